@@ -1,0 +1,208 @@
+package model
+
+import "time"
+
+// Snapshot is the recent past of everything that the dashboard follows.
+type Snapshot struct {
+	Now time.Time `json:"now"`
+	// Pools are ordered by service, then name; Sales by service.
+	Pools     []PoolWindow `json:"pools,omitempty"`
+	Sales     []SaleWindow `json:"sales,omitempty"`
+	Databases []Database   `json:"databases,omitempty"`
+	Targets   []Target     `json:"targets,omitempty"`
+}
+
+// Pool finds one service's pool.
+func (s Snapshot) Pool(key PoolKey) (PoolWindow, bool) {
+	for _, w := range s.Pools {
+		if w.PoolKey == key {
+			return w, true
+		}
+	}
+	return PoolWindow{}, false
+}
+
+// Target is a source that the dashboard reads.
+type Target struct {
+	// Name is the source's address without credentials.
+	Name     string        `json:"name"`
+	Kind     TargetKind    `json:"kind"`
+	Interval time.Duration `json:"interval"`
+	// Added is when the dashboard began to read it; LastSeen is zero until it answers.
+	Added    time.Time `json:"added"`
+	LastSeen time.Time `json:"lastSeen,omitzero"`
+	// Problem is the last attempt's error, or empty if it succeeded.
+	Problem string `json:"problem,omitempty"`
+	// Down is set once it has been silent for too long.
+	Down bool `json:"down,omitempty"`
+	// Pools are those that it reports, and Facts what all of them have.
+	Pools []PoolKey `json:"pools,omitempty"`
+	Facts Facts     `json:"facts,omitempty"`
+}
+
+// TargetKind is the kind of a source.
+type TargetKind string
+
+// The kinds of source. It is empty for a URL that has not answered yet.
+const (
+	TargetFeed     TargetKind = "feed"
+	TargetDatabase TargetKind = "database"
+)
+
+// PoolWindow is the recent past of one service's pool, on all its instances.
+type PoolWindow struct {
+	PoolKey
+	Now time.Time `json:"now"`
+	// WaitBudget is the longest wait that does no harm.
+	WaitBudget time.Duration `json:"waitBudget"`
+	// Instances are ordered by name; there is at least one.
+	Instances []InstanceWindow `json:"instances"`
+	// Database is the view of the pool's server, one of the snapshot's; nil without one.
+	Database *Database `json:"-"`
+}
+
+// InstanceWindow is the recent past of one pool in one process.
+type InstanceWindow struct {
+	Presence
+	PoolFeed
+	// Gates are those that name this pool.
+	Gates []GateFeed `json:"gates,omitempty"`
+}
+
+// Presence says who reports, how finely, and whether it still does.
+type Presence struct {
+	Instance string  `json:"instance"`
+	Labels   []Label `json:"labels,omitempty"`
+	Target   string  `json:"target,omitempty"`
+	// Resolution is the usual length of its frames.
+	Resolution time.Duration `json:"resolution"`
+	// Started is when the process began, if the source tells.
+	Started  time.Time `json:"started,omitzero"`
+	LastSeen time.Time `json:"lastSeen"`
+	Stale    bool      `json:"stale,omitempty"`
+
+	TakesControls bool         `json:"takesControls,omitempty"`
+	Controls      []ControlAck `json:"controls,omitempty"`
+}
+
+// Latest returns the newest frame, if there is one.
+func (w InstanceWindow) Latest() (PoolFrame, bool) {
+	if len(w.Frames) == 0 {
+		return PoolFrame{}, false
+	}
+	return w.Frames[len(w.Frames)-1], true
+}
+
+// Recent returns the frames of the last d that the instance reported: at least
+// one, however coarse its source, unless it has none.
+func (w InstanceWindow) Recent(d time.Duration) []PoolFrame { return lastOf(w.Frames, d) }
+
+// RecentGate sums up the instance's gates over the last d that they reported.
+func (w InstanceWindow) RecentGate(d time.Duration) GateFrame {
+	gates := make([]GateFrame, len(w.Gates))
+	for i, gate := range w.Gates {
+		gates[i] = MergeGateFrames(OverTime, lastOf(gate.Frames, d))
+	}
+	return MergeGateFrames(AcrossInstances, gates)
+}
+
+func lastOf[F Framed](frames []F, d time.Duration) []F {
+	if len(frames) == 0 {
+		return nil
+	}
+	end := frames[len(frames)-1].When().End
+	return Between(frames, end.Add(-d), end)
+}
+
+// Fresh returns the instances that still report.
+func (w PoolWindow) Fresh() []InstanceWindow {
+	fresh := make([]InstanceWindow, 0, len(w.Instances))
+	for _, instance := range w.Instances {
+		if !instance.Stale && len(instance.Frames) > 0 {
+			fresh = append(fresh, instance)
+		}
+	}
+	return fresh
+}
+
+// Driver returns the pool's kind.
+func (w PoolWindow) Driver() Driver { return w.Instances[0].Driver }
+
+// Facts returns what every instance can tell.
+func (w PoolWindow) Facts() Facts {
+	facts := AllFacts
+	for _, instance := range w.Instances {
+		facts &= instance.Facts
+	}
+	return facts
+}
+
+// Summary sums up the last d of the instances that still report.
+func (w PoolWindow) Summary(d time.Duration) PoolFrame {
+	var frames []PoolFrame
+	for _, instance := range w.Fresh() {
+		frames = append(frames, MergePoolFrames(OverTime, instance.Recent(d)))
+	}
+	return MergePoolFrames(AcrossInstances, frames)
+}
+
+// GateSummary sums up the last d of the gates of the instances that still report.
+func (w PoolWindow) GateSummary(d time.Duration) GateFrame {
+	var frames []GateFrame
+	for _, instance := range w.Fresh() {
+		frames = append(frames, instance.RecentGate(d))
+	}
+	return MergeGateFrames(AcrossInstances, frames)
+}
+
+// Series returns the whole service's frames, one for each step that has data.
+func (w PoolWindow) Series(step time.Duration) []PoolFrame {
+	instances := make([][]PoolFrame, len(w.Instances))
+	for i, instance := range w.Instances {
+		instances[i] = instance.Frames
+	}
+	return Resample(instances, step, MergePoolFrames)
+}
+
+// GateSeries is Series for the pool's gates.
+func (w PoolWindow) GateSeries(step time.Duration) []GateFrame {
+	var gates [][]GateFrame
+	for _, instance := range w.Instances {
+		for _, gate := range instance.Gates {
+			gates = append(gates, gate.Frames)
+		}
+	}
+	return Resample(gates, step, MergeGateFrames)
+}
+
+// SaleWindow is the recent past of one service's sale, on all its instances.
+type SaleWindow struct {
+	Service   string         `json:"service"`
+	Instances []SaleInstance `json:"instances"`
+}
+
+// SaleInstance is the recent past of a sale in one process.
+type SaleInstance struct {
+	Presence
+	SaleFeed
+}
+
+// Summary sums up the last d of the instances that still report.
+func (w SaleWindow) Summary(d time.Duration) SaleFrame {
+	var frames []SaleFrame
+	for _, instance := range w.Instances {
+		if !instance.Stale {
+			frames = append(frames, MergeSaleFrames(OverTime, lastOf(instance.Frames, d)))
+		}
+	}
+	return MergeSaleFrames(AcrossInstances, frames)
+}
+
+// Series returns the whole service's frames, one for each step that has data.
+func (w SaleWindow) Series(step time.Duration) []SaleFrame {
+	instances := make([][]SaleFrame, len(w.Instances))
+	for i, instance := range w.Instances {
+		instances[i] = instance.Frames
+	}
+	return Resample(instances, step, MergeSaleFrames)
+}
