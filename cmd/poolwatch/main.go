@@ -1,0 +1,70 @@
+// Command poolwatch watches connection pools, says what hurts, why and what to
+// set, and runs the flash sale that comes with it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// The exit codes.
+const (
+	exitFine      = 0
+	exitProblem   = 1 // the command ran, and found a problem
+	exitCannotRun = 2
+)
+
+// errProblem is what a command returns after it has printed the problem that it found.
+var errProblem = errors.New("found a problem")
+
+type commands struct {
+	JSON    bool             `help:"Print results as JSON."`
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	var cli commands
+	parser := kong.Must(&cli,
+		kong.Name("poolwatch"),
+		kong.Description("Watch connection pools: whether it hurts, why, and what to set."),
+		kong.DefaultEnvars("POOLWATCH"),
+		kong.Vars{"version": version()},
+		kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	command, err := parser.Parse(args)
+	if err != nil {
+		parser.Errorf("%s; see poolwatch --help", err)
+		return exitCannotRun
+	}
+	switch err := command.Run(newOutput(stdout, stderr, cli.JSON)); {
+	case err == nil:
+		return exitFine
+	case errors.Is(err, errProblem):
+		return exitProblem
+	default:
+		parser.Errorf("%s", err)
+		return exitCannotRun
+	}
+}
+
+func version() string {
+	info, _ := debug.ReadBuildInfo()
+	return fmt.Sprintf("poolwatch %s, %s", info.Main.Version, info.GoVersion)
+}
