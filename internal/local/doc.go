@@ -1,0 +1,10 @@
+// Package local runs private servers from installed programs, for the demo and
+// the tests: PostgreSQL, Redis, Redis Cluster, PgBouncer, MariaDB, Prometheus
+// and Alertmanager.
+//
+// Each listens on a free loopback port, asks for no password, and leaves any
+// system service alone. None outlives this process, however it ends.
+//
+// Options with a Dir keep their data there, from one run to the next. Without
+// one, the data is in a temporary directory that goes with the server.
+package local
