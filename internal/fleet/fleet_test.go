@@ -1,0 +1,119 @@
+package fleet_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+var epoch = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// process is a watched process whose clock is off from the dashboard's by skew.
+type process struct {
+	target, instance string
+	started          time.Time
+	skew             time.Duration
+	frame            model.PoolFrame
+}
+
+func (p process) report(f *fleet.Fleet, now time.Time) {
+	frame := p.frame
+	frame.Period = model.Period{End: now.Add(p.skew), Span: model.FrameLength}
+	f.Ingest(p.target, model.Reading{Kind: model.TargetFeed, Feeds: []model.Feed{{
+		Service: "shop", Instance: p.instance, Started: p.started, Now: now.Add(p.skew),
+		Pools: []model.PoolFeed{{PoolStatus: model.PoolStatus{Name: "orders", Facts: model.AllFacts}, Frames: []model.PoolFrame{frame}}},
+	}}}, now)
+}
+
+func following(targets ...string) *fleet.Fleet {
+	f := fleet.New()
+	for _, name := range targets {
+		f.AddTarget(name, model.FrameLength, epoch)
+	}
+	return f
+}
+
+func tick(n int) time.Time { return epoch.Add(time.Duration(n) * model.FrameLength) }
+
+func TestKeepsTwoMinutesAndLeavesOldSnapshotsAlone(t *testing.T) {
+	f, p := following("a"), process{target: "a", instance: "1", started: epoch}
+	var early model.Snapshot
+	for n := 1; n <= 2000; n++ {
+		p.frame.Attempts = int64(n)
+		if p.report(f, tick(n)); n == 100 {
+			early = f.Snapshot(tick(n))
+		}
+	}
+	frames := f.Snapshot(tick(2000)).Pools[0].Instances[0].Frames
+	if len(frames) != 480 || frames[479].Attempts != 2000 {
+		t.Errorf("kept %d frames, want the last 480", len(frames))
+	}
+	for i, frame := range early.Pools[0].Instances[0].Frames {
+		if frame.Attempts != int64(i+1) {
+			t.Fatalf("frame %d of an old snapshot changed to %d", i, frame.Attempts)
+		}
+	}
+}
+
+func TestSilentTargetIsStaleAndNeverHealthy(t *testing.T) {
+	f := following("a")
+	process{target: "a", instance: "1", started: epoch}.report(f, tick(1))
+	if state := f.Snapshot(tick(2)).Pools[0].State(); state != model.StateOK {
+		t.Fatalf("state while reporting = %s", state)
+	}
+	f.Fail("a", errors.New("connection refused"))
+	later := f.Snapshot(epoch.Add(time.Hour))
+	if state, target := later.Pools[0].State(), later.Targets[0]; state != model.StateStale || !target.Down || target.Problem == "" {
+		t.Errorf("state = %s, target = %+v; want stale, and down with its problem", state, target)
+	}
+}
+
+func TestCorrectsASkewedClock(t *testing.T) {
+	f := following("a")
+	process{target: "a", instance: "1", started: epoch, skew: -7 * time.Minute}.report(f, tick(1))
+	if end := f.Snapshot(tick(1)).Pools[0].Instances[0].Frames[0].End; !end.Equal(tick(1)) {
+		t.Errorf("frame ends at %s, want %s", end, tick(1))
+	}
+}
+
+func TestRestartKeepsThePastAndIsMarked(t *testing.T) {
+	f := following("a")
+	process{target: "a", instance: "1", started: epoch}.report(f, tick(1))
+	process{target: "a", instance: "1", started: tick(2)}.report(f, tick(3))
+	in := f.Snapshot(tick(3)).Pools[0].Instances[0]
+	if len(in.Frames) != 2 || len(in.Events) != 1 || in.Events[0].Kind != model.EventRestart {
+		t.Errorf("got %d frames and events %+v; want both frames and one restart", len(in.Frames), in.Events)
+	}
+}
+
+func TestOnlyInstancesThatLeaveUnderStrainAreMissed(t *testing.T) {
+	f := following("calm", "strained")
+	process{target: "calm", instance: "1", started: epoch}.report(f, tick(1))
+	process{target: "strained", instance: "2", started: epoch, frame: model.PoolFrame{Timeouts: 9, Full: model.FrameLength}}.report(f, tick(1))
+	f.RemoveTarget("calm")
+	f.RemoveTarget("strained")
+	left := f.Snapshot(tick(2)).Pools[0].Instances
+	if len(left) != 1 || left[0].Instance != "2" || !left[0].Stale {
+		t.Errorf("left = %+v, want only instance 2, stale", left)
+	}
+	if pools := f.Snapshot(epoch.Add(time.Hour)).Pools; len(pools) != 0 {
+		t.Errorf("%d pools are listed an hour later", len(pools))
+	}
+}
+
+func TestTwoProcessesWithOneNameAreNotMixed(t *testing.T) {
+	f := following("a", "b")
+	process{target: "a", instance: "1", started: epoch}.report(f, tick(1))
+	process{target: "b", instance: "1", started: tick(1)}.report(f, tick(2))
+	snapshot := f.Snapshot(tick(2))
+	if frames := snapshot.Pools[0].Instances[0].Frames; len(frames) != 1 {
+		t.Errorf("got %d frames, want only the first target's", len(frames))
+	}
+	if problem := snapshot.Targets[1].Problem; !strings.Contains(problem, "instance name") {
+		t.Errorf("problem = %q, want it to ask for an instance name", problem)
+	}
+}

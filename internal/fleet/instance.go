@@ -1,0 +1,121 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// skewTolerance is how far an instance's clock may seem off, which a slow
+	// answer also causes, before its times are corrected.
+	skewTolerance = 2 * time.Second
+	// strainSpan is how much of its last moments decides whether an instance left in trouble.
+	strainSpan = 5 * time.Second
+)
+
+// instance is the recent past of one process.
+type instance struct {
+	model.Presence
+	service string
+	// target is nil once it no longer reports the instance.
+	target *target
+	// skew is added to the instance's times to give ours.
+	skew time.Duration
+	// progressed is when it last brought a new frame.
+	progressed time.Time
+
+	pools map[string]model.PoolFeed
+	gates map[string]model.GateFeed
+	sale  *model.SaleFeed
+}
+
+func newInstance(key instanceKey) *instance {
+	return &instance{service: key.service, Presence: model.Presence{Instance: key.instance}}
+}
+
+// admit refuses a second target that claims to be this instance while the first
+// still reports it: their frames would be shuffled into one series.
+func (in *instance) admit(t *target, feed *model.Feed, now time.Time) error {
+	switch {
+	case in.target == nil || in.target == t || in.stale(now):
+		return nil
+	case feed.Started.Equal(in.Started):
+		return fmt.Errorf("%s / %s is already read from %s, so it is left out here", in.service, in.Instance, in.target.Name)
+	default:
+		return fmt.Errorf("%s also calls itself %s / %s; give each process an instance name of its own", in.target.Name, in.service, in.Instance)
+	}
+}
+
+func (in *instance) stale(now time.Time) bool {
+	return in.target == nil || in.target.silent(in.progressed, now)
+}
+
+// take adds the feed's news. What the feed no longer lists has been closed.
+func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
+	restarted := !in.Started.IsZero() && !feed.Started.Equal(in.Started)
+	if in.progressed.IsZero() {
+		in.progressed = now
+	}
+	in.target, in.Target, in.LastSeen, in.Resolution = t, t.Name, now, t.Interval
+	in.Labels, in.Started, in.TakesControls, in.Controls = feed.Labels, feed.Started, feed.TakesControls, feed.Controls
+	if off := now.Sub(feed.Now); !feed.Now.IsZero() && (off-in.skew).Abs() > skewTolerance {
+		in.skew = off.Round(time.Second)
+	}
+	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*t.Interval)}
+
+	pools := make(map[string]model.PoolFeed, len(feed.Pools))
+	for _, news := range feed.Pools {
+		past := in.pools[news.Name]
+		if restarted {
+			past.Events = append(past.Events, model.Event{At: feed.Started.Add(in.skew), Kind: model.EventRestart})
+		}
+		if len(news.Frames) > 0 {
+			in.progressed = now
+		}
+		news.Frames = extend(keep, past.Frames, news.Frames, func(f *model.PoolFrame) *model.Period { return &f.Period })
+		news.Events = keep.events(past.Events, news.Events, now)
+		keep.status(&news.PoolStatus)
+		pools[news.Name] = news
+	}
+	gates := make(map[string]model.GateFeed, len(feed.Gates))
+	for _, news := range feed.Gates {
+		past := in.gates[news.Name]
+		news.Frames = extend(keep, past.Frames, news.Frames, func(f *model.GateFrame) *model.Period { return &f.Period })
+		news.Events = keep.events(past.Events, news.Events, now)
+		gates[news.Name] = news
+	}
+	in.pools, in.gates = pools, gates
+	in.takeSale(keep, feed.Sale, now)
+}
+
+func (in *instance) takeSale(keep keeper, feed *model.SaleFeed, now time.Time) {
+	if feed == nil {
+		in.sale = nil
+		return
+	}
+	var past model.SaleFeed
+	if in.sale != nil {
+		past = *in.sale
+	}
+	if len(feed.Frames) > 0 {
+		in.progressed = now
+	}
+	in.sale = &model.SaleFeed{
+		SaleStatus: feed.SaleStatus,
+		Frames:     extend(keep, past.Frames, feed.Frames, func(f *model.SaleFrame) *model.Period { return &f.Period }),
+		Events:     keep.events(past.Events, feed.Events, now),
+	}
+}
+
+// wasStrained reports whether any of its pools was in trouble when it last reported.
+func (in *instance) wasStrained() bool {
+	for _, pool := range in.pools {
+		last := model.InstanceWindow{PoolFeed: pool}.Recent(strainSpan)
+		if model.StateOf(last, pool.Facts, model.DefaultWaitBudget).Rank() >= model.StateStrained.Rank() {
+			return true
+		}
+	}
+	return false
+}

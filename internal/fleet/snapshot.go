@@ -1,0 +1,113 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Snapshot returns the fleet as it stands at now. Each pool has the default
+// wait budget and no database.
+func (f *Fleet) Snapshot(now time.Time) model.Snapshot {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for key, in := range f.instances {
+		if in.target == nil && now.Sub(in.LastSeen) > missingFor {
+			f.forget(key)
+		}
+	}
+	instances := slices.SortedFunc(maps.Values(f.instances), func(a, b *instance) int {
+		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.Instance, b.Instance))
+	})
+	return model.Snapshot{
+		Now:     now,
+		Pools:   poolWindows(instances, now),
+		Sales:   saleWindows(instances, now),
+		Targets: f.targetList(now),
+	}
+}
+
+func (in *instance) presence(now time.Time) model.Presence {
+	presence := in.Presence
+	presence.Stale = in.stale(now)
+	return presence
+}
+
+func poolWindows(instances []*instance, now time.Time) []model.PoolWindow {
+	byPool := map[model.PoolKey][]model.InstanceWindow{}
+	for _, in := range instances {
+		for name, pool := range in.pools {
+			key := model.PoolKey{Service: in.service, Pool: name}
+			byPool[key] = append(byPool[key], model.InstanceWindow{Presence: in.presence(now), PoolFeed: pool, Gates: in.gatesOf(name)})
+		}
+	}
+	windows := make([]model.PoolWindow, 0, len(byPool))
+	for _, key := range slices.SortedFunc(maps.Keys(byPool), comparePools) {
+		windows = append(windows, model.PoolWindow{PoolKey: key, Now: now, WaitBudget: model.DefaultWaitBudget, Instances: byPool[key]})
+	}
+	return windows
+}
+
+func (in *instance) gatesOf(pool string) []model.GateFeed {
+	var gates []model.GateFeed
+	for _, gate := range in.gates {
+		if gate.Pool == pool {
+			gates = append(gates, gate)
+		}
+	}
+	slices.SortFunc(gates, func(a, b model.GateFeed) int { return cmp.Compare(a.Name, b.Name) })
+	return gates
+}
+
+func saleWindows(instances []*instance, now time.Time) []model.SaleWindow {
+	var windows []model.SaleWindow
+	for _, in := range instances {
+		if in.sale == nil {
+			continue
+		}
+		if len(windows) == 0 || windows[len(windows)-1].Service != in.service {
+			windows = append(windows, model.SaleWindow{Service: in.service})
+		}
+		last := &windows[len(windows)-1]
+		last.Instances = append(last.Instances, model.SaleInstance{Presence: in.presence(now), SaleFeed: *in.sale})
+	}
+	return windows
+}
+
+func (f *Fleet) targetList(now time.Time) []model.Target {
+	list := make([]model.Target, 0, len(f.targets))
+	for _, name := range slices.Sorted(maps.Keys(f.targets)) {
+		t := f.targets[name]
+		entry := t.Target
+		entry.Down = t.down(now)
+		entry.Pools, entry.Facts = f.poolsOf(t)
+		list = append(list, entry)
+	}
+	return list
+}
+
+// poolsOf returns the pools that t reports, and the facts that all of them have.
+func (f *Fleet) poolsOf(t *target) ([]model.PoolKey, model.Facts) {
+	var keys []model.PoolKey
+	facts := model.AllFacts
+	for key := range t.instances {
+		if in, ok := f.instances[key]; ok {
+			for name, pool := range in.pools {
+				keys = append(keys, model.PoolKey{Service: key.service, Pool: name})
+				facts &= pool.Facts
+			}
+		}
+	}
+	if len(keys) == 0 {
+		return nil, 0
+	}
+	slices.SortFunc(keys, comparePools)
+	return slices.Compact(keys), facts
+}
+
+func comparePools(a, b model.PoolKey) int {
+	return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Pool, b.Pool))
+}
