@@ -1,0 +1,32 @@
+package ui
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+func (d *dashboard) routeAPI(mux *http.ServeMux) {
+	mux.Handle("GET /api/v1/pools", serveJSON(d.Reports, func(r *model.Report) api.Pools { return api.PoolsOf(r.Snapshot) }))
+	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *model.Report) api.Findings { return api.FindingsOf(r.Findings) }))
+	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *model.Report) api.Advice { return api.AdviceOf(r.Advice) }))
+	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *model.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
+}
+
+func serveJSON[Body any](reports Reports, bodyOf func(*model.Report) Body) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		report, _ := reports.Latest()
+		if report == nil {
+			report = &model.Report{}
+		}
+		body, err := json.Marshal(bodyOf(report))
+		if err != nil {
+			http.Error(w, "cannot write the report as JSON: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(append(body, '\n')) // A client that has gone needs no answer.
+	}
+}

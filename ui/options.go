@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Options is what the dashboard shows and offers. Only Reports is required;
+// whatever is nil is left off the pages and has no route.
+type Options struct {
+	Reports    Reports
+	Controls   Controls
+	Forecaster Forecaster
+	Drills     Drills
+	// Grafana holds NAME.json files at its root, served at /grafana/NAME.json.
+	Grafana fs.FS
+	// Prefix is the path under which the handler is mounted, such as "/poolwatch".
+	// Requests must arrive with it; the handler strips it.
+	Prefix string
+}
+
+// Reports is where the dashboard gets everything that it shows.
+type Reports interface {
+	// Latest returns the newest report, or nil before the first, and a channel
+	// that is closed once there is a newer one.
+	Latest() (*model.Report, <-chan struct{})
+}
+
+// Controls carries an operator's orders to the services. Those in force, and
+// how far they have reached, come back in the reports. Errors are shown to the operator.
+type Controls interface {
+	// Apply puts a control in force, in place of any of its kind on the same pool
+	// and gate. Every field is set, the ID to a new random one.
+	Apply(model.Control) error
+	// Undo ends a control early; by is who asked.
+	Undo(id, by string) error
+}
+
+// Forecaster answers the Advice page's what-if. Errors are shown to the operator.
+type Forecaster interface {
+	Forecast(context.Context, model.WhatIf) (model.Forecast, error)
+}
+
+// Drills runs the demo's workloads. No method waits for a run.
+type Drills interface {
+	List() []model.Drill
+	// Start ends the current run and the automatic loop, and begins the named drill.
+	Start(name string) error
+	// Current returns the run under way or the last one, unless there has been none.
+	Current() (model.DrillRun, bool)
+	// Resume lets the demo pick its own runs again.
+	Resume()
+}
