@@ -1,0 +1,71 @@
+PKGS ?= ./...
+
+# The race detector needs its own build of every dependency, so by default it
+# covers only the packages whose job is concurrency. RACE=1: all; RACE=0: none.
+RACE_PATTERN := /poolwatch/(poolwatch(/.*)?|alerts|internal/fleet|seckill/internal/.*)$$
+ifeq ($(RACE),1)
+RACE_PATTERN := .
+else ifeq ($(RACE),0)
+RACE_PATTERN := ^$$
+endif
+RACED = $(shell go list $(PKGS) | grep -E '$(RACE_PATTERN)')
+UNRACED = $(shell go list $(PKGS) | grep -vE '$(RACE_PATTERN)')
+
+# Many packages start servers and load them; more than two at once starve each other.
+GO_TEST := go test -p 2
+GOLANGCI_LINT := go tool -modfile=tools/lint.mod golangci-lint
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: help run build test test-build test-long lint format generate check-generated bench dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Install what is missing and run the demo; ARGS= passes flags
+	@scripts/install.sh demo
+	bin/poolwatch demo $(ARGS)
+
+build: ## Build bin/poolwatch
+	go build -o bin/poolwatch ./cmd/poolwatch
+
+test: ## Install what is missing and run the tests; takes PKGS=, RACE=1|0 and ARGS=
+	@scripts/install.sh test
+	$(if $(RACED),$(GO_TEST) -race $(ARGS) $(RACED))
+	$(if $(UNRACED),$(GO_TEST) $(ARGS) $(UNRACED))
+
+test-build: ## Compile what the tests import, and run nothing
+	$(if $(UNRACED),go list -export -deps -test $(UNRACED) >/dev/null)
+
+test-long: ## The tests, with the soaks and full matrices
+	@scripts/install.sh test
+	go test -p 1 -tags long -timeout 3h $(ARGS) $(PKGS)
+
+lint: ## Run go vet and golangci-lint; takes PKGS=
+	go vet -tags long $(PKGS)
+	$(GOLANGCI_LINT) run $(PKGS)
+
+format: ## Format the Go code and the templates
+	$(GOLANGCI_LINT) fmt
+	go tool -modfile=tools/templ.mod templ fmt .
+
+generate: ## Rewrite the generated pages, rules, dashboards and references
+	go tool -modfile=tools/templ.mod templ generate -log-level warn
+	go generate ./...
+
+check-generated: ## Fail if a generated file is stale
+	@scripts/unchanged-by.sh $(MAKE) generate
+
+bench: ## Run the benchmarks, on a quiet machine; takes PKGS= and BENCH=
+	@scripts/install.sh demo
+	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h $(ARGS) $(PKGS)
+
+dist: ## Build static binaries for Linux and macOS in dist/
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		echo "dist/poolwatch-$$os-$$arch"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch \
+			go build -trimpath -ldflags '-s -w' -o "dist/poolwatch-$$os-$$arch" ./cmd/poolwatch; \
+	done
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

@@ -1,0 +1,103 @@
+#!/bin/sh
+# Usage: install.sh demo|test
+# Installs the programs that are missing, with apt or Homebrew. poolwatch runs
+# private copies of them, so no system service is started.
+set -eu
+
+scripts=$(dirname "$0")
+apt_packages=
+brew_packages=
+by_hand=
+
+# found succeeds if any argument is a program on PATH or a file.
+found() {
+	for candidate; do
+		if [ -e "$candidate" ] || PATH=$PATH:/usr/sbin command -v "$candidate" >/dev/null; then
+			return 0
+		fi
+	done
+	return 1
+}
+
+# need DEBIAN_PACKAGE HOMEBREW_PACKAGE CANDIDATE...; "-" where Homebrew has none.
+need() {
+	apt_package=$1 brew_package=$2
+	shift 2
+	found "$@" && return
+	apt_packages="$apt_packages $apt_package"
+	if [ "$brew_package" = - ]; then
+		by_hand="$by_hand $apt_package"
+	else
+		brew_packages="$brew_packages $brew_package"
+	fi
+}
+
+demo_needs() {
+	need postgresql postgresql@17 postgres /usr/lib/postgresql/*/bin/postgres /usr/pgsql-*/bin/postgres \
+		/opt/homebrew/opt/postgresql*/bin/postgres /usr/local/opt/postgresql*/bin/postgres
+	need redis-server redis redis-server valkey-server
+}
+
+test_needs() {
+	demo_needs
+	need prometheus prometheus prometheus
+	need prometheus-alertmanager - amtool
+	need pgbouncer pgbouncer pgbouncer
+	need mariadb-server mariadb mariadbd
+	need chromium google-chrome chromium chromium-browser google-chrome "/Applications/Google Chrome.app"
+	need default-jdk-headless openjdk javac
+	need libhikaricp-java - /usr/share/java/HikariCP.jar
+	need libpostgresql-jdbc-java - /usr/share/java/postgresql.jar
+	need libmariadb-java - /usr/share/java/mariadb-java-client.jar
+	# The race detector needs a C compiler on Linux only.
+	if [ "$(uname)" = Linux ]; then
+		need gcc - gcc
+		need libc6-dev - /usr/include/stdlib.h
+	fi
+}
+
+with_apt() {
+	if [ "$(id -u)" = 0 ]; then
+		as_root=
+	elif found sudo && { [ -t 0 ] || sudo -n true 2>/dev/null; }; then
+		as_root=sudo
+	else
+		echo "Some programs are missing, and installing them takes root. As root, run:" >&2
+		echo "  apt-get update && apt-get install --no-install-recommends$apt_packages" >&2
+		exit 1
+	fi
+	echo "Installing with ${as_root:+sudo and }apt, without starting any service:$apt_packages" >&2
+	# shellcheck disable=SC2086 # one word for each package
+	$as_root "$scripts/apt-without-services.sh" $apt_packages
+}
+
+with_brew() {
+	if [ -n "$brew_packages" ]; then
+		echo "Installing with Homebrew, without starting any service:$brew_packages" >&2
+		# shellcheck disable=SC2086 # one word for each package
+		brew install $brew_packages
+	fi
+	if [ -n "$by_hand" ]; then
+		echo "Homebrew has nothing like these Debian packages, so the tests that use them will fail:$by_hand" >&2
+	fi
+}
+
+case ${1-} in
+demo) demo_needs ;;
+test) test_needs ;;
+*)
+	echo "usage: $0 demo|test" >&2
+	exit 2
+	;;
+esac
+
+if [ -z "$apt_packages" ]; then
+	exit 0
+elif found apt-get; then
+	with_apt
+elif found brew; then
+	with_brew
+else
+	echo "Found neither apt nor Homebrew. Install your system's equivalents of these Debian packages:$apt_packages" >&2
+	exit 1
+fi
