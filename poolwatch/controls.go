@@ -1,0 +1,178 @@
+package poolwatch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// maxControls is more than an operator could keep track of.
+const maxControls = 256
+
+// controls is the operator's orders, as last sent.
+type controls struct {
+	// mu is held while they are applied, so that two sets never interleave.
+	mu      sync.Mutex
+	held    []model.Control
+	answers []model.ControlAck
+	inForce map[knob]order
+}
+
+// knob is the one setting that a control moves.
+type knob struct {
+	kind model.ControlKind
+	name string
+}
+
+// order is a control that can be obeyed.
+type order struct {
+	model.Control
+	// set takes the control's value, or 0 for the owner's own setting.
+	set  func(int)
+	note func(model.Event)
+	what string
+}
+
+func parseControls(body []byte) (model.ControlSet, error) {
+	var set model.ControlSet
+	if err := json.Unmarshal(body, &set); err != nil {
+		return set, fmt.Errorf(`the body must be JSON such as {"controls": []}: %w`, err)
+	}
+	if len(set.Controls) > maxControls {
+		return set, fmt.Errorf("%d controls are more than the limit of %d", len(set.Controls), maxControls)
+	}
+	for i, c := range set.Controls {
+		switch {
+		case c.ID == "" || c.Until.IsZero():
+			return set, fmt.Errorf(`control %d needs an "id" and an "until"`, i+1)
+		case max(len(c.ID), len(c.By)) > maxNameBytes:
+			return set, fmt.Errorf(`control %d: "id" and "by" may have %d bytes at most`, i+1, maxNameBytes)
+		}
+	}
+	return set, nil
+}
+
+func (c *controls) acks() []model.ControlAck {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return append([]model.ControlAck{}, c.answers...)
+}
+
+func (w *Watcher) setControls(set []model.Control) {
+	w.controls.mu.Lock()
+	defer w.controls.mu.Unlock()
+	if w.ctx.Err() != nil { // nothing would be left to expire them
+		set = nil
+	}
+	// Of two controls on one knob, the newer is obeyed.
+	slices.SortStableFunc(set, func(a, b model.Control) int { return b.Since.Compare(a.Since) })
+	w.controls.held = set
+	w.applyControls(time.Now())
+}
+
+func (w *Watcher) expireControls() {
+	w.controls.mu.Lock()
+	defer w.controls.mu.Unlock()
+	if len(w.controls.held) > 0 {
+		now := time.Now()
+		w.controls.held = slices.DeleteFunc(w.controls.held, func(c model.Control) bool { return !now.Before(c.Until) })
+		w.applyControls(now)
+	}
+}
+
+// applyControls brings gates and pools into line with the controls held.
+func (w *Watcher) applyControls(now time.Time) {
+	c := &w.controls
+	wanted := map[knob]order{}
+	c.answers = nil
+	for _, control := range c.held {
+		ack := model.ControlAck{ID: control.ID}
+		k, o, err := w.resolve(control, now)
+		if _, taken := wanted[k]; err != nil {
+			ack.Problem = err.Error()
+		} else if taken {
+			ack.Problem = "a newer control moves the same setting"
+		} else {
+			wanted[k] = o
+		}
+		c.answers = append(c.answers, ack)
+	}
+	for k, old := range c.inForce {
+		if _, stays := wanted[k]; !stays {
+			old.end(now)
+		}
+	}
+	for k, o := range wanted {
+		if old := c.inForce[k]; old.ID != o.ID || old.Value != o.Value {
+			o.begin(now)
+		}
+	}
+	c.inForce = wanted
+}
+
+func (w *Watcher) resolve(c model.Control, now time.Time) (knob, order, error) {
+	m, _ := w.current()
+	switch {
+	case c.Service != "" && c.Service != w.opts.Service:
+		return knob{}, order{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
+	case !now.Before(c.Until):
+		return knob{}, order{}, errors.New("it has expired by this instance's clock")
+	case c.Kind == model.ControlPermits:
+		return m.resolvePermits(c)
+	case c.Kind == model.ControlWarm:
+		return m.resolveWarm(c)
+	}
+	return knob{}, order{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
+}
+
+func (m members) resolvePermits(c model.Control) (knob, order, error) {
+	gate := m.gate(c.Gate)
+	if gate == nil {
+		return knob{}, order{}, fmt.Errorf("there is no gate %q", c.Gate)
+	}
+	what := fmt.Sprintf("set gate %s to %s", c.Gate, model.SayCount(c.Value, "permit"))
+	return knob{c.Kind, c.Gate}, order{c, gate.gate.setOverride, gate.journal.note, what}, checkPermits(c.Value)
+}
+
+func (m members) resolveWarm(c model.Control) (knob, order, error) {
+	pool := m.pool(c.Pool)
+	if pool == nil {
+		return knob{}, order{}, fmt.Errorf("there is no pool %q", c.Pool)
+	}
+	status := pool.probe.Status()
+	probe, ok := pool.probe.(warmer)
+	if !ok {
+		return knob{}, order{}, fmt.Errorf("a %s pool cannot be warmed; raise its own minimum", status.Driver)
+	}
+	if limit := status.Settings.Max.Or(0); c.Value < 1 || c.Value > limit {
+		return knob{}, order{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
+	}
+	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, model.SayCount(c.Value, "connection"))
+	return knob{c.Kind, c.Pool}, order{c, probe.Warm, pool.journal.note, what}, nil
+}
+
+func (o order) begin(now time.Time) {
+	o.note(model.Event{At: now, Kind: model.EventControl, Note: o.describe()})
+	o.set(o.Value)
+}
+
+func (o order) end(now time.Time) {
+	how := "Undone: "
+	if !now.Before(o.Until) {
+		how = "Expired: "
+	}
+	o.note(model.Event{At: now, Kind: model.EventControl, Note: how + o.describe()})
+	o.set(0)
+}
+
+func (o order) describe() string {
+	if o.By == "" {
+		return "an operator " + o.what
+	}
+	return o.By + " " + o.what
+}

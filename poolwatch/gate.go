@@ -1,0 +1,230 @@
+package poolwatch
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+// ErrBusy is what a Gate's refusals match, by errors.Is.
+var ErrBusy = errors.New("poolwatch: busy")
+
+var (
+	errQueueFull = fmt.Errorf("%w: the gate's queue is full", ErrBusy)
+	errTimedOut  = fmt.Errorf("%w: no permit came within the gate's longest wait", ErrBusy)
+)
+
+const (
+	defaultMaxQueue = 10_000
+	// maxCount bounds permits and queues, so that a fleet's sums fit a gauge.
+	maxCount = 10_000_000
+)
+
+// GateOptions configures a Gate.
+type GateOptions struct {
+	// Pool names the pool that the gate protects, so that the dashboard judges
+	// them together. It may be empty.
+	Pool string
+	// Permits is how many callers may be past the gate at once: at least 1.
+	Permits int
+	// MaxWait is the longest that a caller waits. The default is 100 ms.
+	MaxWait time.Duration
+	// MaxQueue is how many callers may wait. The default is 10,000.
+	MaxQueue int
+}
+
+// Gate limits how many callers go on to a pool at once. It admits them strictly
+// in the order of arrival. It is safe for concurrent use.
+type Gate struct {
+	name   string
+	opts   GateOptions
+	ledger *ledger.Ledger // nil if the gate names no pool
+
+	// mu guards what follows. Whenever it is free, the queue is empty or every
+	// permit is out; so a caller who finds a free permit overtakes nobody.
+	mu sync.Mutex
+	// own is the owner's number of permits; override, unless 0, an operator's.
+	own, override int
+	inUse         int
+	queue         list.List // of *waiter, oldest first
+	record        gateRecord
+}
+
+// waiter is a queued caller. Whoever removes it from the queue, under the lock,
+// decides its outcome.
+type waiter struct {
+	arrived meter.Instant
+	// admitted is closed once the waiter owns a permit.
+	admitted chan struct{}
+}
+
+// Permit is the right to go on to the pool, until Release.
+type Permit struct {
+	gate     *Gate
+	since    meter.Instant
+	entry    ledger.Entry
+	released atomic.Bool
+}
+
+func newGate(name string, opts GateOptions) (*Gate, error) {
+	switch {
+	case opts.MaxWait < 0:
+		return nil, fmt.Errorf("MaxWait is %v; it cannot be negative", opts.MaxWait)
+	case opts.MaxQueue < 0 || opts.MaxQueue > maxCount:
+		return nil, fmt.Errorf("MaxQueue is %d; it must be from 0, for the default, to %d", opts.MaxQueue, maxCount)
+	}
+	opts.MaxWait = cmp.Or(opts.MaxWait, model.DefaultWaitBudget)
+	opts.MaxQueue = cmp.Or(opts.MaxQueue, defaultMaxQueue)
+	return &Gate{name: name, opts: opts, own: opts.Permits, record: newGateRecord()}, checkPermits(opts.Permits)
+}
+
+func checkPermits(n int) error {
+	if n < 1 || n > maxCount {
+		return fmt.Errorf("permits must be from 1 to %d, not %d", maxCount, n)
+	}
+	return nil
+}
+
+// Acquire waits for a permit. Its error matches ErrBusy if the queue is full or
+// MaxWait passes, and is ctx's if that ends first. After an error the caller
+// holds nothing.
+func (g *Gate) Acquire(ctx context.Context) (*Permit, error) {
+	arrived := meter.Now()
+	place, err := g.arrive(arrived, ctx.Err())
+	if place != nil {
+		err = g.await(ctx, place)
+		arrived = meter.Now()
+	}
+	if err != nil {
+		return nil, err
+	}
+	permit := &Permit{gate: g, since: arrived}
+	if g.ledger != nil {
+		permit.entry = g.ledger.Enter()
+	}
+	return permit, nil
+}
+
+// arrive admits the caller, refuses it, or returns its place in the queue.
+func (g *Gate) arrive(now meter.Instant, ctxErr error) (*list.Element, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	defer g.observe(now)
+	g.record.counts.Attempts++
+	switch {
+	case ctxErr != nil:
+		g.record.counts.Cancelled++
+		return nil, ctxErr
+	case g.inUse < g.permits():
+		g.admit(0)
+		return nil, nil
+	case g.queue.Len() >= g.opts.MaxQueue:
+		g.record.counts.QueueFull++
+		return nil, errQueueFull
+	}
+	return g.queue.PushBack(&waiter{arrived: now, admitted: make(chan struct{})}), nil
+}
+
+func waiterAt(place *list.Element) *waiter {
+	w, _ := place.Value.(*waiter)
+	return w
+}
+
+func (g *Gate) await(ctx context.Context, place *list.Element) error {
+	timer := time.NewTimer(g.opts.MaxWait)
+	defer timer.Stop()
+	select {
+	case <-waiterAt(place).admitted:
+		return nil
+	case <-timer.C:
+		return g.leave(place, errTimedOut, &g.record.counts.TimedOut)
+	case <-ctx.Done():
+		return g.leave(place, ctx.Err(), &g.record.counts.Cancelled)
+	}
+}
+
+// leave takes a waiter out of the queue with err, unless it was admitted
+// meanwhile: then it keeps the permit, which so is never lost.
+func (g *Gate) leave(place *list.Element, err error, outcome *int64) error {
+	now, w := meter.Now(), waiterAt(place)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	select {
+	case <-w.admitted:
+		return nil
+	default:
+	}
+	g.queue.Remove(place)
+	*outcome++
+	g.record.wait.Add(now.Since(w.arrived))
+	g.observe(now)
+	return err
+}
+
+// Release gives the permit back. It does nothing the second time, or on the nil
+// Permit that comes with an error.
+func (p *Permit) Release() {
+	if p == nil || p.gate == nil || p.released.Swap(true) {
+		return
+	}
+	g, now := p.gate, meter.Now()
+	if g.ledger != nil {
+		g.ledger.Leave(p.entry)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.inUse--
+	g.record.hold.Add(now.Since(p.since))
+	g.admitWaiters(now)
+}
+
+// SetPermits resizes the gate. Growing admits waiters at once. Shrinking takes
+// no permit away: nobody is admitted until enough have come back. While an
+// operator's control is in force, n applies from when that ends.
+func (g *Gate) SetPermits(n int) error {
+	if err := checkPermits(n); err != nil {
+		return fmt.Errorf("poolwatch: gate %q: %w", g.name, err)
+	}
+	g.resize(&g.own, n)
+	return nil
+}
+
+func (g *Gate) setOverride(n int) { g.resize(&g.override, n) }
+
+func (g *Gate) resize(setting *int, n int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	before := g.permits()
+	*setting = n
+	if g.permits() != before {
+		g.record.resized(g.permits())
+		g.admitWaiters(meter.Now())
+	}
+}
+
+func (g *Gate) permits() int { return cmp.Or(g.override, g.own) }
+
+func (g *Gate) admitWaiters(now meter.Instant) {
+	for g.queue.Len() > 0 && g.inUse < g.permits() {
+		first := g.queue.Front()
+		g.queue.Remove(first)
+		g.admit(now.Since(waiterAt(first).arrived))
+		close(waiterAt(first).admitted)
+	}
+	g.observe(now)
+}
+
+func (g *Gate) admit(waited time.Duration) {
+	g.inUse++
+	g.record.counts.Admitted++
+	g.record.wait.Add(waited)
+}

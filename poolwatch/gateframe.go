@@ -1,0 +1,54 @@
+package poolwatch
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+// maxResizeEvents bounds a frame's events for a gate that a controller resizes
+// in a loop. The last one always has the final size.
+const maxResizeEvents = 16
+
+// gateRecord is a gate's frame in the making, under the gate's lock.
+type gateRecord struct {
+	counts         model.GateFrame
+	inUse, waiters meter.Level
+	wait, hold     model.Histogram
+	events         []model.Event
+}
+
+func newGateRecord() gateRecord {
+	now := meter.Now()
+	return gateRecord{inUse: meter.NewLevel(now), waiters: meter.NewLevel(now)}
+}
+
+func (r *gateRecord) resized(permits int) {
+	kept := r.events[:min(len(r.events), maxResizeEvents-1)]
+	kept = append(kept, model.Event{At: time.Now(), Kind: model.EventPermits, Permits: permits})
+	r.events = kept
+}
+
+func (g *Gate) observe(now meter.Instant) {
+	g.record.inUse.Set(now, meter.Count(g.inUse))
+	g.record.waiters.Set(now, meter.Count(g.queue.Len()))
+}
+
+func (g *Gate) cut(p model.Period) (model.GateFrame, []model.Event) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r, now := &g.record, meter.Now()
+	f, events := r.counts, r.events
+	r.counts, r.events = model.GateFrame{}, nil
+	f.Period, f.Permits = p, meter.Count(g.permits())
+	f.InUse, f.Waiters = r.inUse.Cut(now), r.waiters.Cut(now)
+	f.Wait, f.Hold = r.wait.Cut(), r.hold.Cut()
+	return f, events
+}
+
+func (g *Gate) status() model.GateStatus {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return model.GateStatus{Name: g.name, Pool: g.opts.Pool, Permits: g.permits(), MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue}
+}

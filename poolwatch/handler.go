@@ -1,0 +1,105 @@
+package poolwatch
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// maxControlBytes is room for maxControls with long names.
+const maxControlBytes = 256 << 10
+
+// Handler serves the dashboard. It looks at the path's last element alone, so
+// it works under any prefix; the dashboard expects /poolwatch/ unless told.
+//
+//	GET …/feed?cursor=C   frames and events since C, as JSON
+//	PUT …/controls        the operator's controls, if Options.ControlToken is set
+//
+// The feed names source files and functions. Serve it on an internal listener,
+// or set Options.FeedToken.
+func (w *Watcher) Handler() http.Handler {
+	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		switch name := path.Base(r.URL.Path); {
+		case name != "feed" && name != "controls":
+			http.Error(rw, "poolwatch serves feed and controls under this prefix", http.StatusNotFound)
+		case w.ctx.Err() != nil:
+			http.Error(rw, errClosed.Error(), http.StatusServiceUnavailable)
+		case name == "feed":
+			w.serveFeed(rw, r)
+		default:
+			w.serveControls(rw, r)
+		}
+	})
+}
+
+func (w *Watcher) serveFeed(rw http.ResponseWriter, r *http.Request) {
+	if allow(rw, r, http.MethodGet) && (w.opts.FeedToken == "" || authorize(rw, r, w.opts.FeedToken, "FeedToken")) {
+		writeJSON(rw, w.feed(r.URL.Query().Get("cursor")))
+	}
+}
+
+func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
+	if w.opts.ControlToken == "" {
+		http.Error(rw, "controls are off: the service must set Options.ControlToken", http.StatusForbidden)
+		return
+	}
+	if !allow(rw, r, http.MethodPut) || !authorize(rw, r, w.opts.ControlToken, "ControlToken") {
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(rw, r.Body, maxControlBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(rw, fmt.Sprintf("the body is over %d bytes", maxControlBytes), http.StatusRequestEntityTooLarge)
+		return
+	}
+	var set model.ControlSet
+	if err == nil {
+		set, err = parseControls(body)
+	}
+	if err != nil {
+		http.Error(rw, "no control was changed: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	w.setControls(set.Controls)
+	writeJSON(rw, struct {
+		Controls []model.ControlAck `json:"controls"`
+	}{w.controls.acks()})
+}
+
+func allow(rw http.ResponseWriter, r *http.Request, method string) bool {
+	if r.Method != method {
+		rw.Header().Set("Allow", method)
+		http.Error(rw, "use "+method, http.StatusMethodNotAllowed)
+	}
+	return r.Method == method
+}
+
+// authorize compares digests, so that timing gives away neither the token nor its length.
+func authorize(rw http.ResponseWriter, r *http.Request, token, option string) bool {
+	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(sent)), sha256.Sum256([]byte(token))
+	if subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer") {
+		return true
+	}
+	rw.Header().Set("WWW-Authenticate", `Bearer realm="poolwatch"`)
+	http.Error(rw, "send the service's "+option+" as a bearer token", http.StatusUnauthorized)
+	return false
+}
+
+func writeJSON[T any](rw http.ResponseWriter, v T) {
+	body, err := json.Marshal(v)
+	if err != nil {
+		http.Error(rw, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	rw.Header().Set("Content-Type", "application/json")
+	rw.Header().Set("Cache-Control", "no-store")
+	_, _ = rw.Write(body) // a reader that went away asks again with the same cursor
+}

@@ -1,0 +1,84 @@
+// Package meter has the instruments that probes and gates fill frames from.
+// None of them locks: each belongs to whoever holds its owner's lock.
+package meter
+
+import (
+	"math"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+var origin = time.Now()
+
+// Instant is a reading of the monotonic clock. It costs half of what time.Now
+// does, which reads the wall clock too.
+type Instant time.Duration
+
+// Now reads the clock.
+func Now() Instant { return Instant(time.Since(origin)) }
+
+// Since returns the time from earlier to i. Callers read the clock before they
+// take a lock, so readings arrive slightly out of order: that counts as no time.
+func (i Instant) Since(earlier Instant) time.Duration { return max(0, time.Duration(i-earlier)) }
+
+// Level follows a count through a frame.
+type Level struct {
+	last, low, high int32
+	began, changed  Instant
+	area            float64
+}
+
+// NewLevel returns a Level that is zero from now on.
+func NewLevel(now Instant) Level { return Level{began: now, changed: now} }
+
+// Set records that the count is n from now on.
+func (l *Level) Set(now Instant, n int32) {
+	if n == l.last {
+		return
+	}
+	l.advance(now)
+	l.last, l.low, l.high = n, min(l.low, n), max(l.high, n)
+}
+
+func (l *Level) advance(now Instant) {
+	if now > l.changed {
+		l.area += float64(l.last) * float64(now-l.changed)
+		l.changed = now
+	}
+}
+
+// Cut returns how the count moved since the last cut.
+func (l *Level) Cut(now Instant) model.Gauge {
+	l.advance(now)
+	g := model.Gauge{Last: l.last, Min: l.low, Max: l.high, Mean: float32(l.last)}
+	if span := l.changed - l.began; span > 0 {
+		g.Mean = float32(l.area / float64(span))
+	}
+	*l = Level{last: l.last, low: l.last, high: l.last, began: l.changed, changed: l.changed}
+	return g
+}
+
+// Spell measures the time spent in a state.
+type Spell struct{ level Level }
+
+// NewSpell returns a Spell that is off from now on.
+func NewSpell(now Instant) Spell { return Spell{NewLevel(now)} }
+
+// Set records whether the state holds from now on.
+func (s *Spell) Set(now Instant, on bool) {
+	var n int32
+	if on {
+		n = 1
+	}
+	s.level.Set(now, n)
+}
+
+// Cut returns the state's share of the time since the last cut, as a part of
+// span, so that a late cut never reports more than its frame covers.
+func (s *Spell) Cut(now Instant, span time.Duration) time.Duration {
+	return min(span, time.Duration(float64(s.level.Cut(now).Mean)*float64(span)))
+}
+
+// Count fits a driver's count into a gauge.
+func Count[N int | int64 | uint32](n N) int32 { return int32(max(0, min(int64(n), math.MaxInt32))) }
