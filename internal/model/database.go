@@ -39,6 +39,20 @@ func (d Database) Latest() (DatabaseSample, bool) {
 	return d.Samples[len(d.Samples)-1], true
 }
 
+// TightestLimit returns the limit with the greatest share in use, once that is
+// known. The server's own budget names no role and no database.
+func (d Database) TightestLimit() (NamedLimit, bool) {
+	sample, ok := d.Latest()
+	tightest := NamedLimit{Limit: d.Limits.MaxConnections - d.Limits.Reserved, Sessions: int(sample.Counts.Sum())}
+	for _, named := range d.Limits.Named {
+		// A limit of 0 locks a role out on purpose.
+		if named.Limit > 0 && named.Sessions*tightest.Limit > tightest.Sessions*named.Limit {
+			tightest = named
+		}
+	}
+	return tightest, ok && tightest.Limit > 0
+}
+
 // ServerLimits is what bounds the number of sessions.
 type ServerLimits struct {
 	// MaxConnections is 0 until the server has answered.

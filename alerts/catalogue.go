@@ -1,0 +1,93 @@
+package alerts
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+var catalogue = []*definition{
+	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolSlowToGrow, poolChurnHigh, poolLeak,
+	databaseNearLimit,
+	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced,
+	targetDown, watchdog,
+}
+
+// definition declares one alert.
+type definition struct {
+	name     string
+	severity model.Severity
+	// headline follows the subject's name in the summary.
+	headline string
+	// when says when it fires, for the reference.
+	when string
+	// do is the advice for when no finding has better.
+	do string
+	// lingers is set for harm that comes in bursts: the alert outlasts it by KeepFiring.
+	lingers bool
+
+	// One of these judges the alert's subject, and returns nil if all is well.
+	pool     func(poolView) *harm
+	sale     func(saleView) *harm
+	database func(model.Database, Thresholds) *harm
+	target   func(model.Target) *harm
+	always   bool
+}
+
+// harm is what a judge saw.
+type harm struct {
+	// since and until bound it. Both are the present if left zero.
+	since, until time.Time
+	// mustLast is how long it has to go on before the alert fires.
+	mustLast    time.Duration
+	description string
+	instances   []string
+}
+
+// links makes the addresses that an alert points to.
+type links struct{ base string }
+
+func linksUnder(externalURL string) links { return links{strings.TrimRight(externalURL, "/")} }
+
+func (l links) runbook(name string) string {
+	return l.base + "/runbooks/alerts#" + strings.ToLower(name)
+}
+
+// dashboard returns the page about an alert's subject. escape makes a label safe in a query.
+func (l links) dashboard(labels model.AlertLabels, escape func(string) string) string {
+	switch {
+	case labels.Pool != "":
+		return l.base + "/pool?service=" + escape(labels.Service) + "&pool=" + escape(labels.Pool)
+	case labels.Service != "":
+		return l.base + "/sale"
+	case labels.Database != "":
+		return l.base + "/database"
+	case labels.Target != "":
+		return l.base + "/targets"
+	default:
+		return l.base + "/alerts"
+	}
+}
+
+// summary is the alert in a line: its subject, then its headline.
+func (d *definition) summary(labels model.AlertLabels) string {
+	subject := labels.Service + labels.Database + labels.Target
+	if labels.Pool != "" {
+		subject = model.PoolKey{Service: labels.Service, Pool: labels.Pool}.String()
+	}
+	if subject == "" {
+		return d.headline
+	}
+	return subject + ": " + d.headline
+}
+
+func (d *definition) annotations(labels model.AlertLabels, l links) model.AlertAnnotations {
+	return model.AlertAnnotations{
+		Summary:      d.summary(labels),
+		Advice:       d.do,
+		DashboardURL: l.dashboard(labels, url.QueryEscape),
+		RunbookURL:   l.runbook(d.name),
+	}
+}

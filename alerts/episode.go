@@ -1,0 +1,106 @@
+package alerts
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// never is the mustLast of harm that time alone will not make fire.
+	never = time.Duration(math.MaxInt64)
+	// diagnosisLag is how long after the harm a finding may begin and still be about it.
+	diagnosisLag = 5 * time.Second
+	// namedInstances keeps an annotation short enough for a pager.
+	namedInstances = 20
+)
+
+// identity is what Alertmanager knows an alert by.
+type identity struct {
+	name   string
+	labels model.AlertLabels
+}
+
+// episode is one alert's life, from pending to resolved.
+type episode struct {
+	alert model.Alert
+	// harm is the latest seen, and linger how long the alert outlasts it.
+	harm   harm
+	linger time.Duration
+	// judged is the last evaluation that found harm; heard is false while its source is silent.
+	judged time.Time
+	heard  bool
+}
+
+func (e *episode) see(h harm, now time.Time) {
+	e.judged = now
+	if e.alert.State == model.AlertFiring {
+		// The past is judged again and again, and its start falls out of view.
+		if h.mustLast != never && h.until.After(e.harm.until) {
+			e.harm = h
+		}
+		return
+	}
+	e.harm = h
+	if h.mustLast == never || e.alert.Since.IsZero() {
+		e.alert.Since = h.since
+	}
+	if h.mustLast == 0 || now.Sub(e.alert.Since) >= h.mustLast {
+		e.alert.State = model.AlertFiring
+	}
+}
+
+// over reports whether the episode has ended. A source that has gone silent may
+// have done so because of the harm, so it ends nothing that fires.
+func (e *episode) over(now time.Time) bool {
+	if e.alert.State == model.AlertPending {
+		return !e.judged.Equal(now)
+	}
+	return e.heard && now.Sub(e.harm.until) > e.linger
+}
+
+// explain writes the harm, and the finding behind it, into the annotations.
+func (e *episode) explain(findings []model.Finding, advice model.Advice) {
+	notes := &e.alert.Annotations
+	notes.Description, notes.Instances = e.harm.description, listInstances(e.harm.instances)
+	if f, ok := e.cause(findings); ok {
+		notes.Cause = f.Cause
+		notes.Description += " Cause: " + sentence(f.Summary)
+		notes.Advice = "Do: " + sentence(f.Do)
+		if f.Avoid != "" {
+			notes.Advice += " Avoid: " + sentence(f.Avoid)
+		}
+		if advice.First != "" {
+			notes.Advice += " Settings: " + sentence(advice.First)
+		}
+	}
+	if !e.heard {
+		notes.Description += " Its source has gone silent since, so it may still be going on."
+	}
+}
+
+// cause picks the first finding from the time of the harm, and an unexplained one only for want of another.
+func (e *episode) cause(findings []model.Finding) (cause model.Finding, found bool) {
+	for _, f := range findings {
+		until, ended := f.Until.Get()
+		if ended && until.Before(e.alert.Since) || f.Since.Sub(e.harm.until) > diagnosisLag {
+			continue
+		}
+		if !found || cause.Cause == model.CauseUnexplained && f.Cause != model.CauseUnexplained {
+			cause, found = f, true
+		}
+	}
+	return cause, found
+}
+
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+
+func listInstances(names []string) string {
+	if len(names) <= namedInstances {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:namedInstances], ", "), len(names)-namedInstances)
+}

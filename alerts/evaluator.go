@@ -1,0 +1,194 @@
+package alerts
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Resolved alerts stay listed for resolvedFor, and there are at most maxResolved of them.
+const (
+	resolvedFor = time.Hour
+	maxResolved = 200
+)
+
+// Evaluator takes alerts from pending through firing to resolved. It has no
+// clock but the snapshots', and is not safe for concurrent use.
+type Evaluator struct {
+	opts     Options
+	now      time.Time
+	episodes map[identity]*episode
+	resolved []model.Alert // newest first
+	// bestRates has each sale's most orders a minute, by service.
+	bestRates map[string]float64
+}
+
+// NewEvaluator returns an Evaluator with no alerts. Check opts with Validate first.
+func NewEvaluator(opts Options) *Evaluator {
+	return &Evaluator{opts: opts, episodes: map[identity]*episode{}}
+}
+
+// subject is one thing that alerts can be about.
+type subject struct {
+	labels model.AlertLabels
+	limits Thresholds
+	// judge returns nil for an alert that is about another kind of subject.
+	judge func(*definition) *harm
+	// silent reports whether news of these instances has stopped. It may be nil.
+	silent func(instances []string) bool
+}
+
+// Evaluate judges a snapshot. It returns the firing alerts, the most severe
+// first, then the pending, then those resolved in the last hour.
+func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, advice []model.Advice) []model.Alert {
+	e.now = snapshot.Now
+	findingsOf, adviceOf := map[model.PoolKey][]model.Finding{}, map[model.PoolKey]model.Advice{}
+	for _, f := range findings {
+		findingsOf[f.PoolKey] = append(findingsOf[f.PoolKey], f)
+	}
+	for _, a := range advice {
+		adviceOf[a.PoolKey] = a
+	}
+
+	// What has left the snapshot was removed on purpose, and is not silent.
+	for _, ep := range e.episodes {
+		ep.heard = true
+	}
+	e.judgePools(snapshot.Pools, findingsOf)
+	e.judgeSales(snapshot.Sales)
+	e.judgeSources(snapshot)
+
+	list := make([]model.Alert, 0, len(e.episodes)+len(e.resolved))
+	for id, ep := range e.episodes {
+		key := model.PoolKey{Service: id.labels.Service, Pool: id.labels.Pool}
+		ep.explain(findingsOf[key], adviceOf[key])
+		if ep.over(e.now) {
+			e.end(id, ep)
+		} else {
+			list = append(list, ep.alert)
+		}
+	}
+	slices.SortFunc(list, byUrgency)
+	e.resolved = slices.DeleteFunc(e.resolved[:min(len(e.resolved), maxResolved)], func(a model.Alert) bool {
+		return e.now.Sub(a.Until.Or(e.now)) > resolvedFor
+	})
+	return append(list, e.resolved...)
+}
+
+func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.PoolKey][]model.Finding) {
+	for _, w := range pools {
+		w.Now = e.now
+		view := poolView{PoolWindow: w, limits: e.opts.For(w.Service, w.Pool), findings: findings[w.PoolKey]}
+		e.judge(subject{
+			labels: model.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
+			judge: func(d *definition) *harm { return judgeWith(d.pool, view) },
+		})
+	}
+}
+
+func (e *Evaluator) judgeSales(sales []model.SaleWindow) {
+	bestRates := make(map[string]float64, len(sales))
+	for _, w := range sales {
+		view := saleView{SaleWindow: w, limits: e.opts.For(w.Service, ""), recent: w.Summary(saleSpan), latest: w.Summary(model.FrameLength)}
+		view.bestRate = max(e.bestRates[w.Service], view.ordersPerMinute())
+		bestRates[w.Service] = view.bestRate
+		e.judge(subject{
+			labels: model.AlertLabels{Service: w.Service}, limits: view.limits, silent: view.silent,
+			judge: func(d *definition) *harm { return judgeWith(d.sale, view) },
+		})
+	}
+	e.bestRates = bestRates
+}
+
+func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
+	limits := e.opts.For("", "")
+	for _, db := range snapshot.Databases {
+		silent := databaseSilent(db, e.now)
+		e.judge(subject{
+			labels: model.AlertLabels{Database: db.Name()}, limits: limits,
+			silent: func([]string) bool { return silent },
+			judge: func(d *definition) *harm {
+				if d.database == nil || silent {
+					return nil
+				}
+				return d.database(db, limits)
+			},
+		})
+	}
+	for _, target := range snapshot.Targets {
+		e.judge(subject{
+			labels: model.AlertLabels{Target: target.Name}, limits: limits,
+			judge: func(d *definition) *harm { return judgeWith(d.target, target) },
+		})
+	}
+	e.judge(subject{limits: limits, judge: func(d *definition) *harm {
+		if !d.always {
+			return nil
+		}
+		return &harm{description: d.when}
+	}})
+}
+
+func judgeWith[View any](judge func(View) *harm, view View) *harm {
+	if judge == nil {
+		return nil
+	}
+	return judge(view)
+}
+
+func (e *Evaluator) judge(s subject) {
+	for _, d := range catalogue {
+		if s.limits.disables(d.name) {
+			continue
+		}
+		id := identity{d.name, s.labels}
+		id.labels.Severity = d.severity
+		if h := s.judge(d); h != nil {
+			e.record(d, id, *h, s.limits)
+		}
+		if ep := e.episodes[id]; ep != nil && s.silent != nil {
+			ep.heard = !s.silent(ep.harm.instances)
+		}
+	}
+}
+
+func (e *Evaluator) record(d *definition, id identity, h harm, limits Thresholds) {
+	h.since, h.until = cmp.Or(h.since, e.now), cmp.Or(h.until, e.now)
+	ep := e.episodes[id]
+	if ep == nil {
+		ep = &episode{}
+		if d.lingers {
+			ep.linger = limits.KeepFiring
+		}
+		if e.now.Sub(h.until) > ep.linger {
+			return // it is history, and has had its alert
+		}
+		ep.alert = model.Alert{
+			Name: d.name, State: model.AlertPending, Labels: id.labels,
+			Annotations: d.annotations(id.labels, linksUnder(e.opts.ExternalURL)),
+		}
+		e.episodes[id] = ep
+	}
+	ep.see(h, e.now)
+}
+
+func (e *Evaluator) end(id identity, ep *episode) {
+	delete(e.episodes, id)
+	if ep.alert.State == model.AlertFiring {
+		ep.alert.State, ep.alert.Until = model.AlertResolved, model.Known(e.now)
+		e.resolved = slices.Insert(e.resolved, 0, ep.alert)
+	}
+}
+
+var severities = []model.Severity{model.SeverityCritical, model.SeverityWarning, model.SeverityNone}
+
+func byUrgency(a, b model.Alert) int {
+	return cmp.Or(
+		cmp.Compare(a.State, b.State), // "firing" sorts before "pending"
+		cmp.Compare(slices.Index(severities, a.Labels.Severity), slices.Index(severities, b.Labels.Severity)),
+		a.Since.Compare(b.Since),
+		cmp.Compare(a.Annotations.Summary, b.Annotations.Summary),
+	)
+}

@@ -1,0 +1,182 @@
+package alerts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Options configure the alerts, for an Evaluator and for Rules alike. The zero value works.
+type Options struct {
+	// ExternalURL is where people reach the dashboard. Without it, links are relative.
+	ExternalURL string `yaml:"-"`
+	// Thresholds apply wherever Pools does not say otherwise.
+	Thresholds `yaml:",inline"`
+	// Pools has the exceptions. Where several set the same threshold, the first wins.
+	Pools []PoolThresholds `yaml:"pools"`
+}
+
+// PoolThresholds are the thresholds of some pools. An empty Service or Pool
+// matches any; a sale takes those that name its service and no pool.
+type PoolThresholds struct {
+	Service    string `yaml:"service"`
+	Pool       string `yaml:"pool"`
+	Thresholds `yaml:",inline"`
+}
+
+// Thresholds say when alerts fire. A zero field keeps its default.
+type Thresholds struct {
+	// WaitBudget is the longest wait that does no harm.
+	WaitBudget time.Duration `yaml:"wait_budget"`
+	// HarmShare is the share of callers that must be harmed.
+	HarmShare float64 `yaml:"harm_share"`
+	// ExhaustedFor is how long exhaustion must last.
+	ExhaustedFor time.Duration `yaml:"exhausted_for"`
+	// KeepFiring is how long an alert outlasts its harm.
+	KeepFiring time.Duration `yaml:"keep_firing"`
+	// DialFailures is how many failed dials make a pattern.
+	DialFailures int64 `yaml:"dial_failures"`
+	// ChurnPerMinute is how often a minute each connection may be replaced.
+	ChurnPerMinute float64 `yaml:"churn_per_minute"`
+	// DatabaseShare is how much of a database's connection budget may be in use.
+	DatabaseShare float64 `yaml:"database_share"`
+	// QueueShare is how full a sale's queue may stay for QueueFor.
+	QueueShare float64       `yaml:"queue_share"`
+	QueueFor   time.Duration `yaml:"queue_for"`
+	// QueueDelay is the longest acceptable time from queue to order.
+	QueueDelay time.Duration `yaml:"queue_delay"`
+	// OrdersPerMinute is the rate expected of a sale with a backlog; the best seen if zero.
+	OrdersPerMinute float64 `yaml:"orders_per_minute"`
+	// ConsumerShare is the share of that rate below which consumers are slow.
+	ConsumerShare float64 `yaml:"consumer_share"`
+	// ErrorShare is the share of orders that may fail.
+	ErrorShare float64 `yaml:"error_share"`
+	// Disabled names alerts that never fire. Lists add up.
+	Disabled []string `yaml:"disabled"`
+}
+
+var defaults = Thresholds{
+	WaitBudget:   model.DefaultWaitBudget,
+	HarmShare:    model.HarmShare,
+	ExhaustedFor: time.Second,
+	// A three-second burst must outlast Alertmanager's usual group_wait of 30 s.
+	KeepFiring:   time.Minute,
+	DialFailures: 3,
+	// HikariCP's shortest lifetime, 30 s, explains two, and it gives no close reasons.
+	ChurnPerMinute: 3,
+	DatabaseShare:  0.9,
+	QueueShare:     0.8,
+	QueueFor:       5 * time.Minute,
+	QueueDelay:     30 * time.Second,
+	ConsumerShare:  0.5,
+	ErrorShare:     0.01,
+}
+
+// longestExhaustedFor is what fits in the frames that the dashboard keeps.
+const longestExhaustedFor = time.Minute
+
+// For returns the thresholds in force for a service's pool, with the defaults filled in.
+func (o Options) For(service, pool string) Thresholds {
+	var t Thresholds
+	for _, p := range o.Pools {
+		if (p.Service == "" || p.Service == service) && (p.Pool == "" || p.Pool == pool) {
+			t = t.or(p.Thresholds)
+		}
+	}
+	return t.or(o.Thresholds).or(defaults)
+}
+
+func (t Thresholds) or(other Thresholds) Thresholds {
+	return Thresholds{
+		WaitBudget:      cmp.Or(t.WaitBudget, other.WaitBudget),
+		HarmShare:       cmp.Or(t.HarmShare, other.HarmShare),
+		ExhaustedFor:    cmp.Or(t.ExhaustedFor, other.ExhaustedFor),
+		KeepFiring:      cmp.Or(t.KeepFiring, other.KeepFiring),
+		DialFailures:    cmp.Or(t.DialFailures, other.DialFailures),
+		ChurnPerMinute:  cmp.Or(t.ChurnPerMinute, other.ChurnPerMinute),
+		DatabaseShare:   cmp.Or(t.DatabaseShare, other.DatabaseShare),
+		QueueShare:      cmp.Or(t.QueueShare, other.QueueShare),
+		QueueFor:        cmp.Or(t.QueueFor, other.QueueFor),
+		QueueDelay:      cmp.Or(t.QueueDelay, other.QueueDelay),
+		OrdersPerMinute: cmp.Or(t.OrdersPerMinute, other.OrdersPerMinute),
+		ConsumerShare:   cmp.Or(t.ConsumerShare, other.ConsumerShare),
+		ErrorShare:      cmp.Or(t.ErrorShare, other.ErrorShare),
+		Disabled:        slices.Concat(t.Disabled, other.Disabled),
+	}
+}
+
+func (t Thresholds) disables(name string) bool {
+	return slices.ContainsFunc(t.Disabled, func(disabled string) bool { return strings.EqualFold(disabled, name) })
+}
+
+// Validate reports the settings that cannot be meant.
+func (o Options) Validate() error {
+	problems := []error{o.validate("alerts")}
+	if o.ExternalURL != "" {
+		// Alertmanager refuses a whole batch for one link that is not a URL.
+		if u, err := parseHTTP(o.ExternalURL); err != nil || u.User != nil || u.RawQuery != "" {
+			problems = append(problems, errors.New("the external URL must look like https://poolwatch.example.com, with no password or query"))
+		}
+	}
+	for i, p := range o.Pools {
+		where := fmt.Sprintf("alerts: pools: entry %d", i+1)
+		if p.Service == "" && p.Pool == "" {
+			problems = append(problems, fmt.Errorf("%s names no service and no pool; thresholds for all go directly under alerts", where))
+		}
+		if p.DatabaseShare != 0 {
+			problems = append(problems, fmt.Errorf("%s: database_share is about a server, not a pool; put it directly under alerts", where))
+		}
+		problems = append(problems, p.validate(where))
+	}
+	return errors.Join(problems...)
+}
+
+func (t Thresholds) validate(where string) error {
+	var problems []error
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fmt.Errorf("%s: %s", where, fmt.Sprintf(format, args...)))
+		}
+	}
+	share := func(name string, v float64) {
+		require(v >= 0 && v < 1, "%s is %v; write a share below 1, such as 0.05 for 5%%", name, v)
+	}
+	amount := func(name string, v float64) { require(v >= 0, "%s is %v; it cannot be negative", name, v) }
+	duration := func(name string, d time.Duration) {
+		require(d == 0 || d >= time.Millisecond, "%s is %s; write a millisecond or more, with its unit, such as 5s", name, d)
+	}
+	share("harm_share", t.HarmShare)
+	share("database_share", t.DatabaseShare)
+	share("queue_share", t.QueueShare)
+	share("consumer_share", t.ConsumerShare)
+	share("error_share", t.ErrorShare)
+	amount("dial_failures", float64(t.DialFailures))
+	amount("churn_per_minute", t.ChurnPerMinute)
+	amount("orders_per_minute", t.OrdersPerMinute)
+	duration("wait_budget", t.WaitBudget)
+	duration("exhausted_for", t.ExhaustedFor)
+	duration("keep_firing", t.KeepFiring)
+	duration("queue_for", t.QueueFor)
+	duration("queue_delay", t.QueueDelay)
+	require(t.ExhaustedFor <= longestExhaustedFor, "exhausted_for is %s; the most is %s", t.ExhaustedFor, longestExhaustedFor)
+	for _, name := range t.Disabled {
+		known := slices.ContainsFunc(catalogue, func(d *definition) bool { return strings.EqualFold(d.name, name) })
+		require(known, "disabled: there is no alert %q; `poolwatch rules` prints them all", name)
+	}
+	return errors.Join(problems...)
+}
+
+// parseHTTP parses an absolute HTTP URL. Its error does not quote the text, which may hold a password.
+func parseHTTP(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("not an http:// or https:// URL")
+	}
+	return u, nil
+}

@@ -1,0 +1,188 @@
+package alerts
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// flicker is the longest lull within one stretch of harm.
+	flicker = 500 * time.Millisecond
+	// dialGap allows for a pool that dials only when a rare caller comes.
+	dialGap = 30 * time.Second
+	// failingShare leaves out the odd failure among many good dials.
+	failingShare = 0.25
+	// startGrace is how long a pool's first dials may keep callers waiting.
+	startGrace = 3 * time.Second
+	// fewestSlowDials leaves out a quiet pool's lone caller, who always dials.
+	fewestSlowDials = 5
+	// fewestReplaced, in a minute, is too few to cost anything, however small the pool.
+	fewestReplaced = 30
+)
+
+var poolExhausted = &definition{
+	name:     "PoolExhausted",
+	severity: model.SeverityCritical,
+	headline: "the pool is full and callers are waiting",
+	when:     "The pool is full, and more than `harm_share` of the service's callers wait past `wait_budget` or give up, for `exhausted_for`.",
+	do:       "Find the cause before growing the pool: a bigger one makes most causes worse.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		return burst{
+			bad: func(in *model.InstanceWindow, i int) int64 {
+				if in.Frames[i].Full == 0 || !in.Frames[i].IsFull() {
+					return 0
+				}
+				return p.harmed(in, i)
+			},
+			all: p.callers, share: p.limits.HarmShare, gap: flicker, least: p.limits.ExhaustedFor,
+		}.find(p, func(r run) string {
+			return fmt.Sprintf("Full for %s on %d of %s; %s of callers waited over %s or gave up.", r.span(),
+				len(r.instances), model.SayCount(len(p.Instances), "instance"), r.share(), model.SayDuration(p.limits.WaitBudget))
+		})
+	},
+}
+
+var poolTimeoutBehindGate = &definition{
+	name:     "PoolAcquireTimeoutBehindGate",
+	severity: model.SeverityCritical,
+	headline: "callers with a permit timed out on the pool",
+	when:     "A caller that held a permit timed out on the pool.",
+	do:       "Lower the permits below the pool's maximum, with room for the callers that bypass the gate.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		timeouts := func(in *model.InstanceWindow, i int) int64 { return in.Frames[i].TimeoutsBehindGate }
+		return burst{bad: timeouts, all: timeouts, gap: dialGap}.find(p, func(r run) string {
+			return fmt.Sprintf("%s passed the gate and then got no connection, in %s.", model.SayCount(r.bad, "caller"), r.span())
+		})
+	},
+}
+
+var poolDialsFailing = &definition{
+	name:     "PoolDialsFailing",
+	severity: model.SeverityCritical,
+	headline: "new connections keep failing",
+	when:     "At least `dial_failures` dials fail, they are over a quarter of all dials, and it goes on for more than an instant.",
+	do:       "Look at the server, its connection limit, the credentials and the network; no pool setting will help.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		return burst{
+			bad: func(in *model.InstanceWindow, i int) int64 { return in.Frames[i].DialsFailed },
+			all: func(in *model.InstanceWindow, i int) int64 {
+				return in.Frames[i].DialsFailed + in.Frames[i].Opened.Sum()
+			},
+			share: failingShare, gap: dialGap, least: 3 * model.FrameLength, fewest: p.limits.DialFailures,
+		}.find(p, func(r run) string {
+			return fmt.Sprintf("%s failed in %s, on %s.", model.SayCount(r.bad, "dial"), r.span(), model.SayCount(len(r.instances), "instance"))
+		})
+	},
+}
+
+var poolSlowToGrow = &definition{
+	name:     "PoolSlowToGrow",
+	severity: model.SeverityWarning,
+	headline: "callers are waiting for new connections",
+	when:     "More than `harm_share` of callers, and at least five, wait past `wait_budget` on dials. A pool's first three seconds do not count.",
+	do:       "Raise the minimum to what the peak needs, or warm the pool before it.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		return burst{
+			bad: p.heldUpByDials, all: p.callers, share: p.limits.HarmShare, gap: flicker, fewest: fewestSlowDials,
+		}.find(p, func(r run) string {
+			return fmt.Sprintf("For %s, %s of callers waited over %s while connections were dialled.",
+				r.span(), r.share(), model.SayDuration(p.limits.WaitBudget))
+		})
+	},
+}
+
+// heldUpByDials counts the callers of an instance's i'th frame whom dials kept past the budget.
+func (p poolView) heldUpByDials(in *model.InstanceWindow, i int) int64 {
+	f := &in.Frames[i]
+	if f.Opening.Max == 0 && f.DialWait.Count == 0 && f.Opened.Sum() == 0 {
+		return 0
+	}
+	if f.End.Sub(later(in.Started, in.Frames[0].Start())) <= startGrace {
+		return 0
+	}
+	switch split := in.Facts.Has(model.FactWaitSplit); {
+	case split && f.IsFull():
+		return f.DialWait.Above(p.limits.WaitBudget)
+	case split:
+		// With room in the pool, whoever still waits is waiting for a dial.
+		return f.DialWait.Above(p.limits.WaitBudget) + f.Waiting.Above(p.limits.WaitBudget)
+	case f.Full > 0 || i > 0 && in.Frames[i-1].Full > 0:
+		// This source cannot tell a dial from the queue that has just ended.
+		return 0
+	default:
+		return p.harmed(in, i)
+	}
+}
+
+var poolChurnHigh = &definition{
+	name:     "PoolChurnHigh",
+	severity: model.SeverityWarning,
+	headline: "connections are being replaced far too often",
+	when:     "In the last minute each connection was replaced more than `churn_per_minute` times, and 30 were in all. Retirements for lifetime do not count.",
+	do:       "See why they close: raise the idle floor if as idle, lengthen deadlines if as cancelled.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		var replaced, size int64
+		var instances []string
+		for n := range p.Instances {
+			in := &p.Instances[n]
+			count, peak := churn(in, p.Now)
+			replaced, size = replaced+count, size+peak
+			if float64(count) > p.limits.ChurnPerMinute*float64(peak) {
+				instances = append(instances, in.Instance)
+			}
+		}
+		if replaced < fewestReplaced || float64(replaced) <= p.limits.ChurnPerMinute*float64(size) {
+			return nil
+		}
+		return &harm{
+			instances:   instances,
+			description: fmt.Sprintf("%s were replaced in the last minute, out of at most %d open.", model.SayCount(replaced, "connection"), size),
+		}
+	},
+}
+
+// churn returns how many connections an instance replaced in the last minute for
+// reasons other than their lifetime, and the most that it had.
+func churn(in *model.InstanceWindow, now time.Time) (replaced, peak int64) {
+	var opened, closed int64
+	frames := model.Between(in.Frames, now.Add(-time.Minute), now)
+	for i := range frames {
+		f := &frames[i]
+		opened += f.Opened.Sum()
+		closed += f.Closed.Sum() - f.Closed[model.CloseLifetime] - f.Closed[model.ClosePoolClosed]
+		peak = max(peak, int64(f.Total.Max))
+	}
+	// A source that counts only one end: beyond the pool's size, it implies the other.
+	switch {
+	case !in.Facts.Has(model.FactOpens):
+		return closed, peak
+	case !in.Facts.Has(model.FactCloses):
+		return opened, peak
+	default:
+		return min(opened, closed), peak
+	}
+}
+
+var poolLeak = &definition{
+	name:     "PoolConnectionLeak",
+	severity: model.SeverityWarning,
+	headline: "connections are taken and never given back",
+	when:     "The diagnosis finds a leak: held connections only age, and will fill the pool.",
+	do:       "Fix the call site that holds the oldest connections; a restart buys time.",
+	lingers:  true,
+	pool: func(p poolView) *harm {
+		for _, f := range p.findings {
+			if f.Cause == model.CauseLeak && f.Active() {
+				return &harm{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
+			}
+		}
+		return nil
+	},
+}

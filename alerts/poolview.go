@@ -1,0 +1,62 @@
+package alerts
+
+import (
+	"iter"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// poolView is what a pool's alerts are judged on.
+type poolView struct {
+	model.PoolWindow
+	limits   Thresholds
+	findings []model.Finding
+}
+
+// framesAfter yields each instance with the index of each of its frames that
+// ends after from. Frames are large, so they are not copied.
+func (p poolView) framesAfter(from time.Time) iter.Seq2[*model.InstanceWindow, int] {
+	return func(yield func(*model.InstanceWindow, int) bool) {
+		for n := range p.Instances {
+			in := &p.Instances[n]
+			first := sort.Search(len(in.Frames), func(i int) bool { return in.Frames[i].End.After(from) })
+			for i := first; i < len(in.Frames); i++ {
+				if !yield(in, i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// silent reports whether any of the named instances has stopped reporting.
+func (p poolView) silent(instances []string) bool {
+	return slices.ContainsFunc(p.Instances, func(in model.InstanceWindow) bool {
+		return in.Stale && (len(instances) == 0 || slices.Contains(instances, in.Instance))
+	})
+}
+
+// harmed counts the callers of an instance's i'th frame who waited past the budget or gave up.
+func (p poolView) harmed(in *model.InstanceWindow, i int) int64 {
+	return in.Frames[i].Harm(p.limits.WaitBudget).Harmed + p.stuck(in, i)
+}
+
+func (p poolView) callers(in *model.InstanceWindow, i int) int64 {
+	return in.Frames[i].Harm(p.limits.WaitBudget).Callers + p.stuck(in, i)
+}
+
+// stuck counts the waiters who sat through a whole frame, for a source that
+// counts waiters but cannot tell their ages. In a total stall no wait ends, and
+// they are the only sign of it.
+func (p poolView) stuck(in *model.InstanceWindow, i int) int64 {
+	f := &in.Frames[i]
+	countsEndedWaits := in.Facts.Has(model.FactWait) || in.Facts.Has(model.FactAttempts)
+	if i == 0 || f.Span < p.limits.WaitBudget || in.Facts.Has(model.FactWaiterAges) || !countsEndedWaits {
+		return 0
+	}
+	ended := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused)
+	return max(0, min(int64(in.Frames[i-1].Waiters.Last)-ended, int64(f.Waiters.Last)))
+}

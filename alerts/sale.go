@@ -1,0 +1,145 @@
+package alerts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// saleSpan is what a sale's rates and means are taken over.
+	saleSpan = 30 * time.Second
+	// backlogAge tells a backlog from entries that are merely on their way.
+	backlogAge = time.Second
+	// fewestDisagreements lets one audit race with the orders in flight.
+	fewestDisagreements = 2
+)
+
+// saleView is what a sale's alerts are judged on.
+type saleView struct {
+	model.SaleWindow
+	limits Thresholds
+	// recent sums up saleSpan, and latest is the newest frame.
+	recent, latest model.SaleFrame
+	// bestRate is the most orders a minute seen over any saleSpan.
+	bestRate float64
+}
+
+func (s saleView) ordersPerMinute() float64 {
+	return float64(s.recent.Orders) / max(s.recent.Span, saleSpan).Minutes()
+}
+
+func (s saleView) silent([]string) bool {
+	return !slices.ContainsFunc(s.Instances, func(in model.SaleInstance) bool { return !in.Stale })
+}
+
+var saleQueueNearlyFull = &definition{
+	name:     "SaleQueueNearlyFull",
+	severity: model.SeverityWarning,
+	headline: "the sale's queue is nearly full",
+	when:     "A product's queue is above `queue_share` of its capacity for `queue_for`, or turns buyers away because it is full.",
+	do:       "See whether consumers keep up; raise the capacity only if the longer delay is acceptable.",
+	lingers:  true,
+	sale: func(s saleView) *harm {
+		switch {
+		case s.recent.QueueFull > 0:
+			return &harm{description: fmt.Sprintf("The full queue turned away %s in %s.",
+				model.SayCount(s.recent.QueueFull, "buyer"), model.SayDuration(s.recent.Span))}
+		case s.latest.QueueUse > s.limits.QueueShare:
+			return &harm{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", model.SayShare(s.latest.QueueUse))}
+		default:
+			return nil
+		}
+	},
+}
+
+var saleQueueDelayHigh = &definition{
+	name:     "SaleQueueDelayHigh",
+	severity: model.SeverityCritical,
+	headline: "buyers wait too long for their orders",
+	when:     "The mean delay from queue to order, or the age of the oldest entry, is above `queue_delay`.",
+	do:       "Check that consumers are running, and what the orders' pool and the database are waiting for.",
+	lingers:  true,
+	sale: func(s saleView) *harm {
+		mean := s.recent.Stages[model.StageQueue].Latency.Mean()
+		if max(mean, s.latest.OldestEntry) <= s.limits.QueueDelay {
+			return nil
+		}
+		return &harm{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
+			model.SayNumber(s.latest.QueueDepth.Last), model.SayDuration(s.latest.OldestEntry), model.SayDuration(mean))}
+	},
+}
+
+var saleConsumerSlow = &definition{
+	name:     "SaleConsumerSlow",
+	severity: model.SeverityWarning,
+	headline: "the sale's queue drains slowly",
+	when:     "There has been a backlog for 30 s, and orders are below `consumer_share` of `orders_per_minute`, or of the best rate seen.",
+	do:       "Look for lost instances, lowered permits, or a lock in the database.",
+	lingers:  true,
+	sale: func(s saleView) *harm {
+		backlog := s.recent.Span >= saleSpan-model.FrameLength && s.recent.QueueDepth.Min > 0 && s.latest.OldestEntry > backlogAge
+		rate, expected := s.ordersPerMinute(), cmp.Or(s.limits.OrdersPerMinute, s.bestRate)
+		if !backlog || rate > 0 && rate >= s.limits.ConsumerShare*expected {
+			return nil
+		}
+		return &harm{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
+			model.SayNumber(rate), model.SayNumber(expected), model.SayNumber(s.latest.QueueDepth.Last))}
+	},
+}
+
+var saleErrorRateHigh = &definition{
+	name:     "SaleErrorRateHigh",
+	severity: model.SeverityCritical,
+	headline: "orders are failing",
+	when:     "More than `error_share` of orders fail or are answered UNAVAILABLE. Sold out and busy are not failures.",
+	do:       "Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.",
+	lingers:  true,
+	sale: func(s saleView) *harm {
+		// An order that fails while its buyer waits is in both counts.
+		failed := max(s.recent.Failures, s.recent.Answers[model.AnswerUnavailable])
+		all := failed + s.recent.Orders
+		if float64(failed) <= s.limits.ErrorShare*float64(all) {
+			return nil
+		}
+		return &harm{description: fmt.Sprintf("%s of %s failed in %s.", model.SayNumber(failed), model.SayCount(all, "order"), model.SayDuration(s.recent.Span))}
+	},
+}
+
+var saleDeadLetters = &definition{
+	name:     "SaleDeadLetters",
+	severity: model.SeverityWarning,
+	headline: "orders are waiting for a person",
+	when:     "Any entry is among the dead letters.",
+	do:       "Run `poolwatch seckill dead-letters list`, then retry or refund each.",
+	sale: func(s saleView) *harm {
+		if s.latest.DeadLetters.Last == 0 {
+			return nil
+		}
+		return &harm{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", model.SayCount(s.latest.DeadLetters.Last, "dead letter"))}
+	},
+}
+
+var saleBooksUnbalanced = &definition{
+	name:     "SaleBooksUnbalanced",
+	severity: model.SeverityCritical,
+	headline: "the sale's books do not balance",
+	when:     "A product's audit disagrees twice running.",
+	do:       "Run `poolwatch seckill audit` for the product, and then with --repair.",
+	// Instances audit at different moments, and may take turns.
+	lingers: true,
+	sale: func(s saleView) *harm {
+		for _, in := range s.Instances {
+			for _, b := range in.Books {
+				if !in.Stale && b.Disagreements >= fewestDisagreements {
+					return &harm{description: fmt.Sprintf("Product %q has a stock of %d, but %d on sale, %d queued, %d in dead letters and %d ordered.",
+						b.Product, b.Stock, b.OnSale, b.Queued, b.DeadLetters, b.Ordered)}
+				}
+			}
+		}
+		return nil
+	},
+}
