@@ -1,0 +1,220 @@
+package pgxwatch
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"runtime"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+// acquire is one call of Acquire, and then the hold that follows. It is also
+// the context that pgxpool passes to the hooks, which makes it the only
+// allocation on a caller's path.
+type acquire struct {
+	context.Context
+	probe *probe
+	began meter.Instant
+	// stack is nil when call sites are off.
+	stack *programCounters
+	// unasked marks a connection taken by AcquireAllIdle, which is no demand.
+	unasked bool
+
+	prev, next *acquire
+	// dialing is when the dial now under way for it began, or 0; dialWait is
+	// the time that its finished dials took.
+	dialing  meter.Instant
+	dialWait time.Duration
+	// pinging is the connection last pinged for it.
+	pinging *conn
+}
+
+// Value answers to the probe as a key, which is how a dial finds its caller.
+func (a *acquire) Value(key any) any {
+	if key == a.probe {
+		return a
+	}
+	return a.Context.Value(key)
+}
+
+// acquireOf returns the acquire that ctx is, if it is one of this pool's. The
+// probe is the last tracer, so pgxpool hands back the very context that it made.
+func (p *probe) acquireOf(ctx context.Context) *acquire {
+	if a, ok := ctx.(*acquire); ok && a.probe == p {
+		return a
+	}
+	return nil
+}
+
+// newAcquire leaves out of the stack its own frame and skip of its callers'.
+func (p *probe) newAcquire(ctx context.Context, skip int) *acquire {
+	if p.opts.noCallSites {
+		return &acquire{Context: ctx, probe: p, began: meter.Now()}
+	}
+	both := &struct {
+		acquire
+		pcs programCounters
+	}{acquire: acquire{Context: ctx, probe: p}}
+	runtime.Callers(2+skip, both.pcs[:])
+	both.stack, both.began = &both.pcs, meter.Now()
+	return &both.acquire
+}
+
+// TraceAcquireStart implements pgxpool.AcquireTracer.
+func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpool.TraceAcquireStartData) context.Context {
+	// A caller whose context has already ended never reaches the pool, so its
+	// failure says nothing about the pool.
+	if ctx.Err() != nil || p.tended.Load() && errandOf(ctx) != nil {
+		return ctx
+	}
+	a := p.newAcquire(ctx, 2)
+	p.mu.Lock()
+	p.record.counts.Attempts++
+	p.acquires.push(a)
+	p.observe(a.began)
+	p.mu.Unlock()
+	return a
+}
+
+// TraceAcquireEnd implements pgxpool.AcquireTracer.
+func (p *probe) TraceAcquireEnd(ctx context.Context, _ *pgxpool.Pool, data pgxpool.TraceAcquireEndData) {
+	a := p.acquireOf(ctx)
+	if a == nil {
+		return
+	}
+	now := meter.Now()
+	if data.Err != nil {
+		p.acquireFailed(a, now)
+		return
+	}
+	p.mu.Lock()
+	p.record.counts.Acquired++
+	if c := p.conns[data.Conn]; c != nil {
+		if c.uses == 0 && a.dialWait == 0 {
+			// It queued for a slot that somebody else's dial was filling.
+			a.dialWait = c.opened.Since(max(c.dialled, a.began))
+		}
+		p.hold(c, a, now)
+	}
+	p.endWait(a, now)
+	p.mu.Unlock()
+}
+
+func (p *probe) acquireFailed(a *acquire, now meter.Instant) {
+	err := a.Err()
+	// A caller who hangs up after a short wait says nothing about the gate.
+	starved := errors.Is(err, context.DeadlineExceeded) || err != nil && now.Since(a.began) > model.DefaultWaitBudget
+	behindGate := starved && p.ledger.Holds()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	counts := &p.record.counts
+	if err == nil {
+		counts.Refused++
+	} else {
+		counts.Timeouts++
+	}
+	if behindGate {
+		counts.TimeoutsBehindGate++
+	}
+	// pgxpool finishes an abandoned ping, and takes the connection back unseen.
+	if c := a.pinging; c != nil && c.state == stateActive && c.holder == nil {
+		p.move(c, stateIdle)
+	}
+	p.endWait(a, now)
+}
+
+func (p *probe) endWait(a *acquire, now meter.Instant) {
+	wait, dial := now.Since(a.began), a.dialWait
+	if a.dialing != 0 {
+		dial += now.Since(a.dialing)
+	}
+	dial = min(dial, wait)
+	p.record.wait.Add(wait)
+	p.record.queueWait.Add(wait - dial)
+	if dial > 0 {
+		p.record.dialWait.Add(dial)
+	}
+	p.acquires.remove(a)
+	p.observe(now)
+}
+
+// TraceRelease implements pgxpool.ReleaseTracer.
+func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
+	now, server := meter.Now(), data.Conn.PgConn()
+	// pgxpool destroys a connection that is closed or dirty.
+	closed, dirty := server.IsClosed(), server.IsBusy() || server.TxStatus() != 'I'
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.conns[data.Conn]
+	if c == nil {
+		return
+	}
+	switch {
+	case c.doom != model.CloseUnknown:
+	case closed:
+		c.doom = c.whyDead()
+	case dirty:
+		c.doom = model.CloseDirty
+	}
+	if c.holder != nil {
+		if !c.holder.unasked {
+			p.record.counts.Released++
+			p.record.hold.Add(now.Since(c.heldSince))
+		}
+		c.used, c.heard = now, now
+	}
+	c.holder, c.lent, c.touched = nil, false, now
+	if c.doom == model.CloseUnknown {
+		p.move(c, stateIdle)
+	} else {
+		p.move(c, stateClosing)
+	}
+	p.observe(now)
+}
+
+// acquireList is the callers inside Acquire, oldest first. Its links live in
+// the acquires, since container/list would allocate.
+type acquireList struct {
+	first, last *acquire
+	size        int32
+}
+
+func (l *acquireList) push(a *acquire) {
+	if a.prev = l.last; a.prev == nil {
+		l.first = a
+	} else {
+		a.prev.next = a
+	}
+	l.last = a
+	l.size++
+}
+
+func (l *acquireList) remove(a *acquire) {
+	if a.prev == nil {
+		l.first = a.next
+	} else {
+		a.prev.next = a.next
+	}
+	if a.next == nil {
+		l.last = a.prev
+	} else {
+		a.next.prev = a.prev
+	}
+	a.prev, a.next = nil, nil
+	l.size--
+}
+
+func (l *acquireList) oldest(n int32) iter.Seq[*acquire] {
+	return func(yield func(*acquire) bool) {
+		for a, left := l.first, n; a != nil && left > 0 && yield(a); a = a.next {
+			left--
+		}
+	}
+}

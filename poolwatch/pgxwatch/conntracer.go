@@ -1,0 +1,99 @@
+package pgxwatch
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// connTracer follows one connection's calls, to learn why it died. It does
+// nothing for a call that succeeds.
+type connTracer struct{ conn *conn }
+
+func (connTracer) TraceConnectStart(ctx context.Context, _ pgx.TraceConnectStartData) context.Context {
+	return ctx
+}
+
+func (t connTracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndData) {
+	if data.Err != nil {
+		t.conn.probe.dialFailed(ctx, t.conn, data.Err)
+	} else {
+		t.conn.probe.connected(t.conn, data.Conn)
+	}
+}
+
+func (connTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	return ctx
+}
+
+func (t connTracer) TraceQueryEnd(ctx context.Context, pc *pgx.Conn, data pgx.TraceQueryEndData) {
+	t.callEnded(ctx, pc, data.Err)
+}
+
+func (connTracer) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
+	return ctx
+}
+
+func (connTracer) TraceBatchQuery(context.Context, *pgx.Conn, pgx.TraceBatchQueryData) {}
+
+func (t connTracer) TraceBatchEnd(ctx context.Context, pc *pgx.Conn, data pgx.TraceBatchEndData) {
+	t.callEnded(ctx, pc, data.Err)
+}
+
+func (connTracer) TraceCopyFromStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceCopyFromStartData) context.Context {
+	return ctx
+}
+
+func (t connTracer) TraceCopyFromEnd(ctx context.Context, pc *pgx.Conn, data pgx.TraceCopyFromEndData) {
+	t.callEnded(ctx, pc, data.Err)
+}
+
+func (connTracer) TracePrepareStart(ctx context.Context, _ *pgx.Conn, _ pgx.TracePrepareStartData) context.Context {
+	return ctx
+}
+
+func (t connTracer) TracePrepareEnd(ctx context.Context, pc *pgx.Conn, data pgx.TracePrepareEndData) {
+	t.callEnded(ctx, pc, data.Err)
+}
+
+// callEnded blames the first call that left the connection closed. A failure
+// that left it open is only a hint: pgx closes it after a rollback that failed
+// because the context had ended.
+func (t connTracer) callEnded(ctx context.Context, pc *pgx.Conn, err error) {
+	if err == nil {
+		return
+	}
+	fault, closed := model.CloseBroken, pc.IsClosed()
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) || pgconn.Timeout(err) {
+		fault = model.CloseCancelled
+	}
+	c := t.conn
+	c.probe.mu.Lock()
+	defer c.probe.mu.Unlock()
+	c.fault = fault
+	if closed && c.holder != nil && c.doom == model.CloseUnknown && c.probe.conns[pc] == c {
+		c.doom = fault
+	}
+}
+
+// serverSaid counts an error from the server; survives is false if it ends the
+// connection. One that fails a dial is counted with the dial.
+func (c *conn) serverSaid(err *pgconn.PgError, survives bool) {
+	c.probe.mu.Lock()
+	defer c.probe.mu.Unlock()
+	if c.id == 0 {
+		return
+	}
+	c.probe.record.serverError(sqlState(err))
+	if survives {
+		return
+	}
+	c.code = sqlState(err)
+	if c.holder != nil && c.doom == model.CloseUnknown {
+		c.doom = model.CloseBroken
+	}
+}

@@ -1,0 +1,140 @@
+package pgxwatch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+// beforeConnect starts a dial. cfg is that dial's own copy, so the connection
+// gets a tracer and an error hook that know which one it is.
+func (p *probe) beforeConnect(ctx context.Context, cfg *pgx.ConnConfig) error {
+	c := p.beginDial(ctx)
+	cfg.Tracer = p.cfg.ConnConfig.Tracer
+	if p.cfg.BeforeConnect != nil {
+		if err := p.cfg.BeforeConnect(ctx, cfg); err != nil {
+			p.dialFailed(ctx, c, err)
+			return err
+		}
+	}
+	cfg.Tracer = after(cfg.Tracer, connTracer{c})
+	users := cfg.OnPgError
+	cfg.OnPgError = func(server *pgconn.PgConn, err *pgconn.PgError) bool {
+		keep := users == nil || users(server, err)
+		c.serverSaid(err, keep)
+		return keep
+	}
+	return nil
+}
+
+func (p *probe) beginDial(ctx context.Context) *conn {
+	c := &conn{probe: p, dialled: meter.Now(), reason: model.OpenRefill}
+	c.dialer, _ = ctx.Value(p).(*acquire)
+	p.mu.Lock()
+	if c.dialer != nil {
+		c.reason, c.dialer.dialing = model.OpenDemand, c.dialled
+	}
+	p.move(c, stateOpening)
+	p.observe(c.dialled)
+	p.mu.Unlock()
+	if e := errandOf(ctx); e != nil {
+		e.dialling()
+	}
+	return c
+}
+
+// connected notes that the server has accepted c. The dial goes on through the
+// user's AfterConnect.
+func (p *probe) connected(c *conn, pc *pgx.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.state == stateOpening && c.id == 0 {
+		p.lastID++
+		c.id, c.pid, c.ended = p.lastID, pc.PgConn().PID(), pc.PgConn().CleanupDone()
+		p.conns[pc] = c
+	}
+}
+
+func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
+	var err error
+	if p.cfg.AfterConnect != nil {
+		err = p.cfg.AfterConnect(ctx, pc)
+	}
+	p.update(pc, func(c *conn, now meter.Instant) {
+		c.endDial(now)
+		// pgxpool counts a new connection as idle from the start of its dial.
+		c.used, c.touched, c.heard = c.dialled, c.dialled, now
+		p.move(c, stateIdle)
+		p.record.counts.Opened[c.reason]++
+		p.record.dial.Add(c.dialTime())
+		p.record.event(model.Event{At: time.Now(), Kind: model.EventOpened, Conn: c.id, Open: c.reason, Dial: c.dialTime()})
+		if err != nil {
+			// The server saw a session, and pgxpool closes it without BeforeClose.
+			p.recordDialFailure(c, model.CodeOther)
+			p.recordClose(pc, c, model.CloseRejected, now)
+			p.move(c, stateGone)
+		}
+	})
+	return err
+}
+
+func (c *conn) endDial(now meter.Instant) {
+	c.opened = now
+	if a := c.dialer; a != nil {
+		a.dialing, a.dialWait, c.dialer = 0, a.dialWait+c.dialTime(), nil
+	}
+}
+
+func (p *probe) dialFailed(ctx context.Context, c *conn, err error) {
+	now := meter.Now()
+	// A caller cannot cancel a dial. The pool does, when it closes or when
+	// another dial of the same refill has failed.
+	calledOff := errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Canceled)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.state != stateOpening || c.id != 0 { // the user's own dial, from Conn.Config
+		return
+	}
+	c.endDial(now)
+	if !calledOff {
+		p.recordDialFailure(c, codeOf(err))
+	}
+	p.move(c, stateGone)
+	p.observe(now)
+}
+
+func (p *probe) recordDialFailure(c *conn, code model.ErrorCode) {
+	p.record.counts.DialsFailed++
+	p.record.serverError(code)
+	p.record.event(model.Event{At: time.Now(), Kind: model.EventDialFailed, Open: c.reason, Dial: c.dialTime(), Code: code})
+}
+
+func codeOf(err error) model.ErrorCode {
+	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return sqlState(said)
+	}
+	failed, isNetwork := errors.AsType[net.Error](err)
+	switch {
+	case pgconn.Timeout(err) || isNetwork && failed.Timeout():
+		return model.CodeDialTimeout
+	case isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return model.CodeNetwork
+	}
+	return model.CodeOther
+}
+
+// sqlState lets through only what has a SQLSTATE's length: it becomes a label.
+func sqlState(err *pgconn.PgError) model.ErrorCode {
+	if len(err.Code) != len(model.CodeTerminated) {
+		return model.CodeOther
+	}
+	return model.ErrorCode(err.Code)
+}

@@ -1,0 +1,125 @@
+package pgxwatch
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+// maxFrameEvents is room for a pool of 500 to be replaced within one frame.
+// Beyond it the frame's counters go on alone.
+const maxFrameEvents = 1024
+
+// probe mirrors one pool's state from its hooks.
+type probe struct {
+	// cfg is the user's configuration, with the user's own hooks.
+	cfg    *pgxpool.Config
+	opts   options
+	about  model.PoolStatus
+	ledger *ledger.Ledger
+	stacks stackCache
+
+	// pool may be read once built is closed, and is nil if building it failed.
+	pool  *pgxpool.Pool
+	built chan struct{}
+
+	// warm is how many connections an operator wants open. tended is set once
+	// the probe borrows connections, which restarts pgxpool's idle clocks.
+	warm   atomic.Int32
+	tended atomic.Bool
+
+	// mu guards what follows, and every conn and acquire that the probe knows.
+	// Acquire takes it twice and Release once; it is never held over a call to
+	// the pool, the user's hooks or the server.
+	mu       sync.Mutex
+	conns    map[*pgx.Conn]*conn
+	lastID   uint64
+	inState  [connStates]int32
+	acquires acquireList
+	retired  retirements
+	record   record
+}
+
+// record is the frame in the making.
+type record struct {
+	counts                                model.PoolFrame
+	total, idle, active, opening, waiters meter.Level
+	full                                  meter.Spell
+	wait, queueWait, dialWait, hold, dial model.Histogram
+	events                                []model.Event
+}
+
+func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
+	now := meter.Now()
+	zero := meter.NewLevel(now)
+	return &probe{
+		cfg: cfg, opts: o, about: describe(name, cfg, o), built: make(chan struct{}), conns: map[*pgx.Conn]*conn{},
+		record: record{total: zero, idle: zero, active: zero, opening: zero, waiters: zero, full: meter.NewSpell(now)},
+	}
+}
+
+// UseLedger is called by the Watcher, before the pool exists.
+func (p *probe) UseLedger(l *ledger.Ledger) { p.ledger = l }
+
+// observe brings the gauges up to date. It follows every change of state.
+func (p *probe) observe(now meter.Instant) {
+	r, idle, active := &p.record, p.inState[stateIdle], p.inState[stateActive]
+	r.total.Set(now, idle+active)
+	r.idle.Set(now, idle)
+	r.active.Set(now, active)
+	r.opening.Set(now, p.inState[stateOpening])
+	r.waiters.Set(now, p.waiters())
+	// An idle connection that is on its way to a caller is not to be had.
+	r.full.Set(now, p.acquires.size >= idle && p.slots() >= p.cfg.MaxConns)
+}
+
+// waiters counts the callers inside Acquire for whom nothing is idle.
+func (p *probe) waiters() int32 { return max(0, p.acquires.size-p.inState[stateIdle]) }
+
+// slots counts what pgxpool counts against MaxConns.
+func (p *probe) slots() int32 {
+	return p.inState[stateOpening] + p.inState[stateIdle] + p.inState[stateActive] + p.inState[stateClosing]
+}
+
+func (r *record) event(e model.Event) {
+	if len(r.events) < maxFrameEvents {
+		r.events = append(r.events, e)
+	}
+}
+
+func (r *record) serverError(code model.ErrorCode) { r.counts.Errors = r.counts.Errors.With(code, 1) }
+
+// Cut implements model.PoolProbe.
+func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+	p.forgetHijacked()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r, now := &p.record, meter.Now()
+	f, events := r.counts, r.events
+	r.counts, r.events = model.PoolFrame{}, nil
+
+	f.Period, f.Limit = period, p.cfg.MaxConns
+	f.Total, f.Idle, f.Active = r.total.Cut(now), r.idle.Cut(now), r.active.Cut(now)
+	f.Opening, f.Waiters, f.Full = r.opening.Cut(now), r.waiters.Cut(now), r.full.Cut(now, period.Span)
+	f.Wait, f.QueueWait, f.DialWait = r.wait.Cut(), r.queueWait.Cut(), r.dialWait.Cut()
+	f.Hold, f.Dial = r.hold.Cut(), r.dial.Cut()
+
+	var waiting model.Histogram
+	for a := range p.acquires.oldest(p.waiters()) {
+		waiting.Add(now.Since(a.began))
+	}
+	f.Waiting = waiting.Sketch()
+	for _, c := range p.conns {
+		if c.holder != nil {
+			f.OldestHolder = max(f.OldestHolder, now.Since(c.heldSince))
+		}
+	}
+	return f, events
+}

@@ -1,0 +1,169 @@
+package pgxwatch
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+)
+
+const (
+	// pingLimit is how long keepalive may keep a connection from callers, unless
+	// the pool has a PingTimeout.
+	pingLimit = 2 * time.Second
+	// startLimit is how long warming waits for a dial to start, while it has the
+	// idle connections. It passes only if callers have taken the free slots.
+	startLimit = 20 * time.Millisecond
+	// warmRetry spaces out warming's dials to a server that refuses them.
+	warmRetry = time.Second
+)
+
+// errand marks a context as the probe's own, which no figure counts.
+type errand struct {
+	// dialling is called when a dial starts for it.
+	dialling func()
+}
+
+type errandKey struct{}
+
+func onErrand(ctx context.Context, dialling func()) context.Context {
+	return context.WithValue(ctx, errandKey{}, &errand{dialling})
+}
+
+func errandOf(ctx context.Context) *errand {
+	e, _ := ctx.Value(errandKey{}).(*errand)
+	return e
+}
+
+// Warm keeps n connections open, or leaves that to the pool if n is 0.
+func (p *probe) Warm(n int) { p.warm.Store(meter.Count(n)) }
+
+// Run does keepalive and warming until the Watcher closes. While neither is on,
+// it never touches the pool.
+func (p *probe) Run(ctx context.Context) {
+	if <-p.built; p.pool == nil {
+		return
+	}
+	every := model.FrameLength
+	if p.opts.keepalive > 0 {
+		every = min(every, p.opts.keepalive/4)
+	}
+	ticker := time.NewTicker(every)
+	defer ticker.Stop()
+	var pings sync.WaitGroup
+	defer pings.Wait()
+	var warmed time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if p.opts.keepalive == 0 && p.warm.Load() == 0 {
+			continue
+		}
+		p.tended.Store(true)
+		due, missing := p.survey()
+		if due {
+			p.tendIdle(ctx, &pings)
+		}
+		if missing > 0 && time.Since(warmed) >= warmRetry {
+			p.open(ctx, missing)
+			warmed = time.Now()
+		}
+	}
+}
+
+// survey says whether an idle connection needs tending, and how many warming
+// must open. A pool with callers in the queue is left alone.
+func (p *probe) survey() (due bool, missing int32) {
+	now, warm := meter.Now(), p.warm.Load()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiters() > 0 {
+		return false, 0
+	}
+	for _, c := range p.conns {
+		// Borrowing restarts pgxpool's idle clock, which is what keeps a pool warm.
+		cooling := warm > 0 && now.Since(c.touched) >= p.cfg.MaxConnIdleTime/2
+		if c.state == stateIdle && !c.lent && (cooling || p.silent(c, now, p.opts.keepalive*3/4)) {
+			due = true
+		}
+	}
+	return due, warm - p.slots()
+}
+
+func (p *probe) silent(c *conn, now meter.Instant, limit time.Duration) bool {
+	return p.opts.keepalive > 0 && now.Since(c.heard) >= limit
+}
+
+// tendIdle borrows every idle connection, since pgxpool lends no chosen one,
+// and returns at once those that need nothing.
+func (p *probe) tendIdle(ctx context.Context, pings *sync.WaitGroup) {
+	for _, lent := range p.pool.AcquireAllIdle(onErrand(ctx, nil)) {
+		var retire, ping bool
+		p.update(lent.Conn(), func(c *conn, now meter.Instant) {
+			// With its idle clock restarted, pgxpool would never retire it.
+			floor := max(p.cfg.MinConns, p.cfg.MinIdleConns, p.warm.Load())
+			if retire = now.Since(c.used) > p.cfg.MaxConnIdleTime && p.inState[stateIdle]+p.inState[stateActive] > floor; retire {
+				c.doom, c.idleFor = model.CloseIdle, now.Since(c.used)
+				p.move(c, stateClosing)
+			}
+			// Pinging those that are nearly due as well saves borrowing again soon.
+			ping = p.silent(c, now, p.opts.keepalive/2)
+		})
+		switch {
+		case retire:
+			pings.Go(func() { p.visit(ctx, lent, lent.Conn().Close) })
+		case ping:
+			pings.Go(func() { p.visit(ctx, lent, lent.Ping) })
+		default:
+			lent.Release()
+		}
+	}
+}
+
+// visit pings or closes a borrowed connection, and returns it. Closing the
+// Watcher does not cut that short, which would destroy a good connection.
+func (p *probe) visit(ctx context.Context, lent *pgxpool.Conn, do func(context.Context) error) {
+	defer lent.Release()
+	limit := pingLimit
+	if p.cfg.PingTimeout > 0 {
+		limit = p.cfg.PingTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	failed := do(ctx) != nil && lent.Conn().IsClosed()
+	p.update(lent.Conn(), func(c *conn, now meter.Instant) {
+		if failed && c.doom == model.CloseUnknown {
+			c.doom, c.idleFor = model.CloseFailedPing, now.Since(c.heard)
+		}
+		c.heard = now
+	})
+}
+
+// open starts n dials. pgxpool dials only for a caller who finds nothing idle,
+// and finishes a dial whose caller has left; so open takes what is idle, then
+// asks for connections and leaves as soon as each dial starts.
+func (p *probe) open(ctx context.Context, n int32) {
+	lent := p.pool.AcquireAllIdle(onErrand(ctx, nil))
+	for range n {
+		asking, leave := context.WithTimeout(ctx, startLimit)
+		got, err := p.pool.Acquire(onErrand(asking, leave))
+		started := errors.Is(asking.Err(), context.Canceled)
+		leave()
+		if err == nil {
+			lent = append(lent, got)
+		} else if !started {
+			break
+		}
+	}
+	for _, c := range lent {
+		c.Release()
+	}
+}
