@@ -1,7 +1,9 @@
 package model
 
 // Facts is the set of things that a source can tell about a pool. A frame's
-// field whose fact is missing holds zero and means unknown.
+// field whose fact is missing holds zero and means unknown. The exception is
+// Waiting: without FactWaiterAges it may still hold the few waits that are
+// certain to be going on, so that a total stall counts as harm.
 type Facts uint32
 
 // The facts, each with the fields that it vouches for.

@@ -34,6 +34,9 @@ type acquire struct {
 	pinging *conn
 }
 
+// uncounted hides a context that may itself be an acquire, from a user's hook.
+type uncounted struct{ context.Context }
+
 // Value answers to the probe as a key, which is how a dial finds its caller.
 func (a *acquire) Value(key any) any {
 	if key == a.probe {
@@ -70,7 +73,7 @@ func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpoo
 	// A caller whose context has already ended never reaches the pool, so its
 	// failure says nothing about the pool.
 	if ctx.Err() != nil || p.tended.Load() && errandOf(ctx) != nil {
-		return ctx
+		return uncounted{ctx}
 	}
 	a := p.newAcquire(ctx, 2)
 	p.mu.Lock()

@@ -1,0 +1,140 @@
+package rediswatch
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
+)
+
+const facts = model.FactConnections | model.FactWaiters | model.FactAttempts | model.FactWait |
+	model.FactTimeouts | model.FactOpens | model.FactCloses
+
+// Watch has w record rdb's pool under name, until w is closed. rdb is a
+// *redis.Client, which includes a failover client, a *redis.ClusterClient or a
+// *redis.Ring. The only command that the probe ever causes is a cluster's
+// look-up of its nodes, at the start and once a minute.
+func Watch(w *poolwatch.Watcher, name string, rdb redis.UniversalClient) error {
+	if w == nil {
+		return fmt.Errorf("rediswatch: pool %q: the Watcher is nil; make one with poolwatch.New", name)
+	}
+	topology, err := topologyOf(rdb)
+	if err != nil {
+		return fmt.Errorf("rediswatch: pool %q: %w", name, err)
+	}
+	p := &probe{name: name, topology: topology, nodes: map[*redis.Client]*node{}, gauges: sampled.NewGauges()}
+	p.sample()
+	return w.AddPool(p)
+}
+
+type probe struct {
+	name     string
+	topology topology
+
+	mu      sync.Mutex
+	nodes   map[*redis.Client]*node
+	counts  model.PoolFrame
+	counted int64 // closes since Watch
+	gauges  sampled.Gauges
+	balance sampled.Balance
+}
+
+// Run is started by the Watcher.
+func (p *probe) Run(ctx context.Context) {
+	var following sync.WaitGroup
+	defer following.Wait()
+	if c, ok := p.topology.(*cluster); ok {
+		following.Go(func() { c.follow(ctx) })
+	}
+	sampled.Run(ctx, p.sample)
+}
+
+func (p *probe) sample() {
+	clients := p.topology.clients()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.keepOnly(clients)
+
+	var sum sampled.Reading
+	now, closedBefore := meter.Now(), p.counts.Closed[model.CloseUnknown]
+	for _, n := range p.nodes {
+		r := n.sample(now, &p.counts)
+		sum = sampled.Reading{Idle: sum.Idle + r.Idle, Active: sum.Active + r.Active, Waiters: sum.Waiters + r.Waiters, Full: sum.Full || r.Full}
+	}
+	p.gauges.Set(now, sum)
+	p.counted += p.counts.Closed[model.CloseUnknown] - closedBefore
+	p.balance.Set(int64(sum.Idle+sum.Active) + p.counted)
+}
+
+func (p *probe) keepOnly(clients []*redis.Client) {
+	same := len(clients) == len(p.nodes)
+	for _, c := range clients {
+		same = same && p.nodes[c] != nil
+	}
+	if same {
+		return
+	}
+	nodes := make(map[*redis.Client]*node, len(clients))
+	for _, c := range clients {
+		if nodes[c] = p.nodes[c]; nodes[c] == nil {
+			nodes[c] = &node{client: c, last: *c.PoolStats()}
+		}
+	}
+	p.nodes = nodes
+}
+
+// Cut implements model.PoolProbe.
+func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f, now := p.counts, meter.Now()
+	p.counts = model.PoolFrame{}
+	f.Period, f.Attempts = period, f.Acquired+f.Timeouts
+	p.gauges.Cut(now, &f)
+	opened, closed := p.balance.Cut()
+	f.Opened[model.OpenUnknown] = opened
+	f.Closed[model.CloseUnknown] += closed
+	for _, n := range p.nodes {
+		f.Limit += meter.Count(n.limit())
+		f.Waiting = model.MergeSketches(f.Waiting, n.stall.Ages(now))
+	}
+	return f, nil
+}
+
+// Status implements model.PoolProbe.
+func (p *probe) Status() model.PoolStatus {
+	status := model.PoolStatus{Name: p.name, Driver: model.DriverRedis, Facts: facts, Endpoint: model.Endpoint{Kind: model.ServerRedis}}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var limit, floor int
+	for _, n := range p.nodes {
+		opts := n.client.Options()
+		limit, floor = limit+n.limit(), floor+opts.MinIdleConns
+		// All nodes share their timers. The lowest address stands for them.
+		if status.Endpoint.Address == "" || opts.Addr < status.Endpoint.Address {
+			status.Endpoint.Address, status.Endpoint.Database, status.Endpoint.Role = opts.Addr, strconv.Itoa(opts.DB), opts.Username
+			status.Settings = timers(opts)
+		}
+	}
+	status.Settings.Max, status.Settings.MinIdle = model.KnownIf(limit > 0, limit), model.KnownIf(limit > 0, floor)
+	return status
+}
+
+// timers reads go-redis's settings, in which a negative value means off.
+func timers(opts *redis.Options) model.Settings {
+	return model.Settings{
+		MaxLifetime:    model.Known(max(0, opts.ConnMaxLifetime)),
+		LifetimeJitter: model.Known(max(0, opts.ConnMaxLifetimeJitter)),
+		IdleTimeout:    model.Known(max(0, opts.ConnMaxIdleTime)),
+		AcquireTimeout: model.Known(max(0, opts.PoolTimeout)),
+		Keepalive:      model.Known(time.Duration(0)),
+	}
+}

@@ -1,0 +1,112 @@
+package sqlwatch
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
+)
+
+const facts = model.FactConnections | model.FactWait | model.FactOpens | model.FactCloses | model.FactCloseReasons
+
+// Watch has w record db's pool under name, until w is closed. It never uses
+// one of db's connections.
+func Watch(w *poolwatch.Watcher, name string, db *sql.DB) error {
+	if w == nil || db == nil {
+		return fmt.Errorf("sqlwatch: pool %q: neither the Watcher nor the DB may be nil", name)
+	}
+	p := &probe{name: name, db: db, kind: serverKind(db), gauges: sampled.NewGauges(), last: db.Stats()}
+	p.sample()
+	return w.AddPool(p)
+}
+
+// serverKind goes by the driver's package, which is all that a DB tells.
+func serverKind(db *sql.DB) model.ServerKind {
+	t := reflect.TypeOf(db.Driver())
+	if t == nil {
+		return ""
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch path := t.PkgPath(); {
+	case strings.HasPrefix(path, "github.com/jackc/pgx"), path == "github.com/lib/pq":
+		return model.ServerPostgres
+	case path == "github.com/go-sql-driver/mysql":
+		return model.ServerMySQL
+	}
+	return ""
+}
+
+type probe struct {
+	name string
+	db   *sql.DB
+	kind model.ServerKind
+
+	mu        sync.Mutex
+	last      sql.DBStats
+	closed    model.CloseCounts // in this frame
+	counted   int64             // closes since Watch
+	gauges    sampled.Gauges
+	balance   sampled.Balance
+	waits     waits
+	idleLimit idleLimit
+}
+
+// Run is started by the Watcher.
+func (p *probe) Run(ctx context.Context) { sampled.Run(ctx, p.sample) }
+
+func (p *probe) sample() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, was, now := p.db.Stats(), p.last, meter.Now()
+	p.last = s
+
+	full := s.MaxOpenConnections > 0 && s.InUse >= s.MaxOpenConnections
+	p.gauges.Set(now, sampled.Reading{Idle: meter.Count(s.Idle), Active: meter.Count(s.InUse), Full: full})
+	p.waits.see(now, s.WaitCount-was.WaitCount, s.WaitDuration-was.WaitDuration, full)
+
+	overLimit := s.MaxIdleClosed - was.MaxIdleClosed
+	idle, old := overLimit+s.MaxIdleTimeClosed-was.MaxIdleTimeClosed, s.MaxLifetimeClosed-was.MaxLifetimeClosed
+	p.closed[model.CloseIdle] += idle
+	p.closed[model.CloseLifetime] += old
+	p.counted += idle + old
+	p.balance.Set(int64(s.OpenConnections) + p.counted)
+	p.idleLimit.see(s.Idle, s.InUse, overLimit > 0)
+}
+
+// Cut implements model.PoolProbe.
+func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := meter.Now()
+	f := model.PoolFrame{Period: period, Limit: meter.Count(p.last.MaxOpenConnections), Closed: p.closed}
+	p.closed = model.CloseCounts{}
+	p.gauges.Cut(now, &f)
+	f.Wait, f.Waiting = p.waits.cut(now)
+	// database/sql has no minimum to restore: it dials only for a caller.
+	f.Opened[model.OpenDemand], f.Closed[model.CloseUnknown] = p.balance.Cut()
+	return f, nil
+}
+
+// Status implements model.PoolProbe.
+func (p *probe) Status() model.PoolStatus {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	limit, off := p.last.MaxOpenConnections, model.Known(time.Duration(0))
+	return model.PoolStatus{
+		Name: p.name, Driver: model.DriverSQL, Facts: facts, Endpoint: model.Endpoint{Kind: p.kind},
+		Settings: model.Settings{
+			Max: model.KnownIf(limit > 0, limit), Unlimited: limit <= 0, MinIdle: p.idleLimit.value,
+			LifetimeJitter: off, Keepalive: off, AcquireTimeout: off,
+		},
+	}
+}
