@@ -13,6 +13,7 @@ var catalogue = []*definition{
 	databaseNearLimit,
 	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced,
 	targetDown, watchdog,
+	hikariExhausted, dashboardAbsent,
 }
 
 // definition declares one alert.
@@ -34,6 +35,13 @@ type definition struct {
 	database func(model.Database, Thresholds) *harm
 	target   func(model.Target) *harm
 	always   bool
+
+	// rule is the same judgement in PromQL, and ruleSays the template of its description.
+	rule     func(query) string
+	ruleSays string
+	ruleFor  time.Duration
+	// aboutForeignPool marks a rule on another exporter's metrics. It has no judge.
+	aboutForeignPool bool
 }
 
 // harm is what a judge saw.

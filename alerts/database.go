@@ -2,13 +2,10 @@ package alerts
 
 import (
 	"fmt"
-	"time"
 
+	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
-
-// databaseSilence is how old a database's last sample may be and still describe the present.
-const databaseSilence = 10 * time.Second
 
 var databaseNearLimit = &definition{
 	name:     "DatabaseConnectionsNearLimit",
@@ -30,9 +27,8 @@ var databaseNearLimit = &definition{
 		}
 		return &harm{description: fmt.Sprintf("%d of the %d sessions that %s allows are in use.", use.Sessions, use.Limit, owner)}
 	},
-}
-
-func databaseSilent(db model.Database, now time.Time) bool {
-	sample, ok := db.Latest()
-	return !ok || now.Sub(sample.End) > databaseSilence
+	ruleSays: `{{ $value | humanizePercentage }} of the sessions that its tightest limit allows are in use.`,
+	rule: func(q query) string {
+		return above(q.peak(metrics.DatabaseUse), number(q.DatabaseShare))
+	},
 }

@@ -105,7 +105,7 @@ func (e *Evaluator) judgeSales(sales []model.SaleWindow) {
 func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
 	limits := e.opts.For("", "")
 	for _, db := range snapshot.Databases {
-		silent := databaseSilent(db, e.now)
+		silent := db.Silent(e.now)
 		e.judge(subject{
 			labels: model.AlertLabels{Database: db.Name()}, limits: limits,
 			silent: func([]string) bool { return silent },

@@ -120,7 +120,7 @@ func (o Options) Validate() error {
 	problems := []error{o.validate("alerts")}
 	if o.ExternalURL != "" {
 		// Alertmanager refuses a whole batch for one link that is not a URL.
-		if u, err := parseHTTP(o.ExternalURL); err != nil || u.User != nil || u.RawQuery != "" {
+		if u, err := parseHTTP(o.ExternalURL); err != nil || u.User != nil || strings.ContainsAny(o.ExternalURL, "?#{} ") {
 			problems = append(problems, errors.New("the external URL must look like https://poolwatch.example.com, with no password or query"))
 		}
 	}

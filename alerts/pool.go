@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -43,6 +44,27 @@ var poolExhausted = &definition{
 				len(r.instances), model.SayCount(len(p.Instances), "instance"), r.share(), model.SayDuration(p.limits.WaitBudget))
 		})
 	},
+	ruleSays: `Lately it was full, with callers harmed, for {{ $value | humanizeDuration }}.`,
+	rule: func(q query) string {
+		seconds := q.max(q.over("increase", matching(metrics.PoolHarmSeconds, `state="exhausted"`)))
+		conditions := []string{
+			atLeast(seconds, number(q.ExhaustedFor.Seconds())),
+			// The share is of those who came during the harm, not during the whole window.
+			anyOf(
+				above(q.increase(metrics.PoolHarmedCallers), times(q.HarmShare, q.rate(metrics.PoolCallers))+" * "+seconds),
+				above(q.sum(fmt.Sprint(metrics.PoolOverdueWaiters, " or ", metrics.PoolWaiters)),
+					times(q.HarmShare*model.FrameLength.Seconds(), q.rate(metrics.PoolCallers))),
+			),
+		}
+		if q.WaitBudget > model.DefaultWaitBudget {
+			// The service's counters may go by the default budget.
+			conditions = append(conditions, anyOf(
+				above(q.peak(metrics.PoolWaitPeak), number(q.WaitBudget.Seconds())),
+				above(q.increase(metrics.PoolTimeouts), "0"),
+			))
+		}
+		return allOf(conditions...)
+	},
 }
 
 var poolTimeoutBehindGate = &definition{
@@ -57,6 +79,10 @@ var poolTimeoutBehindGate = &definition{
 		return burst{bad: timeouts, all: timeouts, gap: dialGap}.find(p, func(r run) string {
 			return fmt.Sprintf("%s passed the gate and then got no connection, in %s.", model.SayCount(r.bad, "caller"), r.span())
 		})
+	},
+	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers passed the gate and then got no connection.`,
+	rule: func(q query) string {
+		return above(q.increase(metrics.PoolTimeoutsBehindGate), "0")
 	},
 }
 
@@ -78,6 +104,14 @@ var poolDialsFailing = &definition{
 			return fmt.Sprintf("%s failed in %s, on %s.", model.SayCount(r.bad, "dial"), r.span(), model.SayCount(len(r.instances), "instance"))
 		})
 	},
+	ruleSays: `Lately about {{ $value | printf "%.0f" }} dials failed.`,
+	rule: func(q query) string {
+		failed := q.increase(metrics.PoolDialFailures)
+		return unless(
+			atLeast(failed, number(float64(q.DialFailures))),
+			atLeast(q.increase(metrics.PoolOpened), times((1-failingShare)/failingShare, failed)),
+		)
+	},
 }
 
 var poolSlowToGrow = &definition{
@@ -94,6 +128,21 @@ var poolSlowToGrow = &definition{
 			return fmt.Sprintf("For %s, %s of callers waited over %s while connections were dialled.",
 				r.span(), r.share(), model.SayDuration(p.limits.WaitBudget))
 		})
+	},
+	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers waited past the budget while connections were dialled.`,
+	rule: func(q query) string {
+		slow := q.increase(metrics.PoolSlowDialWaits)
+		exact := allOf(atLeast(slow, number(fewestSlowDials)), above(slow, times(q.HarmShare, q.rate(metrics.PoolCallers))))
+		inferred := allOf(
+			atLeast(q.increase(metrics.PoolHarmedCallers), number(fewestSlowDials)),
+			above(q.increase(metrics.PoolOpened), "0"),
+			q.increase(metrics.PoolFullSeconds)+" == 0",
+		)
+		rule := anyOf(exact, unless(inferred, slow))
+		if q.WaitBudget > model.DefaultWaitBudget {
+			return allOf(rule, above(q.peak(metrics.PoolWaitPeak), number(q.WaitBudget.Seconds())))
+		}
+		return rule
 	},
 }
 
@@ -146,6 +195,17 @@ var poolChurnHigh = &definition{
 			description: fmt.Sprintf("%s were replaced in the last minute, out of at most %d open.", model.SayCount(replaced, "connection"), size),
 		}
 	},
+	ruleSays: `About {{ $value | printf "%.0f" }} connections a minute are being replaced.`,
+	rule: func(q query) string {
+		opened := times(60, q.rate(metrics.PoolOpened))
+		closed := times(60, q.rate(matching(metrics.PoolClosed, `reason!~"lifetime|pool_closed"`)))
+		replaced := block(anyOf(closed+" <= "+opened, opened, closed))
+		return allOf(
+			atLeast(replaced, number(fewestReplaced)),
+			above(replaced, times(q.ChurnPerMinute, q.sum(metrics.PoolConnections))),
+			above(replaced, times(q.ChurnPerMinute, q.sum(metrics.PoolActivePeak))),
+		)
+	},
 }
 
 // churn returns how many connections an instance replaced in the last minute for
@@ -184,5 +244,9 @@ var poolLeak = &definition{
 			}
 		}
 		return nil
+	},
+	ruleSays: `The pool will fill, whatever the traffic. The dashboard names the call site.`,
+	rule: func(q query) string {
+		return q.max(matching(metrics.Finding, `cause="leak"`)) + " == 1"
 	},
 }

@@ -41,22 +41,9 @@ func (p poolView) silent(instances []string) bool {
 
 // harmed counts the callers of an instance's i'th frame who waited past the budget or gave up.
 func (p poolView) harmed(in *model.InstanceWindow, i int) int64 {
-	return in.Frames[i].Harm(p.limits.WaitBudget).Harmed + p.stuck(in, i)
+	return in.Frames[i].Harm(p.limits.WaitBudget).Harmed + in.Stuck(i).Above(p.limits.WaitBudget)
 }
 
 func (p poolView) callers(in *model.InstanceWindow, i int) int64 {
-	return in.Frames[i].Harm(p.limits.WaitBudget).Callers + p.stuck(in, i)
-}
-
-// stuck counts the waiters who sat through a whole frame, for a source that
-// counts waiters but cannot tell their ages. In a total stall no wait ends, and
-// they are the only sign of it.
-func (p poolView) stuck(in *model.InstanceWindow, i int) int64 {
-	f := &in.Frames[i]
-	countsEndedWaits := in.Facts.Has(model.FactWait) || in.Facts.Has(model.FactAttempts)
-	if i == 0 || f.Span < p.limits.WaitBudget || in.Facts.Has(model.FactWaiterAges) || !countsEndedWaits {
-		return 0
-	}
-	ended := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused)
-	return max(0, min(int64(in.Frames[i-1].Waiters.Last)-ended, int64(f.Waiters.Last)))
+	return in.Frames[i].Harm(p.limits.WaitBudget).Callers + in.Stuck(i).Count
 }

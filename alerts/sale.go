@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -14,6 +15,8 @@ const (
 	saleSpan = 30 * time.Second
 	// backlogAge tells a backlog from entries that are merely on their way.
 	backlogAge = time.Second
+	// bestRateSpan is how far back a rule looks for the best rate. The dashboard remembers it while it runs.
+	bestRateSpan = 6 * time.Hour
 	// fewestDisagreements lets one audit race with the orders in flight.
 	fewestDisagreements = 2
 )
@@ -54,6 +57,16 @@ var saleQueueNearlyFull = &definition{
 			return nil
 		}
 	},
+	ruleSays: `The fullest queue has long been near its capacity, or is turning buyers away.`,
+	rule: func(q query) string {
+		return anyOf(
+			above(q.increase(metrics.SaleQueueFull), "0"),
+			allOf(
+				above(q.max(fmt.Sprintf("min_over_time(%s[%s])", metrics.SaleQueueUse, span(q.QueueFor))), number(q.QueueShare)),
+				above(q.max(fmt.Sprintf("%s offset %s", metrics.SaleQueueUse, span(q.QueueFor))), number(q.QueueShare)),
+			),
+		)
+	},
 }
 
 var saleQueueDelayHigh = &definition{
@@ -70,6 +83,12 @@ var saleQueueDelayHigh = &definition{
 		}
 		return &harm{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
 			model.SayNumber(s.latest.QueueDepth.Last), model.SayDuration(s.latest.OldestEntry), model.SayDuration(mean))}
+	},
+	ruleSays: `Buyers wait {{ $value | humanizeDuration }} for their orders.`,
+	rule: func(q query) string {
+		delay := func(part string) string { return q.rate(matching(metrics.SaleStageLatency.Name+part, `stage="queue"`)) }
+		limit := number(q.QueueDelay.Seconds())
+		return anyOf(above(q.peak(metrics.SaleOldestEntry), limit), above(delay("_sum")+" / "+delay("_count"), limit))
 	},
 }
 
@@ -89,6 +108,19 @@ var saleConsumerSlow = &definition{
 		return &harm{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
 			model.SayNumber(rate), model.SayNumber(expected), model.SayNumber(s.latest.QueueDepth.Last))}
 	},
+	ruleSays: `There is a backlog, and only {{ $value | printf "%.0f" }} orders a minute.`,
+	rule: func(q query) string {
+		rate := times(60, q.rate(metrics.SaleOrders))
+		expected := fmt.Sprintf("max_over_time((%s)[%s:1m])", rate, span(bestRateSpan))
+		if q.OrdersPerMinute > 0 {
+			expected = number(q.OrdersPerMinute)
+		}
+		return allOf(
+			anyOf(rate+" < "+times(q.ConsumerShare, expected), rate+" == 0"),
+			above(q.max(q.over("min_over_time", metrics.SaleQueueDepth)), "0"),
+			above(q.max(metrics.SaleOldestEntry), number(backlogAge.Seconds())),
+		)
+	},
 }
 
 var saleErrorRateHigh = &definition{
@@ -107,6 +139,14 @@ var saleErrorRateHigh = &definition{
 		}
 		return &harm{description: fmt.Sprintf("%s of %s failed in %s.", model.SayNumber(failed), model.SayCount(all, "order"), model.SayDuration(s.recent.Span))}
 	},
+	ruleSays: `{{ $value | humanizePercentage }} of orders are failing.`,
+	rule: func(q query) string {
+		tooMany := func(counter any) string {
+			failed := q.rate(counter)
+			return above(fmt.Sprintf("%s / (%s + %s)", failed, failed, q.rate(metrics.SaleOrders)), number(q.ErrorShare))
+		}
+		return anyOf(tooMany(metrics.SaleFailures), tooMany(matching(metrics.SaleAnswers, fmt.Sprintf("status=%q", model.AnswerUnavailable))))
+	},
 }
 
 var saleDeadLetters = &definition{
@@ -120,6 +160,10 @@ var saleDeadLetters = &definition{
 			return nil
 		}
 		return &harm{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", model.SayCount(s.latest.DeadLetters.Last, "dead letter"))}
+	},
+	ruleSays: `Dead letters, each holding a unit of stock: {{ $value }}.`,
+	rule: func(q query) string {
+		return above(q.max(metrics.SaleDeadLetters), "0")
 	},
 }
 
@@ -141,5 +185,9 @@ var saleBooksUnbalanced = &definition{
 			}
 		}
 		return nil
+	},
+	ruleSays: `{{ $value }} audits in a row have disagreed.`,
+	rule: func(q query) string {
+		return atLeast(q.peak(metrics.SaleDisagreements), number(fewestDisagreements))
 	},
 }

@@ -2,7 +2,10 @@ package alerts
 
 import (
 	"cmp"
+	"fmt"
+	"time"
 
+	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -18,6 +21,10 @@ var targetDown = &definition{
 		}
 		return &harm{description: cmp.Or(t.Problem, "It does not answer.")}
 	},
+	ruleSays: `The dashboard's Targets page has the error.`,
+	rule: func(q query) string {
+		return q.max(metrics.TargetUp) + " == 0"
+	},
 }
 
 var watchdog = &definition{
@@ -27,4 +34,21 @@ var watchdog = &definition{
 	when:     "Always, so that its absence can be noticed.",
 	do:       "Route this to a service that pages when it stops arriving.",
 	always:   true,
+	ruleSays: `Prometheus evaluates the rules, and reaches Alertmanager.`,
+	rule: func(query) string {
+		return "vector(1)"
+	},
+}
+
+var dashboardAbsent = &definition{
+	name:     "PoolwatchAbsent",
+	severity: model.SeverityWarning,
+	headline: "The poolwatch dashboard is not running, or is not scraped",
+	when:     "For two minutes Prometheus has seen no evaluation by the dashboard.",
+	do:       "Start it, or disable this alert if you run none. Without it there are no causes, and no leak, database or target alerts.",
+	ruleSays: "Prometheus has seen no evaluation by the dashboard for two minutes.",
+	ruleFor:  2 * time.Minute,
+	rule: func(query) string {
+		return fmt.Sprintf("absent(time() - %s < %s)", metrics.Evaluated, number(2*longestScrape.Seconds()))
+	},
 }

@@ -47,8 +47,10 @@ type Family struct {
 // String returns the name, so that a Family can be formatted into a query.
 func (f *Family) String() string { return f.Name }
 
-// Catalogue lists every family: those of pools, then gates, then sales.
-func Catalogue() []*Family { return slices.Concat(pools.families, gates.families, sales.families) }
+// Catalogue lists every family: those of pools, then gates, sales and the dashboard.
+func Catalogue() []*Family {
+	return slices.Concat(pools.families, gates.families, sales.families, dashboard.families)
+}
 
 // subject is a kind of thing that is measured.
 type subject struct {

@@ -39,6 +39,15 @@ func (d Database) Latest() (DatabaseSample, bool) {
 	return d.Samples[len(d.Samples)-1], true
 }
 
+// databaseSilence is how old a database's last sample may be and still describe the present.
+const databaseSilence = 10 * time.Second
+
+// Silent reports whether the server has not been seen lately.
+func (d Database) Silent(now time.Time) bool {
+	sample, ok := d.Latest()
+	return !ok || now.Sub(sample.End) > databaseSilence
+}
+
 // TightestLimit returns the limit with the greatest share in use, once that is
 // known. The server's own budget names no role and no database.
 func (d Database) TightestLimit() (NamedLimit, bool) {

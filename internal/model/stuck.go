@@ -1,0 +1,21 @@
+package model
+
+import "time"
+
+// Stuck returns the waits that lasted through the whole of the instance's i'th
+// frame, for a source that counts waiters but cannot tell their ages. In a total
+// stall no wait ends, and they are the only sign of it. Each is given the
+// frame's length, which is the least that it can be.
+func (w *InstanceWindow) Stuck(i int) Sketch {
+	f := &w.Frames[i]
+	countsEndedWaits := w.Facts.Has(FactWait) || w.Facts.Has(FactAttempts)
+	if i == 0 || !countsEndedWaits || w.Facts.Has(FactWaiterAges) || f.Waiting.Count > 0 {
+		return Sketch{}
+	}
+	ended := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused)
+	n := min(int64(w.Frames[i-1].Waiters.Last)-ended, int64(f.Waiters.Last))
+	if n <= 0 {
+		return Sketch{}
+	}
+	return Sketch{Count: n, Sum: time.Duration(n) * f.Span, Max: f.Span}
+}
