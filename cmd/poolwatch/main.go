@@ -26,6 +26,8 @@ const (
 var errProblem = errors.New("found a problem")
 
 type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the dashboard."`
+
 	JSON    bool             `help:"Print results as JSON."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }

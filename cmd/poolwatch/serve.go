@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/prometheus/common/config"
+
+	"github.com/poolwatch/poolwatch/internal/app"
+)
+
+type serveCommand struct {
+	Config   string          `help:"Settings file, in YAML. Flags add to its lists and replace its other values." placeholder:"FILE"`
+	Listen   string          `help:"Address to listen on (default 127.0.0.1:9470)." placeholder:"ADDR"`
+	Data     string          `help:"Directory for history and incidents." placeholder:"DIR"`
+	Target   []config.Secret `help:"A service's feed, a metrics page or a pgbouncer:// console. Repeatable." placeholder:"URL"`
+	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
+}
+
+func (*serveCommand) Help() string {
+	return `Example:
+
+  poolwatch serve --target http://shop-1:8080/poolwatch/feed --database postgres://monitor@db/shop`
+}
+
+func (c *serveCommand) Run(ctx context.Context, out *output) error {
+	settings, err := c.settings()
+	if err != nil {
+		return err
+	}
+	dashboard, err := app.New(settings, app.Options{Log: out.log})
+	if err != nil {
+		return err
+	}
+	return dashboard.Run(ctx)
+}
+
+// settings lays the flags over the settings file.
+func (c *serveCommand) settings() (settings app.Settings, err error) {
+	if c.Config != "" {
+		if settings, err = app.ReadSettings(c.Config); err != nil {
+			return settings, err
+		}
+	}
+	settings.Listen = cmp.Or(c.Listen, settings.Listen)
+	settings.Data = cmp.Or(c.Data, settings.Data)
+	for _, url := range c.Target {
+		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url})
+	}
+	for _, dsn := range c.Database {
+		settings.Databases = append(settings.Databases, app.DatabaseSettings{DSN: dsn})
+	}
+	return settings, nil
+}

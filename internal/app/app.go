@@ -1,0 +1,90 @@
+// Package app is the dashboard service as a value: its settings, its wiring and
+// the one loop that turns the fleet into reports. It alone knows every part.
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/ui"
+)
+
+// Options is what a program adds to the settings. The zero value works.
+type Options struct {
+	// Log is silent if nil.
+	Log *slog.Logger
+	// Drills is set by the demo alone.
+	Drills ui.Drills
+}
+
+// App is one dashboard.
+type App struct {
+	options  Options
+	log      *slog.Logger
+	listener net.Listener
+	settings atomic.Pointer[Settings]
+	// reloaded tells Run that the settings have changed.
+	reloaded chan struct{}
+
+	fleet   *fleet.Fleet
+	reports *reports
+}
+
+// New checks the settings and opens the listener, which Run closes.
+func New(settings Settings, options Options) (*App, error) {
+	if err := settings.check(); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", cmp.Or(settings.Listen, DefaultListen))
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --listen a free host:port, such as 127.0.0.1:9471", err)
+	}
+	a := &App{
+		options:  options,
+		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		listener: listener,
+		reloaded: make(chan struct{}, 1),
+		fleet:    fleet.New(),
+		reports:  newReports(),
+	}
+	a.settings.Store(&settings)
+	return a, nil
+}
+
+// URL is where the dashboard answers.
+func (a *App) URL() string { return "http://" + a.listener.Addr().String() }
+
+// Latest returns the newest report, or nil before the first, and a channel that
+// is closed once there is a newer one.
+func (a *App) Latest() (*model.Report, <-chan struct{}) { return a.reports.Latest() }
+
+// Reload takes new targets, databases and pool settings. If they are wrong, the old ones stay.
+func (a *App) Reload(settings Settings) error {
+	if err := settings.check(); err != nil {
+		return err
+	}
+	a.settings.Store(&settings)
+	select {
+	case a.reloaded <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// Run serves until ctx ends, and returns when all its goroutines have.
+func (a *App) Run(ctx context.Context) error {
+	a.log.Info("the dashboard is listening", "address", a.listener.Addr().String(), "url", a.URL())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.serve(ctx) })
+	group.Go(func() error { a.followSources(ctx); return nil })
+	group.Go(func() error { a.evaluateForever(ctx); return nil })
+	return group.Wait()
+}

@@ -1,0 +1,40 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/source"
+)
+
+// evaluateOffset is how long after a frame's end the fleet is judged: enough for the feeds to have been read.
+const evaluateOffset = 90 * time.Millisecond
+
+func (a *App) evaluateForever(ctx context.Context) {
+	for {
+		a.reports.publish(a.evaluate(time.Now()))
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(source.UntilNext(model.FrameLength, evaluateOffset)):
+		}
+	}
+}
+
+// evaluate is the way that data flows: what is known, why it hurts, what to set, and whom to tell.
+func (a *App) evaluate(now time.Time) *model.Report {
+	report := &model.Report{Snapshot: a.snapshot(now)}
+	return report
+}
+
+// snapshot is the fleet's, with what the settings add to each pool.
+func (a *App) snapshot(now time.Time) model.Snapshot {
+	settings := a.settings.Load()
+	snapshot := a.fleet.Snapshot(now)
+	for i := range snapshot.Pools {
+		pool := &snapshot.Pools[i]
+		pool.WaitBudget = time.Duration(settings.forPool(pool.PoolKey).WaitBudget)
+	}
+	return snapshot
+}

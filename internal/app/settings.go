@@ -1,0 +1,65 @@
+package app
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/prometheus/common/config"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// DefaultListen is where the dashboard listens unless told otherwise.
+const DefaultListen = "127.0.0.1:9470"
+
+// Settings is the settings file, and what the flags of serve add to it.
+type Settings struct {
+	Listen string `yaml:"listen"`
+	// Data is the directory that the dashboard keeps its files in.
+	Data string `yaml:"data"`
+	// WaitBudget is the longest wait that does no harm.
+	WaitBudget Duration `yaml:"wait_budget"`
+
+	Targets   []TargetSettings   `yaml:"targets"`
+	Databases []DatabaseSettings `yaml:"databases"`
+	Pools     []PoolSettings     `yaml:"pools"`
+}
+
+// TargetSettings is one source to read. In a file it may be just its URL.
+type TargetSettings struct {
+	URL      config.Secret           `yaml:"url"`
+	Interval Duration                `yaml:"interval"`
+	HTTP     config.HTTPClientConfig `yaml:"http_config"`
+}
+
+// DatabaseSettings is one server to look at. In a file it may be just its DSN.
+type DatabaseSettings struct {
+	// Name is what a pool's settings call it.
+	Name string        `yaml:"name"`
+	DSN  config.Secret `yaml:"dsn"`
+}
+
+// PoolSettings is what the dashboard cannot see about some pools. An empty
+// Service or Pool matches all; where entries overlap, the later one wins.
+type PoolSettings struct {
+	Service string `yaml:"service"`
+	Pool    string `yaml:"pool"`
+	// Database names the server behind the pool, where its address does not tell.
+	Database   string   `yaml:"database"`
+	WaitBudget Duration `yaml:"wait_budget"`
+}
+
+// forPool merges the entries that match a pool over the defaults.
+func (s *Settings) forPool(key model.PoolKey) PoolSettings {
+	merged := PoolSettings{WaitBudget: cmp.Or(s.WaitBudget, Duration(model.DefaultWaitBudget))}
+	for _, p := range s.Pools {
+		if cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool {
+			merged.Database = cmp.Or(p.Database, merged.Database)
+			merged.WaitBudget = cmp.Or(p.WaitBudget, merged.WaitBudget)
+		}
+	}
+	return merged
+}
+
+// Duration is a time.Duration whose errors name their line in the settings file.
+type Duration time.Duration

@@ -1,0 +1,80 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/source"
+)
+
+// settingError is a problem with one entry of a list in the settings.
+type settingError struct {
+	list, noun string
+	index      int
+	err        error
+}
+
+func (e *settingError) Error() string { return fmt.Sprintf("%s %d: %s", e.noun, e.index+1, e.err) }
+
+// locate adds the entry's line in the file whose body is given.
+func (e *settingError) locate(body ast.Node) error {
+	node, err := (&yaml.PathBuilder{}).Root().Child(e.list).Index(uint(e.index)).Build().FilterNode(body)
+	if err != nil || node == nil {
+		return e
+	}
+	return problemAt(node, "%s", e)
+}
+
+// check finds the first setting that cannot work.
+func (s *Settings) check() error {
+	names := map[string]bool{}
+	for i, target := range s.Targets {
+		if err := target.check(names); err != nil {
+			return &settingError{"targets", "target", i, err}
+		}
+	}
+	for i, database := range s.Databases {
+		if err := database.check(); err != nil {
+			return &settingError{"databases", "database", i, err}
+		}
+	}
+	for i, pool := range s.Pools {
+		named := func(d DatabaseSettings) bool { return d.Name == pool.Database }
+		if pool.Database != "" && !slices.ContainsFunc(s.Databases, named) {
+			return &settingError{"pools", "pool", i, fmt.Errorf("no entry under databases has the name %q", pool.Database)}
+		}
+	}
+	return nil
+}
+
+func (t TargetSettings) check(names map[string]bool) error {
+	if t.URL == "" {
+		return errors.New("it has no url")
+	}
+	if t.Interval != 0 && time.Duration(t.Interval) < model.FrameLength {
+		return fmt.Errorf("its interval is below the shortest, %s", model.FrameLength)
+	}
+	src, err := source.Open(t.source())
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	if names[src.Name()] {
+		return fmt.Errorf("%s is listed twice", src.Name())
+	}
+	names[src.Name()] = true
+	return nil
+}
+
+func (d DatabaseSettings) check() error {
+	if d.DSN == "" {
+		return errors.New("it has no dsn")
+	}
+	return nil
+}
