@@ -1,0 +1,129 @@
+package books
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+const (
+	// A disagreement must last for this many counts, which gives a running
+	// instance time to notice stale keys or to set a malformed entry aside.
+	confirmations = 4
+	recountAfter  = 250 * time.Millisecond
+	// rebuildPatience covers the rebuild of several million winners.
+	rebuildPatience = 30 * time.Second
+)
+
+// ErrChanging means that a rebuild or a change of mode is under way.
+var ErrChanging = errors.New("the sale is being rebuilt; try again")
+
+// Audit is where a product's units are, and what is wrong with that.
+type Audit struct {
+	model.Books
+	Mode  model.SaleMode
+	Ended bool
+	// Partial is set when the sale has a queue and the Ledger has no Redis.
+	Partial  bool
+	Problems []string
+}
+
+// Audit counts until the books balance or a disagreement is confirmed.
+func (l Ledger) Audit(ctx context.Context, id string) (Audit, error) {
+	began := time.Now()
+	for disagreements := 0; ; {
+		audit, err := l.Count(ctx, id)
+		if len(audit.Problems) > 0 {
+			disagreements++
+		}
+		waiting := errors.Is(err, ErrChanging) && time.Since(began) < rebuildPatience
+		if !waiting && (len(audit.Problems) == 0 || disagreements == confirmations) {
+			return audit, err
+		}
+		if !Sleep(ctx, recountAfter) {
+			return Audit{}, ctx.Err()
+		}
+	}
+}
+
+// Count compares one atomic look at Redis with the orders that Redis had seen
+// by then. It is exact during a live sale, and stops nobody.
+func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
+	row, err := l.Store.Product(ctx, id)
+	if err != nil {
+		return Audit{}, err
+	}
+	queued := row.Mode == model.ModeQueue
+	audit := Audit{Mode: row.Mode, Ended: row.Ended, Partial: queued && l.Redis == nil}
+
+	var count queue.Count
+	if queued = queued && !audit.Partial; queued {
+		switch count, err = l.Line(row).Count(ctx); {
+		case errors.Is(err, queue.ErrStale) && row.Leased:
+			return Audit{}, ErrChanging
+		case errors.Is(err, queue.ErrStale):
+			audit.Problems, queued = append(audit.Problems, err.Error()), false
+		case err != nil:
+			return Audit{}, fmt.Errorf("read Redis: %w", err)
+		}
+	}
+	tally, err := l.Store.Tally(ctx, id, count.Delivered, count.Unsettled)
+	if err != nil {
+		return Audit{}, err
+	}
+	if tally.Mode != row.Mode || tally.Epoch != row.Epoch {
+		return Audit{}, ErrChanging
+	}
+
+	audit.Books = model.Books{Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders, Audited: time.Now()}
+	audit.Problems = append(audit.Problems, checkOrders(tally)...)
+	if queued {
+		audit.OnSale, audit.Queued, audit.DeadLetters, audit.Ordered = count.OnSale, count.Queued, count.DeadLetters, tally.Settled
+		audit.Problems = append(audit.Problems, checkUnits(audit.Books)...)
+	}
+	return audit, nil
+}
+
+func checkOrders(t store.Tally) []string {
+	switch {
+	case t.Orders > t.Stock:
+		return []string{fmt.Sprintf("there are %d orders for a stock of %d", t.Orders, t.Stock)}
+	case t.Orders+t.Remaining != t.Stock:
+		return []string{fmt.Sprintf("the stock row has sold %d, but the orders number %d", t.Stock-t.Remaining, t.Orders)}
+	}
+	return nil
+}
+
+func checkUnits(b model.Books) []string {
+	switch missing := b.Stock - b.OnSale - b.Queued - b.DeadLetters - b.Ordered; {
+	case missing > 0:
+		return []string{model.SayCount(missing, "unit") + " neither on sale, queued, a dead letter nor ordered"}
+	case missing < 0:
+		return []string{"Redis counts " + model.SayCount(-missing, "unit") + " more than the orders leave"}
+	}
+	return nil
+}
+
+// Repair sets the stock row from the orders, and rebuilds Redis from both.
+func (l Ledger) Repair(ctx context.Context, id string) error {
+	row, err := l.Store.Product(ctx, id)
+	if err != nil {
+		return err
+	}
+	if row.Mode == model.ModeQueue && l.Redis == nil {
+		return errNeedsRedis
+	}
+	if err := l.Store.Recount(ctx, id); err != nil || row.Mode == model.ModeSync {
+		return err
+	}
+	// Being fenced means that somebody else's rebuild has begun.
+	if err := l.Rebuild(ctx, row); !errors.Is(err, store.ErrFenced) {
+		return err
+	}
+	return nil
+}

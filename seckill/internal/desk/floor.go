@@ -1,0 +1,170 @@
+// Package desk sells. A Desk serves one product in whichever mode its stock row
+// has, and a Floor keeps a Desk for every product that is on sale or asked about.
+package desk
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/gather"
+	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+const (
+	// refreshEvery is how often the stock rows are read: twice within store.Quiet.
+	refreshEvery = 200 * time.Millisecond
+	// keepEnded is how long a Desk outlives its sale and its last buyer.
+	keepEnded = time.Minute
+	// stopGrace is how long writers may go on emptying the queues after a stop.
+	stopGrace = 5 * time.Second
+	// warnEvery keeps an outage from flooding the log.
+	warnEvery = 5 * time.Second
+)
+
+// Options configure a Floor.
+type Options struct {
+	// Ledger has no Redis on an instance in sync mode.
+	Ledger books.Ledger
+	Gate   *poolwatch.Gate // nil for none
+	Meter  *meter.Meter
+	Log    *slog.Logger
+
+	PoolName      string
+	CommitWait    time.Duration
+	QueueCapacity int
+	// FallBack sells from PostgreSQL while Redis is down.
+	FallBack bool
+}
+
+// Floor is one instance's sale.
+type Floor struct {
+	Options
+	writerName string
+
+	// life ends when Run does. Shared calls run on it, so that a buyer who hangs
+	// up cancels nobody's batch.
+	life    context.Context
+	endLife context.CancelFunc
+
+	// desks is replaced whole, and only by refresh, which runs one at a time.
+	desks     atomic.Pointer[deskSet]
+	newDesks  signal
+	rows      *gather.Gatherer[string, *Desk]
+	standings *gather.Gatherer[store.Buyer, store.Standing]
+	latest    *gather.Gatherer[string, store.LatestOrder]
+	warnings  sync.Map // message to *rate.Sometimes
+}
+
+type deskSet struct {
+	byID map[string]*Desk
+	all  []*Desk // oldest sale first
+}
+
+// NewFloor reads the stock rows. Nothing runs until Run.
+func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
+	f := &Floor{Options: opts, writerName: rand.Text(), newDesks: newSignal()}
+	f.life, f.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	f.desks.Store(&deskSet{})
+	f.rows = gather.New(func(ids []string) ([]*Desk, error) { return f.refresh(f.life, ids) })
+	f.standings = gather.New(func(buyers []store.Buyer) ([]store.Standing, error) { return f.Ledger.Store.Standings(f.life, buyers) })
+	f.latest = gather.New(func(users []string) ([]store.LatestOrder, error) { return f.Ledger.Store.LatestOrders(f.life, users) })
+	if _, err := f.refresh(ctx, nil); err != nil {
+		f.endLife()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Run keeps every Desk going until ctx ends, and returns once the writers have
+// finished what they hold.
+func (f *Floor) Run(ctx context.Context) {
+	defer f.endLife()
+	var running sync.WaitGroup
+	running.Go(func() { f.auditInTurn(ctx) })
+	running.Go(func() {
+		for books.Sleep(ctx, refreshEvery) {
+			f.reread(ctx)
+		}
+	})
+	for ok := true; ok; ok = f.newDesks.wait(ctx) {
+		for _, d := range f.desks.Load().all {
+			if !d.started {
+				d.started = true
+				running.Go(func() { d.run(ctx) })
+			}
+		}
+	}
+	defer time.AfterFunc(stopGrace, f.endLife).Stop()
+	running.Wait()
+}
+
+// find returns a product's Desk, or nil if there is no such product. Unknown
+// products share their reads, so a flood of them takes one connection.
+func (f *Floor) find(ctx context.Context, product string) (*Desk, error) {
+	if d := f.desks.Load().byID[product]; d != nil {
+		return d, nil
+	}
+	return f.rows.Do(ctx, product)
+}
+
+// reread returns once every Desk has a stock row that was read after the call.
+func (f *Floor) reread(ctx context.Context) {
+	if _, err := f.rows.Do(ctx, ""); err != nil && ctx.Err() == nil {
+		f.warn("cannot read the stock rows", "", err)
+	}
+}
+
+// refresh gives every Desk its current row, and returns the Desks of wanted.
+func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Patience)
+	defer cancel()
+	before, ids := f.desks.Load(), slices.Clone(wanted)
+	for _, d := range before.all {
+		if row := d.row.Load(); !row.Ended || row.Mode == model.ModeQueue || d.askedWithin(keepEnded) {
+			ids = append(ids, d.id)
+		}
+	}
+	rows, err := f.Ledger.Store.Live(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+
+	after := &deskSet{byID: make(map[string]*Desk, len(rows))}
+	for _, row := range rows {
+		d := before.byID[row.ID]
+		if d == nil {
+			d = newDesk(f, row)
+			defer f.newDesks.send()
+		}
+		d.setRow(row)
+		after.byID[row.ID], after.all = d, append(after.all, d)
+	}
+	f.desks.Store(after)
+	for _, d := range before.all {
+		if after.byID[d.id] == nil {
+			close(d.removed)
+		}
+	}
+
+	desks := make([]*Desk, len(wanted))
+	for i, id := range wanted {
+		desks[i] = after.byID[id]
+	}
+	return desks, nil
+}
+
+func (f *Floor) warn(message, product string, err error) {
+	sometimes, _ := f.warnings.LoadOrStore(message, &rate.Sometimes{Interval: warnEvery})
+	sometimes.(*rate.Sometimes).Do(func() { f.Log.Warn(message, "product", product, "error", err) })
+}

@@ -1,0 +1,116 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/gather"
+	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+// lane sells a product in queue mode, for one epoch.
+type lane struct {
+	desk  *Desk
+	epoch int64
+	line  *queue.Line
+
+	reservations, holdings *gather.Gatherer[string, queue.Holding]
+
+	look    atomic.Pointer[queue.Look]
+	soldOut atomic.Pointer[holderSet]
+	drain   drainRate
+	waiters waiters
+}
+
+func newLane(d *Desk, row *store.Product) *lane {
+	f := d.floor
+	l := &lane{desk: d, epoch: row.Epoch, line: f.Ledger.Line(*row)}
+	l.holdings = gather.New(func(users []string) ([]queue.Holding, error) {
+		holdings, err := l.line.Holdings(f.life, users)
+		return holdings, l.check(err)
+	})
+	l.reservations = gather.New(func(users []string) ([]queue.Holding, error) {
+		holdings, err := l.line.Reserve(f.life, f.QueueCapacity, users)
+		if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
+			d.wakeWriter.send()
+		}
+		return holdings, l.check(err)
+	})
+	return l
+}
+
+// check closes the lane if err says that its keys are stale.
+func (l *lane) check(err error) error {
+	if !errors.Is(err, queue.ErrStale) {
+		return err
+	}
+	if l.desk.lane.CompareAndSwap(l, nil) {
+		l.desk.wakeKeeper.send()
+	}
+	return errRerouted
+}
+
+func (l *lane) submit(ctx context.Context, user string, now time.Time) (Reply, error) {
+	m := l.desk.floor.Meter
+	if row := l.desk.row.Load(); row.Ended || !row.EndsAt.IsZero() && !now.Before(row.EndsAt) {
+		reply, err := l.status(ctx, user, now)
+		m.Leave(model.StageSoldOut, outcome(false, err), now)
+		if !reply.Holds {
+			reply = ended
+		}
+		return reply, err
+	}
+	if l.soldOut.Load().excludes(user, now) {
+		m.Leave(model.StageSoldOut, meter.Dropped, now)
+		return soldOut, nil
+	}
+	now = m.Leave(model.StageSoldOut, meter.Passed, now)
+
+	holding, err := l.reservations.Do(ctx, user)
+	m.Leave(model.StageReserve, outcome(holding.Kind == queue.Reserved, err), now)
+	if holding.Kind == queue.Full {
+		m.QueueFull()
+	}
+	if wait := l.desk.floor.CommitWait; wait > 0 && holding.Ticket != 0 {
+		if settled, ok := l.await(ctx, user, holding.Ticket, wait); ok {
+			holding = settled
+		}
+	}
+	return l.reply(holding), err
+}
+
+func (l *lane) status(ctx context.Context, user string, now time.Time) (Reply, error) {
+	if l.soldOut.Load().excludes(user, now) {
+		return none, nil
+	}
+	holding, err := l.holdings.Do(ctx, user)
+	return l.reply(holding), err
+}
+
+func (l *lane) reply(h queue.Holding) Reply {
+	product := l.desk.id
+	switch h.Kind {
+	case queue.Queued, queue.Reserved:
+		return Reply{Answer: model.AnswerQueuing, Product: product, Holds: true, Position: h.Position, Wait: l.drain.estimate(h.Position), ticket: h.Ticket}
+	case queue.Ordered:
+		return completed(product, h.OrderID)
+	case queue.Dead:
+		return Reply{Answer: model.AnswerFailed, Product: product, Holds: true, Message: h.Reason + "; the unit is held until an operator has looked"}
+	case queue.Refunded:
+		return Reply{Answer: model.AnswerFailed, Product: product, Message: h.Reason + "; the unit was released, and you may try again"}
+	case queue.SoldOut:
+		return soldOut
+	case queue.Full:
+		return queueFull
+	case queue.Ended:
+		return ended
+	default:
+		return none
+	}
+}

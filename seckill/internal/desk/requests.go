@@ -1,0 +1,99 @@
+package desk
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+)
+
+// Submit asks for a unit for a user who reached the sale at now.
+func (f *Floor) Submit(ctx context.Context, product, user string, now time.Time) Reply {
+	d, err := f.find(ctx, product)
+	if d == nil {
+		f.Meter.Leave(model.StageSoldOut, outcome(false, err), now)
+		return f.orUnavailable(ctx, product, unknown, err)
+	}
+	if row := d.row.Load(); now.Before(row.StartsAt) && !row.Ended {
+		f.Meter.Leave(model.StageSoldOut, meter.Dropped, now)
+		return notStarted(row.StartsAt)
+	}
+	return d.serve(ctx, now, func(l *lane) (Reply, error) {
+		if l == nil {
+			return d.order(ctx, user, now)
+		}
+		return l.submit(ctx, user, now)
+	})
+}
+
+// Holding says what a user holds of a product. Without a product, it speaks of
+// a unit that is not yet an order if there is one, and else of the newest order.
+func (f *Floor) Holding(ctx context.Context, product, user string) Reply {
+	if product == "" {
+		return f.anyStatus(ctx, user)
+	}
+	d, err := f.find(ctx, product)
+	if d == nil {
+		return f.orUnavailable(ctx, product, none, err)
+	}
+	return d.status(ctx, user)
+}
+
+func (d *Desk) status(ctx context.Context, user string) Reply {
+	now := time.Now()
+	return d.serve(ctx, now, func(l *lane) (Reply, error) {
+		if l != nil {
+			return l.status(ctx, user, now)
+		}
+		standing, err := d.standing(ctx, user)
+		if standing.OrderID == 0 {
+			return none, err
+		}
+		return completed(d.id, standing.OrderID), err
+	})
+}
+
+func (f *Floor) anyStatus(ctx context.Context, user string) Reply {
+	// Another instance may have queued the user for a product that is new to this one.
+	f.rereadBriefly(ctx)
+	best := none
+	for _, d := range slices.Backward(f.desks.Load().all) {
+		if d.row.Load().Mode == model.ModeSync {
+			continue
+		}
+		switch reply := d.status(ctx, user); {
+		case reply.Answer == model.AnswerUnavailable, reply.Holds && reply.Answer != model.AnswerCompleted:
+			return reply
+		case reply.OrderID > best.OrderID, best.Answer == model.AnswerNone:
+			best = reply
+		}
+	}
+	latest, err := f.latest.Do(ctx, user)
+	if latest.ID > best.OrderID {
+		return completed(latest.Product, latest.ID)
+	}
+	if best.Answer != model.AnswerNone {
+		return best
+	}
+	return f.orUnavailable(ctx, "", none, err)
+}
+
+// rereadBriefly does not let a slow database hold up an answer that Redis can give.
+func (f *Floor) rereadBriefly(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refreshEvery)
+	defer cancel()
+	f.reread(ctx)
+}
+
+func outcome(passed bool, err error) meter.Outcome {
+	switch {
+	case err != nil:
+		return meter.Failed
+	case passed:
+		return meter.Passed
+	default:
+		return meter.Dropped
+	}
+}

@@ -1,0 +1,173 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+// write turns reservations into orders. One writer for each product is enough,
+// since batches take turns at the stock row anyway. Local reservations and the
+// keeper wake it; a blocking read would hold a connection for every product.
+func (d *Desk) write(ctx context.Context) {
+	life := d.floor.life
+	for stopping := false; !stopping; {
+		stopping = !d.wakeWriter.wait(ctx)
+		if err := d.emptyQueue(life); err != nil && life.Err() == nil {
+			// The entries stay this writer's, and have used up no retry.
+			d.floor.warn("cannot write queued orders; they wait", d.id, err)
+			books.Sleep(ctx, busyTick)
+		}
+	}
+}
+
+func (d *Desk) emptyQueue(ctx context.Context) error {
+	for {
+		// The row is read before the entries, so that its revision fences them.
+		row, l := d.row.Load(), d.lane.Load()
+		if l == nil || row.Mode != model.ModeQueue || row.Epoch != l.epoch {
+			return nil
+		}
+		more, err := l.writeBatch(ctx, row)
+		switch err = l.check(err); {
+		case errors.Is(err, store.ErrFenced):
+			if _, err := d.floor.rows.Do(ctx, ""); err != nil {
+				return err
+			}
+		case errors.Is(err, errRerouted):
+		case err != nil || !more:
+			return err
+		}
+	}
+}
+
+// batch is entries on their way to being orders.
+type batch struct {
+	*lane
+	row     *store.Product
+	taken   time.Time
+	done    []queue.Completion
+	refused []refusal
+}
+
+type refusal struct {
+	queue.Entry
+	reason string
+}
+
+func (l *lane) writeBatch(ctx context.Context, row *store.Product) (more bool, err error) {
+	f := l.desk.floor
+	entries, malformed, err := l.line.Take(ctx, f.writerName)
+	f.Meter.Stage(model.StageQueue, meter.Failed, 0, malformed)
+	if err != nil || len(entries) == 0 {
+		return malformed > 0, err
+	}
+	b := batch{lane: l, row: row, taken: time.Now(), done: make([]queue.Completion, 0, len(entries))}
+	err = f.throughGate(ctx, len(entries), func() error {
+		began := time.Now()
+		err := b.commit(ctx, entries)
+		if err == nil {
+			err = b.findEarlierOrders(ctx)
+		}
+		if !errors.Is(err, store.ErrFenced) {
+			f.Meter.Stage(model.StageCommit, meter.Passed, time.Since(began), len(b.done))
+			f.Meter.Stage(model.StageCommit, meter.Failed, time.Since(began), len(entries)-len(b.done))
+		}
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	return true, b.settle(ctx)
+}
+
+// commit writes entries in one statement. If that is refused it halves them, so
+// that an order which cannot be written holds up no other.
+func (b *batch) commit(ctx context.Context, entries []queue.Entry) error {
+	users, tickets := make([]string, len(entries)), make([]int64, len(entries))
+	for i, e := range entries {
+		users[i], tickets[i] = e.User, e.Ticket
+	}
+	orders, err := b.desk.floor.Ledger.Store.OrderBatch(ctx, *b.row, users, tickets)
+	reason, refused := store.Refusal(err)
+	switch half := len(entries) / 2; {
+	case refused && half > 0:
+		if err := b.commit(ctx, entries[:half]); err != nil {
+			return err
+		}
+		return b.commit(ctx, entries[half:])
+	case err == nil:
+		reason = "the database wrote no order"
+	case !refused:
+		return err
+	}
+	b.desk.floor.Meter.Orders(len(orders))
+	for _, e := range entries {
+		if id, ok := orders[e.Ticket]; ok {
+			b.done = append(b.done, queue.Completion{Entry: e, OrderID: id})
+		} else {
+			b.refused = append(b.refused, refusal{Entry: e, reason: reason})
+		}
+	}
+	return nil
+}
+
+// findEarlierOrders completes the entries that got no order now because they had
+// one: from a writer that died before it settled, or a commit whose reply was lost.
+func (b *batch) findEarlierOrders(ctx context.Context) error {
+	if len(b.refused) == 0 {
+		return nil
+	}
+	users := make([]string, len(b.refused))
+	for i, r := range b.refused {
+		users[i] = r.User
+	}
+	orders, err := b.desk.floor.Ledger.Store.OrderIDs(ctx, b.row.ID, users)
+	// If the table cannot be read either, the entries have failed all the same:
+	// a dead letter is checked for an order again before it is resolved.
+	if _, refused := store.Refusal(err); err != nil && !refused {
+		return err
+	}
+	still := b.refused[:0]
+	for _, r := range b.refused {
+		if id, ok := orders[r.User]; ok {
+			b.done = append(b.done, queue.Completion{Entry: r.Entry, OrderID: id})
+		} else {
+			still = append(still, r)
+		}
+	}
+	b.refused = still
+	return nil
+}
+
+// settle tells Redis first and the waiting buyers after, so that nobody hears
+// QUEUING once they have heard COMPLETED.
+func (b *batch) settle(ctx context.Context) error {
+	if err := b.line.Complete(ctx, b.done); err != nil {
+		return err
+	}
+	m, writing := b.desk.floor.Meter, time.Since(b.taken)
+	for _, c := range b.done {
+		m.Stage(model.StageQueue, meter.Passed, c.Waited+writing, 1)
+		b.waiters.settle(c.Ticket, queue.Holding{Kind: queue.Ordered, OrderID: c.OrderID})
+	}
+	for _, r := range b.refused {
+		switch counted, err := b.line.Fail(ctx, r.Entry, r.reason); {
+		case err != nil:
+			return err
+		case counted && r.LastTry():
+			m.Failures(1)
+			m.Stage(model.StageQueue, meter.Failed, r.Waited+writing, 1)
+			b.desk.floor.warn("an order became a dead letter", b.row.ID, errors.New(r.reason))
+		case counted:
+			m.Retries(1)
+		}
+	}
+	return nil
+}

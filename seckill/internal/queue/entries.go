@@ -1,0 +1,99 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// batchSize lets a writer, which makes three round trips for a batch, keep up
+	// with reservations, which make one. Lua unpacks at most 8,000 values.
+	batchSize = 2000
+	// claimAfter is how long an entry sits with one writer before another takes
+	// it. Taking it from a writer that is only slow does no harm.
+	claimAfter = 2 * time.Second
+
+	retries      = 3
+	firstBackoff = 200 * time.Millisecond // doubles each time, within claimAfter
+)
+
+var (
+	takeScript     = script("guard", "take")
+	completeScript = script("guard", "complete")
+	failScript     = script("guard", "fail")
+)
+
+// Entry is a reservation that waits to be written.
+type Entry struct {
+	User   string
+	Ticket int64
+	// Waited is how long it had been queued when it was taken.
+	Waited time.Duration
+
+	id       string
+	failures int64
+}
+
+// LastTry reports whether one more failure makes the entry a dead letter.
+func (e Entry) LastTry() bool { return e.failures >= retries }
+
+// Take returns a writer's next batch, which stays its own until it is settled.
+// Malformed entries go straight to the dead letters, and are only counted.
+func (l *Line) Take(ctx context.Context, writer string) (entries []Entry, malformed int, err error) {
+	reply, err := l.run(ctx, takeScript, writer, batchSize, claimAfter.Milliseconds()).StringSlice()
+	if err != nil {
+		return nil, 0, err
+	}
+	const header, width = 2, 4
+	now := number(reply[0])
+	entries = make([]Entry, 0, len(reply)/width)
+	for f := range slices.Chunk(reply[header:], width) {
+		waited := time.Duration(now-millisOf(f[0])) * time.Millisecond
+		entries = append(entries, Entry{id: f[0], User: f[1], Ticket: number(f[2]), failures: number(f[3]), Waited: waited})
+	}
+	return entries, int(number(reply[1])), nil
+}
+
+// Completion is an entry whose order is committed.
+type Completion struct {
+	Entry
+	OrderID int64
+}
+
+// Complete records the orders of at most one batch, and deletes their entries.
+func (l *Line) Complete(ctx context.Context, done []Completion) error {
+	if len(done) == 0 {
+		return nil
+	}
+	args, newest := make([]any, 1, 1+3*len(done)), int64(0)
+	for _, c := range done {
+		args, newest = append(args, c.id), max(newest, c.Ticket)
+	}
+	for _, c := range done {
+		args = append(args, c.User, orderedAs(c.OrderID))
+	}
+	args[0] = newest
+	return l.run(ctx, completeScript, args...).Err()
+}
+
+func orderedAs(orderID int64) string { return string(Ordered) + strconv.FormatInt(orderID, 10) }
+
+// Fail counts a failed write. The entry comes back from Take after a backoff or,
+// on its last try, becomes a dead letter. It reports false if another writer
+// had dealt with the entry.
+func (l *Line) Fail(ctx context.Context, e Entry, reason string) (counted bool, err error) {
+	idle := int64(-1)
+	if !e.LastTry() {
+		idle = (claimAfter - firstBackoff<<e.failures).Milliseconds()
+	}
+	return l.run(ctx, failScript, e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
+}
+
+// Passed returns the newest ticket to have left the queue.
+func (l *Line) Passed(ctx context.Context) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return l.client.HGet(ctx, l.state, "passed").Int64()
+}

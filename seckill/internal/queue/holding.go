@@ -1,0 +1,108 @@
+package queue
+
+import (
+	"context"
+	"strings"
+)
+
+var (
+	reserveScript  = script("guard", "reserve")
+	holdingsScript = script("guard", "holdings")
+)
+
+// Kind is the first letter of a holding, as the scripts write it.
+type Kind byte
+
+// The kinds that are stored for a buyer.
+const (
+	Nothing  Kind = 0
+	Queued   Kind = 'q' // then the ticket, and the failures so far if any
+	Ordered  Kind = 'o' // then the order's id
+	Dead     Kind = 'd' // then the letter's id and the reason
+	Refunded Kind = 'r' // then the reason
+)
+
+// The kinds that only Reserve answers with.
+const (
+	Reserved Kind = 'n' // Queued, by this call
+	SoldOut  Kind = 's'
+	Full     Kind = 'f'
+	Ended    Kind = 'e'
+)
+
+// Holding is what a buyer has.
+type Holding struct {
+	Kind             Kind
+	Ticket, Position int64
+	OrderID          int64
+	Reason           string
+}
+
+// Reserve takes a unit and a place in the queue for each user who holds none,
+// in the order given, while the queue is shorter than capacity.
+func (l *Line) Reserve(ctx context.Context, capacity int, users []string) ([]Holding, error) {
+	return parseHoldings(l.run(ctx, reserveScript, appendUsers([]any{capacity}, users)...).StringSlice())
+}
+
+// Holdings returns what each user holds.
+func (l *Line) Holdings(ctx context.Context, users []string) ([]Holding, error) {
+	return parseHoldings(l.run(ctx, holdingsScript, appendUsers(nil, users)...).StringSlice())
+}
+
+func appendUsers(args []any, users []string) []any {
+	for _, user := range users {
+		args = append(args, user)
+	}
+	return args
+}
+
+func parseHoldings(reply []string, err error) ([]Holding, error) {
+	if err != nil {
+		return nil, err
+	}
+	head := number(reply[0])
+	holdings := make([]Holding, len(reply)-1)
+	for i, text := range reply[1:] {
+		holdings[i] = parseHolding(text, head)
+	}
+	return holdings, nil
+}
+
+func parseHolding(text string, head int64) Holding {
+	if text == "" {
+		return Holding{}
+	}
+	h, rest := Holding{Kind: Kind(text[0])}, text[1:]
+	switch h.Kind {
+	case Queued, Reserved:
+		ticket, _, _ := strings.Cut(rest, " ")
+		h.Ticket = number(ticket)
+		h.Position = max(1, h.Ticket-head+1)
+	case Ordered:
+		h.OrderID = number(rest)
+	case Dead:
+		_, h.Reason, _ = strings.Cut(rest, " ")
+	case Refunded:
+		h.Reason = rest
+	default:
+	}
+	return h
+}
+
+// scanPage keeps each step of a scan to a few milliseconds.
+const scanPage = 5000
+
+// EachHolder visits every user who has a holding throughout the scan, at least once.
+func (l *Line) EachHolder(ctx context.Context, visit func(user string)) error {
+	for cursor := uint64(0); ; {
+		call, cancel := context.WithTimeout(ctx, callTimeout)
+		pairs, next, err := l.client.HScan(call, l.holders, cursor, "", scanPage).Result()
+		cancel()
+		for i := 0; i < len(pairs); i += 2 {
+			visit(pairs[i])
+		}
+		if cursor = next; err != nil || cursor == 0 {
+			return err
+		}
+	}
+}

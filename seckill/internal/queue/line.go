@@ -1,0 +1,85 @@
+// Package queue keeps a fast copy of the sale in Redis: the stock, who holds a
+// unit, the stream of reservations that wait to be written, and the dead letters.
+package queue
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// keyFormat names a product's keys for one epoch. The braces keep them in one
+// Cluster slot, and "v1" changes with any change that an older instance would misread.
+const keyFormat = "seckill:v1:{%s}:%d:"
+
+// callTimeout is far above any script's running time; past it Redis counts as down.
+const callTimeout = 3 * time.Second
+
+// ErrStale means that the keys are missing or may be behind, and must be rebuilt.
+var ErrStale = errors.New("the sale's keys in Redis are missing or stale")
+
+//go:embed lua/*.lua
+var sources embed.FS
+
+// script joins the prelude and the named files.
+func script(names ...string) *redis.Script {
+	var text strings.Builder
+	for _, name := range append([]string{"prelude"}, names...) {
+		source, err := sources.ReadFile("lua/" + name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		text.Write(source)
+	}
+	return redis.NewScript(text.String())
+}
+
+// Line is one product's keys for one epoch.
+type Line struct {
+	client               redis.UniversalClient
+	state, holders, dead string
+	keys                 []string
+}
+
+// NewLine names the keys, and touches none.
+func NewLine(client redis.UniversalClient, product string, epoch int64) *Line {
+	prefix := fmt.Sprintf(keyFormat, url.QueryEscape(product), epoch)
+	l := &Line{client: client, state: prefix + "state", holders: prefix + "holders", dead: prefix + "dead"}
+	l.keys = []string{l.state, l.holders, prefix + "queue", l.dead}
+	return l
+}
+
+func (l *Line) run(ctx context.Context, s *redis.Script, args ...any) *redis.Cmd {
+	call, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	cmd := s.Run(call, l.client, l.keys, args...)
+	if redis.HasErrorPrefix(cmd.Err(), "STALE") {
+		cmd.SetErr(ErrStale)
+	} else if cluster, ok := l.client.(*redis.ClusterClient); ok && cmd.Err() != nil {
+		// A dead primary sends no redirection, so the client would keep asking it.
+		cluster.ReloadState(ctx)
+	}
+	return cmd
+}
+
+// number reads an integer that a script wrote; the empty string is 0.
+func number(text string) int64 {
+	if text == "" {
+		return 0
+	}
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
+// millisOf returns the time in a stream entry's id.
+func millisOf(id string) int64 {
+	millis, _, _ := strings.Cut(id, "-")
+	return number(millis)
+}

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+var (
+	standingsSQL    = statement("standings")
+	latestOrdersSQL = statement("latest_orders")
+	winnersSQL      = statement("winners")
+)
+
+// Buyer is one user of one product's sale.
+type Buyer struct{ Product, User string }
+
+// Standing is a buyer's order and the product's state at one moment.
+type Standing struct {
+	OrderID        int64          // 0 for none
+	Mode           model.SaleMode // empty for an unknown product
+	SoldOut, Ended bool
+}
+
+// Standings returns each buyer's standing, in the order given.
+func (s *Store) Standings(ctx context.Context, buyers []Buyer) ([]Standing, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	products, users := make([]string, len(buyers)), make([]string, len(buyers))
+	for i, buyer := range buyers {
+		products[i], users[i] = buyer.Product, buyer.User
+	}
+	rows, _ := s.pool.Query(ctx, standingsSQL, products, users)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (st Standing, err error) {
+		err = row.Scan(&st.OrderID, &st.Mode, &st.SoldOut, &st.Ended)
+		return st, err
+	})
+}
+
+// LatestOrder is a user's newest order. Its ID is 0 if there is none.
+type LatestOrder struct {
+	ID      int64
+	Product string
+}
+
+// LatestOrders returns each user's newest order among the MaxOpen newest
+// products in sync mode.
+func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users, MaxOpen)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[LatestOrder])
+}
+
+// Winners returns up to limit of a product's order ids by user: those of the
+// first users who sort after the given one, and the last of those users.
+func (s *Store) Winners(ctx context.Context, product, after string, limit int) (orders map[string]int64, last string, err error) {
+	rows, _ := s.pool.Query(ctx, winnersSQL, product, after, limit)
+	orders = map[string]int64{}
+	var id int64
+	_, err = pgx.ForEachRow(rows, []any{&last, &id}, func() error {
+		orders[last] = id
+		return nil
+	})
+	return orders, last, err
+}
+
+// OrderIDs returns the order id of each of the users who has an order.
+func (s *Store) OrderIDs(ctx context.Context, product string, users []string) (map[string]int64, error) {
+	buyers := make([]Buyer, len(users))
+	for i, user := range users {
+		buyers[i] = Buyer{Product: product, User: user}
+	}
+	standings, err := s.Standings(ctx, buyers)
+	orders := map[string]int64{}
+	for i, standing := range standings {
+		if standing.OrderID != 0 {
+			orders[users[i]] = standing.OrderID
+		}
+	}
+	return orders, err
+}

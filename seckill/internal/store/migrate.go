@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Instances that start together race to migrate, since PgBouncer rules out a
+// session lock. A migration is one transaction: the loser waits for the winner,
+// fails on what now exists, and finds nothing left to do at its next attempt.
+const migrationAttempts = 5
+
+var alreadyExists = []string{uniqueViolation, "42P07", "42701", "42710"}
+
+// New brings the schema up to date and returns the store.
+func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
+	var err error
+	for range migrationAttempts {
+		if err = migrate(ctx, pool); !lostRace(err) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("prepare the sale's tables: %w", withPgBouncerHint(err))
+	}
+	return &Store{pool: pool}, nil
+}
+
+func migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	db := stdlib.OpenDBFromPool(pool)
+	defer db.Close()
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
+		goose.WithTableName("seckill_schema_version"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	current, known, err := provider.GetVersions(ctx)
+	if err == nil && current > known {
+		return fmt.Errorf("they have version %d and this program knows %d; upgrade it", current, known)
+	}
+	return err
+}
+
+func lostRace(err error) bool {
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(alreadyExists, answer.Code)
+}
+
+func withPgBouncerHint(err error) error {
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && (answer.Code == "42P05" || answer.Code == "26000") {
+		return fmt.Errorf("%w; behind PgBouncer, add default_query_exec_mode=exec to the connection string", err)
+	}
+	return err
+}

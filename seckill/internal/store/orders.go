@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Patience bounds the wait for a connection and the statement together. It is
+// long because giving up on a statement destroys its connection.
+const Patience = 30 * time.Second
+
+var (
+	orderSQL      = statement("order")
+	orderBatchSQL = statement("order_batch")
+)
+
+// Order takes a unit for the buyer in sync mode, and returns the new order's id.
+// It returns 0 if it wrote nothing; Standings tells why. Ending ctx ends the
+// wait for a connection, but not the statement.
+func (s *Store) Order(ctx context.Context, buyer Buyer) (id int64, err error) {
+	deadline := time.Now().Add(Patience)
+	waiting, stopWaiting := context.WithDeadline(ctx, deadline)
+	defer stopWaiting()
+	conn, err := s.pool.Acquire(waiting)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Release()
+
+	writing, stopWriting := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	defer stopWriting()
+	err = conn.QueryRow(writing, orderSQL, buyer.Product, buyer.User).Scan(&id)
+	if errors.Is(err, pgx.ErrNoRows) || isSecondOrder(err) {
+		return 0, nil
+	}
+	return id, err
+}
+
+func isSecondOrder(err error) bool {
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && answer.Code == uniqueViolation && answer.ConstraintName == oneOrderEach
+}
+
+// OrderBatch writes an order for each reservation, all or none, and returns the
+// new orders' ids by ticket. A buyer who had an order already is left out. It
+// returns ErrFenced unless the stock row has the epoch and revision of seen.
+func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, tickets []int64) (map[int64]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	var current bool
+	var placed, ids []int64
+	err := s.pool.QueryRow(ctx, orderBatchSQL, seen.ID, seen.Epoch, seen.Revision, users, tickets).Scan(&current, &placed, &ids)
+	if err != nil {
+		return nil, withPgBouncerHint(err)
+	}
+	if !current {
+		return nil, ErrFenced
+	}
+	orders := make(map[int64]int64, len(ids))
+	for i, id := range ids {
+		orders[placed[i]] = id
+	}
+	return orders, nil
+}

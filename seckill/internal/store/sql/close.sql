@@ -1,0 +1,1 @@
+UPDATE seckill_products SET ends_at = least(ends_at, now()) WHERE product_id = $1::text

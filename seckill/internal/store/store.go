@@ -1,0 +1,70 @@
+// Package store keeps the sale in PostgreSQL, which is the truth. Every call
+// but Recount is one statement and none needs a session, so all of it works
+// behind PgBouncer in transaction mode.
+package store
+
+import (
+	"embed"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+//go:embed sql/*.sql
+var statements embed.FS
+
+func statement(name string) string {
+	text, err := statements.ReadFile("sql/" + name + ".sql")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+var (
+	// ErrUnknownProduct means that no sale was opened under the id.
+	ErrUnknownProduct = errors.New("no such product")
+	// ErrFenced means that the stock row has moved on, and nothing was written.
+	ErrFenced = errors.New("the sale changed meanwhile")
+)
+
+// Store is the sale's tables.
+type Store struct{ pool *pgxpool.Pool }
+
+const (
+	uniqueViolation = "23505"
+	oneOrderEach    = "seckill_one_order_each"
+)
+
+// An error of these classes or codes says nothing about the order that met it.
+var (
+	outageClasses = []string{
+		"08", // connection, and all that PgBouncer reports
+		"26", // a prepared statement lost behind PgBouncer
+		"40", // deadlock or serialization failure
+		"53", // out of disk, memory or connections
+		"57", // cancelled, shutting down or starting up
+		"58", // I/O
+	}
+	outageCodes = []string{
+		"25006", // read-only after a failover
+		"42P05", // a prepared statement met again behind PgBouncer
+		"55P03", // lock timeout
+	}
+)
+
+// Refusal returns why PostgreSQL refused a statement, in words fit for a buyer.
+// It returns false for an outage, after which the same statement may succeed.
+func Refusal(err error) (reason string, refused bool) {
+	if _, dialling := errors.AsType[*pgconn.ConnectError](err); dialling {
+		return "", false
+	}
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || slices.Contains(outageCodes, answer.Code) || slices.Contains(outageClasses, answer.Code[:min(2, len(answer.Code))]) {
+		return "", false
+	}
+	// The server's own message can quote other people's data.
+	return "the database refused the order (SQLSTATE " + answer.Code + ")", true
+}
