@@ -30,6 +30,9 @@ func NewEvaluator(opts Options) *Evaluator {
 	return &Evaluator{opts: opts, episodes: map[identity]*episode{}}
 }
 
+// Configure replaces the options, and keeps the alerts that are under way.
+func (e *Evaluator) Configure(opts Options) { e.opts = opts }
+
 // subject is one thing that alerts can be about.
 type subject struct {
 	labels model.AlertLabels

@@ -15,25 +15,25 @@ import (
 // Options configure the alerts, for an Evaluator and for Rules alike. The zero value works.
 type Options struct {
 	// ExternalURL is where people reach the dashboard. Without it, links are relative.
-	ExternalURL string `yaml:"-"`
+	ExternalURL string
 	// Thresholds apply wherever Pools does not say otherwise.
-	Thresholds `yaml:",inline"`
-	// Pools has the exceptions. Where several set the same threshold, the first wins.
-	Pools []PoolThresholds `yaml:"pools"`
+	Thresholds
+	// Pools has the exceptions. Where several set the same threshold, the last wins.
+	Pools []PoolThresholds
 }
 
 // PoolThresholds are the thresholds of some pools. An empty Service or Pool
 // matches any; a sale takes those that name its service and no pool.
 type PoolThresholds struct {
-	Service    string `yaml:"service"`
-	Pool       string `yaml:"pool"`
-	Thresholds `yaml:",inline"`
+	Service, Pool string
+	Thresholds
 }
 
 // Thresholds say when alerts fire. A zero field keeps its default.
 type Thresholds struct {
-	// WaitBudget is the longest wait that does no harm.
-	WaitBudget time.Duration `yaml:"wait_budget"`
+	// WaitBudget is the longest wait that does no harm. The settings file has
+	// it beside the thresholds, since pages and findings go by it too.
+	WaitBudget time.Duration `yaml:"-"`
 	// HarmShare is the share of callers that must be harmed.
 	HarmShare float64 `yaml:"harm_share"`
 	// ExhaustedFor is how long exhaustion must last.
@@ -86,7 +86,7 @@ func (o Options) For(service, pool string) Thresholds {
 	var t Thresholds
 	for _, p := range o.Pools {
 		if (p.Service == "" || p.Service == service) && (p.Pool == "" || p.Pool == pool) {
-			t = t.or(p.Thresholds)
+			t = p.or(t)
 		}
 	}
 	return t.or(o.Thresholds).or(defaults)
@@ -117,7 +117,7 @@ func (t Thresholds) disables(name string) bool {
 
 // Validate reports the settings that cannot be meant.
 func (o Options) Validate() error {
-	problems := []error{o.validate("alerts")}
+	problems := []error{o.validate()}
 	if o.ExternalURL != "" {
 		// Alertmanager refuses a whole batch for one link that is not a URL.
 		if u, err := parseHTTP(o.ExternalURL); err != nil || u.User != nil || strings.ContainsAny(o.ExternalURL, "?#{} ") {
@@ -125,23 +125,26 @@ func (o Options) Validate() error {
 		}
 	}
 	for i, p := range o.Pools {
-		where := fmt.Sprintf("alerts: pools: entry %d", i+1)
-		if p.Service == "" && p.Pool == "" {
-			problems = append(problems, fmt.Errorf("%s names no service and no pool; thresholds for all go directly under alerts", where))
+		if err := p.Validate(); err != nil {
+			problems = append(problems, fmt.Errorf("pool %d: %w", i+1, err))
 		}
-		if p.DatabaseShare != 0 {
-			problems = append(problems, fmt.Errorf("%s: database_share is about a server, not a pool; put it directly under alerts", where))
-		}
-		problems = append(problems, p.validate(where))
 	}
 	return errors.Join(problems...)
 }
 
-func (t Thresholds) validate(where string) error {
+// Validate reports the thresholds that cannot be meant for a pool.
+func (p PoolThresholds) Validate() error {
+	if p.DatabaseShare != 0 {
+		return errors.New("alerts: database_share is about a server, not a pool; put it under the top-level alerts")
+	}
+	return p.validate()
+}
+
+func (t Thresholds) validate() error {
 	var problems []error
 	require := func(ok bool, format string, args ...any) {
 		if !ok {
-			problems = append(problems, fmt.Errorf("%s: %s", where, fmt.Sprintf(format, args...)))
+			problems = append(problems, fmt.Errorf("alerts: "+format, args...))
 		}
 	}
 	share := func(name string, v float64) {

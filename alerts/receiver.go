@@ -29,9 +29,15 @@ const (
 // Alertmanager says how to reach one Alertmanager.
 type Alertmanager struct {
 	// URL is its base URL, with any path prefix. It may hold a user and password.
-	URL string `yaml:"url"`
+	URL string
 	// HTTPConfig is Prometheus's http_config, for authentication, TLS and proxies. It may be nil.
-	HTTPConfig *config.HTTPClientConfig `yaml:"http_config"`
+	HTTPConfig *config.HTTPClientConfig
+}
+
+// Validate reports why alerts could never be sent to it. It makes no request.
+func (am Alertmanager) Validate() error {
+	_, err := newReceiver(am)
+	return err
 }
 
 // receiver speaks Alertmanager's API v2.

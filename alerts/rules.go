@@ -129,7 +129,7 @@ func (d *definition) scopes(opts Options) []scope {
 	var exact, wide []scope
 	for _, p := range opts.Pools {
 		switch s := (scope{p.Service, p.Pool}); {
-		case d.pool == nil && (d.sale == nil || s.pool != ""):
+		case s == (scope{}), d.pool == nil && (d.sale == nil || s.pool != ""):
 		case s.service != "" && s.pool != "":
 			exact = append(exact, s)
 		default:

@@ -15,6 +15,9 @@ type serveCommand struct {
 	Data     string          `help:"Directory for history and incidents." placeholder:"DIR"`
 	Target   []config.Secret `help:"A service's feed, a metrics page or a pgbouncer:// console. Repeatable." placeholder:"URL"`
 	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
+
+	Alertmanager []config.Secret `help:"An Alertmanager to send alerts to. Repeat it for each member of a cluster." placeholder:"URL"`
+	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts (default: the listening address)." placeholder:"URL"`
 }
 
 func (*serveCommand) Help() string {
@@ -49,6 +52,10 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	}
 	for _, dsn := range c.Database {
 		settings.Databases = append(settings.Databases, app.DatabaseSettings{DSN: dsn})
+	}
+	settings.ExternalURL = cmp.Or(c.ExternalURL, settings.ExternalURL)
+	for _, url := range c.Alertmanager {
+		settings.Alertmanagers = append(settings.Alertmanagers, app.AlertmanagerSettings{URL: url})
 	}
 	return settings, nil
 }

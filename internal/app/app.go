@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui"
 )
@@ -36,6 +37,9 @@ type App struct {
 
 	fleet   *fleet.Fleet
 	reports *reports
+
+	alerting *alerting
+	exported metrics.Reports
 }
 
 // New checks the settings and opens the listener, which Run closes.
@@ -55,6 +59,7 @@ func New(settings Settings, options Options) (*App, error) {
 		fleet:    fleet.New(),
 		reports:  newReports(),
 	}
+	a.alerting = newAlerting(a.URL(), a.log)
 	a.settings.Store(&settings)
 	return a, nil
 }
@@ -66,7 +71,7 @@ func (a *App) URL() string { return "http://" + a.listener.Addr().String() }
 // is closed once there is a newer one.
 func (a *App) Latest() (*model.Report, <-chan struct{}) { return a.reports.Latest() }
 
-// Reload takes new targets, databases and pool settings. If they are wrong, the old ones stay.
+// Reload takes new targets, databases, Alertmanagers, thresholds and pool settings. If they are wrong, the old ones stay.
 func (a *App) Reload(settings Settings) error {
 	if err := settings.check(); err != nil {
 		return err
@@ -86,5 +91,6 @@ func (a *App) Run(ctx context.Context) error {
 	group.Go(func() error { return a.serve(ctx) })
 	group.Go(func() error { a.followSources(ctx); return nil })
 	group.Go(func() error { a.evaluateForever(ctx); return nil })
+	group.Go(func() error { a.alerting.deliver(ctx); return nil })
 	return group.Wait()
 }

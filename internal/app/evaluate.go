@@ -25,6 +25,8 @@ func (a *App) evaluateForever(ctx context.Context) {
 // evaluate is the way that data flows: what is known, why it hurts, what to set, and whom to tell.
 func (a *App) evaluate(now time.Time) *model.Report {
 	report := &model.Report{Snapshot: a.snapshot(now)}
+	report.Alerts = a.alerting.judge(a.settings.Load(), report)
+	a.exported.Add(report)
 	return report
 }
 

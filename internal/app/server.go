@@ -51,6 +51,7 @@ func (a *App) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "healthy") })
 	mux.HandleFunc("GET /-/ready", a.serveReady)
+	mux.Handle("GET /metrics", a.metricsPage())
 	mux.Handle("/", ui.New(ui.Options{Reports: a.reports, Drills: a.options.Drills}))
 	return mux
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -23,6 +24,11 @@ type Settings struct {
 	Targets   []TargetSettings   `yaml:"targets"`
 	Databases []DatabaseSettings `yaml:"databases"`
 	Pools     []PoolSettings     `yaml:"pools"`
+
+	// ExternalURL is where people reach the dashboard, for the links in alerts.
+	ExternalURL   string                 `yaml:"external_url"`
+	Alertmanagers []AlertmanagerSettings `yaml:"alertmanagers"`
+	Alerts        alerts.Thresholds      `yaml:"alerts"`
 }
 
 // TargetSettings is one source to read. In a file it may be just its URL.
@@ -45,8 +51,9 @@ type PoolSettings struct {
 	Service string `yaml:"service"`
 	Pool    string `yaml:"pool"`
 	// Database names the server behind the pool, where its address does not tell.
-	Database   string   `yaml:"database"`
-	WaitBudget Duration `yaml:"wait_budget"`
+	Database   string            `yaml:"database"`
+	WaitBudget Duration          `yaml:"wait_budget"`
+	Alerts     alerts.Thresholds `yaml:"alerts"`
 }
 
 // forPool merges the entries that match a pool over the defaults.

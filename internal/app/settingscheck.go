@@ -50,7 +50,7 @@ func (s *Settings) check() error {
 			return &settingError{"pools", "pool", i, fmt.Errorf("no entry under databases has the name %q", pool.Database)}
 		}
 	}
-	return nil
+	return s.checkAlerting()
 }
 
 func (t TargetSettings) check(names map[string]bool) error {

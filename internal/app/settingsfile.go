@@ -33,14 +33,11 @@ func ReadSettings(path string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	settings, err := parseSettings(text)
+	settings, err := parseSettings(text, filepath.Dir(path))
 	if problem, ok := errors.AsType[yaml.Error](err); ok {
 		return Settings{}, fmt.Errorf("%s:%d: %s", path, problem.GetToken().Position.Line, wordProblem(problem))
 	} else if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", path, err)
-	}
-	for i := range settings.Targets {
-		settings.Targets[i].HTTP.SetDirectory(filepath.Dir(path))
 	}
 	return settings, nil
 }
@@ -58,7 +55,7 @@ func readText(path string) ([]byte, error) {
 	return text, err
 }
 
-func parseSettings(text []byte) (Settings, error) {
+func parseSettings(text []byte, dir string) (Settings, error) {
 	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	if err := checkNesting(tokens); err != nil {
 		return Settings{}, err
@@ -87,10 +84,22 @@ func parseSettings(text []byte) (Settings, error) {
 	if err := yaml.NodeToValue(body, &settings, yaml.Strict()); err != nil {
 		return Settings{}, err
 	}
-	if problem, ok := errors.AsType[*settingError](settings.check()); ok {
+	settings.findFilesIn(dir)
+	err = settings.check()
+	if problem, ok := errors.AsType[*settingError](err); ok {
 		return Settings{}, problem.locate(body)
 	}
-	return settings, nil
+	return settings, err
+}
+
+// findFilesIn makes the paths of certificates and password files relative to dir.
+func (s *Settings) findFilesIn(dir string) {
+	for i := range s.Targets {
+		s.Targets[i].HTTP.SetDirectory(dir)
+	}
+	for i := range s.Alertmanagers {
+		s.Alertmanagers[i].HTTP.SetDirectory(dir)
+	}
 }
 
 func checkNesting(tokens token.Tokens) error {

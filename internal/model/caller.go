@@ -39,6 +39,9 @@ type Call struct {
 	// Conn and PID, the server's backend pid, are set for a holder.
 	Conn uint64 `json:"conn,omitempty"`
 	PID  uint32 `json:"pid,omitempty"`
+	// Reading is set for a holder that is blocked in a read from the server at this
+	// moment. It is waiting for an answer or a notification, so it has not leaked.
+	Reading bool `json:"reading,omitempty"`
 }
 
 // CallGroup is the callers that share a stack, oldest first.
