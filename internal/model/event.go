@@ -23,8 +23,9 @@ const (
 type Event struct {
 	At   time.Time `json:"at"`
 	Kind EventKind `json:"kind"`
-	// Conn numbers a pool's connections from 1, for the pool's life.
+	// Conn numbers a pool's connections from 1, for the pool's life. PID is the server's backend pid.
 	Conn  uint64      `json:"conn,omitempty"`
+	PID   uint32      `json:"pid,omitempty"`
 	Open  OpenReason  `json:"open,omitempty"`
 	Close CloseReason `json:"close,omitempty"`
 	// Dial is how long the dial took, whether it succeeded or failed.

@@ -84,7 +84,7 @@ func (p *probe) recordClose(pc *pgx.Conn, c *conn, why model.CloseReason, now me
 	c.holder = nil
 	p.record.counts.Closed[why]++
 	p.record.event(model.Event{
-		At: time.Now(), Kind: model.EventClosed, Conn: c.id, Close: why,
+		At: time.Now(), Kind: model.EventClosed, Conn: c.id, PID: c.pid, Close: why,
 		Age: now.Since(c.opened), IdleFor: c.idleFor, Uses: c.uses, Code: c.code,
 	})
 }

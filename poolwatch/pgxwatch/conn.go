@@ -21,11 +21,12 @@ const (
 
 // conn is one connection, from its dial to its close. The probe's lock guards it.
 type conn struct {
-	probe *probe
-	state connState
-	id    uint64
-	pid   uint32
-	uses  int64
+	probe  *probe
+	state  connState
+	id     uint64
+	pid    uint32
+	uses   int64
+	socket *socket
 	// dialer is the acquire that the dial is for, until the dial ends.
 	dialer *acquire
 	reason model.OpenReason

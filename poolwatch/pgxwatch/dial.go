@@ -15,7 +15,7 @@ import (
 )
 
 // beforeConnect starts a dial. cfg is that dial's own copy, so the connection
-// gets a tracer and an error hook that know which one it is.
+// gets a tracer, a socket and an error hook that know which one it is.
 func (p *probe) beforeConnect(ctx context.Context, cfg *pgx.ConnConfig) error {
 	c := p.beginDial(ctx)
 	cfg.Tracer = p.cfg.ConnConfig.Tracer
@@ -26,6 +26,7 @@ func (p *probe) beforeConnect(ctx context.Context, cfg *pgx.ConnConfig) error {
 		}
 	}
 	cfg.Tracer = after(cfg.Tracer, connTracer{c})
+	cfg.DialFunc = c.dialThrough(cfg.DialFunc)
 	users := cfg.OnPgError
 	cfg.OnPgError = func(server *pgconn.PgConn, err *pgconn.PgError) bool {
 		keep := users == nil || users(server, err)
@@ -75,7 +76,7 @@ func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
 		p.move(c, stateIdle)
 		p.record.counts.Opened[c.reason]++
 		p.record.dial.Add(c.dialTime())
-		p.record.event(model.Event{At: time.Now(), Kind: model.EventOpened, Conn: c.id, Open: c.reason, Dial: c.dialTime()})
+		p.record.event(model.Event{At: time.Now(), Kind: model.EventOpened, Conn: c.id, PID: c.pid, Open: c.reason, Dial: c.dialTime()})
 		if err != nil {
 			// The server saw a session, and pgxpool closes it without BeforeClose.
 			p.recordDialFailure(c, model.CodeOther)

@@ -9,8 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
-// maxSampledWaiters bounds the waiters that a status lists. They are taken
-// evenly along the queue, so each call site keeps its share.
+// maxSampledWaiters bounds the waiters that a status lists, beyond one for each stack.
 const maxSampledWaiters = 256
 
 // call is a holder or a waiter, before its stack has names.
@@ -19,10 +18,17 @@ type call struct {
 	stack *programCounters
 }
 
+func (c call) counters() programCounters {
+	if c.stack == nil {
+		return programCounters{}
+	}
+	return *c.stack
+}
+
 // Status implements model.PoolProbe.
 func (p *probe) Status() model.PoolStatus {
 	status := p.about
-	var holders, waiters []call
+	var holders []call
 
 	p.mu.Lock()
 	at, now := time.Now(), meter.Now()
@@ -34,21 +40,37 @@ func (p *probe) Status() model.PoolStatus {
 			ID: c.id, PID: c.pid, Opened: at.Add(-now.Since(c.opened)), Dial: c.dialTime(), Uses: c.uses,
 		})
 		if c.holder != nil {
-			holders = append(holders, call{model.Call{Age: now.Since(c.heldSince), Conn: c.id, PID: c.pid}, c.holder.stack})
+			held := model.Call{Age: now.Since(c.heldSince), Conn: c.id, PID: c.pid, Reading: c.socket.reading.Load()}
+			holders = append(holders, call{held, c.holder.stack})
 		}
 	}
-	place, stride := int32(0), (p.waiters()+maxSampledWaiters-1)/maxSampledWaiters
+	waiters := make([]call, 0, p.waiters())
 	for a := range p.acquires.oldest(p.waiters()) {
-		if place%stride == 0 {
-			waiters = append(waiters, call{model.Call{Age: now.Since(a.began)}, a.stack})
-		}
-		place++
+		waiters = append(waiters, call{model.Call{Age: now.Since(a.began)}, a.stack})
 	}
 	p.mu.Unlock()
 
 	slices.SortFunc(status.Conns, func(a, b model.Conn) int { return cmp.Compare(a.ID, b.ID) })
-	status.Callers = model.Callers{At: at, Holders: p.group(holders), Waiters: p.group(waiters)}
+	status.Callers = model.Callers{At: at, Holders: p.group(holders), Waiters: p.group(sample(waiters))}
 	return status
+}
+
+// sample thins out a queue evenly, so that each call site keeps its share. The
+// oldest waiter of every stack stays: one nested acquire among thousands of
+// ordinary ones can be the cause of them all.
+func sample(queue []call) []call {
+	stride := (len(queue) + maxSampledWaiters - 1) / maxSampledWaiters
+	if stride <= 1 {
+		return queue
+	}
+	var kept []call
+	seen := map[programCounters]bool{}
+	for place, c := range queue {
+		if pcs := c.counters(); place%stride == 0 || !seen[pcs] {
+			kept, seen[pcs] = append(kept, c), true
+		}
+	}
+	return kept
 }
 
 // group gathers calls by stack, the oldest first.
@@ -57,10 +79,7 @@ func (p *probe) group(calls []call) []model.CallGroup {
 	var groups []model.CallGroup
 	index := map[programCounters]int{}
 	for _, c := range calls {
-		var pcs programCounters
-		if c.stack != nil {
-			pcs = *c.stack
-		}
+		pcs := c.counters()
 		i, seen := index[pcs]
 		if !seen {
 			i, index[pcs] = len(groups), len(groups)
