@@ -116,7 +116,7 @@ func (l Ledger) Repair(ctx context.Context, id string) error {
 		return err
 	}
 	if row.Mode == model.ModeQueue && l.Redis == nil {
-		return errNeedsRedis
+		return ErrNeedsRedis
 	}
 	if err := l.Store.Recount(ctx, id); err != nil || row.Mode == model.ModeSync {
 		return err

@@ -15,7 +15,8 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
-var errNeedsRedis = errors.New("it is sold through a queue; give the Redis that holds it")
+// ErrNeedsRedis means that the product has a queue, and the Ledger no Redis.
+var ErrNeedsRedis = errors.New("it is sold through a queue; give the Redis that holds it")
 
 // Ledger is the two stores. Redis may be nil.
 type Ledger struct {
@@ -116,7 +117,7 @@ func (l Ledger) Drop(ctx context.Context, id string) error {
 	case !row.Ended:
 		return errors.New("it is still on sale; close it first")
 	case row.Mode == model.ModeQueue && l.Redis == nil:
-		return errNeedsRedis
+		return ErrNeedsRedis
 	case row.Mode == model.ModeQueue:
 		if err := l.WindUp(ctx, row); err != nil {
 			return err

@@ -23,7 +23,7 @@ func (l Ledger) letters(ctx context.Context, id string) (store.Product, []queue.
 	case err != nil || row.Mode == model.ModeSync:
 		return row, nil, err
 	case l.Redis == nil:
-		return row, nil, errNeedsRedis
+		return row, nil, ErrNeedsRedis
 	}
 	line := l.Line(row)
 	if _, err := line.Look(ctx); err != nil {

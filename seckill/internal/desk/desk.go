@@ -127,7 +127,7 @@ func (d *Desk) serve(ctx context.Context, now time.Time, answer func(*lane) (Rep
 			}
 		}
 		if !d.awaitRoute(ctx, deadline) {
-			return unavailable
+			return Unavailable
 		}
 	}
 }
@@ -156,7 +156,7 @@ func (f *Floor) orUnavailable(ctx context.Context, product string, reply Reply, 
 		return reply
 	}
 	if ctx.Err() == nil {
-		f.warn("cannot answer buyers", product, err)
+		f.Warn("cannot answer buyers", product, err)
 	}
-	return unavailable
+	return Unavailable
 }

@@ -94,7 +94,7 @@ func (f *Floor) Run(ctx context.Context) {
 	running.Go(func() { f.auditInTurn(ctx) })
 	running.Go(func() {
 		for books.Sleep(ctx, refreshEvery) {
-			f.reread(ctx)
+			f.Reread(ctx)
 		}
 	})
 	for ok := true; ok; ok = f.newDesks.wait(ctx) {
@@ -118,10 +118,10 @@ func (f *Floor) find(ctx context.Context, product string) (*Desk, error) {
 	return f.rows.Do(ctx, product)
 }
 
-// reread returns once every Desk has a stock row that was read after the call.
-func (f *Floor) reread(ctx context.Context) {
+// Reread returns once every Desk has a stock row that was read after the call.
+func (f *Floor) Reread(ctx context.Context) {
 	if _, err := f.rows.Do(ctx, ""); err != nil && ctx.Err() == nil {
-		f.warn("cannot read the stock rows", "", err)
+		f.Warn("cannot read the stock rows", "", err)
 	}
 }
 
@@ -164,7 +164,8 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 	return desks, nil
 }
 
-func (f *Floor) warn(message, product string, err error) {
+// Warn logs a trouble, but not more than once in a while for each message.
+func (f *Floor) Warn(message, product string, err error) {
 	sometimes, _ := f.warnings.LoadOrStore(message, &rate.Sometimes{Interval: warnEvery})
 	sometimes.(*rate.Sometimes).Do(func() { f.Log.Warn(message, "product", product, "error", err) })
 }

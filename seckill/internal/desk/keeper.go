@@ -35,7 +35,7 @@ func (d *Desk) keep(ctx context.Context) {
 	k := keeper{Desk: d}
 	for ctx.Err() == nil {
 		if err := k.step(ctx); err != nil && !errors.Is(err, store.ErrFenced) && ctx.Err() == nil {
-			d.floor.warn("cannot keep the sale in step", d.id, err)
+			d.floor.Warn("cannot keep the sale in step", d.id, err)
 		}
 		tick := idleTick
 		if l := d.lane.Load(); d.askedWithin(idleAfter) || l != nil && l.look.Load().Depth > 0 {
@@ -97,7 +97,7 @@ func (k *keeper) restore(ctx context.Context, row *store.Product) error {
 	if row.Leased {
 		return nil
 	}
-	defer k.floor.reread(ctx)
+	defer k.floor.Reread(ctx)
 	if row.Ended {
 		return k.floor.Ledger.WindUp(ctx, *row)
 	}
@@ -115,7 +115,7 @@ func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause err
 	if ctx.Err() != nil {
 		return cause
 	}
-	k.floor.warn("cannot reach Redis", k.id, cause)
+	k.floor.Warn("cannot reach Redis", k.id, cause)
 	k.setRedisDown(true)
 	if k.downSince.IsZero() {
 		k.downSince = time.Now()
@@ -140,7 +140,7 @@ func (k *keeper) holdSync(ctx context.Context, row *store.Product) error {
 		k.floor.Log.Warn("selling from PostgreSQL; buyers who were queued must ask again", "product", k.id)
 	}
 	if row.Mode == model.ModeQueue || !row.Leased {
-		k.floor.reread(ctx)
+		k.floor.Reread(ctx)
 	}
 	return nil
 }

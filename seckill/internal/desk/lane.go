@@ -68,7 +68,7 @@ func (l *lane) submit(ctx context.Context, user string, now time.Time) (Reply, e
 	}
 	if l.soldOut.Load().excludes(user, now) {
 		m.Leave(model.StageSoldOut, meter.Dropped, now)
-		return soldOut, nil
+		return SoldOut, nil
 	}
 	now = m.Leave(model.StageSoldOut, meter.Passed, now)
 
@@ -105,7 +105,7 @@ func (l *lane) reply(h queue.Holding) Reply {
 	case queue.Refunded:
 		return Reply{Answer: model.AnswerFailed, Product: product, Message: h.Reason + "; the unit was released, and you may try again"}
 	case queue.SoldOut:
-		return soldOut
+		return SoldOut
 	case queue.Full:
 		return queueFull
 	case queue.Ended:

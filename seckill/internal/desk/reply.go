@@ -23,14 +23,18 @@ type Reply struct {
 }
 
 var (
-	none        = Reply{Answer: model.AnswerNone}
-	soldOut     = Reply{Answer: model.AnswerSoldOut, Message: "every unit is taken"}
-	ended       = Reply{Answer: model.AnswerEnded, Message: "the sale has ended"}
-	unknown     = Reply{Answer: model.AnswerUnknownProduct, Message: "no sale has this productId"}
-	gateBusy    = Reply{Answer: model.AnswerBusy, Message: "too many buyers at once; ask again", Wait: time.Second}
-	queueFull   = Reply{Answer: model.AnswerBusy, Message: "the queue is full; ask again", Wait: time.Second}
-	unavailable = Reply{Answer: model.AnswerUnavailable, Message: "the sale cannot answer just now; asking again is safe", Wait: time.Second}
+	none      = Reply{Answer: model.AnswerNone}
+	ended     = Reply{Answer: model.AnswerEnded, Message: "the sale has ended"}
+	unknown   = Reply{Answer: model.AnswerUnknownProduct, Message: "no sale has this productId"}
+	gateBusy  = Reply{Answer: model.AnswerBusy, Message: "too many buyers at once; ask again", Wait: time.Second}
+	queueFull = Reply{Answer: model.AnswerBusy, Message: "the queue is full; ask again", Wait: time.Second}
 )
+
+// SoldOut is the reply when no unit is on sale.
+var SoldOut = Reply{Answer: model.AnswerSoldOut, Message: "every unit is taken"}
+
+// Unavailable is the reply when the answer cannot be known.
+var Unavailable = Reply{Answer: model.AnswerUnavailable, Message: "the sale cannot answer just now; asking again is safe", Wait: time.Second}
 
 func notStarted(startsAt time.Time) Reply {
 	return Reply{Answer: model.AnswerNotStarted, Message: "the sale starts at " + startsAt.UTC().Format(time.RFC3339)}

@@ -84,7 +84,7 @@ func (f *Floor) anyStatus(ctx context.Context, user string) Reply {
 func (f *Floor) rereadBriefly(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refreshEvery)
 	defer cancel()
-	f.reread(ctx)
+	f.Reread(ctx)
 }
 
 func outcome(passed bool, err error) meter.Outcome {
@@ -96,4 +96,15 @@ func outcome(passed bool, err error) meter.Outcome {
 	default:
 		return meter.Dropped
 	}
+}
+
+// OnSale lists the products whose sales have started and not ended, newest first.
+func (f *Floor) OnSale() []model.Books {
+	var list []model.Books
+	for _, d := range slices.Backward(f.desks.Load().all) {
+		if row := d.row.Load(); !row.Ended && !time.Now().Before(row.StartsAt) {
+			list = append(list, d.books())
+		}
+	}
+	return list
 }

@@ -58,7 +58,7 @@ func (d *Desk) failed(ctx context.Context, user string, cause error) (Reply, err
 	if !refused {
 		return Reply{}, cause
 	}
-	d.floor.warn("cannot write an order", d.id, errors.New(reason))
+	d.floor.Warn("cannot write an order", d.id, errors.New(reason))
 	if reply, final, err := d.explain(ctx, user); final || err != nil {
 		return reply, err
 	}
@@ -79,7 +79,7 @@ func (d *Desk) explain(ctx context.Context, user string) (reply Reply, final boo
 		return ended, true, nil
 	case standing.SoldOut:
 		d.exhausted.Store(true)
-		return soldOut, true, nil
+		return SoldOut, true, nil
 	}
 	return Reply{}, false, nil
 }
@@ -88,7 +88,7 @@ func (d *Desk) explain(ctx context.Context, user string) (reply Reply, final boo
 func (d *Desk) standing(ctx context.Context, user string) (store.Standing, error) {
 	standing, err := d.floor.standings.Do(ctx, store.Buyer{Product: d.id, User: user})
 	if standing.Mode == model.ModeQueue {
-		d.floor.reread(ctx)
+		d.floor.Reread(ctx)
 		return store.Standing{}, errRerouted
 	}
 	return standing, err

@@ -21,7 +21,7 @@ func (d *Desk) write(ctx context.Context) {
 		stopping = !d.wakeWriter.wait(ctx)
 		if err := d.emptyQueue(life); err != nil && life.Err() == nil {
 			// The entries stay this writer's, and have used up no retry.
-			d.floor.warn("cannot write queued orders; they wait", d.id, err)
+			d.floor.Warn("cannot write queued orders; they wait", d.id, err)
 			books.Sleep(ctx, busyTick)
 		}
 	}
@@ -164,7 +164,7 @@ func (b *batch) settle(ctx context.Context) error {
 		case counted && r.LastTry():
 			m.Failures(1)
 			m.Stage(model.StageQueue, meter.Failed, r.Waited+writing, 1)
-			b.desk.floor.warn("an order became a dead letter", b.row.ID, errors.New(r.reason))
+			b.desk.floor.Warn("an order became a dead letter", b.row.ID, errors.New(r.reason))
 		case counted:
 			m.Retries(1)
 		}

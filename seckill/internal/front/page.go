@@ -1,0 +1,44 @@
+package front
+
+import (
+	"embed"
+	"encoding/json"
+	"net/http"
+)
+
+//go:embed page
+var page embed.FS
+
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+func pageFile(name string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", pagePolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		http.ServeFileFS(w, r, page, "page/"+name)
+	}
+}
+
+type shopWindow struct {
+	Products []offer `json:"products"`
+	// KnowsBuyer tells the page not to ask for a name.
+	KnowsBuyer bool `json:"knowsBuyer"`
+}
+
+type offer struct {
+	Product string `json:"productId"`
+	Stock   int64  `json:"stock"`
+	OnSale  int64  `json:"onSale"`
+}
+
+// serveProducts answers from memory.
+func (d *Door) serveProducts(w http.ResponseWriter, _ *http.Request) {
+	window := shopWindow{Products: []offer{}, KnowsBuyer: d.UserHeader != ""}
+	for _, books := range d.floor.OnSale() {
+		window.Products = append(window.Products, offer{Product: books.Product, Stock: books.Stock, OnSale: books.OnSale})
+	}
+	w.Header()["Content-Type"] = jsonType
+	w.Header().Set("Cache-Control", "no-store")
+	_ = json.NewEncoder(w).Encode(window) // fails only if the client has gone
+}

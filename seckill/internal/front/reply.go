@@ -1,0 +1,73 @@
+package front
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/desk"
+)
+
+var httpStatus = [...]int{
+	model.AnswerCompleted:      http.StatusOK,
+	model.AnswerQueuing:        http.StatusAccepted,
+	model.AnswerSoldOut:        http.StatusConflict,
+	model.AnswerNotStarted:     http.StatusConflict,
+	model.AnswerEnded:          http.StatusConflict,
+	model.AnswerFailed:         http.StatusConflict,
+	model.AnswerBusy:           http.StatusTooManyRequests,
+	model.AnswerInvalid:        http.StatusBadRequest,
+	model.AnswerNotEligible:    http.StatusForbidden,
+	model.AnswerUnknownProduct: http.StatusNotFound,
+	model.AnswerUnavailable:    http.StatusServiceUnavailable,
+	model.AnswerNone:           http.StatusOK,
+}
+
+type replyBody struct {
+	Status        string  `json:"status"`
+	Product       string  `json:"productId,omitempty"`
+	OrderID       int64   `json:"orderId,omitempty,string"`
+	Position      int64   `json:"position,omitempty"`
+	EstimatedWait float64 `json:"estimatedWait,omitempty"`
+	Message       string  `json:"message,omitempty"`
+}
+
+func encode(reply desk.Reply) []byte {
+	body := replyBody{Status: reply.Answer.String(), Product: reply.Product, OrderID: reply.OrderID, Position: reply.Position, Message: reply.Message}
+	if reply.Answer == model.AnswerQueuing {
+		body.EstimatedWait = float64(max(1, reply.Wait.Milliseconds())) / 1000
+	}
+	text, _ := json.Marshal(body) // strings and finite numbers always encode
+	return append(text, '\n')
+}
+
+// What most of a crowd is told is made once.
+var (
+	soldOutBody = encode(desk.SoldOut)
+	jsonType    = []string{"application/json"}
+)
+
+func write(w http.ResponseWriter, status int, reply desk.Reply) {
+	header := w.Header()
+	header["Content-Type"] = jsonType
+	if reply.Answer == model.AnswerBusy || reply.Answer == model.AnswerUnavailable {
+		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(max(reply.Wait, time.Second).Seconds()))))
+	}
+	w.WriteHeader(status)
+	body := soldOutBody
+	if reply != desk.SoldOut {
+		body = encode(reply)
+	}
+	_, _ = w.Write(body) // a buyer who has gone asks again
+}
+
+func invalid(err error) desk.Reply {
+	return desk.Reply{Answer: model.AnswerInvalid, Message: err.Error()}
+}
+
+func busy(message string, wait time.Duration) desk.Reply {
+	return desk.Reply{Answer: model.AnswerBusy, Message: message, Wait: wait}
+}

@@ -1,0 +1,84 @@
+package seckill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/seckill/internal/desk"
+	"github.com/poolwatch/poolwatch/seckill/internal/front"
+	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+)
+
+// Sale is one instance of the flash sale, for all products. It answers buyers
+// while Run or Serve is running, and is safe for concurrent use.
+type Sale struct {
+	*Admin
+	floor *desk.Floor
+	door  *front.Door
+	log   *slog.Logger
+
+	started, ended atomic.Bool
+}
+
+// New creates the sale's tables if they are missing, and joins the Watcher.
+func New(ctx context.Context, cfg Config) (*Sale, error) {
+	if err := cfg.check(); err != nil {
+		return nil, fmt.Errorf("seckill: %w", err)
+	}
+	cfg = cfg.withDefaults()
+	admin, err := NewAdmin(ctx, cfg.Pool, cfg.Redis)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.Watcher == nil {
+		// A gate comes from a Watcher, and outlives it.
+		cfg.Watcher = poolwatch.New(poolwatch.Options{})
+		defer cfg.Watcher.Close()
+	}
+	seat, err := seatAt(cfg.Watcher)
+	if err != nil {
+		return nil, fmt.Errorf("seckill: %w", err)
+	}
+	sale, err := seat.take(cfg, func(gate *poolwatch.Gate) (*Sale, error) { return assemble(ctx, cfg, admin, gate) })
+	if err != nil {
+		return nil, fmt.Errorf("seckill: %w", err)
+	}
+	return sale, nil
+}
+
+func assemble(ctx context.Context, cfg Config, admin *Admin, gate *poolwatch.Gate) (*Sale, error) {
+	floor, err := desk.NewFloor(ctx, desk.Options{
+		Ledger: admin.ledger, Gate: gate, Meter: new(meter.Meter), Log: cfg.Log, PoolName: cfg.PoolName,
+		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the products: %w", err)
+	}
+	admin.changed = floor.Reread
+	door := front.New(floor, front.Options{
+		Eligible: cfg.Eligible, UserHeader: cfg.UserHeader,
+		BuyerRate: cfg.BuyerRate, Rate: cfg.Rate, MaxStreams: cfg.MaxStreams,
+	})
+	return &Sale{Admin: admin, floor: floor, door: door, log: cfg.Log}, nil
+}
+
+// ServeHTTP answers the routes under /seckill/.
+func (s *Sale) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.door.ServeHTTP(w, r) }
+
+// Run writes queued orders and keeps Redis in step with PostgreSQL, through any
+// outage of either. When ctx ends it ends the event streams, gives the writers
+// five seconds to empty the queues, and returns nil. A Sale runs once.
+func (s *Sale) Run(ctx context.Context) error {
+	if s.started.Swap(true) {
+		return errors.New("seckill: the Sale has been run already; make another")
+	}
+	defer s.ended.Store(true)
+	context.AfterFunc(ctx, s.door.EndStreams)
+	s.floor.Run(ctx)
+	return nil
+}
