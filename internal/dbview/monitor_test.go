@@ -1,0 +1,181 @@
+package dbview
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/poolwatch/poolwatch/internal/local"
+	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+func start(tb testing.TB, dsn string) *Monitor {
+	m, err := New(dsn)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	var running sync.WaitGroup
+	running.Go(func() { m.Run(tb.Context()) })
+	tb.Cleanup(running.Wait)
+	return m
+}
+
+func await(tb testing.TB, m *Monitor, what string, holds func(model.Database, model.DatabaseSample) bool) model.Database {
+	tb.Helper()
+	return localtest.Await(tb, what, func() (model.Database, error) {
+		view := m.View()
+		if sample, ok := view.Latest(); !ok || !holds(view, sample) {
+			return view, fmt.Errorf("problem %q, sessions %+v", view.Problem, sample.Sessions)
+		}
+		return view, nil
+	})
+}
+
+func connect(tb testing.TB, dsn string) *pgx.Conn {
+	conn, err := pgx.Connect(tb.Context(), dsn)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// queueOnOneRow leaves n sessions waiting behind the one whose pid it returns.
+func queueOnOneRow(tb testing.TB, dsn string, n int) uint32 {
+	localtest.Exec(tb, dsn, "CREATE TABLE account AS SELECT 1 AS id, '' AS card")
+	blocker := connect(tb, dsn)
+	if _, err := blocker.Exec(tb.Context(), "BEGIN; UPDATE account SET card = 'card-4111' WHERE id = 1"); err != nil {
+		tb.Fatal(err)
+	}
+	for range n {
+		var waiting sync.WaitGroup
+		conn := connect(tb, dsn)
+		waiting.Go(func() { _, _ = conn.Exec(tb.Context(), "UPDATE account SET card = 'card-5500' /* card-6011 */") })
+		tb.Cleanup(waiting.Wait)
+	}
+	return blocker.PgConn().PID()
+}
+
+func blockedBy(pid uint32) func(model.Session) bool {
+	return func(s model.Session) bool { return slices.Contains(s.BlockedBy, pid) }
+}
+
+func requireNoSecret(t *testing.T, view model.Database) {
+	t.Helper()
+	text, err := json.Marshal(view)
+	if err != nil || strings.Contains(string(text), "card-") || strings.Contains(string(text), "hunter2") {
+		t.Errorf("the view holds a secret (%v): %s", err, text)
+	}
+}
+
+func as(role, dsn string) string { return strings.Replace(dsn, "//postgres@", "//"+role+":hunter2@", 1) }
+
+func TestPostgresShowsWhoBlocksWhomAndWhatToGrant(t *testing.T) {
+	t.Parallel()
+	dsn := localtest.Postgres(t, local.PostgresOptions{}).DSN()
+	localtest.Exec(t, dsn, "CREATE ROLE watcher LOGIN")
+	blocker := queueOnOneRow(t, dsn, 10)
+	m := start(t, as("watcher", dsn)+"&pool_max_conns=9")
+
+	await(t, m, "the hint", func(v model.Database, s model.DatabaseSample) bool {
+		return s.Counts[model.SessionHidden] == 11 && strings.Contains(v.Problem, `GRANT pg_read_all_stats TO "watcher"`)
+	})
+	localtest.Exec(t, dsn, "GRANT pg_read_all_stats TO watcher")
+	view := await(t, m, "the queue and its blocker", func(v model.Database, s model.DatabaseSample) bool {
+		return v.Problem == "" && s.Counts[model.SessionLocked] == 10 && s.Counts[model.SessionIdleInTransaction] == 1 &&
+			slices.ContainsFunc(s.Sessions, blockedBy(blocker))
+	})
+	sample, _ := view.Latest()
+	asked := 0
+	for _, s := range sample.Sessions {
+		if asked += min(1, len(s.BlockedBy)); s.State == model.SessionLocked && s.Statement != "UPDATE account SET card = ?" {
+			t.Errorf("statement %q", s.Statement)
+		}
+	}
+	if asked > blockerLookups {
+		t.Errorf("%d look-ups in one sample", asked)
+	}
+	requireNoSecret(t, view)
+}
+
+func TestPostgresKeepsWorkingWhileFullAndReconnects(t *testing.T) {
+	t.Parallel()
+	server := localtest.Postgres(t, local.PostgresOptions{MaxConnections: 8, Settings: map[string]string{"idle_session_timeout": "1h"}})
+	localtest.Exec(t, server.DSN(), `CREATE ROLE shop LOGIN CONNECTION LIMIT 4; CREATE ROLE watcher LOGIN IN ROLE pg_read_all_stats;
+		ALTER ROLE shop SET idle_session_timeout = '5min'; ALTER ROLE shop SET lock_timeout = 1500`)
+	m := start(t, as("watcher", server.DSN()))
+	await(t, m, "a first look", func(_ model.Database, s model.DatabaseSample) bool { return s.Counts.Sum() == 0 })
+
+	for range 4 {
+		connect(t, as("shop", server.DSN()))
+	}
+	if _, err := Once(t.Context(), as("watcher", server.DSN())); err == nil || !strings.Contains(err.Error(), "53300") {
+		t.Fatalf("the server is not full: %v", err)
+	}
+	view := await(t, m, "the role at its limit", func(v model.Database, _ model.DatabaseSample) bool {
+		return slices.Equal(v.Limits.Named, []model.NamedLimit{{Role: "shop", Limit: 4, Sessions: 4}})
+	})
+	if want := (model.ServerTimeouts{IdleSession: 5 * time.Minute, Lock: 1500 * time.Millisecond}); view.Timeouts != want {
+		t.Errorf("timeouts %+v, want %+v", view.Timeouts, want)
+	}
+	if budget := view.Limits.Budget(model.Endpoint{Role: "other"}); budget != model.Known(5) || view.ReadOnly {
+		t.Errorf("budget %v, read-only %v", budget, view.ReadOnly)
+	}
+
+	if err := server.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	requireNoSecret(t, await(t, m, "the problem", func(v model.Database, _ model.DatabaseSample) bool { return v.Problem != "" }))
+	if err := server.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	await(t, m, "a new connection", func(v model.Database, s model.DatabaseSample) bool { return v.Problem == "" && s.Counts.Sum() == 0 })
+}
+
+func TestMariaDBShowsLockWaitsAndLimits(t *testing.T) {
+	t.Parallel()
+	server := localtest.MariaDB(t, local.MariaDBOptions{MaxConnections: 40, Settings: map[string]string{"wait_timeout": "600"}})
+	db, err := sql.Open("mysql", server.DSN()+"?multiStatements=true")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	blocker, err := db.Conn(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pid uint32
+	if err := blocker.QueryRowContext(t.Context(), `CREATE TABLE account (id INT PRIMARY KEY, card TEXT); INSERT INTO account VALUES (1, '');
+		CREATE USER watcher@'127.0.0.1' IDENTIFIED BY 'hunter2'; BEGIN; UPDATE account SET card = 'card-1'; SELECT CONNECTION_ID()`).Scan(&pid); err != nil {
+		t.Fatal(err)
+	}
+	go db.ExecContext(t.Context(), `UPDATE account SET card = "card-2"`)
+
+	if _, err := Once(t.Context(), "mysql://watcher:hunter2@"+server.Addr()); err == nil || !strings.Contains(err.Error(), "GRANT PROCESS") {
+		t.Errorf("without the privilege: %v", err)
+	}
+	view := await(t, start(t, server.DSN()), "the lock wait", func(_ model.Database, s model.DatabaseSample) bool {
+		return s.Counts[model.SessionIdleInTransaction] == 1 && slices.ContainsFunc(s.Sessions, blockedBy(pid))
+	})
+	if view.Limits.MaxConnections != 40 || view.Timeouts.IdleSession != 10*time.Minute || view.ReadOnly {
+		t.Errorf("limits %+v, timeouts %+v, read-only %v", view.Limits, view.Timeouts, view.ReadOnly)
+	}
+	requireNoSecret(t, view)
+}
+
+func TestAnUnreadableConnectionStringIsNotQuoted(t *testing.T) {
+	for _, dsn := range []string{"postgres://u:hunter2%zz@h/db", "mysql://u:hunter2%zz@h/db", "u:hunter2@tcp(h", "hunter2"} {
+		if _, err := New(dsn); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", dsn, err)
+		}
+	}
+}

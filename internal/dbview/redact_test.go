@@ -1,0 +1,44 @@
+package dbview
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+func TestRedactKeepsTheShapeAndDropsTheLiterals(t *testing.T) {
+	const pg, my = model.ServerPostgres, model.ServerMySQL
+	for _, c := range []struct {
+		kind        model.ServerKind
+		query, want string
+	}{
+		{pg, "SELECT * FROM t1 WHERE a = 'it''s' AND b=-4.2e+7 AND c = $1", "SELECT * FROM t1 WHERE a = ? AND b=-? AND c = $1"},
+		{pg, "ALTER ROLE x PASSWORD 'secret'", "ALTER ROLE x PASSWORD ?"},
+		{pg, "SELECT $$secret$$, $x$ $$ secret $x$ FROM \"Odd 'name\"", "SELECT ?, … FROM \"Odd 'name\""},
+		{pg, "SELECT /* a /* b */ secret */ x -- secret\r\n\tFROM y", "SELECT x FROM y"},
+		{pg, `SELECT E'a\' secret', b`, "SELECT E?"},
+		{pg, "SELECT '', b, 0xFF, 'cut sho", "SELECT ?, b, ?, …"},
+		{pg, "SELECT a #> b FROM größe WHERE id IN (1, 2,3)", "SELECT a #> b FROM größe WHERE id IN (?, …)"},
+		{my, "UPDATE `t 1` SET a = \"secret\" # secret\nWHERE b = 5--3", "UPDATE `t 1` SET a = ? WHERE b = ?--?"},
+	} {
+		if got := redact(c.query, c.kind); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.query, got, c.want)
+		}
+	}
+}
+
+func FuzzRedactHidesAnyString(f *testing.F) {
+	f.Add("it's", "$$")
+	f.Add(`\`, "*/ --")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		literal := "'" + strings.ReplaceAll(before+"SECRET"+after, "'", "''") + "'"
+		for _, kind := range []model.ServerKind{model.ServerPostgres, model.ServerMySQL} {
+			got := redact("SELECT "+literal+", "+literal, kind)
+			if strings.Contains(got, "SECRET") || !utf8.ValidString(redact(before+after, kind)) {
+				t.Fatalf("%s became %q", literal, got)
+			}
+		}
+	})
+}
