@@ -59,6 +59,14 @@ func (r Result) Outcome(status string) Outcome {
 	return Outcome{Status: status}
 }
 
+// Troubled counts the buyers who ended with an error of theirs or the sale's.
+func (r Result) Troubled() (buyers int64) {
+	for _, answer := range []model.Answer{model.AnswerFailed, model.AnswerInvalid, model.AnswerUnknownProduct, model.AnswerUnavailable, model.AnswerNone} {
+		buyers += r.Outcome(answer.String()).Buyers
+	}
+	return buyers + r.Outcome(NoAnswer).Buyers
+}
+
 // Latency is a distribution's quantiles, to within 4%.
 type Latency struct{ P50, P90, P99, Max time.Duration }
 

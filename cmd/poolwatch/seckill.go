@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+
+	"github.com/prometheus/common/config"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/poolwatch/poolwatch/internal/saleapp"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+type seckillCommand struct {
+	Serve       seckillServeCommand   `cmd:"" help:"Run an instance of the sale."`
+	Open        seckillOpenCommand    `cmd:"" help:"Put a product on sale."`
+	Audit       seckillAuditCommand   `cmd:"" help:"Account for every unit of a product."`
+	DeadLetters seckillLettersCommand `cmd:"" help:"List, retry or refund the orders that could not be written."`
+	Close       seckillCloseCommand   `cmd:"" help:"End a product's sale."`
+	Load        seckillLoadCommand    `cmd:"" help:"Send buyers to a sale of your own, as a rehearsal."`
+}
+
+// AfterApply silences go-redis, which logs each failed dial. The sale reports them.
+func (*seckillCommand) AfterApply() error {
+	logging.Disable()
+	return nil
+}
+
+type serverFlags struct {
+	Database config.Secret `help:"PostgreSQL connection string. Its pool_* parameters set the pool." placeholder:"DSN" required:""`
+	Redis    config.Secret `help:"redis:// for a single server, or redis+cluster://." placeholder:"URL"`
+}
+
+func (f serverFlags) servers() saleapp.Servers {
+	return saleapp.Servers{Database: string(f.Database), Redis: string(f.Redis)}
+}
+
+// productFlags name one product's sale.
+type productFlags struct {
+	serverFlags
+	Product string `help:"The product's id." placeholder:"ID" required:""`
+}
+
+func (f productFlags) administer(ctx context.Context, do func(*seckill.Admin) error) error {
+	return saleapp.Administer(ctx, f.servers(), do)
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+type seckillCloseCommand struct{ productFlags }
+
+func (*seckillCloseCommand) Help() string {
+	return `Buyers who are queued still get their orders. Example:
+
+  poolwatch seckill close --database postgres://shop@db/shop --redis redis://cache --product 7`
+}
+
+type closedProduct struct {
+	Product string `json:"productId"`
+	Ended   bool   `json:"ended"`
+}
+
+func (c *seckillCloseCommand) Run(ctx context.Context, out *output) error {
+	return c.administer(ctx, func(admin *seckill.Admin) error {
+		if err := admin.Close(ctx, c.Product); err != nil {
+			return err
+		}
+		return printResult(out, closedProduct{Product: c.Product, Ended: true}, func(w io.Writer, p closedProduct) error {
+			_, err := fmt.Fprintf(w, "The sale of product %q has ended.\n", p.Product)
+			return err
+		})
+	})
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+type seckillOpenCommand struct {
+	productFlags
+	Stock    int64     `help:"Units to sell." placeholder:"N" required:""`
+	StartsAt time.Time `help:"When the sale starts, such as 2030-11-11T00:00:00+08:00 (default now)." placeholder:"T"`
+	EndsAt   time.Time `help:"When it ends (default when it is closed)." placeholder:"T"`
+}
+
+func (*seckillOpenCommand) Help() string {
+	return `Creates the tables if they are missing, and never resets a sale. Example:
+
+  poolwatch seckill open --database postgres://shop@db/shop --redis redis://cache --product 7 --stock 100`
+}
+
+type openedProduct struct {
+	Product string `json:"productId"`
+	Stock   int64  `json:"stock"`
+	// Opened is false if it was open already, on the same terms.
+	Opened bool `json:"opened"`
+}
+
+func (c *seckillOpenCommand) Run(ctx context.Context, out *output) error {
+	return c.administer(ctx, func(admin *seckill.Admin) error {
+		opened, err := admin.Open(ctx, seckill.Product{ID: c.Product, Stock: c.Stock, StartsAt: c.StartsAt, EndsAt: c.EndsAt})
+		if err != nil {
+			return err
+		}
+		return printResult(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, printOpened)
+	})
+}
+
+func printOpened(w io.Writer, p openedProduct) error {
+	format := "Product %q is open, with %s.\n"
+	if !p.Opened {
+		format = "Product %q was open already, with %s; nothing changed.\n"
+	}
+	_, err := fmt.Fprintf(w, format, p.Product, model.SayCount(p.Stock, "unit"))
+	return err
+}

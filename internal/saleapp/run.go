@@ -1,0 +1,107 @@
+package saleapp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+// The pools' names on the dashboard.
+const (
+	ordersPool = "orders"
+	stockPool  = "stock"
+)
+
+// Settings describe one instance.
+type Settings struct {
+	Servers
+	// Listen is for buyers. AdminListen, unless empty, has the feed and /metrics.
+	Listen, AdminListen string
+	// Watcher's Instance defaults to the host's name and Listen's port.
+	Watcher poolwatch.Options
+	// Sale needs a Log. Its servers and Watcher are filled in.
+	Sale seckill.Config
+}
+
+// Run serves until ctx ends, and returns once it has finished what it held.
+func Run(ctx context.Context, s Settings) error {
+	buyers, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer buyers.Close()
+	var operators net.Listener
+	if s.AdminListen != "" {
+		if operators, err = net.Listen("tcp", s.AdminListen); err != nil {
+			return fmt.Errorf("--admin-listen: %w", err)
+		}
+		defer operators.Close()
+	}
+
+	s.Watcher.Instance = cmp.Or(s.Watcher.Instance, instanceName(buyers))
+	s.Sale.Watcher = poolwatch.New(s.Watcher)
+	defer s.Sale.Watcher.Close()
+	if s.Sale.Redis, err = newRedis(s.Redis); err != nil {
+		return err
+	}
+	if s.Sale.Redis != nil {
+		defer s.Sale.Redis.Close()
+		if err := watchRedis(ctx, s.Sale); err != nil {
+			return err
+		}
+	}
+	cfg, err := poolConfig(s.Database)
+	if err != nil {
+		return err
+	}
+	s.Sale.PoolName = ordersPool
+	if s.Sale.Pool, err = pgxwatch.NewPool(ctx, s.Sale.Watcher, ordersPool, cfg); err != nil {
+		return err
+	}
+	defer s.Sale.Pool.Close()
+	if err := pingDatabase(ctx, s.Sale.Pool); err != nil {
+		return err
+	}
+	return serve(ctx, s.Sale, buyers, operators)
+}
+
+func serve(ctx context.Context, cfg seckill.Config, buyers, operators net.Listener) error {
+	sale, err := seckill.New(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return sale.Serve(ctx, buyers) })
+	cfg.Log.Info("selling", "url", "http://"+buyers.Addr().String(), "queue", cfg.Redis != nil)
+	if operators != nil {
+		group.Go(func() error { return serveAdmin(ctx, operators, cfg.Watcher) })
+		cfg.Log.Info("serving the feed and /metrics", "admin", "http://"+operators.Addr().String())
+	}
+	return group.Wait()
+}
+
+// watchRedis lets an instance start without Redis only if it can sell without it.
+func watchRedis(ctx context.Context, cfg seckill.Config) error {
+	if err := pingRedis(ctx, cfg.Redis); err != nil {
+		if !cfg.FallBackToDatabase {
+			return err
+		}
+		cfg.Log.Warn("starting without Redis", "error", err)
+	}
+	return rediswatch.Watch(cfg.Watcher, stockPool, cfg.Redis)
+}
+
+// instanceName tells apart the instances on one host.
+func instanceName(listener net.Listener) string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s:%d", cmp.Or(host, "localhost"), listener.Addr().(*net.TCPAddr).Port)
+}
