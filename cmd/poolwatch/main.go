@@ -26,7 +26,8 @@ const (
 var errProblem = errors.New("found a problem")
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the dashboard."`
+	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
+	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
 
 	JSON    bool             `help:"Print results as JSON."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
