@@ -43,6 +43,11 @@ func parseControls(body []byte) (model.ControlSet, error) {
 	if err := json.Unmarshal(body, &set); err != nil {
 		return set, fmt.Errorf(`the body must be JSON such as {"controls": []}: %w`, err)
 	}
+	// A misspelt key must not pass for an order to undo everything.
+	var keys struct{ Controls json.RawMessage }
+	if json.Unmarshal(body, &keys) != nil || keys.Controls == nil {
+		return set, errors.New(`the body has no "controls"; to undo them all, send {"controls": []}`)
+	}
 	if len(set.Controls) > maxControls {
 		return set, fmt.Errorf("%d controls are more than the limit of %d", len(set.Controls), maxControls)
 	}

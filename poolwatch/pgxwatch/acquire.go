@@ -54,17 +54,17 @@ func (p *probe) acquireOf(ctx context.Context) *acquire {
 	return nil
 }
 
-// newAcquire leaves out of the stack its own frame and skip of its callers'.
-func (p *probe) newAcquire(ctx context.Context, skip int) *acquire {
+// newAcquire has room for a stack, unless call sites are off. The hook itself
+// reads the stack, since a frame that is skipped costs as much as one that is kept.
+func (p *probe) newAcquire(ctx context.Context) *acquire {
 	if p.opts.noCallSites {
 		return &acquire{Context: ctx, probe: p, began: meter.Now()}
 	}
 	both := &struct {
 		acquire
 		pcs programCounters
-	}{acquire: acquire{Context: ctx, probe: p}}
-	runtime.Callers(2+skip, both.pcs[:])
-	both.stack, both.began = &both.pcs, meter.Now()
+	}{acquire: acquire{Context: ctx, probe: p, began: meter.Now()}}
+	both.stack = &both.pcs
 	return &both.acquire
 }
 
@@ -75,7 +75,10 @@ func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpoo
 	if ctx.Err() != nil || p.tended.Load() && errandOf(ctx) != nil {
 		return uncounted{ctx}
 	}
-	a := p.newAcquire(ctx, 2)
+	a := p.newAcquire(ctx)
+	if a.stack != nil {
+		runtime.Callers(hookFrames, a.stack[:])
+	}
 	p.mu.Lock()
 	p.record.counts.Attempts++
 	p.acquires.push(a)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
@@ -17,6 +18,9 @@ const (
 	// batch is short enough for every variant to meet the same noise.
 	batch = 2000
 )
+
+// rivals are other tracers to measure beside the probe.
+var rivals = map[string]func() pgx.QueryTracer{}
 
 type variant struct {
 	name string
@@ -30,6 +34,11 @@ func variants(tb testing.TB) []variant {
 	_, off := watch(tb, cfg, pgxwatch.WithoutCallSites())
 	_, on := watch(tb, cfg)
 	all := []variant{{"bare", barePool(tb, cfg.Copy())}, {"sites-off", off}, {"sites-on", on}}
+	for name, tracer := range rivals {
+		traced := cfg.Copy()
+		traced.ConnConfig.Tracer = tracer()
+		all = append(all, variant{name, barePool(tb, traced)})
+	}
 	for _, v := range all {
 		hold(tb, v.pool, int(cfg.MaxConns))()
 	}
@@ -88,7 +97,7 @@ func allocations(tb testing.TB, pool *pgxpool.Pool) float64 {
 }
 
 func TestAcquireAndReleaseAllocateOnce(t *testing.T) {
-	for _, v := range variants(t)[1:] {
+	for _, v := range variants(t)[1:3] {
 		if n := allocations(t, v.pool); n > 1 {
 			t.Errorf("%s: %v allocations", v.name, n)
 		}

@@ -2,6 +2,7 @@ package pgxwatch
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,7 +20,7 @@ const pingAfter = time.Second
 // which calls the user's own.
 func (p *probe) hookedConfig() *pgxpool.Config {
 	cfg := p.cfg.Copy()
-	cfg.ConnConfig.Tracer = after(p.cfg.ConnConfig.Tracer, poolTracer{p})
+	cfg.ConnConfig.Tracer = after(p.cfg.ConnConfig.Tracer, p)
 	cfg.BeforeConnect = p.beforeConnect
 	cfg.AfterConnect = p.afterConnect
 	cfg.ShouldPing = p.shouldPing
@@ -40,15 +41,13 @@ func after(users, ours pgx.QueryTracer) pgx.QueryTracer {
 	return multitracer.New(users, ours)
 }
 
-// poolTracer is the probe in the shape that pgxpool looks for an acquire tracer
-// in. Queries go to each connection's own tracer instead.
-type poolTracer struct{ *probe }
-
-func (poolTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+// TraceQueryStart and TraceQueryEnd give the probe the shape that pgxpool looks
+// for an acquire tracer in. Queries go to each connection's own tracer instead.
+func (*probe) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
 	return ctx
 }
 
-func (poolTracer) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+func (*probe) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
 
 // update changes what the probe knows of a connection, under the lock.
 func (p *probe) update(pc *pgx.Conn, change func(c *conn, now meter.Instant)) {
@@ -103,8 +102,11 @@ func (p *probe) prepareConn(ctx context.Context, pc *pgx.Conn) (bool, error) {
 	case !ok || a == nil && err != nil:
 		p.reject(pc)
 	case a == nil:
-		holder := p.newAcquire(ctx, 2)
+		holder := p.newAcquire(ctx)
 		holder.unasked = true
+		if holder.stack != nil {
+			runtime.Callers(hookFrames, holder.stack[:])
+		}
 		p.update(pc, func(c *conn, now meter.Instant) { p.hold(c, holder, now) })
 	}
 	return ok, err

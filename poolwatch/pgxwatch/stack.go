@@ -13,6 +13,8 @@ const (
 	// stackDepth reaches from a helper that queries up to the handler that
 	// holds a transaction. Each frame more costs every acquire.
 	stackDepth = 16
+	// hookFrames are runtime.Callers, the hook and the pool's method that calls it.
+	hookFrames = 3
 	// maxCachedStacks keeps the cache under 256 KiB.
 	maxCachedStacks = 256
 

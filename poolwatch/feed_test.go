@@ -1,0 +1,169 @@
+package poolwatch_test
+
+import (
+	"net/http"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
+)
+
+// scriptedPool numbers its frames in Attempts, and gives each the same sketches and events.
+type scriptedPool struct {
+	cuts   int64
+	times  model.Histogram
+	events int
+}
+
+func (p *scriptedPool) Status() model.PoolStatus {
+	return model.PoolStatus{Name: "orders", Driver: model.DriverOther, Facts: model.AllFacts}
+}
+
+func (p *scriptedPool) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+	p.cuts++
+	events := make([]model.Event, p.events)
+	for i := range events {
+		events[i] = model.Event{At: period.End, Kind: model.EventOpened, Conn: uint64(p.cuts)}
+	}
+	s := p.times.Sketch
+	return model.PoolFrame{Attempts: p.cuts, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}, events
+}
+
+func watchScripted(t *testing.T, pool *scriptedPool) *poolwatch.Watcher {
+	t.Helper()
+	w := watchtest.New(t)
+	if err := w.AddPool(pool); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestACursorGetsEveryFrameAndEventOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watchScripted(t, &scriptedPool{events: 1})
+		var seen int64
+		var feed model.Feed
+		for _, pause := range []time.Duration{0, 100 * time.Millisecond, time.Second, 0, 4 * time.Minute, 250 * time.Millisecond} {
+			pass(pause)
+			for more := true; more; more = feed.More {
+				feed = watchtest.Feed(t, w, feed.Cursor)
+				pool := feed.Pools[0]
+				for i, f := range pool.Frames {
+					seen++
+					if f.Attempts != seen || pool.Events[i].Conn != uint64(seen) || !f.End.Equal(feed.Started.Add(time.Duration(seen)*model.FrameLength)) {
+						t.Fatalf("frame %d = %+v", seen, f)
+					}
+				}
+			}
+			if want := int64(time.Since(feed.Started) / model.FrameLength); seen != want {
+				t.Fatalf("%d frames, want %d", seen, want)
+			}
+		}
+		if feed.Version != model.FeedVersion || feed.Service != "shop" || feed.Instance != "shop-1" {
+			t.Errorf("feed = %+v", feed)
+		}
+	})
+}
+
+func TestAnUnusableCursorGetsTheOldestFrameKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, restarted := watchScripted(t, &scriptedPool{}), watchtest.New(t)
+		overtaken := watchtest.Feed(t, w, "").Cursor
+		pass(6 * time.Minute)
+		for _, cursor := range []string{"", "nonsense", overtaken, overtaken + "999999", watchtest.Feed(t, restarted, "").Cursor} {
+			feed := watchtest.Feed(t, w, cursor)
+			if first := feed.Pools[0].Frames[0]; time.Since(first.Start()) != 5*time.Minute || !feed.More {
+				t.Errorf("cursor %q: the first frame is %s old", cursor, time.Since(first.Start()))
+			}
+		}
+	})
+}
+
+func TestAWatcherHoldsAtMost4MiBForAPool(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	// pgxwatch's own histograms, stack names and pending events.
+	const probeShare = 400 << 10
+	for _, longest := range []time.Duration{100 * time.Millisecond, time.Second, time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := &scriptedPool{events: 20}
+			for d := time.Microsecond; d < longest; d += d / 20 {
+				pool.times.AddN(d, 1000)
+			}
+			before := heap()
+			w := watchScripted(t, pool)
+			pass(6 * time.Minute)
+			held := heap() - before
+			t.Logf("times of up to %s: %.2f MiB", longest, float64(held)/(1<<20))
+			if held+probeShare > 4<<20 {
+				t.Errorf("the Watcher holds %d bytes", held)
+			}
+			runtime.KeepAlive(w)
+		})
+	}
+}
+
+func TestAPeakIsVisibleForAMinuteToEveryScraper(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watchtest.New(t)
+		permit, _ := newGate(t, w, poolwatch.GateOptions{Permits: 1}).Acquire(t.Context())
+		permit.Release()
+		for _, step := range []struct {
+			pause time.Duration
+			want  float64
+		}{{time.Second, 1}, {0, 1}, {59 * time.Second, 1}, {10 * time.Second, 0}} {
+			pass(step.pause)
+			if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_permits_in_use_peak"); got != model.Known(step.want) {
+				t.Errorf("after a further %s: %v, want %v", step.pause, got, step.want)
+			}
+		}
+	})
+}
+
+func TestTheHandlerRefusesWithAReason(t *testing.T) {
+	open, guarded, closed := poolwatch.New(poolwatch.Options{}), poolwatch.New(poolwatch.Options{FeedToken: "read", ControlToken: "write"}), watchtest.New(t)
+	defer open.Close()
+	defer guarded.Close()
+	closed.Close()
+	for _, c := range []struct {
+		w                    *poolwatch.Watcher
+		request, token, body string
+		code                 int
+		says                 string
+	}{
+		{open, "GET /any/prefix/feed", "", "", http.StatusOK, `"version":1`},
+		{open, "GET /poolwatch/", "", "", http.StatusNotFound, "feed and controls"},
+		{open, "POST /feed", "", "", http.StatusMethodNotAllowed, "use GET"},
+		{open, "PUT /controls", "write", "{}", http.StatusForbidden, "controls are off"},
+		{closed, "GET /feed", "", "", http.StatusServiceUnavailable, "closed"},
+		{guarded, "GET /feed", "", "", http.StatusUnauthorized, "FeedToken"},
+		{guarded, "GET /feed", "read", "", http.StatusOK, `"takesControls":true`},
+		{guarded, "PUT /controls", "read", "{}", http.StatusUnauthorized, "ControlToken"},
+		{guarded, "PUT /controls", "write", "permits=3", http.StatusBadRequest, "must be JSON"},
+		{guarded, "PUT /controls", "write", `{"control": []}`, http.StatusBadRequest, `no "controls"`},
+		{guarded, "PUT /controls", "write", `{"controls": [{}]}`, http.StatusBadRequest, `needs an "id"`},
+		{guarded, "PUT /controls", "write", strings.Repeat(" ", 1<<20), http.StatusRequestEntityTooLarge, "is over"},
+	} {
+		method, path, _ := strings.Cut(c.request, " ")
+		if got := watchtest.Request(c.w, method, path, c.token, c.body); got.Code != c.code || !strings.Contains(got.Body.String(), c.says) {
+			t.Errorf("%s %.20q: %d %q, want %d with %q", c.request, c.body, got.Code, got.Body, c.code, c.says)
+		}
+	}
+	if page := watchtest.Page(t, closed); page != "" {
+		t.Errorf("a closed Watcher exports:\n%s", page)
+	}
+}
