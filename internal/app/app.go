@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/poolwatch/poolwatch/internal/diagnose"
 	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -35,8 +36,10 @@ type App struct {
 	// reloaded tells Run that the settings have changed.
 	reloaded chan struct{}
 
-	fleet   *fleet.Fleet
-	reports *reports
+	fleet     *fleet.Fleet
+	databases databases
+	findings  diagnose.Tracker
+	reports   *reports
 
 	alerting *alerting
 	exported metrics.Reports

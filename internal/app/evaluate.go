@@ -25,6 +25,7 @@ func (a *App) evaluateForever(ctx context.Context) {
 // evaluate is the way that data flows: what is known, why it hurts, what to set, and whom to tell.
 func (a *App) evaluate(now time.Time) *model.Report {
 	report := &model.Report{Snapshot: a.snapshot(now)}
+	report.Findings = a.findings.Update(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
 	a.exported.Add(report)
 	return report
@@ -38,5 +39,6 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 		pool := &snapshot.Pools[i]
 		pool.WaitBudget = time.Duration(settings.forPool(pool.PoolKey).WaitBudget)
 	}
+	a.databases.addTo(&snapshot, settings)
 	return snapshot
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
+	"github.com/poolwatch/poolwatch/internal/dbview"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
 )
@@ -76,5 +77,6 @@ func (d DatabaseSettings) check() error {
 	if d.DSN == "" {
 		return errors.New("it has no dsn")
 	}
-	return nil
+	_, err := dbview.New(string(d.DSN))
+	return err
 }

@@ -14,8 +14,12 @@ import (
 func (a *App) followSources(ctx context.Context) {
 	targets := workers[TargetSettings]{start: a.followTarget}
 	defer targets.match(ctx, nil)
+	databases := workers[DatabaseSettings]{start: a.databases.follow}
+	defer databases.match(ctx, nil)
 	for {
-		targets.match(ctx, a.settings.Load().Targets)
+		settings := a.settings.Load()
+		targets.match(ctx, settings.Targets)
+		databases.match(ctx, settings.Databases)
 		select {
 		case <-ctx.Done():
 			return

@@ -42,6 +42,8 @@ type Call struct {
 	// Reading is set for a holder that is blocked in a read from the server at this
 	// moment. It is waiting for an answer or a notification, so it has not leaked.
 	Reading bool `json:"reading,omitempty"`
+	// Orphaned is set for a holder whose context has ended: its request is most likely over.
+	Orphaned bool `json:"orphaned,omitempty"`
 }
 
 // CallGroup is the callers that share a stack, oldest first.

@@ -153,3 +153,22 @@ type Session struct {
 	// BlockedBy is looked up for a few of the locked sessions only.
 	BlockedBy []uint32 `json:"blockedBy,omitempty"`
 }
+
+// ServerOf returns the database that a pool connects to: the one at its address
+// or else the only one of its kind. It is nil if that cannot be told.
+func ServerOf(pool Endpoint, databases []Database) *Database {
+	var ofKind []*Database
+	for i := range databases {
+		db := &databases[i]
+		if db.Endpoint.Address == pool.Address {
+			return db
+		}
+		if pool.Kind == "" || pool.Kind == db.Endpoint.Kind {
+			ofKind = append(ofKind, db)
+		}
+	}
+	if len(ofKind) != 1 {
+		return nil
+	}
+	return ofKind[0]
+}

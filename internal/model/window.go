@@ -59,6 +59,8 @@ type PoolWindow struct {
 	Instances []InstanceWindow `json:"instances"`
 	// Database is the view of the pool's server, one of the snapshot's; nil without one.
 	Database *Database `json:"-"`
+	// Pooler is the PgBouncer pool that it connects through, one of the snapshot's; nil without one.
+	Pooler *PoolWindow `json:"-"`
 }
 
 // InstanceWindow is the recent past of one pool in one process.

@@ -41,6 +41,7 @@ func (p *probe) Status() model.PoolStatus {
 		})
 		if c.holder != nil {
 			held := model.Call{Age: now.Since(c.heldSince), Conn: c.id, PID: c.pid, Reading: c.socket.reading.Load()}
+			held.Orphaned = c.holder.Err() != nil
 			holders = append(holders, call{held, c.holder.stack})
 		}
 	}

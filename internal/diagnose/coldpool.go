@@ -1,0 +1,115 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// settledAge is how long a pool must have existed before its dials are no longer the first.
+	settledAge = 3 * time.Second
+	// hikariPause is what HikariCP's one dialling thread sleeps after each dial.
+	hikariPause = 30 * time.Millisecond
+	// growthSpan is how far back a climb is looked for: a pool that dials one at a time climbs for long.
+	growthSpan = 6 * time.Second
+)
+
+// coldPool: a peak met a pool that had shrunk, and callers waited for it to grow.
+func coldPool(e *exam) *suspicion {
+	frames, ok := e.climb()
+	if !ok {
+		return nil
+	}
+	climb := merge(frames)
+	floor, growth := e.totalBefore(frames[0]), climb.Opened.Sum()-climb.Opened[model.OpenRefill]
+	if growth < max(2, int64(floor)/2) || climb.Total.Max-floor < max(2, floor/2) || !e.dialsExplain(climb, growth) || !e.hadSettled(climb, growth) {
+		return nil
+	}
+	shrank := e.Totals.Closed[model.CloseIdle]
+	longest := max(climb.Wait.Max, climb.Wait.Mean(), climb.Waiting.Max)
+	if longest <= e.budget && (shrank == 0 || longest < e.budget/2) {
+		return nil
+	}
+	// A pool also grows when holds lengthen, and that shows only once they end.
+	if _, up := e.holdIs(e.hold(climb)); up || climb.Released < growth || e.stillQueueing() {
+		return nil
+	}
+	f := model.Finding{
+		Cause: model.CauseColdPool, Since: climb.Start(),
+		Summary: fmt.Sprintf("callers waited up to %s while it grew from %d to %d connections", say(longest), floor, climb.Total.Max),
+		Evidence: []string{
+			fmt.Sprintf("It dialled %s at %s each, with callers waiting for them.", model.SayCount(growth, "connection"), say(climb.Dial.Mean())),
+			"Holds did not lengthen: the time went into dialling, not into the database.",
+		},
+		Do:    "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
+		Avoid: "Blaming the database, or raising the maximum.",
+	}
+	if shrank > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("It had closed %s as idle before.", model.SayCount(shrank, "connection")))
+	}
+	return e.found(f)
+}
+
+// climb returns the frames since the pool began to dial, if it did so lately.
+func (e *exam) climb() ([]model.PoolFrame, bool) {
+	dials := func(f model.PoolFrame) bool { return f.Opened.Sum() > f.Opened[model.OpenRefill] || f.Opening.Max > 0 }
+	if !slices.ContainsFunc(e.recent, dials) {
+		return nil, false
+	}
+	frames := e.Recent(max(growthSpan, 2*e.Resolution))
+	// The climb is the steepest run of frames with dials.
+	var best, end int
+	var most int64
+	for first := 0; first < len(frames); first++ {
+		last, opened := first, int64(0)
+		for ; last < len(frames) && dials(frames[last]); last++ {
+			opened += frames[last].Opened.Sum()
+		}
+		if opened > most {
+			best, end, most = first, last, opened
+		}
+		first = last
+	}
+	if most == 0 || !frames[end-1].End.After(e.recent[0].Start()) {
+		return nil, false
+	}
+	// A second more shows how long the new connections were held.
+	return model.Between(frames[best:], time.Time{}, frames[end-1].End.Add(time.Second)), true
+}
+
+func (e *exam) totalBefore(f model.PoolFrame) int32 {
+	before := model.Between(e.Frames, time.Time{}, f.Start().Add(f.Span/2))
+	if len(before) == 0 {
+		return f.Total.Min
+	}
+	return min(before[len(before)-1].Total.Last, f.Total.Min)
+}
+
+// dialsExplain reports whether callers waited no longer than the dials made them.
+func (e *exam) dialsExplain(climb model.PoolFrame, growth int64) bool {
+	dialling := max(climb.Dial.Max, climb.Dial.Mean())
+	if e.Driver == model.DriverHikari {
+		dialling = time.Duration(growth) * (climb.Dial.Mean() + hikariPause)
+	}
+	// Between two coarse readings, a pool that reached its maximum may have been overrun.
+	overrun := e.coarse() && climb.Total.Max >= climb.Limit
+	return !overrun && max(climb.Wait.Max, climb.Wait.Mean()) <= 2*(dialling+climb.Hold.Mean())
+}
+
+// hadSettled rules out a first fill, and a refill after connections were lost.
+func (e *exam) hadSettled(climb model.PoolFrame, growth int64) bool {
+	before := merge(model.Between(e.Frames, climb.Start().Add(-lookback), climb.Start()))
+	lost := before.Closed.Sum() + climb.Closed.Sum() - before.Closed[model.CloseIdle] - climb.Closed[model.CloseIdle]
+	if !e.Facts.Has(model.FactCloseReasons) {
+		lost = climb.Closed.Sum()
+	}
+	churning := before.Opened.Sum() >= growth/2 && before.Opened.Sum() > 1
+	age := climb.Start().Sub(later(e.Started, e.Frames[0].Start()))
+	return age >= settledAge && lost < max(2, growth/2) && !churning && before.DialsFailed+climb.DialsFailed == 0
+}
+
+// stillQueueing reports whether the pool has grown all it can, and callers are harmed even so.
+func (e *exam) stillQueueing() bool { return e.last.IsFull() && e.hurtsAt(len(e.Frames)-1) }

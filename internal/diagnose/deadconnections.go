@@ -1,0 +1,101 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// deadIdle is the least idleness that a cut-off could punish. A connection that
+// broke sooner was lost with its server.
+const deadIdle = 500 * time.Millisecond
+
+// deadConnections: something on the path ends connections that sit idle.
+func deadConnections(e *exam) *suspicion {
+	if !e.Facts.Has(model.FactHolders) {
+		return serverTimedOut(e)
+	}
+	since := e.recent[0].Start()
+	if e.harmed() && e.episode[0].Start().Before(since) {
+		since = e.episode[0].Start()
+	}
+	var dead []model.Event
+	var timedOut, others int
+	for _, event := range e.Events {
+		switch broke := event.Close == model.CloseBroken || event.Close == model.CloseFailedPing; {
+		case event.At.Before(since):
+		case broke && event.Code == model.CodeIdleSessionTimeout:
+			dead, timedOut = append(dead, event), timedOut+1
+		case broke && event.IdleFor >= deadIdle && event.Code != model.CodeTerminated:
+			dead = append(dead, event)
+		case event.Kind == model.EventDialFailed, broke && event.Code != "":
+			return nil
+		case broke, event.Close == model.CloseCancelled && event.IdleFor < deadIdle:
+			others++
+		}
+	}
+	if len(dead) == 0 || timedOut == 0 && (len(dead) < 2 || others > len(dead)/4 || e.dialsHang() || e.serverWasAway(since)) {
+		return nil
+	}
+	shortest := slices.MinFunc(dead, func(a, b model.Event) int { return int(a.IdleFor - b.IdleFor) }).IdleFor
+	f := deadFinding(int64(len(dead)), dead[0].At)
+	f.Evidence = []string{fmt.Sprintf("Each had been idle for %s or more; connections in use did not break.", say(shortest))}
+	if timedOut > 0 {
+		f.Blame = "idle_session_timeout"
+		f.Evidence = append(f.Evidence, "The server said that it had ended them for idle_session_timeout (57P05).")
+	} else {
+		f.Evidence = append(f.Evidence, "The server gave no reason, which points to a NAT, firewall or balancer between the two.")
+	}
+	return e.found(f)
+}
+
+// serverWasAway reports whether the monitor, which is never idle, lost the server too.
+func (e *exam) serverWasAway(since time.Time) bool {
+	db := e.pool.Database
+	if db == nil || len(db.Samples) == 0 {
+		return false
+	}
+	last := db.Samples[0].End
+	for _, sample := range db.Samples[1:] {
+		if sample.End.After(since.Add(-usualSpan)) && sample.End.Sub(last) > time.Second+2*sample.Took && sample.Counts.Sum() == 0 {
+			return true
+		}
+		last = sample.End
+	}
+	return db.ReadOnly || db.Problem != "" && !db.Blind
+}
+
+// serverTimedOut finds the same without close reasons: the server has an idle
+// timeout, and had fewer sessions than the pool believed before the pool closed some.
+func serverTimedOut(e *exam) *suspicion {
+	db, closed := e.server(), e.lately.Closed[model.CloseUnknown]
+	if db == nil || db.Timeouts.IdleSession == 0 || closed < 2 || e.serverWasAway(e.recent[0].Start()) {
+		return nil
+	}
+	since := e.firstRecent(func(f model.PoolFrame) bool { return f.Closed[model.CloseUnknown] > 0 })
+	pool, server := model.Between(e.Frames, time.Time{}, since), model.Between(db.Samples, time.Time{}, since)
+	if len(pool) == 0 || len(server) == 0 {
+		return nil
+	}
+	believed, real := int64(pool[len(pool)-1].Total.Last), server[len(server)-1].Counts.Sum()
+	if believed-real < 2 || e.pool.Pooler != nil {
+		return nil
+	}
+	f := deadFinding(closed, since)
+	f.Evidence = []string{
+		fmt.Sprintf("The pool believed in %d connections while the server had %d sessions.", believed, real),
+		fmt.Sprintf("The server ends a session that is idle for %s.", say(db.Timeouts.IdleSession)),
+	}
+	return e.found(f)
+}
+
+func deadFinding(dead int64, since time.Time) model.Finding {
+	return model.Finding{
+		Cause: model.CauseDeadConnections, Since: since,
+		Summary: fmt.Sprintf("%s died while idle, and callers found out", model.SayCount(dead, "connection")),
+		Do:      "Turn keepalive on, well below the idle time that kills them, or shorten the lifetime to below it.",
+		Avoid:   "Shorter acquire timeouts, which turn the redial into an error.",
+	}
+}

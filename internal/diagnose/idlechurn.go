@@ -1,0 +1,43 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// churnParts is in how many parts the recent frames are cut; steady churn shows in each.
+	churnParts = 3
+	// churnRate is the least number of redials a second that is worth a finding.
+	churnRate = 2
+)
+
+// idleChurn: under steady traffic, connections are closed as idle and dialled again at once.
+func idleChurn(e *exam) *suspicion {
+	if len(e.recent) < churnParts || e.lately.Span < lookback-model.FrameLength {
+		return nil
+	}
+	for i := range churnParts {
+		part := merge(e.recent[i*len(e.recent)/churnParts : (i+1)*len(e.recent)/churnParts])
+		if min(part.Closed[model.CloseIdle], part.Opened.Sum()) == 0 {
+			return nil
+		}
+	}
+	redials := e.lately.Rate(min(e.lately.Closed[model.CloseIdle], e.lately.Opened.Sum()))
+	if redials < churnRate {
+		return nil
+	}
+	floor := "The pool keeps fewer idle connections than the traffic needs."
+	if n, known := e.Settings.MinIdle.Get(); known {
+		floor = fmt.Sprintf("The pool keeps %d idle, and the traffic uses up to %d at once.", n, e.lately.Active.Max)
+	}
+	return e.found(model.Finding{
+		Cause:    model.CauseIdleChurn,
+		Since:    e.recent[0].Start(),
+		Summary:  fmt.Sprintf("%s connections a second are closed as idle and dialled again", model.SayNumber(redials)),
+		Evidence: []string{fmt.Sprintf("In %s it closed %d as idle and opened %d.", say(e.lately.Span), e.lately.Closed[model.CloseIdle], e.lately.Opened.Sum()), floor},
+		Do:       "Raise the idle floor to what the traffic uses.",
+		Avoid:    "Raising the maximum, which only gives it more to close.",
+	})
+}

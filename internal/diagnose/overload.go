@@ -1,0 +1,82 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// fillingDemand is the share of the pool that callers must need for load alone to explain a queue.
+	fillingDemand = 0.8
+	// fewCancelled is the share of holds that deadlines may cut short before hold time means nothing.
+	fewCancelled = 0.1
+)
+
+// overload: more callers came than the pool can serve, and each does what it always did.
+func overload(e *exam) *suspicion {
+	u, s, hold := e.usual(), e.sessions(), e.hold(e.now)
+	flat, _ := e.holdIs(hold)
+	// Deadlines cut holds short once the queue is long, so the first holds count too.
+	flatAtFirst, _ := e.holdIs(e.hold(e.atOnset()))
+	// Where busy sessions wait for nothing, a longer hold is the server at its capacity.
+	working := s.mostly(s.running) && s.locked < s.busy()/4
+	more := e.arrivalsUp(e.now) || e.arrivalsUp(e.atOnset())
+	uncut := float64(e.now.Closed[model.CloseCancelled]) <= fewCancelled*float64(e.now.Released)
+
+	var fits bool
+	switch {
+	case e.now.Released == 0:
+	case flat && flatAtFirst:
+		fits = (more || uncut) && e.demand(max(u.hold, hold)) >= fillingDemand*e.size() || more && e.backlog(u.hold)
+	case more && working:
+		gotMoreDone := e.now.Rate(e.now.Released-e.now.Closed[model.CloseCancelled]) >= moreArrivals*u.releases
+		fits = gotMoreDone && u.hold > 0 || e.demand(u.hold) >= e.size()
+	}
+	if !fits {
+		return nil
+	}
+	return e.foundOverload(max(u.hold, min(hold, scale(u.hold, flatHold))))
+}
+
+// overloadBesideLeak: the callers would fill the pool even if it had all its connections.
+func overloadBesideLeak(e *exam) *suspicion {
+	if !e.exhausted() || !e.arrivalsUp(e.now) || e.demand(e.usual().hold) < e.size() {
+		return nil
+	}
+	if _, up := e.holdIs(e.now.Hold.Mean()); up {
+		return nil
+	}
+	return e.foundOverload(e.usual().hold)
+}
+
+// atOnset sums up the start of the episode.
+func (e *exam) atOnset() model.PoolFrame {
+	start := e.episode[0].Start()
+	return merge(model.Between(e.episode, start, start.Add(max(present, e.episode[0].Span))))
+}
+
+// demand is how many connections the present callers need, by Little's law.
+func (e *exam) demand(hold time.Duration) float64 { return e.now.Rate(e.now.Attempts) * hold.Seconds() }
+
+// backlog reports whether the callers who came earlier in a burst are still enough to fill the pool.
+func (e *exam) backlog(hold time.Duration) bool {
+	return e.now.Rate(e.now.Released)*hold.Seconds()*flatHold >= fillingDemand*e.size()
+}
+
+func (e *exam) foundOverload(hold time.Duration) *suspicion {
+	arrivals := max(e.now.Rate(e.now.Attempts), e.atOnset().Rate(e.atOnset().Attempts))
+	if e.Driver == model.DriverPgBouncer {
+		return e.foundPoolerQueue(hold)
+	}
+	return e.found(model.Finding{
+		Cause: model.CauseOverload,
+		Summary: fmt.Sprintf("%s callers a second, up from %s, are more than its %s connections can serve",
+			model.SayNumber(arrivals), model.SayNumber(e.usual().arrivals), model.SayNumber(e.size())),
+		Evidence: []string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the load needs %s.",
+			model.SayNumber(e.now.Rate(e.now.Released)), say(hold), model.SayCount(int(arrivals*hold.Seconds()+1), "connection"))},
+		Do:    "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
+		Avoid: "Long acquire timeouts and blind retries: both lengthen the queue.",
+	})
+}

@@ -1,0 +1,47 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// poolerQueue: the pool's holds are long because its clients queue inside PgBouncer.
+// The pooler's own pool is examined like any other, and its overload is this cause.
+func poolerQueue(e *exam) *suspicion {
+	pooler := e.pool.Pooler
+	if pooler == nil {
+		return nil
+	}
+	hold, inside := e.hold(e.now), pooler.Summary(present)
+	if inside.Waiters.Max == 0 || hold != 0 && hold < scale(inside.Hold.Mean(), flatHold) {
+		return nil
+	}
+	for _, instance := range pooler.Fresh() {
+		inner := newExam(pooler, &instance)
+		if inner == nil || !inner.exhausted() || lockContention(inner) != nil {
+			continue
+		}
+		if found := overload(inner); found != nil {
+			found.Evidence = append(found.Evidence, "In the application: "+e.sayLoad())
+			return found
+		}
+	}
+	return nil
+}
+
+func (e *exam) foundPoolerQueue(hold time.Duration) *suspicion {
+	pooler, inside := e.pool, e.now
+	return e.found(model.Finding{
+		Cause:   model.CausePoolerQueue,
+		Summary: fmt.Sprintf("%s queue inside PgBouncer for its %d server connections", model.SayCount(inside.Waiters.Max, "client"), inside.Limit),
+		Evidence: []string{
+			fmt.Sprintf("All %d server connections of %s are in use.", inside.Limit, pooler.PoolKey),
+			fmt.Sprintf("A transaction takes %s on the server, as usual: the rest of the time is PgBouncer's queue.", say(hold)),
+		},
+		Blame: pooler.PoolKey.String(),
+		Do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
+		Avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
+	})
+}

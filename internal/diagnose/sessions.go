@@ -1,0 +1,159 @@
+package diagnose
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// joinShare is the least share of a pool's connections that the server must
+	// know by pid for the join to be trusted. Behind a pooler it knows none.
+	joinShare = 0.3
+	// accountShare is the least share of held connections that busy sessions
+	// must make up for the server to be where the time goes.
+	accountShare = 0.4
+)
+
+// sessions is what the server saw of the instance's connections during the
+// present. Counts are means over its samples.
+type sessions struct {
+	seen bool
+	// joined is set if they were found by pid. Otherwise they are all that the
+	// pool's role has, and held is for the whole service.
+	joined                         bool
+	held                           float64
+	running, locked, inTransaction float64
+	// foreign counts the running sessions of everybody else.
+	foreign float64
+	// took is the median time that a look at the server took.
+	took time.Duration
+	// ours is from every sample, oldest first; latest is the whole newest sample.
+	ours, latest []model.Session
+}
+
+func (s sessions) busy() float64 { return s.running + s.locked + s.inTransaction }
+
+// mostly reports whether n sessions are most of the busy ones, and a good part of what is held.
+func (s sessions) mostly(n float64) bool {
+	return s.seen && n >= s.busy()/2 && n >= accountShare*s.held && n > 0
+}
+
+// server returns the database's view, if it is there to be used.
+func (e *exam) server() *model.Database {
+	if db := e.pool.Database; db != nil && !db.Silent(e.pool.Now) {
+		return db
+	}
+	return nil
+}
+
+func (e *exam) joinSessions() sessions {
+	db := e.server()
+	if db == nil {
+		return sessions{}
+	}
+	// A scraped source lags the server, so the newest samples count as well.
+	samples := model.Between(db.Samples, e.now.End.Add(-min(e.now.Span, present)), e.now.End.Add(e.Resolution))
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s model.DatabaseSample) bool { return int64(len(s.Sessions)) != s.Counts.Sum() })
+	if len(samples) == 0 {
+		return sessions{}
+	}
+	pids := e.pids()
+	s := summarise(samples, func(s *model.Session) bool { return pids[s.PID] })
+	s.joined, s.held = true, float64(e.now.Active.Mean)
+	if float64(len(s.ours)) < max(1, joinShare*float64(e.now.Total.Mean))*float64(len(samples)) {
+		s = summarise(samples, e.couldBeOurs(s.latest))
+		s.held = float64(e.pool.Summary(e.now.Span).Active.Mean)
+	}
+	s.seen = !slices.ContainsFunc(s.ours, func(s model.Session) bool { return s.State == model.SessionHidden })
+	return s
+}
+
+func (e *exam) pids() map[uint32]bool {
+	pids := make(map[uint32]bool, len(e.Conns))
+	for _, c := range e.Conns {
+		pids[c.PID] = true
+	}
+	return pids
+}
+
+// couldBeOurs goes by role and database, unless no session has the pool's: a pooler may rename both.
+func (e *exam) couldBeOurs(all []model.Session) func(*model.Session) bool {
+	matches := func(s *model.Session) bool {
+		return cmp.Or(e.Endpoint.Role, s.Role) == s.Role && cmp.Or(e.Endpoint.Database, s.Database) == s.Database
+	}
+	if slices.ContainsFunc(all, func(s model.Session) bool { return matches(&s) }) {
+		return matches
+	}
+	return func(*model.Session) bool { return true }
+}
+
+func summarise(samples []model.DatabaseSample, isOurs func(*model.Session) bool) sessions {
+	sum := sessions{latest: samples[len(samples)-1].Sessions, took: medianTook(samples)}
+	each := 1 / float64(len(samples))
+	for _, sample := range samples {
+		for i := range sample.Sessions {
+			s := &sample.Sessions[i]
+			if !isOurs(s) {
+				if s.State == model.SessionRunning {
+					sum.foreign += each
+				}
+				continue
+			}
+			sum.ours = append(sum.ours, *s)
+			switch s.State {
+			case model.SessionRunning:
+				sum.running += each
+			case model.SessionLocked:
+				sum.locked += each
+			case model.SessionIdleInTransaction:
+				sum.inTransaction += each
+			}
+		}
+	}
+	return sum
+}
+
+func medianTook(samples []model.DatabaseSample) time.Duration {
+	if len(samples) == 0 {
+		return 0
+	}
+	took := make([]time.Duration, len(samples))
+	for i := range samples {
+		took[i] = samples[i].Took
+	}
+	slices.Sort(took)
+	return took[len(took)/2]
+}
+
+// topStatement returns the commonest statement of our sessions in a state, and its share of them.
+func (s sessions) topStatement(state model.SessionState) (statement string, share float64) {
+	counts, total := map[string]int{}, 0
+	for _, session := range s.ours {
+		if session.State == state {
+			counts[session.Statement]++
+			total++
+		}
+	}
+	if total == 0 {
+		return "", 0
+	}
+	statement = slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
+	return statement, float64(counts[statement]) / float64(total)
+}
+
+// topHolder returns the call site that holds the most connections, if the source tells.
+func (e *exam) topHolder() model.Site {
+	var top model.Site
+	held := map[model.Site]int{}
+	for _, group := range e.Callers.Holders {
+		site := group.Stack.Site()
+		if held[site] += len(group.Calls); held[site] > held[top] {
+			top = site
+		}
+	}
+	return top
+}

@@ -1,0 +1,36 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// oneStatement is the share of running sessions that must be on one statement to blame it.
+const oneStatement = 0.7
+
+// slowQuery: as many callers as ever, and one statement takes far longer than it did.
+func slowQuery(e *exam) *suspicion {
+	s := e.sessions()
+	statement, share := s.topStatement(model.SessionRunning)
+	if !s.mostly(s.running) || s.locked > s.busy()/4 || share < oneStatement || !e.holdRose() || e.arrivalsUp(e.now) || e.serverStarved() {
+		return nil
+	}
+	return e.found(model.Finding{
+		Cause:   model.CauseSlowQuery,
+		Summary: fmt.Sprintf("one statement has slowed down, and keeps %s of %s connections busy", model.SayNumber(share*s.running), model.SayNumber(s.held)),
+		Evidence: []string{
+			fmt.Sprintf("%s of the running sessions are on one statement, and they wait for no lock: %s", model.SayShare(share), statement),
+			e.sayLoad(),
+		},
+		Blame: statement,
+		Do:    "Look at that statement's plan: a missing index or stale statistics. Set statement_timeout to cap the damage.",
+		Avoid: "A bigger pool, which runs more copies of the slow statement at once.",
+	})
+}
+
+// holdRose reports whether holds are far longer than usual, or were before deadlines began to cut them short.
+func (e *exam) holdRose() bool {
+	_, up := e.holdIs(max(e.hold(e.now), e.hold(e.atOnset())))
+	return up
+}

@@ -1,0 +1,151 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// A cause must hold for confirmAfter. "Unexplained" waits longer, to give the
+	// causes their chance, and so does a second cause, which may be a consequence.
+	confirmAfter       = 400 * time.Millisecond
+	confirmUnexplained = 2500 * time.Millisecond
+	confirmSecond      = 4 * time.Second
+	// A suspicion may be out of sight for flicker, and a finding for linger, and go on.
+	flicker = 600 * time.Millisecond
+	linger  = 3 * time.Second
+
+	// KeptFor is how long an ended finding stays listed, if it is among the newest maxEnded.
+	KeptFor  = time.Hour
+	maxEnded = 500
+)
+
+// Tracker turns the suspicions of successive snapshots into findings that begin
+// and end once. The zero value is ready; it is not safe for concurrent use.
+type Tracker struct {
+	open  map[model.PoolKey][]*tracked
+	ended []model.Finding
+}
+
+type tracked struct {
+	suspicion
+	firstSeen, lastSeen time.Time
+	confirmed           bool
+}
+
+// Update takes the next snapshot, and returns the active findings, root cause
+// first, and then those that ended within KeptFor, newest first.
+func (t *Tracker) Update(snapshot model.Snapshot) []model.Finding {
+	if t.open == nil {
+		t.open = map[model.PoolKey][]*tracked{}
+	}
+	for i := range snapshot.Pools {
+		pool := &snapshot.Pools[i]
+		for _, s := range suspectPool(pool) {
+			t.see(s, snapshot.Now)
+		}
+	}
+	var active []model.Finding
+	for key := range t.open {
+		t.review(key, snapshot.Now)
+		for _, tr := range t.open[key] {
+			if tr.confirmed {
+				active = append(active, tr.Finding)
+			}
+		}
+	}
+	slices.SortFunc(active, rootFirst)
+	t.ended = slices.DeleteFunc(t.ended, func(f model.Finding) bool { return snapshot.Now.Sub(f.Until.Or(f.Since)) > KeptFor })
+	return append(active, t.ended...)
+}
+
+func (t *Tracker) see(s *suspicion, now time.Time) {
+	open := t.open[s.PoolKey]
+	if s.Cause == model.CauseUnexplained {
+		// The evidence for a cause ages out of the window while its harm goes on.
+		if i := slices.IndexFunc(open, isCause); i >= 0 {
+			open[i].lastSeen, open[i].through = now, later(open[i].through, s.through)
+			return
+		}
+	}
+	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
+	if i < 0 {
+		t.open[s.PoolKey] = append(open, &tracked{suspicion: *s, firstSeen: now, lastSeen: now})
+		return
+	}
+	since := open[i].Since
+	open[i].suspicion, open[i].lastSeen = *s, now
+	if since.Before(s.Since) {
+		open[i].Since = since
+	}
+}
+
+func isCause(tr *tracked) bool { return tr.confirmed && tr.Cause != model.CauseUnexplained }
+
+// review confirms, ends and drops one pool's suspicions.
+func (t *Tracker) review(key model.PoolKey, now time.Time) {
+	open := t.open[key]
+	for _, tr := range open {
+		tr.confirmed = tr.confirmed || tr.lastSeen.Sub(tr.firstSeen) >= tr.confirmsAfter(open, now)
+	}
+	explained, alone := slices.ContainsFunc(open, isCause), len(open) == 1
+	open = slices.DeleteFunc(open, func(tr *tracked) bool {
+		unseen := now.Sub(tr.lastSeen)
+		switch {
+		case tr.Cause == model.CauseUnexplained && explained:
+			return true
+		case unseen > linger, unseen > flicker && !tr.confirmed && tr.Cause != model.CauseUnexplained:
+			// Harm that was over before anything explained it is still worth a record.
+			if tr.confirmed || tr.Cause == model.CauseUnexplained && alone {
+				t.end(tr)
+			}
+			return true
+		}
+		return false
+	})
+	if t.open[key] = open; len(open) == 0 {
+		delete(t.open, key)
+	}
+}
+
+func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
+	if tr.Cause == model.CauseUnexplained {
+		return confirmUnexplained
+	}
+	for _, other := range open {
+		// Two causes that one look finds together are independent.
+		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now)
+		if isCause(other) && !together && rank(tr.Cause) > rank(model.CauseLeak) {
+			return confirmSecond
+		}
+	}
+	return confirmAfter
+}
+
+func (t *Tracker) end(tr *tracked) {
+	f := tr.Finding
+	f.Until = model.Known(later(tr.through, f.Since))
+	// Findings of one episode stay together, root cause first.
+	i := 0
+	for i < len(t.ended) && t.ended[i].PoolKey == f.PoolKey && t.ended[i].Until.Or(f.Since).After(f.Since) && rootFirst(t.ended[i], f) < 0 {
+		i++
+	}
+	t.ended = slices.Insert(t.ended[:min(len(t.ended), maxEnded-1)], min(i, maxEnded-1), f)
+}
+
+// rootOrder puts a cause before those that it can bring about.
+var rootOrder = []model.Cause{
+	model.CauseServerLimit, model.CauseUnreachable, model.CauseLeak, model.CauseLockContention, model.CauseNestedAcquire,
+	model.CauseSlowQuery, model.CauseIdleInTransaction, model.CausePoolerQueue, model.CauseOverload, model.CauseDeadConnections,
+	model.CauseLifetimeWave, model.CauseCancelChurn, model.CauseIdleChurn, model.CauseColdPool, model.CauseGateTooTight,
+	model.CauseUnexplained,
+}
+
+func rank(cause model.Cause) int { return slices.Index(rootOrder, cause) }
+
+func rootFirst(a, b model.Finding) int {
+	return cmp.Or(rank(a.Cause)-rank(b.Cause), a.Since.Compare(b.Since), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Pool, b.Pool))
+}

@@ -1,0 +1,101 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// unexplained: callers are harmed, and no cause fits. It says what would decide.
+func unexplained(e *exam) *suspicion {
+	if e.harmedFor < lastingHarm {
+		return nil
+	}
+	s := e.sessions()
+	switch {
+	case e.now.DialsFailed > 0 && len(e.now.Errors) > 0:
+		return e.foundUnexplained(
+			fmt.Sprintf("%s dials a second fail, with code %s", model.SayNumber(e.now.Rate(e.now.DialsFailed)), e.now.Errors[0].Code),
+			"A code that starts with 28 is a wrong password or role; 3D000 is a missing database.",
+			"Read the server's log, and try the pool's connection string by hand.")
+	case e.paused():
+		if found := pausedApplication(e); found != nil {
+			return found
+		}
+	case s.seen && e.serverStarved():
+		return e.foundUnexplained(
+			"the whole database is slow, not one statement",
+			fmt.Sprintf("The dashboard's own trivial query takes %s, and %.0f sessions of other clients are running.", say(s.took), s.foreign),
+			"Look at the database's machine: CPU, disk, and what else runs there.")
+	}
+	missing, do := e.missingEvidence()
+	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", model.SayShare(max(e.now.Harm(e.budget).Share(), model.HarmShare))), missing, do)
+}
+
+func (e *exam) missingEvidence() (missing, do string) {
+	s := e.sessions()
+	switch {
+	case e.coarse():
+		return fmt.Sprintf("It is read every %s, and a burst fits between two readings.", say(e.Resolution)),
+			"Read its metrics page directly, every second, with --target."
+	case e.pool.Database == nil:
+		return "The database's own view would tell whether the held connections run, wait for locks or sit idle.",
+			"Start the dashboard with --database."
+	case !s.seen:
+		return "The database's view is not working, and it would tell what the held connections do.",
+			"See what the Database page says is wrong."
+	case s.busy() < accountShare*s.held:
+		return fmt.Sprintf("%.0f connections are held, but only %.0f sessions are busy: the time goes in the application, a pooler or the network.", s.held, s.busy()),
+			"Look at the holders on the pool's page. If there is a PgBouncer, add its console as a target."
+	case e.usual().hold == 0:
+		return "Ten seconds of calm traffic, with hold times, would tell more callers from slower work.",
+			"Look at the top statements on the Database page."
+	}
+	return "The evidence fits none of the known causes well enough.", "Look at the pool's holders, and at the Database page."
+}
+
+func (e *exam) foundUnexplained(summary, evidence, do string) *suspicion {
+	f := model.Finding{
+		Cause: model.CauseUnexplained, Summary: summary, Evidence: []string{evidence, e.sayLoad()}, Candidates: e.candidates(),
+		Do: do, Avoid: "Growing the pool on a guess: it makes most causes worse.",
+	}
+	if len(f.Candidates) > 0 {
+		names := make([]string, len(f.Candidates))
+		for i, cause := range f.Candidates {
+			names[i] = string(cause)
+		}
+		f.Evidence = append(f.Evidence, "Not ruled out: "+strings.Join(names, ", ")+".")
+	}
+	return e.found(f)
+}
+
+// candidates are the causes that the data at hand can neither show nor rule out.
+func (e *exam) candidates() []model.Cause {
+	if !e.harmed() {
+		return nil
+	}
+	s := e.sessions()
+	flat, up := e.holdIs(e.hold(e.now))
+	holders := e.Facts.Has(model.FactHolders)
+	var causes []model.Cause
+	for _, c := range []struct {
+		cause model.Cause
+		open  bool
+	}{
+		{model.CauseOverload, !up || e.arrivalsUp(e.now)},
+		{model.CauseSlowQuery, !flat && (!s.seen || s.mostly(s.running))},
+		{model.CauseLockContention, !flat && !s.seen},
+		{model.CauseIdleInTransaction, !flat && (!s.seen || s.mostly(s.inTransaction))},
+		{model.CauseLeak, !flat && !s.mostly(s.running+s.locked) && (!holders || e.now.Released == 0)},
+		{model.CauseNestedAcquire, !flat && !s.mostly(s.running+s.locked) && !holders},
+		{model.CauseColdPool, e.now.Opened.Sum() > e.now.Closed.Sum()},
+		{model.CausePoolerQueue, !flat && s.seen && !s.joined && s.busy() < accountShare*s.held && e.pool.Pooler == nil},
+		{model.CauseServerLimit, !e.now.IsFull() && !e.Facts.Has(model.FactDialFailures) && !s.seen},
+	} {
+		if c.open {
+			causes = append(causes, c.cause)
+		}
+	}
+	return causes
+}
