@@ -1,14 +1,12 @@
 package seckill_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/local/localtest"
@@ -47,35 +45,56 @@ func send(method, address, body string, header ...string) (a answer) {
 }
 
 func (at instance) post(body string, header ...string) answer {
-	return send(http.MethodPost, at.url+"/seckill/submit", body, header...)
+	return send(http.MethodPost, at.url()+"/seckill/submit", body, header...)
 }
 
 func (at instance) get(route string, header ...string) answer {
-	return send(http.MethodGet, at.url+"/seckill/"+route, "", header...)
+	return send(http.MethodGet, at.url()+"/seckill/"+route, "", header...)
 }
 
-// record is every answer that each buyer got, in order.
+// record is what each buyer was told, in order.
 type record struct {
-	mu      sync.Mutex
-	byBuyer map[string][]answer
+	mu        sync.Mutex
+	byBuyer   map[string][]exchange
+	completed map[string]bool
+	requests  int
 }
 
-func (r *record) add(user string, a answer) answer {
+type exchange struct {
+	answer
+	submitted   bool
+	asked, told time.Time
+}
+
+func (r *record) add(user string, submitted bool, ask func() answer) answer {
+	asked := time.Now()
+	e := exchange{answer: ask(), submitted: submitted, asked: asked}
+	e.told = time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byBuyer == nil {
-		r.byBuyer = map[string][]answer{}
+		r.byBuyer, r.completed = map[string][]exchange{}, map[string]bool{}
 	}
-	r.byBuyer[user] = append(r.byBuyer[user], a)
-	return a
+	r.byBuyer[user] = append(r.byBuyer[user], e)
+	r.requests++
+	if e.Status == "COMPLETED" {
+		r.completed[user] = true
+	}
+	return e.answer
+}
+
+func (r *record) counts() (requests, completed int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.requests, len(r.completed)
 }
 
 func (r *rig) submit(at instance, user string) answer {
-	return r.told.add(user, at.post(fmt.Sprintf(`{"productId": %s, "userId": %q}`, product, user)))
+	return r.told.add(user, true, func() answer { return at.post(fmt.Sprintf(`{"productId": %s, "userId": %q}`, product, user)) })
 }
 
 func (r *rig) status(at instance, user string) answer {
-	return r.told.add(user, at.get("queue-status?productId="+product+"&userId="+url.QueryEscape(user)))
+	return r.told.add(user, false, func() answer { return at.get("queue-status?productId=" + product + "&userId=" + url.QueryEscape(user)) })
 }
 
 // await asks until the answer has the wanted status.
@@ -112,47 +131,4 @@ func (r *rig) expect(got answer, code int, status string) answer {
 		r.Fatalf("got %+v, want %d %s", got, code, status)
 	}
 	return got
-}
-
-// crowd is buyers who keep coming: each clicks twice, then asks for the result,
-// at one instance after another.
-type crowd struct {
-	completed atomic.Int64
-	leave     func()
-}
-
-const (
-	crowdLanes = 8
-	// crowdPace leaves the servers most of a small machine.
-	crowdPace = 20 * time.Millisecond
-)
-
-func (r *rig) startCrowd(instances ...instance) *crowd {
-	ctx, cancel := context.WithCancel(r.Context())
-	var lanes sync.WaitGroup
-	c := &crowd{leave: func() { cancel(); lanes.Wait() }}
-	r.Cleanup(c.leave)
-	for lane := range crowdLanes {
-		lanes.Go(func() {
-			pace := time.NewTicker(crowdPace)
-			defer pace.Stop()
-			for n := 0; ctx.Err() == nil; n++ {
-				user := fmt.Sprintf("crowd-%d-%d", lane, n)
-				for i, ask := range []func(instance, string) answer{r.submit, r.submit, r.status} {
-					if ask(instances[(lane+n+i)%len(instances)], user).Status == "COMPLETED" && i == 2 {
-						c.completed.Add(1)
-					}
-				}
-				<-pace.C
-			}
-		})
-	}
-	return c
-}
-
-// awaitOrders waits until n more of the crowd have been told COMPLETED.
-func (c *crowd) awaitOrders(r *rig, n int64) {
-	r.Helper()
-	target := c.completed.Load() + n
-	localtest.Eventually(r, "the crowd to get more orders", func() bool { return c.completed.Load() >= target })
 }

@@ -28,7 +28,7 @@ func TestSalesFollowEachOtherOnOneWatcherAndLeaveNothing(t *testing.T) {
 	} {
 		sale := round.serve(round.cfg)
 		round.open(50)
-		result := must(load.Run(t.Context(), load.Plan{URLs: []string{sale.url}, Product: product, Buyers: 200, Follow: true, Persist: true}))
+		result := must(load.Run(t.Context(), load.Plan{URLs: []string{sale.url()}, Product: product, Buyers: 200, Follow: true, Persist: true}))
 		if result.Outcome(load.Completed).Buyers != 50 || result.Outcome(load.SoldOut).Buyers != 150 {
 			t.Fatalf("200 buyers for 50 units: %+v", result)
 		}

@@ -49,9 +49,14 @@ func (r *rig) ok(err error) {
 	}
 }
 
+func newPool(tb testing.TB, dsn string) *pgxpool.Pool {
+	pool := must(pgxpool.New(tb.Context(), dsn))
+	tb.Cleanup(pool.Close)
+	return pool
+}
+
 func newRig(tb testing.TB, dsn, redisURL string, rdb redis.UniversalClient) *rig {
-	r := &rig{TB: tb, dsn: dsn, redisURL: redisURL, rdb: rdb, pool: must(pgxpool.New(tb.Context(), dsn))}
-	tb.Cleanup(r.pool.Close)
+	r := &rig{TB: tb, dsn: dsn, redisURL: redisURL, rdb: rdb, pool: newPool(tb, dsn)}
 	if rdb != nil {
 		tb.Cleanup(func() { _ = rdb.Close() })
 	}
@@ -61,7 +66,9 @@ func newRig(tb testing.TB, dsn, redisURL string, rdb redis.UniversalClient) *rig
 
 func syncRig(tb testing.TB) *rig { return newRig(tb, localtest.Database(tb), "", nil) }
 
-func queueRig(tb testing.TB) *rig { return queueRigOn(tb, localtest.Database(tb), local.RedisOptions{}) }
+func queueRig(tb testing.TB) *rig {
+	return queueRigOn(tb, localtest.Database(tb), local.RedisOptions{})
+}
 
 func queueRigOn(tb testing.TB, dsn string, opts local.RedisOptions) *rig {
 	server := localtest.Redis(tb, opts)
@@ -85,7 +92,7 @@ func (r *rig) open(stock int) {
 
 // instance is a running sale, in this process or its own.
 type instance struct {
-	url string
+	url func() string
 	// stop ends it in good order, and waits for that.
 	stop func()
 }
@@ -94,8 +101,7 @@ type instance struct {
 func (r *rig) serve(cfg seckill.Config) instance {
 	r.Helper()
 	if cfg.Pool == nil {
-		cfg.Pool = must(pgxpool.New(r.Context(), r.dsn))
-		r.Cleanup(cfg.Pool.Close)
+		cfg.Pool = newPool(r, r.dsn)
 	}
 	if cfg.Redis == nil {
 		cfg.Redis = r.rdb
@@ -115,7 +121,7 @@ func (r *rig) serve(cfg seckill.Config) instance {
 		}
 	})
 	r.Cleanup(stop)
-	return instance{url: "http://" + listener.Addr().String(), stop: stop}
+	return instance{url: func() string { return "http://" + listener.Addr().String() }, stop: stop}
 }
 
 func (r *rig) exec(sql string, args ...any) {

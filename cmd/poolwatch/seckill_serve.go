@@ -16,7 +16,7 @@ import (
 type seckillServeCommand struct {
 	serverFlags
 	Mode        *string `help:"sync or queue (default queue with --redis, else sync)." enum:"sync,queue" placeholder:"MODE"`
-	Listen      string  `help:"Address for buyers." default:"127.0.0.1:9480" placeholder:"ADDR"`
+	Listen      string  `help:"Address for buyers." default:"127.0.0.1:9480"`
 	AdminListen string  `help:"Address for the feed and /metrics (default none)." placeholder:"ADDR"`
 
 	Permits       *int          `help:"Orders or batches written at once (default 80% of the pool)." placeholder:"N"`

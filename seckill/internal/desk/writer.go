@@ -19,7 +19,7 @@ func (d *Desk) write(ctx context.Context) {
 	life := d.floor.life
 	for stopping := false; !stopping; {
 		stopping = !d.wakeWriter.wait(ctx)
-		if err := d.emptyQueue(life); err != nil && life.Err() == nil {
+		if err := d.emptyQueue(life, ctx.Err); err != nil && life.Err() == nil {
 			// The entries stay this writer's, and have used up no retry.
 			d.floor.Warn("cannot write queued orders; they wait", d.id, err)
 			books.Sleep(ctx, busyTick)
@@ -27,21 +27,24 @@ func (d *Desk) write(ctx context.Context) {
 	}
 }
 
-func (d *Desk) emptyQueue(ctx context.Context) error {
+// emptyQueue writes until nothing is queued. Once stopped, it leaves what other
+// instances go on adding to them.
+func (d *Desk) emptyQueue(ctx context.Context, stopped func() error) error {
 	for {
+		last := stopped() != nil
 		// The row is read before the entries, so that its revision fences them.
 		row, l := d.row.Load(), d.lane.Load()
 		if l == nil || row.Mode != model.ModeQueue || row.Epoch != l.epoch {
 			return nil
 		}
-		more, err := l.writeBatch(ctx, row)
+		taken, err := l.writeBatch(ctx, row)
 		switch err = l.check(err); {
 		case errors.Is(err, store.ErrFenced):
 			if _, err := d.floor.rows.Do(ctx, ""); err != nil {
 				return err
 			}
 		case errors.Is(err, errRerouted):
-		case err != nil || !more:
+		case err != nil, taken == 0, last && taken < queue.BatchSize:
 			return err
 		}
 	}
@@ -61,12 +64,12 @@ type refusal struct {
 	reason string
 }
 
-func (l *lane) writeBatch(ctx context.Context, row *store.Product) (more bool, err error) {
+func (l *lane) writeBatch(ctx context.Context, row *store.Product) (taken int, err error) {
 	f := l.desk.floor
 	entries, malformed, err := l.line.Take(ctx, f.writerName)
 	f.Meter.Stage(model.StageQueue, meter.Failed, 0, malformed)
 	if err != nil || len(entries) == 0 {
-		return malformed > 0, err
+		return malformed, err
 	}
 	b := batch{lane: l, row: row, taken: time.Now(), done: make([]queue.Completion, 0, len(entries))}
 	err = f.throughGate(ctx, len(entries), func() error {
@@ -82,9 +85,9 @@ func (l *lane) writeBatch(ctx context.Context, row *store.Product) (more bool, e
 		return err
 	})
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	return true, b.settle(ctx)
+	return len(entries) + malformed, b.settle(ctx)
 }
 
 // commit writes entries in one statement. If that is refused it halves them, so

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// batchSize lets a writer, which makes three round trips for a batch, keep up
+	// BatchSize lets a writer, which makes three round trips for a batch, keep up
 	// with reservations, which make one. Lua unpacks at most 8,000 values.
-	batchSize = 2000
+	BatchSize = 2000
 	// claimAfter is how long an entry sits with one writer before another takes
 	// it. Taking it from a writer that is only slow does no harm.
 	claimAfter = 2 * time.Second
@@ -42,7 +42,7 @@ func (e Entry) LastTry() bool { return e.failures >= retries }
 // Take returns a writer's next batch, which stays its own until it is settled.
 // Malformed entries go straight to the dead letters, and are only counted.
 func (l *Line) Take(ctx context.Context, writer string) (entries []Entry, malformed int, err error) {
-	reply, err := l.run(ctx, takeScript, writer, batchSize, claimAfter.Milliseconds()).StringSlice()
+	reply, err := l.run(ctx, takeScript, writer, BatchSize, claimAfter.Milliseconds()).StringSlice()
 	if err != nil {
 		return nil, 0, err
 	}
