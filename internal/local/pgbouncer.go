@@ -21,6 +21,8 @@ type PgBouncerOptions struct {
 	Mode string
 	// PoolSize is default_pool_size; 20 if zero.
 	PoolSize int
+	// Users are admitted beside "postgres".
+	Users []string
 	// Settings are further lines of the [pgbouncer] section, by name.
 	Settings map[string]string
 }
@@ -57,7 +59,11 @@ func StartPgBouncer(ctx context.Context, opts PgBouncerOptions) (*PgBouncer, err
 		name:        "pgbouncer",
 		refusesRoot: true,
 		prepare: func(_ context.Context, j *janitor) error {
-			return j.dir.write("users.txt", `"postgres" ""`+"\n")
+			var users strings.Builder
+			for _, user := range append([]string{"postgres"}, opts.Users...) {
+				fmt.Fprintf(&users, "%q \"\"\n", user)
+			}
+			return j.dir.write("users.txt", users.String())
 		},
 		command: func(dir workdir, port int) ([]string, error) {
 			var ini strings.Builder

@@ -1,0 +1,62 @@
+package rehearse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Drill is a workload that brings one cause about.
+type Drill struct {
+	model.Drill
+	write func(Variation) script
+}
+
+// script is a drill in one variation.
+type script struct {
+	// tuning is the settings that the trouble meets.
+	tuning Tuning
+	// instances is 1 unless set.
+	instances int
+	// setup is SQL for the superuser, before the pools connect as the role "shop".
+	setup string
+	// dial is how long the network makes a dial take; idleCutoff is when it forgets a silent connection.
+	dial, idleCutoff time.Duration
+	// poolerSize, if set, puts a PgBouncer with that pool_size in front of the server.
+	poolerSize int
+
+	// calm comes first. Then strike, if there is one, and trouble.
+	calm    []traffic
+	strike  func(context.Context, *stage) error
+	trouble []traffic
+}
+
+// Drills lists them all.
+func Drills() []Drill {
+	return []Drill{
+		overload, slowQuery, lockContention, idleInTransaction, leak, nestedAcquire, coldPool, lifetimeWave,
+		idleChurn, cancelChurn, deadConnections, serverLimit, poolerQueue, unreachable, gateTooTight,
+	}
+}
+
+// Find returns the drill of that name.
+func Find(name string) (Drill, error) {
+	drills := Drills()
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	if i := slices.IndexFunc(drills, func(d Drill) bool { return d.Name == plain }); i >= 0 {
+		return drills[i], nil
+	}
+	names := make([]string, len(drills))
+	for i, d := range drills {
+		names[i] = d.Name
+	}
+	return Drill{}, fmt.Errorf("there is no drill %q; choose sale, %s", name, strings.Join(names, ", "))
+}
+
+func newDrill(cause model.Cause, about string, write func(Variation) script) Drill {
+	return Drill{Drill: model.Drill{Name: string(cause), About: about}, write: write}
+}

@@ -1,0 +1,107 @@
+package rehearse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// shortCalm is less history than the drills promise to need.
+	shortCalm = 5 * time.Second
+	// patience is how long the trouble goes on, on a busy machine, for its cause to be named.
+	patience = 25 * time.Second
+	// aftermath is how long a run goes on after that, for a wrong cause to show.
+	aftermath = 1500 * time.Millisecond
+)
+
+// together runs subtests a few at a time. They mostly wait, so that is more than there are processors.
+func together[Case any](t *testing.T, atOnce int, cases []Case, name func(Case) string, test func(*testing.T, Case)) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, atOnce)
+	for _, c := range cases {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			t.Run(name(c), func(t *testing.T) { test(t, c) })
+		})
+	}
+	running.Wait()
+}
+
+func drillName(d Drill) string { return d.Name }
+
+func quick(seed uint64) Variation {
+	v := Vary(seed)
+	v.Calm = shortCalm
+	return v
+}
+
+func perform(t *testing.T, run Run) Outcome {
+	t.Helper()
+	outcome, err := run.Perform(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outcome
+}
+
+// untilFound ends a run a little after all the causes have been named.
+func untilFound(causes ...model.Cause) func(Outcome) bool {
+	return func(o Outcome) bool {
+		for _, cause := range causes {
+			if !o.Found(cause) {
+				return false
+			}
+		}
+		return time.Since(o.Sightings[len(o.Sightings)-1].At) >= aftermath
+	}
+}
+
+// requireOnly fails if a cause other than those, or "unexplained", was ever named.
+func requireOnly(t *testing.T, o Outcome, causes ...model.Cause) {
+	t.Helper()
+	for _, s := range o.Sightings {
+		if s.Cause != model.CauseUnexplained && !slices.Contains(causes, s.Cause) {
+			t.Errorf("wrong cause %s\n%s", s.Cause, describe(o))
+		}
+	}
+}
+
+// describe lists the findings and the frames behind them.
+func describe(o Outcome) string {
+	var b strings.Builder
+	for _, s := range o.Sightings {
+		fmt.Fprintf(&b, "%+.2fs %s: %s %q\n", s.At.Sub(o.struck).Seconds(), s.Cause, s.Summary, s.Evidence)
+	}
+	for _, f := range model.Between(o.Window().Series(model.FrameLength), o.struck.Add(-time.Second), o.struck.Add(7*time.Second)) {
+		fmt.Fprintf(&b, "%+.2fs total %d active %.1f waiters %d full %s came %d left %d timeouts %d hold %s wait %s opened %v closed %v lag %s %v\n",
+			f.End.Sub(o.struck).Seconds(), f.Total.Last, f.Active.Mean, f.Waiters.Last, model.SayDuration(f.Full), f.Attempts, f.Released, f.Timeouts,
+			model.SayDuration(f.Hold.Mean()), model.SayDuration(f.WaitQuantile(0.99)), f.Opened, f.Closed, model.SayDuration(f.Lag), f.Errors)
+	}
+	return b.String()
+}
+
+func TestEachDrillIsNamedForItsCause(t *testing.T) {
+	blames := map[model.Cause]string{
+		model.CauseLeak: "findCoupon", model.CauseNestedAcquire: "lookUpPrice", model.CauseIdleInTransaction: "checkout.pay",
+		model.CauseSlowQuery: "FROM orders", model.CauseLockContention: "UPDATE stock",
+	}
+	together(t, 4, Drills(), drillName, func(t *testing.T, drill Drill) {
+		cause := model.Cause(drill.Name)
+		o := perform(t, Run{Drill: drill, Variation: quick(1), Trouble: patience, Enough: untilFound(cause)})
+		requireOnly(t, o, cause)
+		i := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return s.Cause == cause })
+		if i < 0 {
+			t.Fatalf("never named\n%s", describe(o))
+		}
+		if f := o.Sightings[i]; !strings.Contains(f.Blame, blames[cause]) || len(f.Evidence) == 0 || f.Do == "" || f.Avoid == "" {
+			t.Errorf("incomplete finding, or it does not blame %q: %+v", blames[cause], f)
+		}
+	})
+}

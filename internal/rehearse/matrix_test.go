@@ -1,0 +1,68 @@
+//go:build long
+
+package rehearse
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// TestEveryVariation logs a line for each run: the table in docs/figures.md.
+func TestEveryVariation(t *testing.T) {
+	var runs, right atomic.Int64
+	forEveryVariation(t, func(t *testing.T, run Run) {
+		cause := model.Cause(run.Drill.Name)
+		run.Enough = untilFound(cause)
+		o := perform(t, run)
+		requireOnly(t, o, cause)
+		runs.Add(1)
+		if len(o.Sightings) == 0 || o.Sightings[0].Cause != cause {
+			t.Logf("MISS %s\n%s", run.Variation, describe(o))
+			return
+		}
+		right.Add(1)
+		if harmed, ok := o.Harmed(); ok {
+			t.Logf("named %+.1f s from the harm (%s): %s", o.Sightings[0].At.Sub(harmed).Seconds(), run.Variation, o.Sightings[0].Summary)
+		} else {
+			t.Logf("named before any harm (%s): %s", run.Variation, o.Sightings[0].Summary)
+		}
+	})
+	if t.Logf("%d of %d", right.Load(), runs.Load()); runs.Load()-right.Load() > 2 {
+		t.Error("more than two misses")
+	}
+}
+
+func TestWithoutTheViewNoCauseIsWrong(t *testing.T) {
+	forEveryVariation(t, func(t *testing.T, run Run) {
+		run.NoView, run.Trouble = true, 9*time.Second
+		logCauses(t, perform(t, run), run.Drill)
+	})
+}
+
+func TestThroughPgBouncerNoCauseIsWrong(t *testing.T) {
+	together(t, 3, Drills(), drillName, func(t *testing.T, drill Drill) {
+		logCauses(t, perform(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
+	})
+}
+
+func logCauses(t *testing.T, o Outcome, drill Drill) {
+	t.Helper()
+	requireOnly(t, o, model.Cause(drill.Name))
+	for _, s := range o.Sightings {
+		t.Logf("%s: %s", s.Cause, s.Summary)
+	}
+}
+
+func forEveryVariation(t *testing.T, test func(*testing.T, Run)) {
+	var runs []Run
+	for seed := range uint64(3) {
+		for _, drill := range Drills() {
+			runs = append(runs, Run{Drill: drill, Variation: Vary(seed + 1)})
+		}
+	}
+	together(t, 3, runs, func(r Run) string { return fmt.Sprintf("%s-%d", r.Drill.Name, r.Variation.Seed) }, test)
+}
