@@ -13,6 +13,7 @@ func (d *dashboard) routeAPI(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *model.Report) api.Findings { return api.FindingsOf(r.Findings) }))
 	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *model.Report) api.Advice { return api.AdviceOf(r.Advice) }))
 	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *model.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
+	mux.Handle("GET /api/v1/incidents", serveJSON(d.Reports, func(*model.Report) api.Incidents { return api.IncidentsOf(d.incidents()) }))
 }
 
 func serveJSON[Body any](reports Reports, bodyOf func(*model.Report) Body) http.HandlerFunc {

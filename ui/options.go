@@ -7,13 +7,16 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// Options is what the dashboard shows and offers. Only Reports is required;
+// Options is what the dashboard shows and offers. It needs Reports or Replay;
 // whatever is nil is left off the pages and has no route.
 type Options struct {
 	Reports    Reports
 	Controls   Controls
 	Forecaster Forecaster
 	Drills     Drills
+	History    History
+	// Replay, if set, is the one recording that the dashboard shows, in place of Reports.
+	Replay *model.Recording
 	// Grafana holds NAME.json files at its root, served at /grafana/NAME.json.
 	Grafana fs.FS
 	// Prefix is the path under which the handler is mounted, such as "/poolwatch".
@@ -52,4 +55,22 @@ type Drills interface {
 	Current() (model.DrillRun, bool)
 	// Resume lets the demo pick its own runs again.
 	Resume()
+}
+
+// History is the past beyond what a report holds. Errors are shown to the
+// operator; one for an id that names nothing wraps fs.ErrNotExist.
+type History interface {
+	// Timeline returns a subject's frames within a range, none finer than its step.
+	Timeline(context.Context, model.Subject, model.Range) (model.Timeline, error)
+	// Incidents returns the incidents and recordings, latest first, without waiting for a disk.
+	Incidents() []model.Incident
+	Recording(ctx context.Context, id string) (*model.Recording, error)
+	// Export returns an incident or a recording as an incident file.
+	Export(ctx context.Context, id string) ([]byte, error)
+	// Keep makes a recording of a range of one of the report's pools, and returns its id.
+	Keep(ctx context.Context, name string, report *model.Report, pool model.PoolKey, r model.Range) (string, error)
+	// Choose makes an incident or a recording the evidence for its pool's advice, or no longer.
+	Choose(ctx context.Context, id string, chosen bool) error
+	// Delete removes a recording.
+	Delete(ctx context.Context, id string) error
 }

@@ -1,0 +1,80 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/ui/internal/view"
+)
+
+const (
+	// maxLoad is as far as recorded arrivals can sensibly be stretched.
+	maxLoad = 100
+	// maxCount is above any pool or gate that one instance could run.
+	maxCount = 100_000
+)
+
+func (d *dashboard) routeAdvice(mux *http.ServeMux) {
+	mux.Handle("GET /advice", d.servePage(func(r *http.Request, p *view.Page) (templ.Component, error) {
+		return view.Advice(p, d.answer(r, p)), nil
+	}))
+	// A forecast is costly, and a preview must hold still, so the stream leaves both out.
+	mux.Handle("GET "+livePath+"/advice", d.serveStream(func(_ *http.Request, p *view.Page) (templ.Component, error) {
+		return view.Advice(p, view.Asked{}), nil
+	}))
+	if d.Controls != nil {
+		mux.Handle("POST /controls", d.serveForm(d.applyControl))
+		mux.Handle("POST /controls/{id}/undo", d.serveForm(d.undoControl))
+	}
+}
+
+// answer answers the forms that the query has filled in.
+func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
+	if d.Forecaster != nil && p.Query.Has("load") {
+		forecast, err := d.forecast(r.Context(), p.Query)
+		asked.Forecast, asked.ForecastProblem = &forecast, err
+	}
+	if d.Controls != nil && p.Query.Has("kind") {
+		control, err := parseControl(p.Query, p.Report)
+		asked.Control, asked.ControlProblem = &control, err
+	}
+	return asked
+}
+
+func (d *dashboard) forecast(ctx context.Context, form url.Values) (model.Forecast, error) {
+	load, err := strconv.ParseFloat(form.Get("load"), 64)
+	if inRange := load > 0 && load <= maxLoad; err != nil || !inRange {
+		return model.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
+	}
+	question := model.WhatIf{PoolKey: poolOf(form), Load: load}
+	for _, field := range []struct {
+		name  model.Setting
+		least int
+		value *model.Maybe[int]
+	}{{model.SettingPermits, 0, &question.Permits}, {model.SettingMax, 1, &question.Max}, {model.SettingMinIdle, 0, &question.MinIdle}} {
+		if form.Get(string(field.name)) == "" {
+			continue
+		}
+		n, err := parseCount(form, string(field.name), field.least)
+		if err != nil {
+			return model.Forecast{}, err
+		}
+		*field.value = model.Known(n)
+	}
+	return d.Forecaster.Forecast(ctx, question)
+}
+
+func parseCount(form url.Values, name string, least int) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(form.Get(name)))
+	if err != nil || n < least || n > maxCount {
+		return 0, fmt.Errorf("%s %q must be a whole number from %d to %s", name, form.Get(name), least, model.SayNumber(maxCount))
+	}
+	return n, nil
+}

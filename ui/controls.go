@@ -1,0 +1,88 @@
+package ui
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// longestControl covers an event; a lasting change belongs in the service's own settings.
+const longestControl = 24 * time.Hour
+
+func (d *dashboard) applyControl(r *http.Request) (string, error) {
+	report, _ := d.Reports.Latest()
+	control, err := parseControl(r.PostForm, report)
+	if err != nil {
+		return "", err
+	}
+	control.ID, control.By = rand.Text(), operator(r)
+	return controlsPath(control.PoolKey), d.Controls.Apply(control)
+}
+
+func (d *dashboard) undoControl(r *http.Request) (string, error) {
+	return controlsPath(poolOf(r.PostForm)), d.Controls.Undo(r.PathValue("id"), operator(r))
+}
+
+func controlsPath(key model.PoolKey) string {
+	return "/advice?" + url.Values{"service": {key.Service}, "pool": {key.Pool}}.Encode() + "#controls"
+}
+
+// operator names who is logged in. The password was checked before the request came here.
+func operator(r *http.Request) string {
+	user, _, _ := r.BasicAuth()
+	return cmp.Or(user, "the operator")
+}
+
+func parseControl(form url.Values, report *model.Report) (c model.Control, err error) {
+	c = model.Control{Kind: model.ControlKind(form.Get("kind")), PoolKey: poolOf(form), Gate: form.Get("gate"), Since: time.Now()}
+	if report == nil {
+		return c, errors.New("the dashboard is still starting")
+	}
+	pool, ok := report.Pool(c.PoolKey)
+	switch {
+	case !ok:
+		return c, fmt.Errorf("no target reports the pool %s", c.PoolKey)
+	case c.Kind == model.ControlWarm:
+		c.Gate = ""
+	case c.Kind != model.ControlPermits:
+		return c, fmt.Errorf("kind %q must be %s or %s", c.Kind, model.ControlPermits, model.ControlWarm)
+	case !hasGate(pool, c.Gate):
+		return c, fmt.Errorf("%s has no gate named %q", c.PoolKey, c.Gate)
+	}
+	if c.Value, err = parseCount(form, "value", 1); err != nil {
+		return c, err
+	}
+	c.Until, err = parseEnd(form.Get("for"), c.Since)
+	return c, err
+}
+
+func hasGate(pool model.PoolWindow, name string) bool {
+	return slices.ContainsFunc(pool.Instances, func(in model.InstanceWindow) bool {
+		return slices.ContainsFunc(in.Gates, func(gate model.GateFeed) bool { return gate.Name == name })
+	})
+}
+
+// parseEnd reads a length of time from now, or the next time that the dashboard's clock shows hours and minutes.
+func parseEnd(text string, now time.Time) (time.Time, error) {
+	tidy := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if clock, err := time.Parse("15:04", tidy); err == nil {
+		end := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		if !end.After(now) {
+			end = end.AddDate(0, 0, 1)
+		}
+		return end, nil
+	}
+	length, err := time.ParseDuration(tidy)
+	if err != nil || length <= 0 || length > longestControl {
+		return time.Time{}, fmt.Errorf("%q must be a length of up to 24h, such as 30m, or a time, such as 20:30", text)
+	}
+	return now.Add(length), nil
+}

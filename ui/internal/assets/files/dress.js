@@ -1,0 +1,96 @@
+// Adds to the server's chart options what JSON cannot carry: the theme's
+// colours, and functions.
+import { say, sayBriefly } from "./words.js";
+
+export function dress(json, figure) {
+  const css = getComputedStyle(figure);
+  const color = (name) => css.getPropertyValue(name).trim();
+  const option = JSON.parse(json, (key, value) => (key === "color" && value.startsWith?.("--") ? color(value) : value));
+  const label = { color: color("--muted"), fontSize: 11 };
+  const margin = figure.clientWidth < 500 ? 46 : 56;
+  const timed = option.xAxis[0].type === "time";
+
+  delete option.title;
+  delete option.toolbox;
+  Object.assign(option, {
+    animation: false,
+    textStyle: { fontFamily: css.fontFamily },
+    legend: { show: false },
+    grid: { left: margin, right: margin, top: 10, bottom: timed ? 22 : 42 },
+    tooltip: tooltip(option, timed, color),
+  });
+  Object.assign(option.xAxis[0], {
+    splitNumber: Math.max(2, Math.floor(figure.clientWidth / 150)),
+    logBase: 2,
+    nameTextStyle: label,
+    axisLabel: { ...label, hideOverlap: true, formatter: timed ? timeLabels : undefined },
+    axisLine: { onZero: false, lineStyle: { color: color("--line") } },
+    axisTick: { lineStyle: { color: color("--line") } },
+    splitLine: { show: false },
+  });
+  option.yAxis.forEach((axis, i) => {
+    const unit = axis.axisLabel?.formatter;
+    axis.axisLabel = { ...label, formatter: (value) => sayBriefly(unit, value) };
+    axis.axisLine = axis.axisTick = { show: false };
+    axis.splitLine = { show: i === 0, lineStyle: { color: color("--line") } };
+    axis.unit = unit;
+  });
+  option.dataset = [option.dataset ?? []].flat().map((table) => ({ ...table, sourceHeader: false }));
+  for (const series of option.series) {
+    if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
+    else if (series.id === "backdrop") dressBackdrop(series, color);
+    else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
+  }
+  return option;
+}
+
+const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: "{HH}:{mm}:{ss}" };
+
+// Charts over time show their values in the legend. Tooltips are drawn as plain
+// text on the canvas, never as HTML.
+function tooltip(option, timed, color) {
+  const value = (p) => `${p.seriesName} ${say(option.yAxis[p.seriesIndex].unit, p.value[p.seriesIndex + 1])}`;
+  return {
+    show: !timed || option.series[0]?.type === "custom",
+    trigger: timed ? "item" : "axis",
+    formatter: timed ? (bar) => bar.name : (points) => [`${points[0].value[0]} at work`, ...points.map(value)].join("\n"),
+    renderMode: "richText",
+    confine: true,
+    backgroundColor: color("--card"),
+    borderColor: color("--line"),
+    textStyle: { color: color("--text"), fontSize: 12 },
+  };
+}
+
+function dressBackdrop(series, color) {
+  series.data = [];
+  series.markArea = { ...series.markArea, silent: true, itemStyle: { color: color("--exhausted"), opacity: 0.08 } };
+  series.markLine = {
+    ...series.markLine,
+    silent: true,
+    symbol: "none",
+    lineStyle: { color: color("--muted"), type: "dotted" },
+    label: {
+      position: "end",
+      distance: -2,
+      formatter: (mark) => mark.name,
+      color: color("--text"),
+      backgroundColor: color("--card"),
+      padding: [0, 3],
+      fontSize: 10,
+    },
+  };
+}
+
+function lifeline(params, api) {
+  const [left, bottom] = api.coord([api.value(1), api.value(0)]);
+  const [right, top] = api.coord([api.value(2), api.value(0) + 1]);
+  const pitch = bottom - top;
+  const height = Math.min(14, pitch > 3 ? pitch * 0.75 : pitch);
+  const shape = { x: left, y: top + (pitch - height) / 2, width: Math.max(2, right - left - 1), height };
+  return {
+    type: "rect",
+    shape: echarts.graphic.clipRectByRect(shape, params.coordSys) ?? { width: 0, height: 0 },
+    style: { fill: api.visual("color"), opacity: params.seriesName === "open" ? 0.35 : 1 },
+  };
+}

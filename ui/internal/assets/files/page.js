@@ -1,0 +1,96 @@
+// Keeps the page live, and makes pause, ranges, search and copying work in place.
+import { drawCharts } from "./charts.js";
+import { drawCursor } from "./cursor.js";
+import { morph } from "./morph.js";
+import { Stream } from "./stream.js";
+import { adoptTitles } from "./tips.js";
+import { sayTime } from "./words.js";
+
+const root = document.documentElement;
+const page = document.getElementById("page");
+const stream = new Stream({ onPage: show, onLost: () => setLink("lost") });
+let title = document.title;
+let paused = false;
+
+function prepare(element) {
+  adoptTitles(element);
+  for (const time of element.querySelectorAll("time")) time.textContent = sayTime(time.dateTime);
+}
+
+function show(html) {
+  const next = new DOMParser().parseFromString(html, "text/html");
+  // A new version of the dashboard has other scripts and styles.
+  const scriptOf = (doc) => doc.querySelector("script[type=module]").getAttribute("src");
+  if (scriptOf(next) !== scriptOf(document)) return location.reload();
+  prepare(next);
+  morph(page, next.getElementById("page"));
+  title = next.title;
+  setLink(paused ? "paused" : "live");
+  drawCharts();
+  drawCursor();
+}
+
+function setLink(state) {
+  root.dataset.link = state;
+  document.title = { lost: "DISCONNECTED · poolwatch", paused: `PAUSED · ${title}` }[state] ?? title;
+}
+
+function follow() {
+  if (page.dataset.stream) stream.open(page.dataset.stream + location.search, paused);
+}
+
+function togglePause() {
+  paused = !paused;
+  setLink(paused ? "paused" : "live");
+  if (paused) stream.close();
+  else follow();
+}
+
+function withQuery(changes) {
+  const url = new URL(location);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  return url;
+}
+
+function go(url) {
+  history.pushState(null, "", url);
+  follow();
+}
+
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  // The clipboard is offered only over HTTPS and on loopback; elsewhere the text is left selected.
+  const copied = await navigator.clipboard?.writeText(source.textContent).then(() => true, () => false);
+  if (copied) getSelection().removeAllRanges();
+  button.textContent = copied ? "Copied" : "Press Ctrl+C";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("#pause, [data-copy], a[data-in-place]");
+  if (target?.id === "pause") togglePause();
+  else if (target?.dataset.copy) copy(target);
+  else if (target && page.dataset.stream && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
+    event.preventDefault();
+    go(target.href);
+  }
+});
+document.addEventListener("input", ({ target }) => {
+  if (target.type !== "search") return;
+  history.replaceState(null, "", withQuery({ [target.name]: target.value, page: null }));
+  follow();
+});
+document.addEventListener("zoom", ({ detail }) => go(withQuery({ ...detail, range: null })));
+document.addEventListener("visibilitychange", () => paused || follow());
+addEventListener("popstate", follow);
+addEventListener("pagehide", () => stream.close());
+addEventListener("pageshow", ({ persisted }) => persisted && follow());
+
+prepare(page);
+if (page.dataset.stream) setLink("live");
+drawCharts();
+follow();

@@ -1,0 +1,105 @@
+// Package chart turns timelines into ECharts options, with a legend that the
+// page writes as text. Colours are names of CSS variables, which the page's
+// script resolves, so that one option serves light and dark.
+package chart
+
+import (
+	"time"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/palette"
+)
+
+// Chart is one chart, ready for a page.
+type Chart struct {
+	ID, Title string
+	// Of names the instance that it shows, where the page is about several.
+	Of string
+	// Timed is set if it shares the page's time axis and cursor.
+	Timed  bool
+	Legend []Key
+	// Note stands in for a chart that has nothing to draw.
+	Note string
+	// Option is what go-echarts built, for templ.JSONScript.
+	Option map[string]any
+}
+
+// Key is one entry of a legend.
+type Key struct {
+	Name  string
+	Color palette.Color
+	Shape Shape
+	Unit  Unit
+	// Peak is the series' greatest value in words; empty if it has no values.
+	Peak string
+}
+
+// Shape is how a series is drawn.
+type Shape string
+
+// The shapes.
+const (
+	Area   Shape = "area"
+	Line   Shape = "line"
+	Dashed Shape = "dashed"
+)
+
+// Unit is what a series counts.
+type Unit string
+
+// The units.
+const (
+	Count     Unit = "count"
+	PerSecond Unit = "rate"
+	Seconds   Unit = "seconds"
+)
+
+func (u Unit) say(value float64) string {
+	switch u {
+	case Seconds:
+		return model.SayDuration(time.Duration(value * float64(time.Second)))
+	case PerSecond:
+		return model.SayNumber(value) + "/s"
+	default:
+		return model.SayNumber(value)
+	}
+}
+
+// Axis is the time axis that a page's charts share, with what is marked on it.
+type Axis struct {
+	model.Range
+	// Incidents are shaded.
+	Incidents []model.Range
+	// Marks are drawn as labelled lines.
+	Marks []Mark
+}
+
+// Mark is a labelled moment.
+type Mark struct {
+	At    time.Time
+	Label string
+}
+
+func (a Axis) option() charts.GlobalOpts {
+	return charts.WithXAxisOpts(opts.XAxis{Type: "time", Min: a.From.UnixMilli(), Max: a.To.UnixMilli()})
+}
+
+// backdrop is an empty series that carries the axis' shading and marks.
+func (a Axis) backdrop() charts.SingleSeries {
+	series := charts.SingleSeries{Id: "backdrop", Type: "line", MarkAreas: &opts.MarkAreas{}, MarkLines: &opts.MarkLines{}}
+	for _, r := range a.Incidents {
+		from, to := max(r.From.UnixMilli(), a.From.UnixMilli()), min(r.To.UnixMilli(), a.To.UnixMilli())
+		if from < to {
+			series.MarkAreas.Data = append(series.MarkAreas.Data, []opts.MarkLineNameXAxisItem{{XAxis: from}, {XAxis: to}})
+		}
+	}
+	for _, mark := range a.Marks {
+		series.MarkLines.Data = append(series.MarkLines.Data, opts.MarkLineNameXAxisItem{Name: mark.Label, XAxis: mark.At.UnixMilli()})
+	}
+	return series
+}
+
+func variable(c palette.Color) string { return "--" + c.Name }

@@ -1,0 +1,180 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+	"github.com/go-echarts/go-echarts/v2/types"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/palette"
+)
+
+// gap is the value of a figure that is not known.
+var gap = math.NaN()
+
+// trace is one figure to read from each frame of a kind.
+type trace[F any] struct {
+	name  string
+	color palette.Color
+	shape Shape
+	unit  Unit
+	// stack names the pile that an area joins; one that is below hangs under the axis.
+	stack string
+	below bool
+	// optional leaves it out where it is zero throughout.
+	optional bool
+	value    func(*F) float64
+}
+
+// plot is a chart over time, as it is put together.
+type plot struct {
+	Chart
+	axis Axis
+	line *charts.Line
+	// units has the left axis' unit, then the right's.
+	units []Unit
+}
+
+func newPlot(id, title string, axis Axis) *plot {
+	return &plot{Chart: Chart{ID: id, Title: title, Timed: true}, axis: axis, line: charts.NewLine()}
+}
+
+// draw adds a series for each trace. They share one table, whose first column is the time.
+func draw[F model.Framed](p *plot, frames []F, traces ...trace[F]) {
+	times, sources := rows(frames, p.axis.Step())
+	table := []column{times}
+	for _, t := range traces {
+		values, peak := t.read(frames, sources)
+		if math.IsNaN(peak) || t.optional && peak == 0 {
+			continue
+		}
+		series := charts.SingleSeries{
+			Id: t.name, Name: t.name, Type: "line", Step: "start", Stack: t.stack, Color: variable(t.color),
+			DatasetIndex: len(p.line.DatasetList), Encode: &opts.Encode{X: 0, Y: len(table)}, YAxisIndex: p.axisOf(t.unit),
+		}
+		t.shape.style(&series)
+		p.line.MultiSeries = append(p.line.MultiSeries, series)
+		p.Legend = append(p.Legend, Key{Name: t.name, Color: t.color, Shape: t.shape, Unit: t.unit, Peak: t.unit.say(peak)})
+		table = append(table, values)
+	}
+	if len(table) > 1 {
+		p.line.AddDataset(opts.Dataset{Source: table})
+	}
+}
+
+// rows gives the time of each row and the frame that fills it, or -1 for a gap.
+// A run of frames gets a row for its start too, so that its first step has a width.
+func rows[F model.Framed](frames []F, step time.Duration) (times column, sources []int) {
+	add := func(at time.Time, source int) {
+		times, sources = append(times, float64(at.UnixMilli())), append(sources, source)
+	}
+	var last time.Time
+	for i := range frames {
+		period := frames[i].When()
+		if i == 0 || period.Start().Sub(last) >= max(step, period.Span/2) {
+			if i > 0 {
+				add(last.Add(time.Millisecond), -1)
+			}
+			add(period.Start(), i)
+		}
+		add(period.End, i)
+		last = period.End
+	}
+	return times, sources
+}
+
+func (t trace[F]) read(frames []F, sources []int) (values column, peak float64) {
+	values, peak = make(column, len(sources)), gap
+	for row, source := range sources {
+		value := gap
+		if source >= 0 {
+			value = t.value(&frames[source])
+		}
+		if math.IsNaN(peak) || value > peak {
+			peak = value
+		}
+		if values[row] = value; t.below && value > 0 {
+			values[row] = -value
+		}
+	}
+	return values, peak
+}
+
+func (s Shape) style(series *charts.SingleSeries) {
+	switch s {
+	case Area:
+		series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.5)}
+		series.LineStyle = &opts.LineStyle{Opacity: opts.Float(0)}
+	case Dashed:
+		series.LineStyle = &opts.LineStyle{Width: 1.25, Type: "dashed"}
+	case Line:
+		series.LineStyle = &opts.LineStyle{Width: 1.5}
+	}
+}
+
+func (p *plot) axisOf(unit Unit) int {
+	if !slices.Contains(p.units, unit) {
+		p.units = append(p.units, unit)
+	}
+	return slices.Index(p.units, unit)
+}
+
+// finish returns the chart, or one that says whyEmpty if nothing was drawn.
+func (p *plot) finish(whyEmpty string) Chart {
+	if len(p.Legend) == 0 {
+		p.Note = whyEmpty
+		return p.Chart
+	}
+	p.line.SetGlobalOptions(p.axis.option())
+	p.line.YAxisList = nil
+	for _, unit := range p.units {
+		p.line.ExtendYAxis(valueAxis(unit))
+	}
+	p.line.MultiSeries = append(p.line.MultiSeries, p.axis.backdrop())
+	p.line.Validate()
+	p.Option = p.line.JSON()
+	return p.Chart
+}
+
+// valueAxis names its unit as its formatter, for the script to resolve.
+func valueAxis(unit Unit) opts.YAxis {
+	axis := opts.YAxis{Type: "value", SplitNumber: 2, AxisLabel: &opts.AxisLabel{Formatter: types.FuncStr(unit)}}
+	if unit != Seconds {
+		axis.MinInterval = 1
+	}
+	return axis
+}
+
+// column is a list of numbers whose gaps are written as null, since JSON has no NaN.
+type column []float64
+
+func (c column) MarshalJSON() ([]byte, error) {
+	text := append(make([]byte, 0, 4*len(c)+2), '[')
+	for i, value := range c {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		switch {
+		case math.IsNaN(value) || math.IsInf(value, 0):
+			text = append(text, "null"...)
+		case value == math.Trunc(value) || math.Abs(value) >= 100:
+			text = strconv.AppendInt(text, int64(math.Round(value)), 10)
+		default:
+			text = strconv.AppendFloat(text, value, 'g', 3, 64)
+		}
+	}
+	return append(text, ']'), nil
+}
+
+// quantile reads a sketch's quantile in seconds; an empty sketch has none.
+func quantile(s model.Sketch, q float64) float64 {
+	if s.Count == 0 {
+		return gap
+	}
+	return s.Quantile(q).Seconds()
+}

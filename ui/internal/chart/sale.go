@@ -1,0 +1,57 @@
+package chart
+
+import (
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/palette"
+)
+
+type saleTrace = trace[model.SaleFrame]
+
+// Answers shows what buyers are told, and how soon.
+func Answers(t model.Timeline, axis Axis) Chart {
+	p := newPlot("answers", "Answers", axis)
+	var traces []saleTrace
+	for i := range len(model.AnswerCounts{}) {
+		answer := model.Answer(i)
+		traces = append(traces, saleTrace{
+			name: strings.ToLower(strings.ReplaceAll(answer.String(), "_", " ")), color: palette.Answer(answer),
+			shape: Area, unit: PerSecond, stack: "answers", optional: answer != model.AnswerCompleted,
+			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Answers[answer]) },
+		})
+	}
+	draw(p, t.Sale, append(traces, saleTrace{name: "answer p99", color: palette.Total, shape: Line, unit: Seconds,
+		value: func(f *model.SaleFrame) float64 { return quantile(f.Latency, 0.99) }})...)
+	return p.finish(noData)
+}
+
+// Orders shows the rate at which orders commit, against the stock that is left.
+func Orders(t model.Timeline, axis Axis) Chart {
+	p := newPlot("orders", "Orders", axis)
+	draw(p, t.Sale,
+		saleTrace{name: "orders", color: palette.OK, shape: Area, unit: PerSecond,
+			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Orders) }},
+		saleTrace{name: "failures", color: palette.Exhausted, shape: Line, unit: PerSecond, optional: true,
+			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Failures) }},
+		saleTrace{name: "stock left", color: palette.Total, shape: Line, unit: Count,
+			value: func(f *model.SaleFrame) float64 { return float64(f.StockLeft.Last) }},
+	)
+	return p.finish(noData)
+}
+
+// Queue shows how many orders wait to be written, and for how long.
+func Queue(t model.Timeline, axis Axis) Chart {
+	p := newPlot("queue", "Queue", axis)
+	draw(p, t.Sale,
+		saleTrace{name: "queue depth", color: palette.Waiters, shape: Area, unit: Count,
+			value: func(f *model.SaleFrame) float64 { return float64(f.QueueDepth.Max) }},
+		saleTrace{name: "dead letters", color: palette.Exhausted, shape: Line, unit: Count, optional: true,
+			value: func(f *model.SaleFrame) float64 { return float64(f.DeadLetters.Max) }},
+		saleTrace{name: "delay p99", color: palette.Queue, shape: Line, unit: Seconds,
+			value: func(f *model.SaleFrame) float64 { return quantile(f.Stages[model.StageQueue].Latency, 0.99) }},
+		saleTrace{name: "oldest entry", color: palette.Total, shape: Dashed, unit: Seconds, optional: true,
+			value: func(f *model.SaleFrame) float64 { return f.OldestEntry.Seconds() }},
+	)
+	return p.finish(noData)
+}

@@ -1,0 +1,126 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// figure is one number in words, with what it is and how to read it.
+type figure struct {
+	// label is a term of the glossary.
+	label, value, note string
+	// bad marks a figure that shows harm.
+	bad bool
+}
+
+// figures are a pool's last second.
+type figures struct {
+	inUse, waiting, wait, timeouts, rejected figure
+}
+
+func (p *pool) figures() figures {
+	now, gate, facts := p.Summary(nowSpan), p.GateSummary(nowSpan), p.Facts()
+	if len(p.Fresh()) == 0 {
+		facts = 0
+	}
+	tell := func(needs model.Facts, f figure) figure {
+		switch {
+		case facts == 0:
+			return figure{label: f.label, value: unknown, note: "no fresh data"}
+		case !facts.Has(needs):
+			return figure{label: f.label, value: unknown, note: "this source cannot tell"}
+		}
+		return f
+	}
+	hurts := p.state.Rank() >= model.StateStrained.Rank()
+	wait := figure{label: "wait p99", value: model.SayDuration(now.WaitQuantile(0.99)),
+		note: "budget " + model.SayDuration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
+	if !facts.Has(model.FactWaitQuantiles) && facts.Has(model.FactWait) {
+		wait.label, wait.value, wait.bad = "mean wait", model.SayDuration(now.Wait.Mean()), now.Wait.Mean() > p.WaitBudget
+	}
+	rejected := figure{label: "rejected", value: "no gate", note: "every caller reaches the pool"}
+	if gate.Span > 0 {
+		rejected.value, rejected.note = perSecond(gate.Period, gate.Rejected()), "by a gate of "+model.SayCount(gate.Permits, "permit")
+	}
+	return figures{
+		inUse: tell(model.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
+			note: model.SayNumber(now.Total.Last) + " open", bad: p.state == model.StateExhausted}),
+		waiting: tell(model.FactWaiters, figure{label: "waiting", value: model.SayNumber(now.Waiters.Max),
+			note: longestWait(now), bad: hurts && now.Waiters.Max > 0}),
+		wait: tell(model.FactWait, wait),
+		timeouts: tell(model.FactTimeouts, figure{label: "timeouts", value: perSecond(now.Period, now.Timeouts),
+			note: arrivals(now, facts), bad: now.Timeouts > 0}),
+		rejected: tell(0, rejected),
+	}
+}
+
+func longestWait(now model.PoolFrame) string {
+	if now.Waiting.Count == 0 {
+		return "callers with no connection"
+	}
+	return "the oldest for " + model.SayDuration(now.Waiting.Max)
+}
+
+func arrivals(now model.PoolFrame, facts model.Facts) string {
+	if !facts.Has(model.FactAttempts) {
+		return "callers who gave up"
+	}
+	return "of " + perSecond(now.Period, now.Attempts) + " arriving"
+}
+
+func (p *pool) headline() []figure {
+	f := p.figures()
+	return []figure{f.inUse, f.waiting, f.wait, f.timeouts, f.rejected, p.databaseFigure()}
+}
+
+func (p *pool) databaseFigure() figure {
+	if p.Database == nil {
+		return figure{label: "database", value: unknown, note: "not watched"}
+	}
+	f := sessionsFigure(*p.Database, p.Now)
+	f.label = "database"
+	return f
+}
+
+// The size of a sparkline's view box, and how much of the past it shows.
+const (
+	sparkWidth, sparkHeight = 60, 20
+	sparkStep               = 2 * time.Second
+)
+
+// sparkline draws the peaks of active connections as a share of the maximum, as an SVG path.
+func (p *pool) sparkline() string {
+	var active [sparkWidth]float64
+	ceiling, end := 0.0, p.Now.Truncate(sparkStep).Add(sparkStep)
+	for _, in := range p.Instances {
+		var peaks [sparkWidth]int32
+		var limit int32
+		for i := range in.Frames {
+			f := &in.Frames[i]
+			limit = max(limit, f.Limit, f.Total.Max)
+			age := end.Sub(f.End)
+			for slot := max(0, age/sparkStep); slot < sparkWidth && slot*sparkStep < age+f.Span; slot++ {
+				peaks[slot] = max(peaks[slot], f.Active.Max)
+			}
+		}
+		ceiling += float64(limit)
+		for slot, peak := range peaks {
+			active[slot] += float64(peak)
+		}
+	}
+	var path strings.Builder
+	fmt.Fprintf(&path, "M%d %d", sparkWidth, sparkHeight)
+	last := 0
+	for slot, n := range active {
+		if height := int(math.Ceil(sparkHeight * n / max(ceiling, 1))); height != last {
+			fmt.Fprintf(&path, "H%dV%d", sparkWidth-slot, sparkHeight-height)
+			last = height
+		}
+	}
+	fmt.Fprintf(&path, "H0V%dZ", sparkHeight)
+	return path.String()
+}

@@ -1,0 +1,128 @@
+// Package view renders the dashboard's pages. Each is a function of one Page.
+package view
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Site is what stays the same for all of a dashboard's pages.
+type Site struct {
+	Prefix string
+	// These say what the dashboard offers.
+	Controls, WhatIf, Drills bool
+	// Grafana names the files that can be downloaded.
+	Grafana []string
+	// History is nil where only the report's own frames can be shown.
+	History History
+	// Replay is set when the dashboard shows one recording, and not the present.
+	Replay *model.Recording
+}
+
+// History is the past beyond what a report holds.
+type History interface {
+	Timeline(context.Context, model.Subject, model.Range) (model.Timeline, error)
+	// Incidents returns the incidents and recordings, latest first.
+	Incidents() []model.Incident
+}
+
+// Page is one page at one moment.
+type Page struct {
+	*Site
+	// Path has no prefix.
+	Path  string
+	Query url.Values
+	// Report is nil until the dashboard has made its first.
+	Report *model.Report
+	// Recording, if set, is what the charts are drawn from.
+	Recording *model.Recording
+	// Static is set for a page that is not kept live.
+	Static bool
+
+	span  span
+	pools []*pool
+}
+
+// NewPage fails if the query's range makes no sense.
+func NewPage(site *Site, path string, query url.Values, report *model.Report) (*Page, error) {
+	p := &Page{Site: site, Path: path, Query: query, Report: report, Recording: site.Replay}
+	if report != nil {
+		p.pools = rankPools(report)
+	}
+	var err error
+	p.span, err = parseSpan(query)
+	return p, err
+}
+
+// link returns the address of a page, with its query as pairs of name and value.
+func (p *Page) link(path string, pairs ...string) string {
+	return p.address(path, url.Values{}, pairs)
+}
+
+// linkInRange is link, keeping the range that the reader chose.
+func (p *Page) linkInRange(path string, pairs ...string) string {
+	return p.link(path, append(pairs, "range", p.Query.Get("range"), "from", p.Query.Get("from"), "to", p.Query.Get("to"))...)
+}
+
+// here returns this page's address with parts of its query changed; an empty value removes one.
+func (p *Page) here(pairs ...string) string { return p.address(p.Path, maps.Clone(p.Query), pairs) }
+
+func (p *Page) address(path string, query url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if query.Del(pair[0]); pair[1] != "" {
+			query.Set(pair[0], pair[1])
+		}
+	}
+	return (&url.URL{Path: p.Prefix + path, RawQuery: query.Encode()}).String()
+}
+
+func (p *Page) poolLink(path string, key model.PoolKey, pairs ...string) string {
+	return p.linkInRange(path, append(pairs, "service", key.Service, "pool", key.Pool)...)
+}
+
+func (p *Page) causeLink(cause model.Cause) string {
+	return p.link("/runbooks/causes") + "#" + string(cause)
+}
+
+// Key returns the pool that the query names.
+func (p *Page) Key() model.PoolKey {
+	return model.PoolKey{Service: p.Query.Get("service"), Pool: p.Query.Get("pool")}
+}
+
+// tab is one entry of the navigation.
+type tab struct {
+	name, path string
+	// also is the start of other paths that belong to it.
+	also  string
+	badge int
+}
+
+func (p *Page) tabs() []tab {
+	report := cmp.Or(p.Report, &model.Report{})
+	var tabs []tab
+	add := func(shown bool, t tab) {
+		if shown {
+			tabs = append(tabs, t)
+		}
+	}
+	add(true, tab{name: "Overview", path: "/"})
+	add(true, tab{name: "Pools", path: "/pools", also: "/pool"})
+	add(len(report.Sales) > 0, tab{name: "Sale", path: "/sale"})
+	add(true, tab{name: "Database", path: "/database"})
+	add(true, tab{name: "Advice", path: "/advice"})
+	add(true, tab{name: "Alerts", path: "/alerts", badge: len(firing(report))})
+	add(p.History != nil, tab{name: "Incidents", path: "/incidents", also: "/incidents/"})
+	add(p.Replay == nil, tab{name: "Targets", path: "/targets", badge: downTargets(report)})
+	add(p.Drills, tab{name: "Drills", path: "/drills"})
+	return tabs
+}
+
+func (t tab) holds(path string) bool {
+	return path == t.path || t.also != "" && strings.HasPrefix(path, t.also)
+}

@@ -1,0 +1,183 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// nowSpan is how much of the past a "now" figure stands for, so that it can be read.
+	nowSpan = time.Second
+	// pageSize keeps a page of a large fleet small enough to send twice a second.
+	pageSize = 50
+)
+
+// pool is a service's pool with what the report concludes about it.
+type pool struct {
+	model.PoolWindow
+	state model.State
+	// findings has the active ones first.
+	findings []model.Finding
+	sells    bool
+}
+
+func newPool(w model.PoolWindow, report *model.Report) *pool {
+	p := &pool{PoolWindow: w, state: w.State()}
+	for _, finding := range report.Findings {
+		if finding.PoolKey == w.PoolKey {
+			p.findings = append(p.findings, finding)
+		}
+	}
+	p.sells = slices.ContainsFunc(report.Sales, func(s model.SaleWindow) bool {
+		return s.Service == w.Service && s.Instances[0].Pool == w.Pool
+	})
+	return p
+}
+
+// rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
+func rankPools(report *model.Report) []*pool {
+	pools := make([]*pool, len(report.Pools))
+	for i, w := range report.Pools {
+		pools[i] = newPool(w, report)
+	}
+	slices.SortStableFunc(pools, func(a, b *pool) int { return slices.Compare(b.concern(), a.concern()) })
+	return pools
+}
+
+func (p *pool) concern() []int {
+	one := map[bool]int{true: 1}
+	_, active := p.activeFinding()
+	hurts := p.state.Rank() >= model.StateStrained.Rank()
+	return []int{one[hurts] * p.state.Rank(), one[active], p.state.Rank(), one[len(p.findings) > 0], one[p.sells]}
+}
+
+func (p *pool) activeFinding() (model.Finding, bool) {
+	if len(p.findings) == 0 || !p.findings[0].Active() {
+		return model.Finding{}, false
+	}
+	return p.findings[0], true
+}
+
+// focus returns the pool that the query names, or else the worst; nil if there is none.
+func (p *Page) focus() *pool {
+	if named := p.pool(p.Key()); named != nil || len(p.pools) == 0 {
+		return named
+	}
+	return p.pools[0]
+}
+
+func (p *Page) pool(key model.PoolKey) *pool {
+	if i := slices.IndexFunc(p.pools, func(q *pool) bool { return q.PoolKey == key }); i >= 0 {
+		return p.pools[i]
+	}
+	return nil
+}
+
+// only narrows the pool to one instance, or returns nil if it has none of that name.
+func (p *pool) only(instance string) *pool {
+	if p == nil || instance == "" {
+		return p
+	}
+	one := &pool{PoolWindow: p.Only(instance)}
+	if len(one.Instances) == 0 {
+		return nil
+	}
+	one.state = one.State()
+	for _, finding := range p.findings {
+		if len(finding.Instances) == 0 || slices.Contains(finding.Instances, instance) {
+			one.findings = append(one.findings, finding)
+		}
+	}
+	return one
+}
+
+func (p *pool) reporting() string {
+	return fmt.Sprintf("%d of %d reporting", len(p.Fresh()), len(p.Instances))
+}
+
+// labels lists the source's labels; one that differs between instances shows how many values it has.
+func (p *pool) labels() []string {
+	var names []string
+	values := map[string][]string{}
+	for _, in := range p.Instances {
+		for _, label := range in.Labels {
+			if values[label.Name] == nil {
+				names = append(names, label.Name)
+			}
+			if !slices.Contains(values[label.Name], label.Value) {
+				values[label.Name] = append(values[label.Name], label.Value)
+			}
+		}
+	}
+	for i, name := range names {
+		if names[i] = name + "=" + values[name][0]; len(values[name]) > 1 {
+			names[i] = fmt.Sprintf("%s ×%d", name, len(values[name]))
+		}
+	}
+	return names
+}
+
+// matches reports whether each word is in the pool's names, labels, state or cause.
+func (p *pool) matches(words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	finding, _ := p.activeFinding()
+	text := []string{p.Service, p.Pool, string(p.Driver()), string(p.state), string(finding.Cause)}
+	for _, in := range p.Instances {
+		text = append(text, in.Instance)
+		for _, label := range in.Labels {
+			text = append(text, label.Name+"="+label.Value)
+		}
+	}
+	all := strings.ToLower(strings.Join(text, " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
+}
+
+// listing is one page of a long list.
+type listing[T any] struct {
+	items             []T
+	total, page, last int
+}
+
+func paginate[T any](all []T, query url.Values) listing[T] {
+	l := listing[T]{total: len(all), last: max(1, (len(all)+pageSize-1)/pageSize)}
+	l.page, _ = strconv.Atoi(query.Get("page"))
+	l.page = min(max(l.page, 1), l.last)
+	l.items = first(all[(l.page-1)*pageSize:], pageSize)
+	return l
+}
+
+// listPools keeps a service's pools together, and puts the service with the worst pool first.
+func (p *Page) listPools() listing[*pool] {
+	words := strings.Fields(strings.ToLower(p.Query.Get("q")))
+	pools := slices.DeleteFunc(slices.Clone(p.pools), func(q *pool) bool { return !q.matches(words) })
+	place := map[string]int{}
+	for i, q := range slices.Backward(pools) {
+		place[q.Service] = i
+	}
+	slices.SortStableFunc(pools, func(a, b *pool) int { return cmp.Compare(place[a.Service], place[b.Service]) })
+	return paginate(pools, p.Query)
+}
+
+// census counts the pools in each state, worst first: "2 exhausted, 498 ok".
+func (p *Page) census() string {
+	counts := map[model.State]int{}
+	for _, q := range p.pools {
+		counts[q.state]++
+	}
+	var parts []string
+	for _, state := range []model.State{model.StateExhausted, model.StateStrained, model.StateStale, model.StateUnknown, model.StateOK} {
+		if counts[state] > 0 {
+			parts = append(parts, model.SayNumber(counts[state])+" "+string(state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,113 @@
+package view
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	prometheus "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// defaultSpan is what a report itself holds.
+	defaultSpan  = 2 * time.Minute
+	shortestSpan = 2 * time.Second
+	longestSpan  = 366 * 24 * time.Hour
+)
+
+// span is the range that a query asks for: the last so long, a fixed one, or neither.
+type span struct {
+	last  time.Duration
+	fixed model.Range
+}
+
+func parseSpan(query url.Values) (span, error) {
+	if query.Get("from") != "" || query.Get("to") != "" {
+		fixed, err := ParseRange(query)
+		return span{fixed: fixed}, err
+	}
+	text := query.Get("range")
+	if text == "" {
+		return span{}, nil
+	}
+	last, err := prometheus.ParseDuration(text)
+	if err != nil || time.Duration(last) < shortestSpan || time.Duration(last) > longestSpan {
+		return span{}, fmt.Errorf("range %q is not a length from 2s to 366d; write it as 15m, 6h or 7d", text)
+	}
+	return span{last: time.Duration(last)}, nil
+}
+
+// ParseRange reads from and to, each as RFC 3339 or as milliseconds since 1970.
+func ParseRange(values url.Values) (model.Range, error) {
+	var ends [2]time.Time
+	for i, name := range []string{"from", "to"} {
+		text := values.Get(name)
+		at, err := time.Parse(time.RFC3339, text)
+		if milli, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
+			at, err = time.UnixMilli(milli), nil
+		}
+		// Nanoseconds since 1970 overflow in 2262.
+		if err != nil || at.Year() < 1970 || at.Year() > 2200 {
+			return model.Range{}, fmt.Errorf("%s %q is not a time; write it as 2026-11-27T20:00:00Z, or as milliseconds since 1970", name, text)
+		}
+		ends[i] = at
+	}
+	r := model.Range{From: ends[0], To: ends[1]}
+	if r.Length() <= 0 || r.Length() > longestSpan {
+		return model.Range{}, errors.New("to must be later than from, by a year at most")
+	}
+	r.To = r.From.Add(max(r.Length(), shortestSpan))
+	return r, nil
+}
+
+func (s span) isFixed() bool { return !s.fixed.To.IsZero() }
+
+// shown returns the range of the page's charts.
+func (p *Page) shown() model.Range {
+	switch {
+	case p.span.isFixed():
+		return p.span.fixed
+	case p.Recording != nil:
+		return p.Recording.Range
+	}
+	end := p.Report.Now.Truncate(model.FrameLength)
+	return model.Range{From: end.Add(-cmp.Or(p.span.last, defaultSpan)), To: end}
+}
+
+// preset is a range that one click chooses.
+type preset struct {
+	name, link string
+	chosen     bool
+}
+
+func (p *Page) presets() []preset {
+	if p.Recording != nil {
+		return []preset{{name: "all", link: p.here("from", "", "to", ""), chosen: !p.span.isFixed()}}
+	}
+	names := []string{"1m", "2m"}
+	if p.History != nil {
+		names = append(names, "15m", "1h", "6h", "1d", "7d", "30d")
+	}
+	presets := make([]preset, len(names))
+	for i, name := range names {
+		chosen := !p.span.isFixed() && name == cmp.Or(p.Query.Get("range"), "2m")
+		presets[i] = preset{name: name, link: p.here("range", name, "from", "", "to", ""), chosen: chosen}
+	}
+	return presets
+}
+
+// moved links to the shown range with each end moved by a share of its length.
+func (p *Page) moved(from, to float64) string {
+	r := p.shown()
+	by := func(t time.Time, share float64) string {
+		return millis(t.Add(time.Duration(share * float64(min(r.Length(), longestSpan/2)))))
+	}
+	return p.here("range", "", "from", by(r.From, from), "to", by(r.To, to))
+}
+
+func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }

@@ -1,0 +1,63 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+func tollFigures(i model.Incident, now time.Time) []figure {
+	lasted := figure{label: "lasted", value: sayAge(i.Until.Or(now).Sub(i.Since)), note: "and is over"}
+	if !i.Until.IsKnown() {
+		lasted.note, lasted.bad = "and goes on", true
+	}
+	return []figure{
+		lasted,
+		{label: "harmed", value: model.SayNumber(i.Toll.Harmed), note: "of " + model.SayCount(i.Toll.Callers, "caller")},
+		{label: "timeouts", value: model.SayNumber(i.Toll.Timeouts), note: "callers who gave up"},
+		{label: "longest wait", value: model.SayDuration(i.Toll.LongestWait), note: "for a connection"},
+		{label: "waiters", value: model.SayNumber(i.Toll.PeakWaiters), note: "at the peak"},
+		{label: "rejected", value: model.SayNumber(i.Toll.Rejected), note: "by a gate"},
+	}
+}
+
+// plain keeps users' text from being read as Markdown or HTML.
+var plain = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`, "&", `\&`, "|", `\|`, "~", `\~`, "\n", " ", "\r", " ",
+).Replace
+
+// Summary writes a recording up in Markdown.
+func Summary(r model.Recording) string {
+	var text strings.Builder
+	item := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "- **%s:** %s\n", label, plain(value))
+		}
+	}
+	i := r.Incident
+	fmt.Fprintf(&text, "## %s: %s\n\n", plain(i.PoolKey.String()), plain(incidentName(i)))
+	lasted := "still going on"
+	if until, ended := i.Until.Get(); ended {
+		lasted = "for " + sayAge(until.Sub(i.Since))
+	}
+	item("When", i.Since.UTC().Format("2006-01-02 15:04:05 UTC, ")+lasted)
+	item("Harm", fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
+		model.SayNumber(i.Toll.Harmed), model.SayCount(i.Toll.Callers, "caller"), model.SayNumber(i.Toll.Timeouts), model.SayDuration(i.Toll.LongestWait)))
+	for _, f := range r.Report.Findings {
+		item("Cause", spaced(f.Cause)+": "+f.Summary)
+		item("Evidence", strings.Join(f.Evidence, "; "))
+		item("Look at", f.Blame)
+		item("Do", f.Do)
+		item("Avoid", f.Avoid)
+	}
+	for _, advice := range r.Report.Advice {
+		for _, s := range advice.Settings {
+			if s.IsChange() {
+				item("Set", fmt.Sprintf("%s from %s to %s (%s)", spaced(s.Name), sayCurrent(s), saySetting(s.Name, s.Recommended), s.Why))
+			}
+		}
+	}
+	return text.String()
+}

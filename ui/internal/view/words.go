@@ -1,0 +1,64 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/palette"
+)
+
+// unknown stands for a figure that the source cannot give.
+const unknown = "unknown"
+
+func spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+func perSecond(p model.Period, count int64) string { return model.SayNumber(p.Rate(count)) + "/s" }
+
+// outOf leaves out a limit of zero, which stands for none.
+func outOf[N int | int32 | int64](n, limit N) string {
+	if limit == 0 {
+		return model.SayNumber(n)
+	}
+	return model.SayNumber(n) + " of " + model.SayNumber(limit)
+}
+
+// sayAge writes a length of time that is still growing, without digits that only flicker.
+func sayAge(d time.Duration) string {
+	if d < time.Second {
+		return "under 1 s"
+	}
+	return model.SayDuration(d.Truncate(time.Second))
+}
+
+func sayTimer(d time.Duration) string {
+	if d == 0 {
+		return "off"
+	}
+	return model.SayDuration(d)
+}
+
+func sayMaybe[T any](m model.Maybe[T], say func(T) string) string {
+	if value, ok := m.Get(); ok {
+		return say(value)
+	}
+	return unknown
+}
+
+// sayList writes a few names, and counts the rest.
+func sayList(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+func tone(c palette.Color) string { return "tone-" + c.Name }
+
+// percent writes a part of a whole as an SVG length.
+func percent[N int | int64 | float64](part, whole N) string {
+	return fmt.Sprintf("%.1f%%", 100*min(1, max(0, float64(part)/float64(max(whole, 1)))))
+}

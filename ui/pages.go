@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/ui/internal/view"
+)
+
+// pageFunc chooses what to show for a request.
+type pageFunc func(*http.Request, *view.Page) (templ.Component, error)
+
+// livePath goes before a page's path to make its stream's.
+const livePath = "/live"
+
+func (d *dashboard) routePages(mux *http.ServeMux) {
+	for pattern, page := range map[string]func(*view.Page) templ.Component{
+		"/{$}": view.Overview, "/pools": view.Pools, "/pool": view.Pool, "/sale": view.Sale,
+		"/database": view.Database, "/alerts": view.Alerts, "/targets": view.Targets,
+	} {
+		d.route(mux, pattern, func(_ *http.Request, p *view.Page) (templ.Component, error) { return page(p), nil })
+	}
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) { d.refuse(w, r, errNoPage) })
+}
+
+var errNoPage = notFound("there is no page at this address")
+
+// notFound is an error for something that does not exist.
+type notFound string
+
+func (e notFound) Error() string { return string(e) }
+func (notFound) Unwrap() error   { return fs.ErrNotExist }
+
+// route serves a page, and the stream that keeps it live.
+func (d *dashboard) route(mux *http.ServeMux, pattern string, page pageFunc) {
+	mux.Handle("GET "+pattern, d.servePage(page))
+	mux.Handle("GET "+livePath+pattern, d.serveStream(page))
+}
+
+func (d *dashboard) servePage(page pageFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		report, _ := d.Reports.Latest()
+		html, err := d.render(r, page, report)
+		if err != nil {
+			d.refuse(w, r, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(html) // A client that has gone needs no answer.
+	}
+}
+
+func (d *dashboard) render(r *http.Request, page pageFunc, report *model.Report) ([]byte, error) {
+	p, err := view.NewPage(d.site, strings.TrimPrefix(r.URL.Path, livePath), r.URL.Query(), report)
+	if err != nil {
+		return nil, err
+	}
+	component, err := page(r, p)
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = component.Render(r.Context(), &html)
+	return html.Bytes(), err
+}
+
+// refuse answers with a page that says what was wrong.
+func (d *dashboard) refuse(w http.ResponseWriter, r *http.Request, problem error) {
+	status, title := http.StatusBadRequest, "That did not work"
+	if errors.Is(problem, fs.ErrNotExist) {
+		status, title = http.StatusNotFound, "Not found"
+	}
+	report, _ := d.Reports.Latest()
+	p, _ := view.NewPage(d.site, r.URL.Path, url.Values{}, report) // An empty query is valid.
+	p.Static = true
+	templ.Handler(view.Problem(p, title, problem.Error()), templ.WithStatus(status)).ServeHTTP(w, r)
+}
+
+// serveForm does what a form asks, and sends the browser on to the path that act returns.
+func (d *dashboard) serveForm(act func(*http.Request) (string, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		next, err := "", r.ParseForm()
+		if err == nil {
+			next, err = act(r)
+		}
+		if err != nil {
+			d.refuse(w, r, err)
+			return
+		}
+		http.Redirect(w, r, d.Prefix+next, http.StatusSeeOther)
+	}
+}
+
+func poolOf(values url.Values) model.PoolKey {
+	return model.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}
+}
