@@ -29,6 +29,8 @@ type run struct {
 	lasted       time.Duration
 	bad, all     int64
 	instances    map[string]bool
+	// clipped is set if it may have begun before the frames that were looked at.
+	clipped bool
 }
 
 // moment is one step of time, over all instances.
@@ -45,7 +47,11 @@ func (b burst) find(p poolView, describe func(run) string) *harm {
 		step = max(step, p.Instances[i].Resolution)
 	}
 	slack := max(b.gap, step)
-	runs := b.runs(b.moments(p, p.Now.Add(-p.limits.KeepFiring-b.least-slack), step), step, slack)
+	from := p.Now.Add(-p.limits.KeepFiring - b.least - slack)
+	runs := b.runs(b.moments(p, from, step), step, slack)
+	if len(runs) > 0 {
+		runs[0].clipped = !runs[0].since.After(from)
+	}
 
 	for _, r := range slices.Backward(runs) {
 		if r.lasted >= b.least && r.bad >= b.fewest {
@@ -114,7 +120,12 @@ func (r run) harm(mustLast time.Duration, describe func(run) string) *harm {
 
 func (r run) share() string { return model.SayShare(float64(r.bad) / float64(r.all)) }
 
-func (r run) span() string { return model.SayDuration(r.until.Sub(r.since)) }
+func (r run) span() string {
+	if r.clipped {
+		return "at least " + model.SayDuration(r.until.Sub(r.since))
+	}
+	return model.SayDuration(r.until.Sub(r.since))
+}
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {

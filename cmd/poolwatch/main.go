@@ -28,6 +28,8 @@ var errProblem = errors.New("found a problem")
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
 	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
+	Grafana grafanaCommand `cmd:"" help:"Write the Grafana dashboards."`
+	Rules   rulesCommand   `cmd:"" help:"Print the alerts as Prometheus rules."`
 
 	JSON    bool             `help:"Print results as JSON."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/poolwatch/poolwatch/grafana"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -52,7 +53,7 @@ func (a *App) routes() http.Handler {
 	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "healthy") })
 	mux.HandleFunc("GET /-/ready", a.serveReady)
 	mux.Handle("GET /metrics", a.metricsPage())
-	mux.Handle("/", ui.New(ui.Options{Reports: a.reports, Drills: a.options.Drills}))
+	mux.Handle("/", ui.New(ui.Options{Reports: a.reports, Drills: a.options.Drills, Grafana: grafana.Files}))
 	return mux
 }
 
