@@ -18,6 +18,8 @@ type suspicion struct {
 	model.Finding
 	// through is the end of the newest frame that shows it.
 	through time.Time
+	// certain is set when one look is proof enough.
+	certain bool
 }
 
 var (
@@ -43,7 +45,7 @@ func suspect(e *exam) []*suspicion {
 	case e.exhausted():
 		found[0] = cmp.Or(firstOf(exhaustion, e), firstOf(churn, e))
 	default:
-		found[0] = cmp.Or(poolerQueue(e), firstOf(churn, e), gateTooTight(e))
+		found[0] = cmp.Or(nestedAcquire(e), poolerQueue(e), firstOf(churn, e), gateTooTight(e))
 	}
 	if found[0] == nil {
 		found[0] = unexplained(e)
@@ -89,11 +91,12 @@ func mergeInto(all []*suspicion, s *suspicion) []*suspicion {
 	if i < 0 {
 		return append(all, s)
 	}
+	certain := all[i].certain || s.certain
 	instances, through := append(all[i].Instances, s.Instances...), later(all[i].through, s.through)
 	if s.Since.Before(all[i].Since) {
 		all[i] = s
 	}
-	all[i].Instances, all[i].through = instances, through
+	all[i].Instances, all[i].through, all[i].certain = instances, through, certain
 	return all
 }
 

@@ -2,24 +2,27 @@ package diagnose
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
 const (
-	// churnParts is in how many parts the recent frames are cut; steady churn shows in each.
+	// Steady churn shows in each of the last churnParts stretches of churnPart.
 	churnParts = 3
+	churnPart  = 750 * time.Millisecond
 	// churnRate is the least number of redials a second that is worth a finding.
 	churnRate = 2
 )
 
 // idleChurn: under steady traffic, connections are closed as idle and dialled again at once.
 func idleChurn(e *exam) *suspicion {
-	if len(e.recent) < churnParts || e.lately.Span < lookback-model.FrameLength {
+	frames := e.Recent(churnParts * max(churnPart, e.Resolution))
+	if len(frames) < churnParts {
 		return nil
 	}
 	for i := range churnParts {
-		part := merge(e.recent[i*len(e.recent)/churnParts : (i+1)*len(e.recent)/churnParts])
+		part := merge(frames[i*len(frames)/churnParts : (i+1)*len(frames)/churnParts])
 		if min(part.Closed[model.CloseIdle], part.Opened.Sum()) == 0 {
 			return nil
 		}
@@ -34,7 +37,7 @@ func idleChurn(e *exam) *suspicion {
 	}
 	return e.found(model.Finding{
 		Cause:    model.CauseIdleChurn,
-		Since:    e.recent[0].Start(),
+		Since:    frames[0].Start(),
 		Summary:  fmt.Sprintf("%s connections a second are closed as idle and dialled again", model.SayNumber(redials)),
 		Evidence: []string{fmt.Sprintf("In %s it closed %d as idle and opened %d.", say(e.lately.Span), e.lately.Closed[model.CloseIdle], e.lately.Opened.Sum()), floor},
 		Do:       "Raise the idle floor to what the traffic uses.",

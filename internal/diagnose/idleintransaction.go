@@ -22,7 +22,7 @@ func idleInTransaction(e *exam) *suspicion {
 	statement, _ := s.topStatement(model.SessionIdleInTransaction)
 	f := model.Finding{
 		Cause:   model.CauseIdleInTransaction,
-		Summary: fmt.Sprintf("%.0f of %.0f connections sit idle inside a transaction, while the application does something else", s.inTransaction, max(s.held, s.busy())),
+		Summary: fmt.Sprintf("%s sit idle inside a transaction, while the application does something else", e.sayConnections(s.inTransaction)),
 		Evidence: []string{
 			fmt.Sprintf("%s of the busy sessions are idle in transaction, most of them after: %s", model.SayShare(s.inTransaction/s.busy()), statement),
 			e.sayLoad(),

@@ -17,6 +17,8 @@ const (
 	explainShare = 0.25
 	// slowLook is the least latency of the monitor that speaks of a starved server.
 	slowLook = 10 * time.Millisecond
+	// crowd is how many more sessions of other clients it takes to crowd ours out.
+	crowd = 2
 	// fewestReadOnly is more refused writes than a stray statement on a replica makes.
 	fewestReadOnly = 3
 )
@@ -43,28 +45,32 @@ func pausedApplication(e *exam) *suspicion {
 		"Look at the process: CPU limits and throttling, garbage collection, swapping.")
 }
 
-// serverStarved reports whether the server is slow for everybody, the monitor included.
+// serverStarved reports whether the server is slow for everybody, or busy with somebody else's work.
 func (e *exam) serverStarved() bool {
-	s, db := e.sessions(), e.server()
-	if db == nil {
+	db, usual, hold := e.server(), e.usual(), e.hold(e.now)
+	if _, up := e.holdIs(hold); db == nil || !up {
 		return false
 	}
-	if s.joined && s.foreign >= max(2, s.running/2) {
+	before := model.Between(db.Samples, usual.until.Add(-usualSpan), usual.until)
+	if s := e.sessions(); s.foreign >= max(crowd, min(s.running/2, meanRunning(before)+crowd)) {
 		return true
 	}
-	usual := e.usual()
-	before := medianTook(model.Between(db.Samples, usual.until.Add(-usualSpan), usual.until))
-	var slowest time.Duration
-	var slow int
-	for _, sample := range model.Between(db.Samples, e.now.Start(), e.pool.Now) {
-		if sample.Took >= slowLook {
-			slowest, slow = max(slowest, sample.Took), slow+1
+	// The monitor backs off from a slow server, so its looks are few.
+	looks := model.Between(db.Samples, later(usual.until, e.pool.Now.Add(-usualSpan)), e.pool.Now)
+	slow := 0
+	for _, look := range looks {
+		if look.Took >= max(slowLook, scale(hold-usual.hold, explainShare)) {
+			slow++
 		}
 	}
-	hold := e.hold(e.now)
-	asMuch := slow > 0 && slowest >= scale(hold-usual.hold, explainShare) && s.took >= slowest/4
-	asManyTimes := s.took >= slowLook && before > 0 && usual.hold > 0 && float64(s.took)/float64(before) >= float64(hold)/float64(usual.hold)
-	return asMuch || asManyTimes && s.took >= scale(hold-usual.hold, explainShare/2)
+	return slow > 0 && slow >= len(looks)/6
+}
+
+func meanRunning(samples []model.DatabaseSample) (mean float64) {
+	for _, sample := range samples {
+		mean += float64(sample.Counts[model.SessionRunning]) / float64(len(samples))
+	}
+	return mean
 }
 
 func readOnly(e *exam) *suspicion {

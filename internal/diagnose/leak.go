@@ -11,7 +11,7 @@ import (
 const (
 	// A holder is suspect from suspectAge, or suspectHolds times the p99 of ended holds if that is longer.
 	suspectAge   = time.Second
-	suspectHolds = 5
+	suspectHolds = 3
 	// A caller that is still alive may only be slow, so its site gets slowCallAge
 	// to give one back. With no other traffic to compare, it gets abandonedAge.
 	slowCallAge  = 5 * time.Second

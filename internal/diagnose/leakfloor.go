@@ -73,5 +73,5 @@ func (e *exam) floorIsIdle(floor float64) bool {
 		return s.held-s.busy() >= floor/2 && e.pool.Pooler == nil
 	}
 	all := merge(e.Frames)
-	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, suspectHolds*all.Hold.Mean())
+	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
 }

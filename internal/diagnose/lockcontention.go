@@ -24,7 +24,7 @@ func lockContention(e *exam) *suspicion {
 		return nil
 	}
 	statement, _ := s.topStatement(model.SessionLocked)
-	waiting := fmt.Sprintf("%.0f of %.0f connections wait", s.locked, max(s.held, s.busy()))
+	waiting := fmt.Sprintf("%s wait", e.sayConnections(s.locked))
 	f := model.Finding{
 		Cause:    model.CauseLockContention,
 		Summary:  waiting + " on one row's lock",

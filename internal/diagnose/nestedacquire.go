@@ -18,11 +18,16 @@ const (
 
 // nestedAcquire: the callers who hold every connection are each waiting for another.
 func nestedAcquire(e *exam) *suspicion {
-	n, ok := e.findNesting()
-	if !ok || !e.deadlocked() || float64(n.holders) < e.size()/2 {
+	if !e.harmed() {
 		return nil
 	}
-	return e.found(model.Finding{
+	n, ok := e.findNesting()
+	// A total stall lasts only until the first deadline, so one look at it must do.
+	stalled := e.last.Released == 0 && 2*merge(e.episode).Hold.Quantile(0.9) < n.age && n.age > 2*e.usual().hold
+	if !ok || float64(n.holders) < e.size()/2 || !stalled && (!e.exhausted() || !e.deadlocked()) {
+		return nil
+	}
+	found := e.found(model.Finding{
 		Cause:   model.CauseNestedAcquire,
 		Summary: fmt.Sprintf("%d of %s connections are held by callers who wait for a second one", n.holders, model.SayNumber(e.size())),
 		Evidence: []string{
@@ -33,6 +38,8 @@ func nestedAcquire(e *exam) *suspicion {
 		Do:    "Run the second query on the connection already held, or release the first before it.",
 		Avoid: "A bigger pool: it deadlocks just the same, at a higher load.",
 	})
+	found.certain = stalled
+	return found
 }
 
 // deadlocked reports whether connections come back only because their holders give up.
@@ -43,7 +50,7 @@ func (e *exam) deadlocked() bool {
 
 // mayBeNested reports whether a nested acquire cannot be ruled out.
 func (e *exam) mayBeNested() bool {
-	if e.topHolder() == (model.Site{}) {
+	if e.topHolder() == (model.Site{}) || float64(e.last.Active.Last) < e.size()/2 {
 		return e.deadlocked()
 	}
 	_, nests := e.findNesting()
@@ -53,6 +60,8 @@ func (e *exam) mayBeNested() bool {
 type nesting struct {
 	outer, inner model.Site
 	holders      int
+	// age is that of the median holder.
+	age time.Duration
 }
 
 // findNesting looks for as many waiters as holders, in the holders' own functions,
@@ -72,7 +81,7 @@ func (e *exam) findNesting() (best nesting, found bool) {
 			continue
 		}
 		if total += idle; idle > most {
-			best, most = nesting{outer: holders.Stack.Site(), inner: site}, idle
+			best, most = nesting{outer: holders.Stack.Site(), inner: site, age: holders.Calls[len(holders.Calls)/2].Age}, idle
 		}
 	}
 	best.holders = total

@@ -30,7 +30,7 @@ func overload(e *exam) *suspicion {
 	case e.now.Released == 0:
 	case flat && flatAtFirst:
 		fits = (more || uncut) && e.demand(max(u.hold, hold)) >= fillingDemand*e.size() || more && e.backlog(u.hold)
-	case more && working:
+	case more && working && e.now.Rate(e.now.Released) >= u.releases:
 		gotMoreDone := e.now.Rate(e.now.Released-e.now.Closed[model.CloseCancelled]) >= moreArrivals*u.releases
 		fits = gotMoreDone && u.hold > 0 || e.demand(u.hold) >= e.size()
 	}

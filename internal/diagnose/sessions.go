@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -27,9 +28,9 @@ type sessions struct {
 	joined                         bool
 	held                           float64
 	running, locked, inTransaction float64
-	// foreign counts the running sessions of everybody else.
+	// foreign counts the sessions of other clients that run statements which ours do not.
 	foreign float64
-	// took is the median time that a look at the server took.
+	// took is the longest that a look at the server took.
 	took time.Duration
 	// ours is from every sample, oldest first; latest is the whole newest sample.
 	ours, latest []model.Session
@@ -92,41 +93,34 @@ func (e *exam) couldBeOurs(all []model.Session) func(*model.Session) bool {
 }
 
 func summarise(samples []model.DatabaseSample, isOurs func(*model.Session) bool) sessions {
-	sum := sessions{latest: samples[len(samples)-1].Sessions, took: medianTook(samples)}
+	sum := sessions{latest: samples[len(samples)-1].Sessions}
 	each := 1 / float64(len(samples))
+	others := map[string]float64{}
 	for _, sample := range samples {
+		sum.took = max(sum.took, sample.Took)
 		for i := range sample.Sessions {
-			s := &sample.Sessions[i]
-			if !isOurs(s) {
-				if s.State == model.SessionRunning {
-					sum.foreign += each
-				}
-				continue
-			}
-			sum.ours = append(sum.ours, *s)
-			switch s.State {
-			case model.SessionRunning:
-				sum.running += each
-			case model.SessionLocked:
-				sum.locked += each
-			case model.SessionIdleInTransaction:
-				sum.inTransaction += each
+			if s := &sample.Sessions[i]; isOurs(s) {
+				sum.ours = append(sum.ours, *s)
+			} else if s.State == model.SessionRunning {
+				others[s.Statement] += each
 			}
 		}
 	}
+	for _, s := range sum.ours {
+		delete(others, s.Statement)
+		switch s.State {
+		case model.SessionRunning:
+			sum.running += each
+		case model.SessionLocked:
+			sum.locked += each
+		case model.SessionIdleInTransaction:
+			sum.inTransaction += each
+		}
+	}
+	for _, n := range others {
+		sum.foreign += n
+	}
 	return sum
-}
-
-func medianTook(samples []model.DatabaseSample) time.Duration {
-	if len(samples) == 0 {
-		return 0
-	}
-	took := make([]time.Duration, len(samples))
-	for i := range samples {
-		took[i] = samples[i].Took
-	}
-	slices.Sort(took)
-	return took[len(took)/2]
 }
 
 // topStatement returns the commonest statement of our sessions in a state, and its share of them.
@@ -143,6 +137,15 @@ func (s sessions) topStatement(state model.SessionState) (statement string, shar
 	}
 	statement = slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
 	return statement, float64(counts[statement]) / float64(total)
+}
+
+// sayConnections words a number of our sessions as a part of the connections that they belong to.
+func (e *exam) sayConnections(n float64) string {
+	of := e.size()
+	if !e.sessions().joined {
+		of *= float64(len(e.pool.Fresh()))
+	}
+	return fmt.Sprintf("%.0f of %.0f connections", min(n, of), of)
 }
 
 // topHolder returns the call site that holds the most connections, if the source tells.

@@ -18,7 +18,7 @@ func slowQuery(e *exam) *suspicion {
 	}
 	return e.found(model.Finding{
 		Cause:   model.CauseSlowQuery,
-		Summary: fmt.Sprintf("one statement has slowed down, and keeps %s of %s connections busy", model.SayNumber(share*s.running), model.SayNumber(s.held)),
+		Summary: fmt.Sprintf("one statement has slowed down, and keeps %s busy", e.sayConnections(share*s.running)),
 		Evidence: []string{
 			fmt.Sprintf("%s of the running sessions are on one statement, and they wait for no lock: %s", model.SayShare(share), statement),
 			e.sayLoad(),

@@ -10,7 +10,7 @@ import (
 
 const (
 	// A cause must hold for confirmAfter. "Unexplained" waits longer, to give the
-	// causes their chance, and so does a second cause, which may be a consequence.
+	// causes their chance, and so does a cause that may be another one's consequence.
 	confirmAfter       = 400 * time.Millisecond
 	confirmUnexplained = 2500 * time.Millisecond
 	confirmSecond      = 4 * time.Second
@@ -89,13 +89,17 @@ func isCause(tr *tracked) bool { return tr.confirmed && tr.Cause != model.CauseU
 func (t *Tracker) review(key model.PoolKey, now time.Time) {
 	open := t.open[key]
 	for _, tr := range open {
-		tr.confirmed = tr.confirmed || tr.lastSeen.Sub(tr.firstSeen) >= tr.confirmsAfter(open, now)
+		tr.confirmed = tr.confirmed || tr.certain || tr.lastSeen.Sub(tr.firstSeen) >= tr.confirmsAfter(open, now)
 	}
 	explained, alone := slices.ContainsFunc(open, isCause), len(open) == 1
+	overtaken := map[*tracked]bool{}
+	for _, tr := range open {
+		overtaken[tr] = slices.ContainsFunc(open, tr.wasSymptomOf)
+	}
 	open = slices.DeleteFunc(open, func(tr *tracked) bool {
 		unseen := now.Sub(tr.lastSeen)
 		switch {
-		case tr.Cause == model.CauseUnexplained && explained:
+		case tr.Cause == model.CauseUnexplained && explained, overtaken[tr]:
 			return true
 		case unseen > linger, unseen > flicker && !tr.confirmed && tr.Cause != model.CauseUnexplained:
 			// Harm that was over before anything explained it is still worth a record.
@@ -111,6 +115,12 @@ func (t *Tracker) review(key model.PoolKey, now time.Time) {
 	}
 }
 
+// wasSymptomOf reports whether tr was a first, brief guess at the trouble that root explains.
+func (tr *tracked) wasSymptomOf(root *tracked) bool {
+	brief := tr.lastSeen.Sub(tr.firstSeen) < linger && root.lastSeen.Sub(tr.lastSeen) > flicker
+	return root.confirmed && rank(root.Cause) < rank(tr.Cause) && brief
+}
+
 func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 	if tr.Cause == model.CauseUnexplained {
 		return confirmUnexplained
@@ -118,7 +128,7 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 	for _, other := range open {
 		// Two causes that one look finds together are independent.
 		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now)
-		if isCause(other) && !together && rank(tr.Cause) > rank(model.CauseLeak) {
+		if isCause(other) && !together && rank(tr.Cause) > rank(other.Cause) {
 			return confirmSecond
 		}
 	}

@@ -26,7 +26,7 @@ func unexplained(e *exam) *suspicion {
 	case s.seen && e.serverStarved():
 		return e.foundUnexplained(
 			"the whole database is slow, not one statement",
-			fmt.Sprintf("The dashboard's own trivial query takes %s, and %.0f sessions of other clients are running.", say(s.took), s.foreign),
+			fmt.Sprintf("The dashboard's own trivial query takes up to %s, and %.0f sessions of other clients are running.", say(s.took), s.foreign),
 			"Look at the database's machine: CPU, disk, and what else runs there.")
 	}
 	missing, do := e.missingEvidence()

@@ -9,7 +9,7 @@ import (
 
 const (
 	// hangSpan is how long a dial must take, at least, to be called hung.
-	hangSpan = 1250 * time.Millisecond
+	hangSpan = time.Second
 	// The server answers a dial with this while it starts or shuts down.
 	codeCannotConnectNow model.ErrorCode = "57P03"
 )
@@ -45,6 +45,9 @@ func unreachable(e *exam) *suspicion {
 // silence returns the newest frames, for as long as a dial may take.
 func (e *exam) silence() model.PoolFrame {
 	var slowest time.Duration
+	if e.Facts.Has(model.FactOpens) && e.Totals.Opened.Sum() == 0 {
+		slowest = hangSpan // Nothing says yet how long its dials take.
+	}
 	for i := range e.Frames {
 		slowest = max(slowest, e.Frames[i].Dial.Mean())
 	}

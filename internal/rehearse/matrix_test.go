@@ -66,3 +66,15 @@ func forEveryVariation(t *testing.T, test func(*testing.T, Run)) {
 	}
 	together(t, 3, runs, func(r Run) string { return fmt.Sprintf("%s-%d", r.Drill.Name, r.Variation.Seed) }, test)
 }
+
+func TestHalfAnHourOfSteadyTrafficHasNoFinding(t *testing.T) {
+	steady := scenario("steady", func(v Variation) script {
+		tuning := v.warm()
+		tuning.MaxLifetime, tuning.LifetimeJitter = 5*time.Minute, time.Minute
+		traffic := []traffic{v.usual(), v.at(0.01, query(5*v.Hold))}
+		return script{tuning: tuning, dial: v.Dial / 4, instances: 2, calm: traffic, trouble: traffic}
+	})
+	if o := perform(t, Run{Drill: steady, Variation: Vary(1), Trouble: 30 * time.Minute}); len(o.Sightings) > 0 || o.Served == 0 {
+		t.Errorf("%d served\n%s", o.Served, describe(o))
+	}
+}
