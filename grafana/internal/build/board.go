@@ -55,7 +55,13 @@ func (b board) build() (dashboard.Dashboard, error) {
 			}
 		}
 	}
-	return d.Build()
+	built, err := d.Build()
+	if err != nil {
+		return built, err
+	}
+	// The SDK's default tucks these away in a menu.
+	built.Links[0].Placement, built.Annotations.List[0].Placement = nil, nil
+	return built, nil
 }
 
 func variable(name, label, from, labelName string) *dashboard.QueryVariableBuilder {

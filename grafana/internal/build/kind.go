@@ -92,6 +92,7 @@ func listing(empty string, columns ...column) kind {
 		Rename:  map[string]string{"service_name": "service", "alertname": "alert"},
 	}
 	look := table.NewPanelBuilder().ShowHeader(true).NoValue(empty).Align(common.FieldTextAlignmentAuto).
+		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{})).
 		CellOptions(common.TableCellOptions{TableAutoCellOptions: common.NewTableAutoCellOptions()})
 	for i, c := range columns {
 		fields.Rename["Value #"+string(rune('A'+i))] = c.name

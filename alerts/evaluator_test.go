@@ -1,0 +1,92 @@
+package alerts_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+var threeSecondBurst = poolStories[0]
+
+func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
+	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{ExternalURL: "https://example.com"})
+	telling.advance(onset)
+	var changes []string
+	var last model.Alert
+	for range 70 * time.Second / model.FrameLength {
+		telling.advance(model.FrameLength)
+		now := evaluate(evaluator, telling.report())[0]
+		if now.State != last.State {
+			changes = append(changes, fmt.Sprint(now.State, " ", telling.now.Sub(epoch)-onset))
+		}
+		last = now
+	}
+	if want := []string{"pending 250ms", "firing 1s", "resolved 1m3.25s"}; !slices.Equal(changes, want) {
+		t.Errorf("changes = %q, want %q", changes, want)
+	}
+	want := model.AlertAnnotations{
+		Summary:     "shop / orders: the pool is full and callers are waiting",
+		Description: "Full for 3 s on 1 of 1 instance; 100% of callers waited over 100 ms or gave up. Cause: the summary.",
+		Instances:   "shop-1", Cause: model.CauseOverload, Advice: "Do: this. Avoid: that.",
+		DashboardURL: "https://example.com/pool?service=shop&pool=orders", RunbookURL: "https://example.com/runbooks/alerts#poolexhausted",
+	}
+	if last.Annotations != want || !last.Since.Equal(epoch.Add(onset)) {
+		t.Errorf("alert = %+v", last)
+	}
+}
+
+func TestANewEvaluatorFindsAnAlertThatShouldStillFire(t *testing.T) {
+	telling := threeSecondBurst.begin()
+	telling.advance(onset + 30*time.Second)
+	if list := evaluate(alerts.NewEvaluator(alerts.Options{}), telling.report()); len(list) != 1 || list[0].State != model.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
+		t.Errorf("alerts = %+v", list)
+	}
+	telling.advance(time.Minute)
+	if list := evaluate(alerts.NewEvaluator(alerts.Options{}), telling.report()); len(list) != 0 {
+		t.Errorf("it raised what is over: %+v", list)
+	}
+}
+
+func TestASourceThatGoesSilentResolvesNothing(t *testing.T) {
+	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
+	telling.advance(onset + 2*time.Second)
+	report := telling.report()
+	evaluate(evaluator, report)
+
+	report.Now, report.Pools[0].Instances[0].Stale = report.Now.Add(time.Hour), true
+	if a := evaluate(evaluator, report)[0]; a.State != model.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
+		t.Errorf("while silent: %+v", a)
+	}
+	report.Pools = nil
+	if a := evaluate(evaluator, report)[0]; a.State != model.AlertResolved {
+		t.Errorf("once the pool is removed: %+v", a)
+	}
+}
+
+func TestALongExhaustionKeepsItsStartAndDoesNotUnderstateItself(t *testing.T) {
+	telling, evaluator := story{lasts: time.Hour, pool: stall}.begin(), alerts.NewEvaluator(alerts.Options{})
+	telling.advance(onset)
+	var a model.Alert
+	for range 10 {
+		telling.advance(20 * time.Second)
+		a = evaluate(evaluator, telling.report())[0]
+	}
+	if !a.Since.Equal(epoch.Add(onset)) || !strings.HasPrefix(a.Annotations.Description, "Full for at least") {
+		t.Errorf("alert = %+v", a)
+	}
+}
+
+func TestTheLastEntryThatSetsAThresholdWins(t *testing.T) {
+	options := alerts.Options{Thresholds: alerts.Thresholds{HarmShare: 0.02}, Pools: []alerts.PoolThresholds{
+		{Service: "shop", Thresholds: alerts.Thresholds{ExhaustedFor: 5 * time.Second, DialFailures: 9}},
+		{Pool: "orders", Thresholds: alerts.Thresholds{ExhaustedFor: 7 * time.Second}},
+	}}
+	if got := options.For("shop", "orders"); got.ExhaustedFor != 7*time.Second || got.DialFailures != 9 || got.HarmShare != 0.02 || got.KeepFiring != time.Minute {
+		t.Errorf("thresholds = %+v", got)
+	}
+}

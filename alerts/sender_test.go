@@ -1,0 +1,174 @@
+package alerts
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// These tests are about timing, so they run on a fake clock and end at the HTTP
+// transport. The endtoend package has the real Alertmanager.
+
+// wire records what one Alertmanager was sent.
+type wire struct {
+	mu          sync.Mutex
+	down, hangs bool
+	attempts    int
+	posts       []post
+}
+
+type post struct {
+	at time.Time
+	postableAlert
+}
+
+func (p post) resolved() bool { return !p.EndsAt.After(p.at) }
+
+func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
+	if w.hangs {
+		<-r.Context().Done()
+		return nil, r.Context().Err()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.attempts++; w.down {
+		return nil, io.ErrUnexpectedEOF
+	}
+	var batch []postableAlert
+	if err := json.NewDecoder(r.Body).Decode(&batch); err != nil {
+		return nil, err
+	}
+	for _, a := range batch {
+		w.posts = append(w.posts, post{time.Now(), a})
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+}
+
+func (w *wire) setDown(down bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.down = down
+}
+
+func (w *wire) seen() ([]post, int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.posts), w.attempts
+}
+
+func runSender(t *testing.T, wires ...*wire) *Sender {
+	t.Helper()
+	s, err := NewSender([]Alertmanager{{URL: "http://user:s3cret@a.invalid"}, {URL: "http://b.invalid"}}[:len(wires)], slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, w := range wires {
+		s.receivers[i].client.Transport = w
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	go s.Run(ctx)
+	return s
+}
+
+// offer hands over the same alerts after every frame for a while, and returns the last offer.
+func offer(s *Sender, d time.Duration, list ...model.Alert) []model.Alert {
+	for range d / model.FrameLength {
+		s.Offer(list)
+		time.Sleep(model.FrameLength)
+	}
+	return list
+}
+
+func firing(cause model.Cause) model.Alert {
+	return model.Alert{
+		Name: "PoolExhausted", State: model.AlertFiring, Since: time.Now(),
+		Labels: model.AlertLabels{Service: "shop", Pool: "orders"}, Annotations: model.AlertAnnotations{Cause: cause},
+	}
+}
+
+func TestAnAlertIsSentAtOnceThenResentThenResolved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var am wire
+		s, alert := runSender(t, &am), firing(model.CauseLeak)
+		offer(s, 50*time.Second, alert)
+		offer(s, 10*time.Minute)
+		posts, _ := am.seen()
+		if len(posts) != 5 || posts[0].at.Sub(alert.Since) > checkInterval || slices.IndexFunc(posts, post.resolved) != 4 {
+			t.Errorf("posts = %+v, want four firing and one resolved", posts)
+		}
+	})
+}
+
+func TestTheFirstSendWaitsTwoSecondsForTheCause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var am wire
+		s, alert := runSender(t, &am), firing("")
+		offer(s, 3*time.Second, alert)
+		alert.Annotations.Cause = model.CauseOverload
+		offer(s, time.Second, alert)
+		posts, _ := am.seen()
+		if len(posts) != 2 || posts[0].at.Sub(alert.Since) != 2*time.Second || posts[1].Annotations.Cause != model.CauseOverload {
+			t.Errorf("posts = %+v, want one after 2 s, and one as soon as the cause is known", posts)
+		}
+	})
+}
+
+func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
+	// An Alertmanager that goes down within its group_wait has told nobody either.
+	for _, upFor := range []time.Duration{0, 5 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			var am wire
+			s, alert := runSender(t, &am), firing(model.CauseLeak)
+			offer(s, upFor, alert)
+			am.setDown(true)
+			delivery := offer(s, time.Minute, alert)[0].Deliveries[0]
+			if delivery.Problem == "" || delivery.Alertmanager != "http://a.invalid" || strings.Contains(delivery.Problem, "s3cret") {
+				t.Errorf("delivery = %+v", delivery)
+			}
+			offer(s, time.Minute)
+			before, attempts := am.seen()
+			if attempts > 40 {
+				t.Errorf("%d attempts in two minutes is no backoff", attempts)
+			}
+
+			am.setDown(false)
+			back := time.Now()
+			offer(s, 5*time.Minute)
+			posts, _ := am.seen()
+			first, last := posts[len(before)], posts[len(posts)-1]
+			if first.resolved() || !first.StartsAt.Equal(alert.Since) || first.at.Sub(back) > longestBackoff {
+				t.Errorf("first = %+v, want it firing, soon, with its true start", first)
+			}
+			if !last.resolved() || last.at.Sub(first.at).Round(time.Second) != time.Minute {
+				t.Errorf("last = %+v, want it resolved a minute later", last)
+			}
+		})
+	}
+}
+
+func TestAnAlertmanagerThatHangsDelaysNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var well wire
+		s, alert := runSender(t, &wire{hangs: true}, &well), firing(model.CauseLeak)
+		deliveries := offer(s, time.Minute, alert)[0].Deliveries
+		if took := time.Since(alert.Since); took != time.Minute || deliveries[0].Problem == "" || !deliveries[1].Delivered.IsKnown() {
+			t.Errorf("a minute of offers took %s; deliveries = %+v", took, deliveries)
+		}
+		offer(s, 5*time.Minute)
+		posts, _ := well.seen()
+		if posts[0].at.Sub(alert.Since) > checkInterval || slices.IndexFunc(posts, post.resolved) != len(posts)-1 {
+			t.Errorf("posts = %+v, want it at once, and never again once resolved", posts)
+		}
+	})
+}

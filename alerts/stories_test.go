@@ -1,0 +1,131 @@
+package alerts_test
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// full fills the pool, and has each of a hundred callers wait for so long.
+func full(wait time.Duration) func(*model.PoolFrame) {
+	return func(f *model.PoolFrame) {
+		f.Active, f.Idle, f.Waiters, f.Full = model.Steady(10), model.Steady(0), model.Steady(20), f.Span
+		f.Wait, f.QueueWait = times(100, wait), times(100, wait)
+	}
+}
+
+func stall(f *model.PoolFrame) {
+	full(0)(f)
+	f.Acquired, f.Released, f.Wait, f.QueueWait, f.Hold = 0, 0, model.Sketch{}, model.Sketch{}, model.Sketch{}
+	f.Waiting = times(20, time.Second)
+}
+
+func dials(callers int64, each time.Duration) func(*model.PoolFrame) {
+	return func(f *model.PoolFrame) {
+		f.Opened[model.OpenDemand], f.DialWait = callers, times(callers, each)
+		f.Wait = model.MergeSketches(f.Wait, f.DialWait)
+	}
+}
+
+func replaces(reason model.CloseReason) func(*model.PoolFrame) {
+	return func(f *model.PoolFrame) { f.Opened[model.OpenRefill], f.Closed[reason] = 1, 1 }
+}
+
+func queued(use float64, oldest time.Duration, orders int64) func(*model.SaleFrame, *model.Books) {
+	return func(f *model.SaleFrame, _ *model.Books) {
+		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = model.Steady(int32(1000*use)), use, oldest, orders
+	}
+}
+
+func sessions(n int64) func(*model.Database, *model.DatabaseSample) {
+	return func(_ *model.Database, s *model.DatabaseSample) { s.Counts[model.SessionIdle] = n }
+}
+
+func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
+	return alerts.Options{Pools: []alerts.PoolThresholds{{Service: service, Pool: pool, Thresholds: limits}}}
+}
+
+const exhausted = "PoolExhausted"
+
+var poolStories = []story{
+	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: model.CauseOverload, fires: []string{exhausted}},
+	{name: "a stall in which no wait ends", lasts: time.Minute, pool: stall, fires: []string{exhausted}},
+	{name: "a stall seen by a source with no waiters' ages", lasts: time.Minute, fires: []string{exhausted},
+		facts: model.FactConnections | model.FactWaiters | model.FactWait | model.FactTimeouts,
+		pool:  func(f *model.PoolFrame) { stall(f); f.Waiting = model.Sketch{} }},
+	{name: "full with short waits", lasts: 2 * time.Minute, pool: full(5 * time.Millisecond), silent: exhausted},
+	{name: "half a second of long waits", lasts: 500 * time.Millisecond, pool: full(400 * time.Millisecond), silent: exhausted},
+	{name: "one caller in a thousand waits for long", lasts: time.Minute, silent: exhausted, pool: func(f *model.PoolFrame) {
+		full(0)(f)
+		f.Wait = model.MergeSketches(times(999, time.Millisecond), times(1, time.Second))
+	}},
+	{name: "within the pool's own wait budget", lasts: time.Minute, pool: full(400 * time.Millisecond), silent: exhausted,
+		options: forPool("shop", "orders", alerts.Thresholds{WaitBudget: time.Second})},
+	{name: "past a pool's own short wait budget", lasts: time.Minute, pool: full(40 * time.Millisecond), fires: []string{exhausted},
+		options: forPool("shop", "orders", alerts.Thresholds{WaitBudget: 10 * time.Millisecond})},
+	{name: "another pool has a longer budget", lasts: time.Minute, pool: full(400 * time.Millisecond), fires: []string{exhausted},
+		options: forPool("", "reports", alerts.Thresholds{WaitBudget: time.Second})},
+	{name: "disabled for the service", lasts: time.Minute, pool: stall, silent: exhausted,
+		options: forPool("shop", "", alerts.Thresholds{Disabled: []string{"poolexhausted"}})},
+
+	{name: "a timeout with a permit", lasts: model.FrameLength, fires: []string{"PoolAcquireTimeoutBehindGate"},
+		pool: func(f *model.PoolFrame) { f.Timeouts, f.TimeoutsBehindGate = 1, 1 }},
+	{name: "a timeout beside the gate", lasts: model.FrameLength, silent: "PoolAcquireTimeoutBehindGate",
+		pool: func(f *model.PoolFrame) { f.Timeouts = 1 }},
+
+	{name: "every dial fails", lasts: 3 * time.Second, fires: []string{"PoolDialsFailing"}, pool: func(f *model.PoolFrame) { f.DialsFailed = 2 }},
+	{name: "one dial fails", lasts: model.FrameLength, silent: "PoolDialsFailing", pool: func(f *model.PoolFrame) { f.DialsFailed = 1 }},
+
+	{name: "a peak meets slow dials", lasts: time.Second, pool: dials(5, 300*time.Millisecond), fires: []string{"PoolSlowToGrow"}},
+	{name: "a peak meets quick dials", lasts: time.Second, pool: dials(5, 10*time.Millisecond), silent: "PoolSlowToGrow"},
+	{name: "a lone caller meets a slow dial", lasts: model.FrameLength, pool: dials(1, time.Second), silent: "PoolSlowToGrow"},
+
+	{name: "cancelled queries destroy connections", lasts: time.Minute, pool: replaces(model.CloseCancelled), fires: []string{"PoolChurnHigh"}},
+	{name: "a short lifetime retires connections", lasts: time.Minute, pool: replaces(model.CloseLifetime), silent: "PoolChurnHigh"},
+
+	{name: "a leak is found", lasts: time.Minute, cause: model.CauseLeak, fires: []string{"PoolConnectionLeak"}},
+	{name: "one connection listens for hours", lasts: 2 * time.Minute, silent: "PoolConnectionLeak",
+		pool: func(f *model.PoolFrame) { f.OldestHolder = 5 * time.Hour }},
+}
+
+var saleStories = []story{
+	{name: "a queue stays nearly full", lasts: 6 * time.Minute, sale: queued(0.9, 10*time.Second, 100), fires: []string{"SaleQueueNearlyFull"}},
+	{name: "a queue is nearly full for two minutes", lasts: 2 * time.Minute, sale: queued(0.9, 10*time.Second, 100), silent: "SaleQueueNearlyFull"},
+	{name: "a full queue turns buyers away", lasts: time.Second, fires: []string{"SaleQueueNearlyFull"},
+		sale: func(f *model.SaleFrame, _ *model.Books) { f.QueueFull = 10 }},
+
+	{name: "the oldest entry is 40 s old", lasts: time.Minute, sale: queued(0.2, 40*time.Second, 100), fires: []string{"SaleQueueDelayHigh"}},
+	{name: "the oldest entry is 20 s old", lasts: time.Minute, sale: queued(0.2, 20*time.Second, 100), silent: "SaleQueueDelayHigh"},
+
+	{name: "consumers slow to a fifth", lasts: 3 * time.Minute, sale: queued(0.2, 10*time.Second, 20), fires: []string{"SaleConsumerSlow"}},
+	{name: "consumers are below the expected rate", lasts: 3 * time.Minute, sale: queued(0.2, 10*time.Second, 100), fires: []string{"SaleConsumerSlow"},
+		options: forPool("shop", "", alerts.Thresholds{OrdersPerMinute: 100_000})},
+	{name: "few orders and no backlog", lasts: 3 * time.Minute, sale: queued(0, 0, 1), silent: "SaleConsumerSlow"},
+
+	{name: "one order in ten fails", lasts: time.Minute, fires: []string{"SaleErrorRateHigh"},
+		sale: func(f *model.SaleFrame, _ *model.Books) { f.Failures = 10 }},
+	{name: "most buyers are told sold out or busy", lasts: time.Minute, silent: "SaleErrorRateHigh",
+		sale: func(f *model.SaleFrame, _ *model.Books) {
+			f.Answers[model.AnswerSoldOut], f.Answers[model.AnswerBusy] = 900, 900
+		}},
+
+	{name: "a dead letter", lasts: time.Minute, fires: []string{"SaleDeadLetters"},
+		sale: func(f *model.SaleFrame, _ *model.Books) { f.DeadLetters = model.Steady(1) }},
+	{name: "retries that succeed", lasts: time.Minute, silent: "SaleDeadLetters", sale: func(f *model.SaleFrame, _ *model.Books) { f.Retries = 5 }},
+
+	{name: "two audits disagree", lasts: time.Minute, fires: []string{"SaleBooksUnbalanced"}, sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 2 }},
+	{name: "one audit disagrees", lasts: time.Minute, silent: "SaleBooksUnbalanced", sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 1 }},
+}
+
+var sourceStories = []story{
+	{name: "95 of 100 sessions", lasts: time.Minute, database: sessions(95), fires: []string{"DatabaseConnectionsNearLimit"}},
+	{name: "85 of 100 sessions", lasts: time.Minute, database: sessions(85), silent: "DatabaseConnectionsNearLimit"},
+	{name: "a role is at its own limit", lasts: time.Minute, fires: []string{"DatabaseConnectionsNearLimit"},
+		database: func(db *model.Database, _ *model.DatabaseSample) {
+			db.Limits.Named = []model.NamedLimit{{Role: "shop", Limit: 20, Sessions: 20}}
+		}},
+
+	{name: "a target goes silent", lasts: time.Minute, target: func(t *model.Target) { t.Down = true }, fires: []string{"PoolwatchTargetDown"}},
+	{name: "a target misses one reading", lasts: time.Minute, target: func(t *model.Target) { t.Problem = "timeout" }, silent: "PoolwatchTargetDown"},
+}
