@@ -20,7 +20,7 @@ type stream struct {
 
 func listen(r *rig, at instance, query string) stream {
 	r.Helper()
-	response, err := client.Get(at.url() + "/seckill/events?" + query) //nolint:bodyclose // the stream outlives this call
+	response, err := client.Get(at.url() + "/seckill/events?" + query)
 	r.ok(err)
 	r.Cleanup(func() { _ = response.Body.Close() })
 	if kind := response.Header.Get("Content-Type"); response.StatusCode != http.StatusOK || kind != "text/event-stream" {
