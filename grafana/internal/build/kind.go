@@ -91,9 +91,8 @@ func listing(empty string, columns ...column) kind {
 		Exclude: map[string]bool{"Time": true, "Value": len(columns) == 0},
 		Rename:  map[string]string{"service_name": "service", "alertname": "alert"},
 	}
-	look := table.NewPanelBuilder().ShowHeader(true).NoValue(empty).Align(common.FieldTextAlignmentAuto).
-		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{})).
-		CellOptions(common.TableCellOptions{TableAutoCellOptions: common.NewTableAutoCellOptions()})
+	look := table.NewPanelBuilder().ShowHeader(true).NoValue(empty).
+		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{}))
 	for i, c := range columns {
 		fields.Rename["Value #"+string(rune('A'+i))] = c.name
 		look.OverrideByName(c.name, []dashboard.DynamicConfigValue{{Id: "unit", Value: c.unit}})

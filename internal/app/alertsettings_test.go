@@ -1,0 +1,42 @@
+package app_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAPoolsThresholdsLieOverTheGlobalOnes(t *testing.T) {
+	settings, err := readSettings(t, `wait_budget: 50ms
+alerts: {keep_firing: 2m, harm_share: 0.02}
+pools:
+  - {service: shop, wait_budget: 1s, alerts: {harm_share: 0.05}}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shop, bank := settings.AlertOptions().For("shop", "orders"), settings.AlertOptions().For("bank", "orders")
+	if shop.WaitBudget != time.Second || shop.HarmShare != 0.05 || shop.KeepFiring != 2*time.Minute || bank.WaitBudget != 50*time.Millisecond || bank.HarmShare != 0.02 {
+		t.Errorf("shop: %+v\nbank: %+v", shop, bank)
+	}
+}
+
+func TestWrongAlertSettingsAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"alertmanagers:\n  - u:s3cret@am:9093":                                         "poolwatch.yml:2: alertmanager 1: not an http:// or https:// URL",
+		"alertmanagers:\n  - {url: http://a, http_config: {tls_config: {ca_file: x}}}": "poolwatch.yml:2: alertmanager 1: http_config: unable to read CA",
+		"alerts:\n  harm_share: 5":                                                     "harm_share is 5; write a share below 1",
+		"alerts:\n  harm_share: 5%":                                                    "poolwatch.yml:2: ",
+		"alerts:\n  keep_firing: 60":                                                   "poolwatch.yml:2: this duration has no unit",
+		"alerts:\n  keep_firing: soon":                                                 `invalid duration "soon"`,
+		"alerts:\n  wait_budget: 1s":                                                   `poolwatch.yml:2: "wait_budget" is not a setting here`,
+		"alerts:\n  disabled: [PoolEmpty]":                                             `there is no alert "PoolEmpty"`,
+		"pools:\n  - {pool: a, alerts: {database_share: 0.5}}":                         "poolwatch.yml:2: pool 1: alerts: database_share is about a server",
+		"external_url: https://u:s3cret@example.com":                                   "the external URL must look like",
+	} {
+		_, err := readSettings(t, text)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%q: error = %v, want one with %q and no secret", text, err, want)
+		}
+	}
+}
