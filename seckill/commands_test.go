@@ -75,6 +75,7 @@ func TestAWrongFlagIsNamedAndNoPasswordShown(t *testing.T) {
 		serve + "--redis redis://:hunter2@%zz":                      "--redis must look like",
 		serve + "--database " + r.dsn + "&pool_size=3":              "pool_size is not a pool setting",
 		serve + "--database " + r.dsn + "&pool_max_conns=many":      "pool_max_conns",
+		serve + "--redis redis://:1/hunter2@" + gone:                "--redis must look like",
 		"serve --listen nowhere":                                    "--listen",
 		"audit --database postgres://a:hunter2@" + gone:             "reach PostgreSQL",
 		"audit --database postgres://a:hunter2@" + gone + ":x/shop": "--database must be",

@@ -93,7 +93,8 @@ func newRedis(address string) (redis.UniversalClient, error) {
 		return nil, nil
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Opaque != "" || u.Scheme == "" {
+	// A password with an unescaped "/" or "?" is read as other parts, which errors quote.
+	if err != nil || u.Opaque != "" || u.Scheme == "" || u.User == nil && strings.Contains(address, "@") {
 		return nil, errors.New("--redis must look like redis://host:6379 or redis+cluster://host:6379?addr=other:6379")
 	}
 	var cluster bool
