@@ -26,6 +26,7 @@ const (
 var errProblem = errors.New("found a problem")
 
 type commands struct {
+	Demo    demoCommand    `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
 	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
 	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
 	Grafana grafanaCommand `cmd:"" help:"Write the Grafana dashboards."`

@@ -36,6 +36,8 @@ type TargetSettings struct {
 	URL      config.Secret           `yaml:"url"`
 	Interval Duration                `yaml:"interval"`
 	HTTP     config.HTTPClientConfig `yaml:"http_config"`
+	// ControlToken is the one that the service's Watcher was given. Without it, controls do not reach the target.
+	ControlToken config.Secret `yaml:"control_token"`
 }
 
 // DatabaseSettings is one server to look at. In a file it may be just its DSN.

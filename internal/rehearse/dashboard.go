@@ -16,12 +16,14 @@ type Scene struct {
 	Targets []string
 	// Database is empty when the run goes without the database's view.
 	Database string
+	// ControlToken is what its targets take controls with, if they do.
+	ControlToken string
 }
 
 // AddTo returns the settings with the scene's sources added.
 func (s Scene) AddTo(settings app.Settings) app.Settings {
 	for _, url := range s.Targets {
-		settings.Targets = append(settings.Targets, app.TargetSettings{URL: config.Secret(url)})
+		settings.Targets = append(settings.Targets, app.TargetSettings{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken)})
 	}
 	if s.Database != "" {
 		name := s.Pool.String()

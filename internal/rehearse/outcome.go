@@ -51,6 +51,16 @@ func (o Outcome) Window() model.PoolWindow {
 	return window
 }
 
+// AdviceOn returns a report's advice on one pool.
+func AdviceOn(report *model.Report, pool model.PoolKey) model.Advice {
+	if report != nil {
+		if i := slices.IndexFunc(report.Advice, func(a model.Advice) bool { return a.PoolKey == pool }); i >= 0 {
+			return report.Advice[i]
+		}
+	}
+	return model.Advice{PoolKey: pool}
+}
+
 // Trouble sums up the pool's frames, and its gate's, since the trouble began.
 func (o Outcome) Trouble() (model.PoolFrame, model.GateFrame) {
 	w := o.Window()

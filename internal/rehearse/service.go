@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -24,7 +22,7 @@ const healthCheck = 250 * time.Millisecond
 
 // service is one instance of the application, instrumented as a user's would be.
 type service struct {
-	feed string
+	url string
 	// One of pool and db is set.
 	pool *pgxpool.Pool
 	db   *sql.DB
@@ -39,7 +37,7 @@ func (st *stage) startService(ctx context.Context, key model.PoolKey, instance, 
 	w := poolwatch.New(poolwatch.Options{Service: key.Service, Instance: instance})
 	st.atEnd(w.Close)
 	s = &service{}
-	if s.feed, err = st.serveFeed(w); err != nil {
+	if s.url, err = st.serve(w.Handler()); err != nil {
 		return nil, err
 	}
 	config, err := pgxpool.ParseConfig(dsn)
@@ -68,18 +66,6 @@ func (st *stage) startService(ctx context.Context, key model.PoolKey, instance, 
 	}
 	st.atEnd(s.close)
 	return s, nil
-}
-
-func (st *stage) serveFeed(w *poolwatch.Watcher) (url string, err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	server := &http.Server{Handler: w.Handler(), ReadHeaderTimeout: time.Minute}
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(listener) }) // It fails only by being closed.
-	st.atEnd(func() { _ = server.Close(); serving.Wait() })
-	return "http://" + listener.Addr().String() + "/poolwatch/feed", nil
 }
 
 // filled reports whether the pool has opened its minimum.

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,6 +34,28 @@ type stage struct {
 }
 
 func (st *stage) atEnd(cleanup func()) { st.cleanups = append(st.cleanups, cleanup) }
+
+// background runs work until the stage closes.
+func (st *stage) background(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	st.atEnd(func() { stop(); running.Wait() })
+}
+
+// serve answers on a free loopback port until the stage closes.
+func (st *stage) serve(handler http.Handler) (url string, err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	st.background(func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { _ = server.Close() })
+		_ = server.Serve(listener) // It fails only by being closed.
+	})
+	return "http://" + listener.Addr().String(), nil
+}
 
 func (st *stage) close() {
 	// A pool waits for its connections to close, and with the network gone they all do at once.
@@ -94,7 +119,7 @@ func (st *stage) awaitFilled(ctx context.Context) error {
 // targets are what a dashboard reads.
 func (st *stage) targets() (urls []string) {
 	for _, s := range st.services {
-		urls = append(urls, s.feed)
+		urls = append(urls, s.url+"/poolwatch/feed")
 	}
 	if st.pooler != nil {
 		urls = append(urls, "pgbouncer://postgres@"+st.pooler.Addr()+"?sslmode=disable")
