@@ -1,0 +1,161 @@
+package grafana_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/config"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/load"
+	"github.com/poolwatch/poolwatch/internal/local"
+	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+const poolSize = 6
+
+// scrapedSale is a queued sale, the dashboard that watches it, and a Prometheus that scrapes both.
+type scrapedSale struct {
+	url           string
+	pool          *pgxpool.Pool
+	dashboard     *app.App
+	prometheusURL string
+	waves         int
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func runUntilTheEnd(t *testing.T, run func(context.Context) error) {
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(running.Wait)
+}
+
+func startScrapedSale(t *testing.T) *scrapedSale {
+	t.Helper()
+	s, dsn := &scrapedSale{}, localtest.Database(t)
+	s.startSale(t, dsn)
+
+	var err error
+	s.dashboard, err = app.New(app.Settings{
+		Listen: "127.0.0.1:0", Data: t.TempDir(),
+		Targets: []app.TargetSettings{{URL: config.Secret(s.url)}}, Databases: []app.DatabaseSettings{{DSN: config.Secret(dsn)}},
+	}, app.Options{})
+	check(t, err)
+	runUntilTheEnd(t, s.dashboard.Run)
+
+	rules, err := alerts.Rules(alerts.Options{})
+	check(t, err)
+	s.prometheusURL = localtest.Prometheus(t, local.PrometheusOptions{
+		Files: map[string]string{"rules.yml": string(rules)},
+		Config: strings.ReplaceAll(fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [rules.yml],
+			scrape_configs: [{job_name: all, static_configs: [{targets: [%q, %q, %q]}]}]}`, s.url, s.dashboard.URL(), exportAdvice(t)), "http://", ""),
+	}).URL()
+	return s
+}
+
+// exportAdvice serves given advice through the dashboard's collector, so that
+// the advice panels have data whatever is recommended for, or withheld from, so short a sale.
+func exportAdvice(t *testing.T) (url string) {
+	var exported metrics.Reports
+	exported.Add(&model.Report{Advice: []model.Advice{{PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Settings: []model.Recommendation{
+		{Name: model.SettingMinIdle, Current: model.Known(0.0), Recommended: model.Known(6.0)},
+		{Name: model.SettingMaxLifetime, Current: model.Known(3600.0), Recommended: model.Known(1800.0)},
+	}}}})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(&exported)
+	server := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func (s *scrapedSale) startSale(t *testing.T, dsn string) {
+	t.Helper()
+	w := poolwatch.New(poolwatch.Options{Service: "shop", Instance: "shop-1"})
+	t.Cleanup(w.Close)
+	cfg, err := pgxpool.ParseConfig(dsn)
+	check(t, err)
+	cfg.MaxConns = poolSize
+	s.pool, err = pgxwatch.NewPool(t.Context(), w, "orders", cfg)
+	check(t, err)
+	t.Cleanup(s.pool.Close)
+	rdb := redis.NewClient(&redis.Options{Addr: localtest.Redis(t, local.RedisOptions{}).Addr()})
+	t.Cleanup(func() { _ = rdb.Close() })
+
+	sale, err := seckill.New(t.Context(), seckill.Config{Pool: s.pool, Redis: rdb, Watcher: w, Log: slog.New(slog.DiscardHandler)})
+	check(t, err)
+	_, err = sale.Open(t.Context(), seckill.Product{ID: "7", Stock: 100_000})
+	check(t, err)
+	runUntilTheEnd(t, sale.Run)
+
+	registry, mux := prometheus.NewRegistry(), http.NewServeMux()
+	registry.MustRegister(w)
+	mux.Handle("/seckill/", sale)
+	mux.Handle("/poolwatch/", w.Handler())
+	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.url = server.URL
+}
+
+// sell sends a second of new buyers to a cold pool, and waits for their orders.
+func (s *scrapedSale) sell(t *testing.T) {
+	t.Helper()
+	s.waves++
+	s.pool.Reset()
+	_, err := load.Run(t.Context(), load.Plan{
+		URLs: []string{s.url}, Product: "7", Buyers: 300, Rate: 300, Prefix: fmt.Sprintf("wave-%d-", s.waves), Follow: true, Persist: true,
+	})
+	check(t, err)
+}
+
+// exhaust takes every connection and asks for more, until the dashboard has an alert and a finding.
+func (s *scrapedSale) exhaust(t *testing.T) {
+	t.Helper()
+	ctx, giveUp := context.WithCancel(t.Context())
+	var holding, callers sync.WaitGroup
+	defer callers.Wait()
+	defer giveUp()
+	holding.Add(poolSize)
+	for range poolSize {
+		callers.Go(func() {
+			first, err := s.pool.Acquire(ctx)
+			if holding.Done(); err == nil {
+				defer first.Release()
+				holding.Wait()
+				_ = s.pool.Ping(ctx)
+			}
+		})
+	}
+	localtest.Eventually(t, "an alert with a cause", func() bool {
+		report, _ := s.dashboard.Latest()
+		first := report.Alerts[0]
+		return first.Name == "PoolExhausted" && first.State == model.AlertFiring && first.Annotations.Cause != "" && time.Since(first.Since) > 2*time.Second
+	})
+}
