@@ -116,3 +116,10 @@ func eventsWithin(events []Event, r Range) []Event {
 	}
 	return kept
 }
+
+// Window returns the recording's pool with all its frames, as of their end.
+func (r Recording) Window() PoolWindow {
+	w := r.Report.Pools[0]
+	w.Now = r.Range.To
+	return w
+}

@@ -1,0 +1,194 @@
+package history
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// Past either bound, an incident's frames are left to the ordinary history.
+	maxCapture      = 15 * time.Minute
+	maxCaptureBytes = 96 << 20
+	// fullMarginInstances is how many instances' two minutes fit in half of maxCaptureBytes.
+	fullMarginInstances = 100
+)
+
+// capture is an incident that is still being written. It is stored with each step, so a restart carries on.
+type capture struct {
+	Incident model.Incident `json:"incident"`
+	// Troubled is when the pool was last in trouble, and Harmed when a caller was last harmed.
+	Troubled time.Time `json:"troubled"`
+	Harmed   time.Time `json:"harmed"`
+	// Worst ranks the moment whose report is kept; it is negative before the first.
+	Worst int64 `json:"worst"`
+	// Findings has the latest word on each cause, the root cause first.
+	Findings []model.Finding `json:"findings"`
+	Advice   []model.Advice  `json:"advice"`
+	Alerts   []model.Alert   `json:"alerts"`
+	// Frames and Samples are how far the pool's and the database's have been taken.
+	Frames  time.Time `json:"frames"`
+	Samples time.Time `json:"samples"`
+	Parts   int       `json:"parts"`
+	Bytes   int       `json:"bytes"`
+}
+
+func newCapture(w model.PoolWindow, since time.Time) *capture {
+	from := since.Add(-min(margin, margin*fullMarginInstances/time.Duration(len(w.Instances))))
+	return &capture{Incident: model.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from}
+}
+
+func loadCaptures(db session, now time.Time) (captures []*capture, err error) {
+	stored, err := list[[]byte](db, "list captures")
+	for _, text := range stored {
+		c := &capture{}
+		if err := unmarshal(text, c); err != nil {
+			return nil, err
+		}
+		// After a short absence the feeds fill the gap; give the diagnosis time to see the trouble again.
+		if now.Sub(c.Troubled) < margin {
+			c.Troubled = now
+		}
+		captures = append(captures, c)
+	}
+	return captures, err
+}
+
+func (c *capture) complete(now time.Time) bool {
+	until, over := c.Incident.Until.Get()
+	return over && now.Sub(until) > margin
+}
+
+func (c *capture) advance(db session, report *model.Report) error {
+	w, present := report.Pool(c.Incident.PoolKey)
+	if !c.Incident.Until.IsKnown() && c.Worst >= 0 && report.Now.Sub(c.Troubled) > quietTime {
+		c.end()
+	}
+	if present {
+		if !c.Incident.Until.IsKnown() {
+			if err := c.follow(db, w, report); err != nil {
+				return err
+			}
+		}
+		if err := c.takeFrames(db, w, report); err != nil {
+			return err
+		}
+	}
+	var state []byte
+	if !c.complete(report.Now) {
+		var err error
+		if state, err = json.Marshal(c); err != nil {
+			return err
+		}
+	}
+	return putIncident(db, c.Incident, state)
+}
+
+// end dates the incident's end from its last harm or, if it harmed nobody, its last finding.
+func (c *capture) end() {
+	until := c.Troubled
+	if c.Harmed.After(c.Incident.Since) {
+		until = c.Harmed
+	}
+	c.Incident.Until = model.Known(until)
+}
+
+// follow keeps up with an incident that is under way.
+func (c *capture) follow(db session, w model.PoolWindow, report *model.Report) error {
+	if _, troubled := troubleSince(w, report.Findings); troubled {
+		c.Troubled = report.Now
+	}
+	if c.Worst < 0 {
+		if err := putIncident(db, c.Incident, nil); err != nil {
+			return err
+		}
+	}
+	// A moment with a named cause tells more than any without.
+	const explained = 1 << 40
+	active, rank := activeOn(w.PoolKey, report.Findings), w.Summary(writeInterval).Harm(w.WaitBudget).Harmed
+	if len(active) > 0 && active[0].Cause != model.CauseUnexplained {
+		rank += explained
+	}
+	worse := rank > c.Worst
+	c.conclude(active, worse, report)
+	if worse {
+		c.Worst = rank
+		if _, err := putPart(db, c.Incident.ID, partMoment, model.Report{Snapshot: momentOf(w, report)}); err != nil {
+			return err
+		}
+	}
+	_, err := putPart(db, c.Incident.ID, partConclusions, model.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
+	return err
+}
+
+// conclude keeps the findings of the worst moment first, then any others that came up.
+func (c *capture) conclude(active []model.Finding, worse bool, report *model.Report) {
+	lead, rest := c.Findings, active
+	if worse {
+		lead, rest = active, c.Findings
+	}
+	c.Findings = slices.Clone(lead)
+	for _, finding := range rest {
+		known := slices.ContainsFunc(c.Findings, func(f model.Finding) bool { return f.Cause == finding.Cause })
+		if !known && (finding.Cause != model.CauseUnexplained || len(c.Findings) == 0) {
+			c.Findings = append(c.Findings, finding)
+		}
+	}
+	if len(c.Findings) > 0 {
+		c.Incident.Cause, c.Incident.Summary = c.Findings[0].Cause, c.Findings[0].Summary
+	}
+	c.Advice = adviceOn(c.Incident.PoolKey, report)
+	c.Alerts = nil
+	for _, alert := range report.Alerts {
+		if alert.Labels.Service == c.Incident.Service && alert.Labels.Pool == c.Incident.Pool && alert.State == model.AlertFiring {
+			alert.Deliveries = nil
+			c.Alerts = append(c.Alerts, alert)
+		}
+	}
+}
+
+// takeFrames counts the frames that every instance has now reported, and stores them as the next part.
+func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Report) error {
+	var arrived news[model.PoolFrame]
+	for _, in := range w.Instances {
+		arrived.add(in.Presence, in.Frames, nil)
+	}
+	fresh := model.Range{From: c.Frames, To: cmp.Or(arrived.settled, arrived.latest)}
+	if fresh.Length() <= 0 {
+		return nil
+	}
+	c.Frames = fresh.To
+	if !c.Incident.Until.IsKnown() {
+		c.count(w, fresh)
+	}
+	if c.Bytes > maxCaptureBytes || c.Parts > 0 && fresh.From.Sub(c.Incident.Since) > maxCapture {
+		return nil
+	}
+	part := framesOf(w, report, fresh)
+	if w.Database != nil {
+		samples := model.Between(w.Database.Samples, c.Samples, report.Now)
+		if len(samples) > 0 {
+			part.Databases, c.Samples = []model.Database{{Samples: withoutSessions(samples)}}, samples[len(samples)-1].End
+		}
+	}
+	c.Parts++
+	size, err := putPart(db, c.Incident.ID, c.Parts, model.Report{Snapshot: part})
+	c.Bytes += size
+	return err
+}
+
+func (c *capture) count(w model.PoolWindow, fresh model.Range) {
+	if fresh.From.Before(c.Incident.Since) {
+		fresh.From = c.Incident.Since
+	}
+	timeline := w.Timeline(fresh, model.FrameLength)
+	c.Incident.Toll.Add(timeline, w.WaitBudget)
+	for _, f := range timeline.Pool {
+		if f.Harm(w.WaitBudget).Hurts() {
+			c.Harmed = f.End
+		}
+	}
+}

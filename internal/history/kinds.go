@@ -1,0 +1,125 @@
+package history
+
+import (
+	"bytes"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// kind is how one kind of frame is stored and merged.
+type kind[F model.Framed] struct {
+	name string
+	// code lists the fields. Any change to it needs a new schemaVersion.
+	code  func(*codec, *F)
+	merge func(model.Axis, []F) F
+	// load says how busy a frame was, where peaks are looked for.
+	load func(F) int64
+}
+
+var (
+	poolKind     = kind[model.PoolFrame]{name: "pool", code: codePool, merge: model.MergePoolFrames, load: demand}
+	gateKind     = kind[model.GateFrame]{name: "gate", code: codeGate, merge: model.MergeGateFrames}
+	saleKind     = kind[model.SaleFrame]{name: "sale", code: codeSale, merge: model.MergeSaleFrames}
+	sessionsKind = kind[model.DatabaseSample]{name: "sessions", code: codeSessions, merge: model.MergeDatabaseSamples}
+)
+
+// demand adds the callers that arrive in a second to those already there, so
+// that it also ranks the frames of a source that gives only one of the two.
+func demand(f model.PoolFrame) int64 {
+	return int64(f.Rate(f.Attempts)) + int64(f.Active.Max) + int64(f.Waiters.Max)
+}
+
+func codePool(c *codec, f *model.PoolFrame) {
+	c.period(&f.Period)
+	number(c, &f.Limit)
+	c.gauges(&f.Total, &f.Idle, &f.Active, &f.Opening, &f.Waiters)
+	c.durations(&f.Lag, &f.Full, &f.OldestHolder)
+	c.counts(&f.Attempts, &f.Acquired, &f.Timeouts, &f.Refused, &f.Released, &f.TimeoutsBehindGate, &f.DialsFailed)
+	enumerated(c, f.Opened[:], number)
+	enumerated(c, f.Closed[:], number)
+	if n := c.length(len(f.Errors)); c.reading && n > 0 {
+		f.Errors = make(model.ErrorCounts, n)
+	}
+	for i := range f.Errors {
+		c.text((*string)(&f.Errors[i].Code))
+		c.counts(&f.Errors[i].Count)
+	}
+	c.sketches(&f.Wait, &f.QueueWait, &f.DialWait, &f.Waiting, &f.Hold, &f.Dial)
+}
+
+func codeGate(c *codec, f *model.GateFrame) {
+	c.period(&f.Period)
+	number(c, &f.Permits)
+	c.gauges(&f.InUse, &f.Waiters)
+	c.counts(&f.Attempts, &f.Admitted, &f.QueueFull, &f.TimedOut, &f.Cancelled)
+	c.sketches(&f.Wait, &f.Hold)
+}
+
+func codeSale(c *codec, f *model.SaleFrame) {
+	c.period(&f.Period)
+	enumerated(c, f.Stages[:], func(c *codec, stage *model.StageFrame) {
+		c.counts(&stage.Passed, &stage.Dropped, &stage.Failed)
+		c.sketches(&stage.Latency)
+	})
+	enumerated(c, f.Answers[:], number)
+	c.sketches(&f.Latency)
+	c.counts(&f.Orders, &f.Failures, &f.Retries, &f.QueueFull)
+	c.gauges(&f.StockLeft, &f.QueueDepth, &f.DeadLetters)
+	c.durations(&f.OldestEntry)
+	fraction(c, &f.QueueUse, 10_000)
+}
+
+func codeSessions(c *codec, s *model.DatabaseSample) {
+	c.period(&s.Period)
+	c.durations(&s.Took)
+	enumerated(c, s.Counts[:], number)
+}
+
+func (k kind[F]) encode(frames ...F) []byte {
+	var c codec
+	for i := range frames {
+		k.code(&c, &frames[i])
+	}
+	return c.data
+}
+
+// decode appends the frames in data to frames.
+func (k kind[F]) decode(frames []F, data []byte) ([]F, error) {
+	c := codec{data: data, reading: true}
+	for len(c.data) > 0 {
+		var blank F
+		frames = append(frames, blank)
+		k.code(&c, &frames[len(frames)-1])
+	}
+	if c.failed {
+		return nil, errUnreadable
+	}
+	return frames, nil
+}
+
+var compressors = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+
+func compress(plain []byte) []byte {
+	var packed bytes.Buffer
+	w := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(w)
+	w.Reset(&packed)
+	_, _ = w.Write(plain) // A buffer takes everything.
+	_ = w.Close()
+	return packed.Bytes()
+}
+
+func decompress(packed []byte) (plain []byte, err error) {
+	r, err := zlib.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		plain, err = io.ReadAll(r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
+	}
+	return plain, nil
+}

@@ -1,0 +1,52 @@
+package history
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// secondsAge is how long one-second detail is kept.
+	secondsAge = 24 * time.Hour
+	// maxIncidents bounds the list that every page's shading looks through.
+	maxIncidents   = 1000
+	expireInterval = time.Minute
+	// To meet the size limit, seconds give way first, but not the last few minutes of them.
+	leastSecondsAge, leastAge = 10 * time.Minute, 15 * time.Minute
+)
+
+// expire deletes what is too old, then the oldest of the rest until the history
+// fits its size. Recordings and chosen evidence stay.
+func (r *recorder) expire(db session, now time.Time) error {
+	seconds, rest := min(secondsAge, r.options.MaxAge), r.options.MaxAge
+	for {
+		var used int64
+		oldest := now.Add(-rest)
+		err := errors.Join(
+			db.exec("expire slots", tierSeconds, now.Add(-seconds-time.Minute).Unix()),
+			db.exec("expire slots", tierMinute, oldest.Add(-time.Minute).Unix()),
+			db.exec("expire slots", tierHour, oldest.Add(-time.Hour).Unix()),
+			db.exec("expire events", oldest.Unix()),
+			db.exec("expire incidents", oldest.Unix(), maxIncidents),
+			db.one("used bytes", nil, &used),
+		)
+		switch {
+		case err != nil:
+			return err
+		case used <= r.options.MaxBytes || rest <= leastAge:
+			return r.forgetEmptySeries(db)
+		case seconds > leastSecondsAge:
+			seconds -= seconds / 8
+		default:
+			rest -= rest / 8
+		}
+	}
+}
+
+func (r *recorder) forgetEmptySeries(db session) error {
+	gone, err := list[int64](db, "expire series")
+	maps.DeleteFunc(r.series, func(_ seriesKey, s *series) bool { return slices.Contains(gone, s.id) })
+	return err
+}

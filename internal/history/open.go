@@ -1,0 +1,123 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// schemaVersion covers the tables and the encoding of frames.
+	schemaVersion = 1
+	fileName      = "history.db"
+	maxReaders    = 4
+	// In WAL mode, synchronous(NORMAL) loses nothing when the process is killed, and saves a sync each second.
+	pragmas = "_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)"
+)
+
+func (s *Store) path() string { return filepath.Join(s.options.Dir, fileName) }
+
+func (s *Store) openFile() (err error) {
+	if err := os.MkdirAll(s.options.Dir, 0o700); err != nil {
+		return fmt.Errorf("cannot use the data directory: %w", err)
+	}
+	if s.lock, err = lockDirectory(s.options.Dir); err != nil {
+		return err
+	}
+	path, err := filepath.Abs(s.path())
+	if err != nil {
+		return err
+	}
+	source := (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas}).String()
+	if s.writer, err = openDatabase(source, 1); err != nil {
+		return err
+	}
+	if s.readers, err = openDatabase(source+"&_pragma=query_only(1)", maxReaders); err != nil {
+		return err
+	}
+	if err = s.prepare(); err != nil && !isDamage(err) && !isFull(err) {
+		err = fmt.Errorf("%s: %w", s.path(), err)
+	}
+	return err
+}
+
+func (s *Store) openMemory() (err error) {
+	if s.writer, err = openDatabase("file::memory:?"+pragmas, 1); err != nil {
+		return err
+	}
+	s.readers = s.writer
+	return s.prepare()
+}
+
+func openDatabase(source string, connections int) (*sql.DB, error) {
+	db, err := sql.Open("sqlite", source)
+	if err == nil {
+		db.SetMaxOpenConns(connections)
+		db.SetMaxIdleConns(connections)
+	}
+	return db, err
+}
+
+// lockDirectory takes a lock that the system gives back however the process ends.
+func lockDirectory(dir string) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(dir, "history.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the data directory: %w", err)
+	}
+	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("another dashboard is using %s; stop it, or give this one a --data directory of its own", dir)
+	}
+	return lock, err
+}
+
+// prepare looks at the version before it writes anything, and creates the tables in a new file.
+func (s *Store) prepare() error {
+	ctx := context.Background()
+	var version, tables int
+	if err := s.writer.QueryRowContext(ctx, statements["identify"]).Scan(&version, &tables); err != nil {
+		return err
+	}
+	switch {
+	case version > schemaVersion:
+		return fmt.Errorf("a newer poolwatch wrote it (version %d; this one reads %d); upgrade, or give --data another directory", version, schemaVersion)
+	case version == 0 && tables > 0:
+		return errors.New("it belongs to another program; give --data another directory")
+	}
+	if _, err := s.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	return s.change(ctx, func(db session) (_ bool, err error) {
+		if version == 0 {
+			_, err = db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, schemaVersion))
+		}
+		return true, err
+	})
+}
+
+// errUnreadable is damage inside a row, which SQLite cannot see.
+var errUnreadable = errors.New("a stored row cannot be decoded")
+
+func isDamage(err error) bool {
+	code := codeOf(err) & 0xff
+	return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || errors.Is(err, errUnreadable)
+}
+
+func isFull(err error) bool {
+	return codeOf(err) == sqlite3.SQLITE_FULL || codeOf(err) == sqlite3.SQLITE_IOERR_SHMSIZE || errors.Is(err, syscall.ENOSPC)
+}
+
+func codeOf(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code()
+	}
+	return sqlite3.SQLITE_OK
+}

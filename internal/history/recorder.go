@@ -1,0 +1,229 @@
+package history
+
+import (
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// packDelay is how long after its end a minute is left open for late frames.
+	packDelay = 10 * time.Second
+	// packsAtOnce spreads a large fleet's rollups over the minute, so that no write is held up.
+	packsAtOnce = 250
+)
+
+// recorder is how far the writing has got. All of it can be read back from the database.
+type recorder struct {
+	options  Options
+	series   map[seriesKey]*series
+	captures []*capture
+	expired  time.Time
+}
+
+type seriesKey struct {
+	kind string
+	model.Subject
+}
+
+func (k seriesKey) columns() []any { return []any{k.kind, k.Service, k.Pool, k.Instance, k.Database} }
+
+type series struct {
+	id    int64
+	facts model.Facts
+	// Slots that end by written are final. oldestLoose is 0 when all are packed.
+	written     time.Time
+	oldestLoose int64
+}
+
+var rollUps = map[string]func(session, int64, time.Time) error{
+	poolKind.name: poolKind.rollUp, gateKind.name: gateKind.rollUp, saleKind.name: saleKind.rollUp, sessionsKind.name: sessionsKind.rollUp,
+}
+
+func loadRecorder(db session, options Options, now time.Time) (*recorder, error) {
+	r := &recorder{options: options, series: map[seriesKey]*series{}, expired: now}
+	err := db.query("list series", nil, func(rows *sql.Rows) error {
+		var key seriesKey
+		var s series
+		var written int64
+		err := rows.Scan(&s.id, &key.kind, &key.Service, &key.Pool, &key.Instance, &key.Database, &s.facts, &s.oldestLoose, &written)
+		s.written = time.Unix(written, 0)
+		r.series[key] = &s
+		return err
+	})
+	if err == nil {
+		r.captures, err = loadCaptures(db, now)
+	}
+	return r, err
+}
+
+// record reports whether the incidents changed.
+func (r *recorder) record(db session, report *model.Report, known []model.Incident) (bool, error) {
+	if err := r.recordFrames(db, report); err != nil {
+		return false, err
+	}
+	changed, err := r.recordIncidents(db, report, known)
+	if err == nil {
+		err = r.pack(db, report.Now)
+	}
+	if err == nil && report.Now.Sub(r.expired) >= expireInterval {
+		changed, r.expired, err = true, report.Now, r.expire(db, report.Now)
+	}
+	return changed, err
+}
+
+func (r *recorder) recordFrames(db session, report *model.Report) error {
+	for _, w := range report.Pools {
+		if err := r.recordPool(db, model.Subject{PoolKey: w.PoolKey}, w); err != nil {
+			return err
+		}
+		// A lone instance is the whole service.
+		for i := 0; i < len(w.Instances) && len(w.Instances) > 1; i++ {
+			one := w
+			one.Instances = w.Instances[i : i+1]
+			if err := r.recordPool(db, model.Subject{PoolKey: w.PoolKey, Instance: w.Instances[i].Instance}, one); err != nil {
+				return err
+			}
+		}
+	}
+	for _, w := range report.Sales {
+		n := news[model.SaleFrame]{of: model.Subject{PoolKey: model.PoolKey{Service: w.Service}}}
+		for _, in := range w.Instances {
+			n.add(in.Presence, in.Frames, in.Events)
+		}
+		if err := saleKind.write(db, r, n); err != nil {
+			return err
+		}
+	}
+	for _, d := range report.Databases {
+		n := news[model.DatabaseSample]{of: model.Subject{Database: d.Name()}}
+		n.add(model.Presence{Stale: d.Silent(report.Now)}, d.Samples, nil)
+		if err := sessionsKind.write(db, r, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recorder) recordPool(db session, of model.Subject, w model.PoolWindow) error {
+	pools, gates := news[model.PoolFrame]{of: of, facts: w.Facts()}, news[model.GateFrame]{of: of}
+	for _, in := range w.Instances {
+		pools.add(in.Presence, in.Frames, in.Events)
+		for _, gate := range in.Gates {
+			gates.add(in.Presence, gate.Frames, gate.Events)
+		}
+	}
+	if err := poolKind.write(db, r, pools); err != nil {
+		return err
+	}
+	return gateKind.write(db, r, gates)
+}
+
+// news is what a report holds of one series, from each of its instances.
+type news[F model.Framed] struct {
+	of     model.Subject
+	facts  model.Facts
+	frames [][]F
+	events [][]model.Event
+	step   time.Duration
+	// settled is how far every live instance has reported, and latest how far any has.
+	settled, latest time.Time
+}
+
+func (n *news[F]) add(from model.Presence, frames []F, events []model.Event) {
+	if len(frames) == 0 {
+		return
+	}
+	n.frames, n.events = append(n.frames, frames), append(n.events, events)
+	n.step = max(n.step, time.Second, from.Resolution.Round(time.Second))
+	end := frames[len(frames)-1].When().End
+	if end.After(n.latest) {
+		n.latest = end
+	}
+	if !from.Stale && (n.settled.IsZero() || end.Before(n.settled)) {
+		n.settled = end
+	}
+}
+
+// write stores every slot that is not final yet, so an unfinished one is written again next time.
+func (k kind[F]) write(db session, r *recorder, n news[F]) error {
+	if len(n.frames) == 0 {
+		return nil
+	}
+	s, err := r.find(db, seriesKey{k.name, n.of}, n.facts)
+	if err != nil {
+		return err
+	}
+	for i, frames := range n.frames {
+		n.frames[i] = model.Between(frames, s.written, n.latest)
+	}
+	for _, frame := range model.Resample(n.frames, n.step, k.merge) {
+		at := floor(frame.When().End.Add(-1), n.step).Unix()
+		if err := db.exec("put slot", s.id, tierLoose, at, 0, k.encode(frame)); err != nil {
+			return err
+		}
+		if s.oldestLoose == 0 || at < s.oldestLoose {
+			s.oldestLoose = at
+		}
+	}
+	if err := writeEvents(db, s, n.events); err != nil {
+		return err
+	}
+	final := n.latest
+	if !n.settled.IsZero() {
+		final = floor(n.settled, n.step)
+	}
+	if final.After(s.written) {
+		s.written = final
+	}
+	return nil
+}
+
+func writeEvents(db session, s *series, instances [][]model.Event) error {
+	for _, events := range instances {
+		for _, event := range events {
+			if !event.IsLandmark() || event.At.Before(s.written.Add(-packDelay)) {
+				continue
+			}
+			text, err := json.Marshal(event)
+			if err == nil {
+				err = db.exec("put event", s.id, event.At.Unix(), string(text))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *recorder) find(db session, key seriesKey, facts model.Facts) (*series, error) {
+	s := r.series[key]
+	if s != nil && s.facts == facts {
+		return s, nil
+	}
+	if s == nil {
+		s = &series{}
+		r.series[key] = s
+	}
+	s.facts = facts
+	return s, db.one("put series", append(key.columns(), facts), &s.id)
+}
+
+// pack rolls up the minutes that are over.
+func (r *recorder) pack(db session, now time.Time) error {
+	over, budget := floor(now.Add(-packDelay), time.Minute).Unix(), packsAtOnce
+	for key, s := range r.series {
+		for ; s.oldestLoose != 0 && s.oldestLoose < over && budget > 0; budget-- {
+			if err := rollUps[key.kind](db, s.id, floor(time.Unix(s.oldestLoose, 0), time.Minute)); err != nil {
+				return err
+			}
+			if err := db.one("oldest slot", []any{s.id, tierLoose}, &s.oldestLoose); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

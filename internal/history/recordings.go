@@ -1,0 +1,175 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	maxRecordings = 100
+	maxNameLength = 100
+	// cachedRecordings spares the pages that are open, and advice, from reading theirs again.
+	cachedRecordings = 8
+)
+
+// unknownID is the error for an id that names nothing.
+type unknownID string
+
+func (id unknownID) Error() string {
+	return fmt.Sprintf("there is no incident or recording %q; it may have expired", string(id))
+}
+func (unknownID) Unwrap() error { return fs.ErrNotExist }
+
+func (s *Store) incident(id string) (model.Incident, error) {
+	for _, incident := range s.Incidents() {
+		if incident.ID == id {
+			return incident, nil
+		}
+	}
+	return model.Incident{}, unknownID(id)
+}
+
+// Recording returns everything kept about an incident or a recording. The caller must not change it.
+func (s *Store) Recording(ctx context.Context, id string) (*model.Recording, error) {
+	incident, err := s.incident(id)
+	if err != nil {
+		return nil, err
+	}
+	if cached := s.opened.find(incident); cached != nil {
+		return cached, nil
+	}
+	recording := &model.Recording{Incident: incident}
+	var complete bool
+	err = s.read(ctx, func(db session) error {
+		recording.Report, err = readParts(db, id)
+		return errors.Join(err, db.one("is complete", []any{id}, &complete))
+	})
+	if err == nil && len(recording.Report.Pools) == 0 {
+		err = unknownID(id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	recording.Range = extent(recording.Report.Pools[0])
+	link(recording)
+	if complete {
+		s.opened.add(recording)
+	}
+	return recording, nil
+}
+
+// extent returns the range that the window's frames cover.
+func extent(w model.PoolWindow) model.Range {
+	r := model.Range{From: w.Now.Add(-time.Second), To: w.Now}
+	for _, in := range w.Instances {
+		if latest, ok := in.Latest(); ok {
+			r.From = slices.MinFunc([]time.Time{r.From, in.Frames[0].Start()}, time.Time.Compare)
+			r.To = slices.MaxFunc([]time.Time{r.To, latest.End}, time.Time.Compare)
+		}
+	}
+	return r
+}
+
+// link gives a recording's pool its database, which JSON does not carry.
+func link(r *model.Recording) {
+	if len(r.Report.Databases) > 0 {
+		r.Report.Pools[0].Database = &r.Report.Databases[0]
+	}
+}
+
+// Export returns an incident or a recording as an incident file.
+func (s *Store) Export(ctx context.Context, id string) ([]byte, error) {
+	recording, err := s.Recording(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return encodeFile(*recording)
+}
+
+// Keep makes a recording of a range of one of the report's pools, and returns its id.
+func (s *Store) Keep(ctx context.Context, name string, report *model.Report, pool model.PoolKey, r model.Range) (string, error) {
+	name = strings.TrimSpace(name)
+	live, reporting := report.Pool(pool)
+	switch {
+	case name == "" || utf8.RuneCountInString(name) > maxNameLength:
+		return "", fmt.Errorf("a recording needs a name of up to %d characters", maxNameLength)
+	case !reporting:
+		return "", fmt.Errorf("no target reports the pool %s", pool)
+	}
+	kept, err := s.snapshotOf(ctx, live, report, r)
+	if err != nil {
+		return "", err
+	}
+	w := kept.Pools[0]
+	r = extent(w)
+	incident := model.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: model.Known(r.To)}
+	incident.Toll.Add(w.Timeline(r, r.Step()), w.WaitBudget)
+	return incident.ID, s.change(ctx, func(db session) (bool, error) {
+		if len(slices.DeleteFunc(slices.Clone(s.Incidents()), func(i model.Incident) bool { return i.Name == "" })) >= maxRecordings {
+			return false, fmt.Errorf("there are %d recordings, which is the limit; delete one first", maxRecordings)
+		}
+		if err := putIncident(db, incident, nil); err != nil {
+			return false, err
+		}
+		_, err := putPart(db, incident.ID, partMoment, model.Report{Snapshot: kept, Findings: findingsDuring(r, pool, report), Advice: adviceOn(pool, report)})
+		return true, err
+	})
+}
+
+func findingsDuring(r model.Range, key model.PoolKey, report *model.Report) []model.Finding {
+	return slices.DeleteFunc(slices.Clone(report.Findings), func(f model.Finding) bool {
+		return f.PoolKey != key || f.Since.After(r.To) || f.Until.Or(r.To).Before(r.From)
+	})
+}
+
+// Choose makes an incident or a recording the evidence for its pool's advice, in place of any other, or no longer.
+func (s *Store) Choose(ctx context.Context, id string, chosen bool) error {
+	if _, err := s.incident(id); err != nil {
+		return err
+	}
+	return s.change(ctx, func(db session) (bool, error) { return true, db.exec("choose evidence", id, chosen) })
+}
+
+// Delete removes a recording. Incidents only expire.
+func (s *Store) Delete(ctx context.Context, id string) error {
+	incident, err := s.incident(id)
+	if err != nil {
+		return err
+	}
+	if incident.Name == "" {
+		return errors.New("only recordings can be deleted; incidents expire by themselves")
+	}
+	return s.change(ctx, func(db session) (bool, error) { return true, db.exec("delete recording", id) })
+}
+
+// recordingCache holds the complete recordings that were read last.
+type recordingCache struct {
+	mu     sync.Mutex
+	latest []*model.Recording
+}
+
+func (c *recordingCache) find(incident model.Incident) *model.Recording {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.latest {
+		if r.Incident.ID == incident.ID {
+			return &model.Recording{Incident: incident, Range: r.Range, Report: r.Report}
+		}
+	}
+	return nil
+}
+
+func (c *recordingCache) add(r *model.Recording) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest = append([]*model.Recording{r}, c.latest[:min(len(c.latest), cachedRecordings-1)]...)
+}

@@ -1,0 +1,110 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// maxWindowFrames bounds a window read from history, over all its instances; a longer one is coarser.
+const maxWindowFrames = 40_000
+
+// snapshotOf returns a range of a pool: from the report if that holds it all, else from history.
+func (s *Store) snapshotOf(ctx context.Context, live model.PoolWindow, report *model.Report, r model.Range) (kept model.Snapshot, err error) {
+	kept = framesOf(live, report, r)
+	if live.Database != nil {
+		d := *live.Database
+		d.Samples = withoutSessions(model.Between(d.Samples, r.From, r.To))
+		kept.Databases = []model.Database{d}
+	}
+	if extent(live).From.After(r.From.Add(time.Second)) {
+		var stored model.PoolWindow
+		err = s.read(ctx, func(db session) error {
+			stored, err = readWindow(db, live, r)
+			return err
+		})
+		// History adds nothing while the dashboard is younger than the report's frames.
+		if len(stored.Instances) > 0 && extent(stored).From.Before(extent(live).From.Add(-time.Second)) {
+			kept = model.Snapshot{Pools: []model.PoolWindow{stored}}
+			if stored.Database != nil {
+				kept.Databases = []model.Database{*stored.Database}
+			}
+		}
+	}
+	w := &kept.Pools[0]
+	w.Instances = slices.DeleteFunc(w.Instances, func(in model.InstanceWindow) bool { return len(in.Frames) == 0 })
+	if err == nil && len(w.Instances) == 0 {
+		err = errors.New("the pool has no data in that range")
+	}
+	w.Now = lastEnd(*w)
+	kept.Now = w.Now
+	return kept, err
+}
+
+func lastEnd(w model.PoolWindow) (end time.Time) {
+	for _, in := range w.Instances {
+		if latest, _ := in.Latest(); latest.End.After(end) {
+			end = latest.End
+		}
+	}
+	return end
+}
+
+// readWindow returns a pool as it was during r, with no instance if nothing is
+// stored. The maximum and the permits are those of the time; live lends the rest.
+func readWindow(db session, live model.PoolWindow, r model.Range) (model.PoolWindow, error) {
+	w := model.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget}
+	names, err := list[string](db, "list instances", live.Service, live.Pool, r.From.Unix(), r.To.Unix())
+	if err != nil {
+		return w, err
+	}
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	step := time.Second
+	if r.Length()/step*time.Duration(len(names)) > maxWindowFrames {
+		step = r.Step()
+	}
+	for _, name := range names {
+		t, err := readTimeline(db, model.Subject{PoolKey: live.PoolKey, Instance: name}, r, step)
+		if err != nil {
+			return w, err
+		}
+		if len(t.Pool) > 0 {
+			w.Instances = append(w.Instances, instanceOf(name, t, live.Instances[0]))
+		}
+	}
+	w.Now = lastEnd(w)
+	if live.Database != nil {
+		d := *live.Database
+		var t model.Timeline
+		t, err = readTimeline(db, model.Subject{Database: d.Name()}, r, step)
+		d.Samples, w.Database = t.Sessions, &d
+	}
+	return w, err
+}
+
+func instanceOf(name string, t model.Timeline, like model.InstanceWindow) model.InstanceWindow {
+	last := t.Pool[len(t.Pool)-1]
+	in := model.InstanceWindow{
+		Presence: model.Presence{Instance: cmp.Or(name, like.Instance), Resolution: max(t.Pool[len(t.Pool)/2].Span, time.Second), LastSeen: last.End},
+		PoolFeed: model.PoolFeed{PoolStatus: like.PoolStatus, Frames: t.Pool, Events: t.Events},
+	}
+	in.Facts, in.Callers, in.Conns = t.Facts, model.Callers{}, nil
+	if last.Limit > 0 {
+		in.Settings.Max = model.Known(int(last.Limit))
+	}
+	if len(t.Gate) > 0 {
+		gate := model.GateFeed{GateStatus: model.GateStatus{Name: "gate", Pool: like.Name}, Frames: t.Gate}
+		if len(like.Gates) > 0 {
+			gate.GateStatus = like.Gates[0].GateStatus
+		}
+		gate.Permits = int(t.Gate[len(t.Gate)-1].Permits)
+		in.Gates = []model.GateFeed{gate}
+	}
+	return in
+}
