@@ -3,6 +3,7 @@ package poolwatch_test
 import (
 	"net/http"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -13,7 +14,7 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
 
-// scriptedPool numbers its frames in Attempts, and gives each the same sketches and events.
+// scriptedPool numbers its frames in Attempts, and gives each a new error code and the same sketches and events.
 type scriptedPool struct {
 	cuts   int64
 	times  model.Histogram
@@ -31,7 +32,8 @@ func (p *scriptedPool) Cut(period model.Period) (model.PoolFrame, []model.Event)
 		events[i] = model.Event{At: period.End, Kind: model.EventOpened, Conn: uint64(p.cuts)}
 	}
 	s := p.times.Sketch
-	return model.PoolFrame{Attempts: p.cuts, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}, events
+	codes := model.ErrorCounts{{Code: model.ErrorCode(strconv.FormatInt(p.cuts, 10)), Count: 1}}
+	return model.PoolFrame{Attempts: p.cuts, Errors: codes, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}, events
 }
 
 func watchScripted(t *testing.T, pool *scriptedPool) *poolwatch.Watcher {
@@ -130,6 +132,18 @@ func TestAPeakIsVisibleForAMinuteToEveryScraper(t *testing.T) {
 			if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_permits_in_use_peak"); got != model.Known(step.want) {
 				t.Errorf("after a further %s: %v, want %v", step.pause, got, step.want)
 			}
+		}
+	})
+}
+
+func TestSeriesDoNotGrowWithTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watchScripted(t, &scriptedPool{events: 1})
+		pass(5 * time.Second)
+		early := strings.Count(watchtest.Page(t, w), "\n")
+		pass(20 * time.Minute)
+		if late := strings.Count(watchtest.Page(t, w), "\n"); late != early {
+			t.Errorf("the page went from %d lines to %d", early, late)
 		}
 	})
 }

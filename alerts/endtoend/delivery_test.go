@@ -15,7 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/config"
+
 	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/local/localtest"
 )
 
@@ -106,6 +109,20 @@ func TestOneAlertmanagerOfTwoIsEnoughAndARestartPagesNobodyAgain(t *testing.T) {
 	shop.watchedBy(t, sendingTo(down, up), brief).await(t, "PoolExhausted", delivered)
 	end()
 	up.expectOnePage(t)
+}
+
+func TestAReloadTakesNewAlertmanagersAndThresholds(t *testing.T) {
+	t.Parallel()
+	shop, p := startService(t, 1), startPager(t, hurried...)
+	d := shop.watchedBy(t, "alerts: {disabled: [PoolExhausted]}")
+	defer shop.deadlock(t)()
+	d.settings.Alerts.Disabled, d.settings.Alertmanagers = nil, []app.AlertmanagerSettings{{URL: config.Secret(p.URL())}}
+	if err := d.Reload(d.settings); err != nil {
+		t.Fatal(err)
+	}
+	if name := p.await(t, "firing").Alerts[0].Labels["alertname"]; name != "PoolExhausted" {
+		t.Errorf("paged for %s", name)
+	}
 }
 
 func TestHTTPConfigGivesTLSAndAPassword(t *testing.T) {

@@ -85,7 +85,8 @@ func (s *service) exhaust(t *testing.T) time.Time {
 
 type dashboard struct {
 	*app.App
-	stop func()
+	settings app.Settings
+	stop     func()
 }
 
 // brief makes an alert resolve sooner than the default minute.
@@ -114,7 +115,7 @@ func (s *service) watchedBy(t *testing.T, more ...string) dashboard {
 			t.Error(err)
 		}
 	})
-	d := dashboard{a, func() { cancel(); running.Wait() }}
+	d := dashboard{a, settings, func() { cancel(); running.Wait() }}
 	t.Cleanup(d.stop)
 	localtest.Eventually(t, "every instance to report", func() bool {
 		report, _ := a.Latest()

@@ -33,16 +33,17 @@ type section struct {
 	lines [][]panel
 }
 
+//nolint:staticcheck // deprecated, but its successor's format does not import into Grafana before 12
 func (b board) build() (dashboard.Dashboard, error) {
-	d := dashboard.NewDashboardBuilder("poolwatch / "+b.title). //nolint:staticcheck // its successor's format does not import into Grafana before 12
-									Uid(tag+"-"+b.name).Description(b.about).Tags([]string{tag}).
-									Time("now-30m", "now").Refresh("10s").Timezone(common.TimeZoneBrowser).Tooltip(dashboard.DashboardCursorSyncCrosshair).
-									Link(dashboard.NewDashboardLinkBuilder("poolwatch").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
-									WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-									WithVariable(variable("service", "Service", b.services.Name, metrics.LabelService)).
-									WithVariable(variable("pool", "Pool", series(metrics.PoolInfo, ofService), metrics.LabelPool)).
-									WithVariable(variable("instance", "Instance", series(metrics.PoolInfo, ofPool), metrics.LabelInstance)).
-									Annotation(alertAnnotations())
+	d := dashboard.NewDashboardBuilder("poolwatch / "+b.title).
+		Uid(tag+"-"+b.name).Description(b.about).Tags([]string{tag}).
+		Time("now-30m", "now").Refresh("10s").Timezone(common.TimeZoneBrowser).Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		Link(dashboard.NewDashboardLinkBuilder("poolwatch").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+		WithVariable(variable("service", "Service", b.services.Name, metrics.LabelService)).
+		WithVariable(variable("pool", "Pool", series(metrics.PoolInfo, ofService), metrics.LabelPool)).
+		WithVariable(variable("instance", "Instance", series(metrics.PoolInfo, ofPool), metrics.LabelInstance)).
+		Annotation(alertAnnotations())
 
 	var id uint32
 	for _, s := range b.sections {
