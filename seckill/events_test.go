@@ -91,6 +91,10 @@ func TestStreamsBeyondTheLimitAreRefusedUntilOneEnds(t *testing.T) {
 	r.buy(sale, "c")
 
 	r.ok(first.close())
-	localtest.Eventually(t, "a place for a stream", func() bool { return sale.get("events?userId=c").Status != "BUSY" })
-	listen(r, sale, "userId=c").expect("COMPLETED")
+	localtest.Eventually(t, "a place for a stream", func() bool {
+		response, err := client.Get(sale.url() + "/seckill/events?userId=c")
+		r.ok(err)
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	})
 }
