@@ -19,8 +19,8 @@ type Options struct {
 	Replay *model.Recording
 	// Grafana holds NAME.json files at its root, served at /grafana/NAME.json.
 	Grafana fs.FS
-	// Prefix is the path under which the handler is mounted, such as "/poolwatch".
-	// Requests must arrive with it; the handler strips it.
+	// Prefix is the path under which browsers reach the handler, such as "/poolwatch".
+	// Links get it; requests must arrive without it, as from http.StripPrefix.
 	Prefix string
 }
 

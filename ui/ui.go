@@ -49,7 +49,7 @@ func New(options Options) http.Handler {
 			http.ServeFileFS(w, r, d.Grafana, r.PathValue("name"))
 		})
 	}
-	return secured(http.StripPrefix(d.Prefix, mux))
+	return secured(mux)
 }
 
 type dashboard struct {

@@ -29,6 +29,7 @@ type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
 	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
 	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
+	Replay  replayCommand  `cmd:"" help:"Show an incident file in the dashboard, offline."`
 	Grafana grafanaCommand `cmd:"" help:"Write the Grafana dashboards."`
 	Rules   rulesCommand   `cmd:"" help:"Print the alerts as Prometheus rules."`
 

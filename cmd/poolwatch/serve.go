@@ -17,7 +17,11 @@ type serveCommand struct {
 	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
 
 	Alertmanager []config.Secret `help:"An Alertmanager to send alerts to. Repeat it for each member of a cluster." placeholder:"URL"`
-	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts (default: the listening address)." placeholder:"URL"`
+	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts; its path is the pages' prefix (default: the listening address)." placeholder:"URL"`
+
+	WebConfig      string   `help:"TLS and passwords, in the web configuration file of Prometheus's exporters." placeholder:"FILE"`
+	HistoryMaxAge  app.Age  `help:"How long history is kept (default 30d)." placeholder:"AGE"`
+	HistoryMaxSize app.Size `help:"How much disk history may take (default 1GiB)." placeholder:"SIZE"`
 }
 
 func (*serveCommand) Help() string {
@@ -47,6 +51,9 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	}
 	settings.Listen = cmp.Or(c.Listen, settings.Listen)
 	settings.Data = cmp.Or(c.Data, settings.Data)
+	settings.WebConfig = cmp.Or(c.WebConfig, settings.WebConfig)
+	settings.History.MaxAge = cmp.Or(c.HistoryMaxAge, settings.History.MaxAge)
+	settings.History.MaxSize = cmp.Or(c.HistoryMaxSize, settings.History.MaxSize)
 	for _, url := range c.Target {
 		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url})
 	}

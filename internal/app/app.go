@@ -5,7 +5,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"net"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/diagnose"
 	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui"
@@ -32,6 +32,7 @@ type App struct {
 	options  Options
 	log      *slog.Logger
 	listener net.Listener
+	access   access
 	settings atomic.Pointer[Settings]
 	// reloaded tells Run that the settings have changed.
 	reloaded chan struct{}
@@ -40,24 +41,36 @@ type App struct {
 	databases databases
 	findings  diagnose.Tracker
 	reports   *reports
+	history   *history.Store
 
 	alerting *alerting
 	exported metrics.Reports
 }
 
-// New checks the settings and opens the listener, which Run closes.
+// New checks the settings and opens the history and the listener, which Run closes.
 func New(settings Settings, options Options) (*App, error) {
 	if err := settings.check(); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", cmp.Or(settings.Listen, DefaultListen))
+	access, err := newAccess(settings)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give --listen a free host:port, such as 127.0.0.1:9471", err)
+		return nil, err
+	}
+	store, err := openHistory(settings)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := listen(settings.Listen)
+	if err != nil {
+		store.Close()
+		return nil, err
 	}
 	a := &App{
 		options:  options,
 		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		listener: listener,
+		access:   access,
+		history:  store,
 		reloaded: make(chan struct{}, 1),
 		fleet:    fleet.New(),
 		reports:  newReports(),
@@ -68,7 +81,7 @@ func New(settings Settings, options Options) (*App, error) {
 }
 
 // URL is where the dashboard answers.
-func (a *App) URL() string { return "http://" + a.listener.Addr().String() }
+func (a *App) URL() string { return a.access.url(a.listener) }
 
 // Latest returns the newest report, or nil before the first, and a channel that
 // is closed once there is a newer one.
@@ -90,8 +103,10 @@ func (a *App) Reload(settings Settings) error {
 // Run serves until ctx ends, and returns when all its goroutines have.
 func (a *App) Run(ctx context.Context) error {
 	a.log.Info("the dashboard is listening", "address", a.listener.Addr().String(), "url", a.URL())
+	defer a.history.Close()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.serve(ctx) })
+	group.Go(func() error { return serve(ctx, a.listener, a.access, a.routes(), a.ready, a.log) })
+	group.Go(func() error { a.keepHistory(ctx); return nil })
 	group.Go(func() error { a.followSources(ctx); return nil })
 	group.Go(func() error { a.evaluateForever(ctx); return nil })
 	group.Go(func() error { a.alerting.deliver(ctx); return nil })

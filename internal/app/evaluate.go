@@ -27,6 +27,7 @@ func (a *App) evaluate(now time.Time) *model.Report {
 	report := &model.Report{Snapshot: a.snapshot(now)}
 	report.Findings = a.findings.Update(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
+	a.addHistoryWarning(report)
 	a.exported.Add(report)
 	return report
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,18 +21,26 @@ const (
 	shutdownTimeout = 2 * time.Second
 )
 
+func listen(address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", cmp.Or(address, DefaultListen))
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --listen a free host:port, such as 127.0.0.1:9471", err)
+	}
+	return listener, nil
+}
+
 // serve answers on the listener until ctx ends.
-func (a *App) serve(ctx context.Context) error {
+func serve(ctx context.Context, listener net.Listener, access access, routes http.Handler, ready func() bool, log *slog.Logger) error {
 	server := &http.Server{
-		Handler:           a.routes(),
+		Handler:           routes,
 		ReadHeaderTimeout: readHeaderTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		// Live streams end with ctx.
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(a.listener) }()
+	go func() { failed <- access.serve(server, listener, healthRoutes(ready), log) }()
 	select {
 	case err := <-failed:
 		return err
@@ -50,17 +59,27 @@ func (a *App) serve(ctx context.Context) error {
 
 func (a *App) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "healthy") })
-	mux.HandleFunc("GET /-/ready", a.serveReady)
 	mux.Handle("GET /metrics", a.metricsPage())
-	mux.Handle("/", ui.New(ui.Options{Reports: a.reports, Drills: a.options.Drills, Grafana: grafana.Files}))
+	pages := ui.Options{Reports: a.reports, History: a.history, Drills: a.options.Drills, Grafana: grafana.Files, Prefix: a.access.prefix}
+	mux.Handle("/", ui.New(pages))
 	return mux
 }
 
-func (a *App) serveReady(w http.ResponseWriter, _ *http.Request) {
-	if report, _ := a.reports.Latest(); report == nil {
-		http.Error(w, "starting", http.StatusServiceUnavailable)
-		return
-	}
-	fmt.Fprintln(w, "ready")
+func (a *App) ready() bool {
+	report, _ := a.reports.Latest()
+	return report != nil
+}
+
+// healthRoutes need no password, since an orchestrator has none.
+func healthRoutes(ready func() bool) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "healthy") })
+	mux.HandleFunc("GET /-/ready", func(w http.ResponseWriter, _ *http.Request) {
+		if !ready() {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ready")
+	})
+	return mux
 }

@@ -17,7 +17,10 @@ const DefaultListen = "127.0.0.1:9470"
 type Settings struct {
 	Listen string `yaml:"listen"`
 	// Data is the directory that the dashboard keeps its files in.
-	Data string `yaml:"data"`
+	Data    string          `yaml:"data"`
+	History HistorySettings `yaml:"history"`
+	// WebConfig is the exporter-toolkit's file, for TLS and passwords.
+	WebConfig string `yaml:"web_config"`
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget Duration `yaml:"wait_budget"`
 
@@ -25,7 +28,7 @@ type Settings struct {
 	Databases []DatabaseSettings `yaml:"databases"`
 	Pools     []PoolSettings     `yaml:"pools"`
 
-	// ExternalURL is where people reach the dashboard, for the links in alerts.
+	// ExternalURL is where people reach the dashboard, for the links in alerts. Its path is the pages' prefix.
 	ExternalURL   string                 `yaml:"external_url"`
 	Alertmanagers []AlertmanagerSettings `yaml:"alertmanagers"`
 	Alerts        alerts.Thresholds      `yaml:"alerts"`

@@ -16,6 +16,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"github.com/prometheus/common/config"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -94,6 +95,7 @@ func parseSettings(text []byte, dir string) (Settings, error) {
 
 // findFilesIn makes the paths of certificates and password files relative to dir.
 func (s *Settings) findFilesIn(dir string) {
+	s.WebConfig = config.JoinDir(dir, s.WebConfig)
 	for i := range s.Targets {
 		s.Targets[i].HTTP.SetDirectory(dir)
 	}

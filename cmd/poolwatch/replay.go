@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/history"
+)
+
+type replayCommand struct {
+	File   string `arg:"" help:"An incident or a recording, downloaded from the Incidents page."`
+	Listen string `help:"Address to listen on (default 127.0.0.1:9470)." placeholder:"ADDR"`
+}
+
+func (*replayCommand) Help() string {
+	return `Example:
+
+  poolwatch replay incident-20261127-200004-k3x7qa.json --listen 127.0.0.1:9471`
+}
+
+func (c *replayCommand) Run(ctx context.Context, out *output) error {
+	recording, err := history.ReadFile(c.File)
+	if err != nil {
+		return err
+	}
+	return app.Replay(ctx, recording, c.Listen, out.log)
+}
