@@ -1,0 +1,109 @@
+package advise
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// plan is the advice on one subject, in the making. Later settings follow from earlier ones.
+type plan struct {
+	*Subject
+	// knee is each instance's share of the database's, or 0; curve is where it came from.
+	knee  int
+	curve *model.Knee
+	// room is the most that the budget lets each instance have, and why.
+	room    model.Maybe[int]
+	roomWhy string
+
+	max, permits, minIdle, lifetime, jitter, keepalive model.Recommendation
+}
+
+// Advise returns the advice on each subject, in their order.
+func Advise(subjects []Subject) []model.Advice {
+	plans := make([]*plan, len(subjects))
+	for i := range subjects {
+		plans[i] = &plan{Subject: &subjects[i]}
+	}
+	shareKnees(plans)
+	for _, p := range plans {
+		p.max = p.wantedMax()
+	}
+	shareBudgets(plans)
+	advice := make([]model.Advice, len(plans))
+	for i, p := range plans {
+		advice[i] = p.finish()
+	}
+	return advice
+}
+
+func (p *plan) finish() model.Advice {
+	p.max = p.maxWithinBudget()
+	p.permits = p.advisePermits()
+	p.minIdle = p.adviseMinIdle()
+	p.lifetime = p.adviseLifetime()
+	p.jitter = p.adviseJitter()
+	p.keepalive = p.adviseKeepalive()
+	p.max.Inputs = p.sayLoad()
+	advice := model.Advice{
+		PoolKey: p.PoolKey, Driver: p.Driver, Instances: p.Instances, Knee: p.curve,
+		Settings: []model.Recommendation{
+			p.permits, p.max, p.minIdle, p.lifetime, p.jitter,
+			p.adviseIdleTimeout(), p.keepalive, p.adviseAcquireTimeout(), p.adviseQueueCapacity(),
+		},
+	}
+	advice.First, advice.Paste = p.first(advice), Paste(advice, p.Driver)
+	return advice
+}
+
+// cures names the setting that each cause calls for.
+var cures = map[model.Cause][]model.Setting{
+	model.CauseColdPool:        {model.SettingMinIdle},
+	model.CauseIdleChurn:       {model.SettingMinIdle},
+	model.CauseLifetimeWave:    {model.SettingLifetimeJitter},
+	model.CauseDeadConnections: {model.SettingKeepalive, model.SettingIdleTimeout, model.SettingMaxLifetime},
+	model.CauseServerLimit:     {model.SettingMax},
+	model.CauseOverload:        {model.SettingMax, model.SettingPermits},
+	model.CausePoolerQueue:     {model.SettingMax},
+}
+
+// first picks the change to make first: whatever frees the budget, then the cure, then the rest in order.
+func (p *plan) first(advice model.Advice) string {
+	var order []model.Setting
+	if p.overBudget() {
+		order = append(order, model.SettingMax)
+	}
+	order = append(order, cures[p.Load.Cause]...)
+	for _, r := range advice.Settings {
+		order = append(order, r.Name)
+	}
+	i := slices.IndexFunc(order, func(name model.Setting) bool { return advice.Setting(name).IsChange() })
+	if i < 0 {
+		return ""
+	}
+	r := advice.Setting(order[i])
+	value, verb := r.Recommended.Or(0), "Set"
+	if current, known := r.Current.Get(); known && value < current {
+		verb = "Lower"
+	} else if known && current > 0 {
+		verb = "Raise"
+	}
+	text := fmt.Sprintf("%s %s to %s", verb, strings.ReplaceAll(string(r.Name), "_", " "), SayValue(r.Name, value))
+	if r.Name == model.SettingMax && verb == "Raise" && p.room.IsKnown() {
+		text += ", after any pool on this database that must shrink has done so"
+	}
+	return text + "."
+}
+
+// SayValue writes a setting's value for people.
+func SayValue(name model.Setting, value float64) string {
+	switch {
+	case !name.IsDuration():
+		return model.SayNumber(value)
+	case value == 0:
+		return "off"
+	}
+	return say(duration(value))
+}

@@ -1,0 +1,152 @@
+package advise
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// A troubled pool is measured every troubledEvery, and any other every calmEvery.
+	troubledEvery = time.Second
+	calmEvery     = 10 * time.Second
+	// PeakKept is how long a peak stays the evidence, unless a greater one comes.
+	PeakKept = 24 * time.Hour
+	// samePeak is how far two rates may differ and be the same peak, seen twice.
+	samePeak = 1.2
+)
+
+// Advisor advises on successive snapshots. It remembers each pool's greatest
+// peak after that has left the window. The zero value is ready; it is not safe
+// for concurrent use.
+type Advisor struct {
+	pools map[model.PoolKey]*memory
+}
+
+type memory struct {
+	load Load
+	// peak is the window that load came from, for what-if.
+	peak         model.PoolWindow
+	at, measured time.Time
+	// chosen is set while load is that of a recording that the operator chose.
+	chosen bool
+}
+
+// Update takes the next snapshot with its findings, and returns the advice on every pool but Redis's.
+func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) []model.Advice {
+	var subjects []Subject
+	limits := limitsOf(report.Snapshot)
+	for i := range report.Pools {
+		w := &report.Pools[i]
+		if w.Driver() == model.DriverRedis || len(w.Fresh()) == 0 {
+			continue
+		}
+		findings := findingsOn(w.PoolKey, report.Findings)
+		m := a.memoryOf(w.PoolKey)
+		if !m.chosen && m.due(w, findings) {
+			m.take(w, measureWithSale(w, findings, report.Sales), report.Now)
+		}
+		subjects = append(subjects, subjectOf(w, report.Sales, findings, m.load, limits[w.PoolKey], given(w.PoolKey)))
+	}
+	for key, m := range a.pools {
+		if !m.chosen && report.Now.Sub(later(m.at, m.measured)) > PeakKept || !m.load.Peak && report.Now.Sub(m.measured) > time.Hour {
+			delete(a.pools, key)
+		}
+	}
+	return Advise(subjects)
+}
+
+// Recall offers a recording from the past. Its peak counts if it is the greatest or, if chosen, in any case.
+func (a *Advisor) Recall(recording *model.Recording, chosen bool) {
+	for i := range recording.Report.Pools {
+		w, m := &recording.Report.Pools[i], a.memoryOf(recording.Report.Pools[i].PoolKey)
+		if chosen {
+			*m = memory{}
+		}
+		if !m.chosen {
+			load := measureWithSale(w, recording.Report.Findings, recording.Report.Sales)
+			load.Peak = load.Peak || chosen
+			m.take(w, load, recording.Range.To)
+			m.chosen = chosen
+		}
+	}
+}
+
+// Forget drops what is remembered of a pool, so that the next snapshot starts afresh.
+func (a *Advisor) Forget(key model.PoolKey) { delete(a.pools, key) }
+
+// Peak returns the window that a pool's advice is drawn from, with its load.
+func (a *Advisor) Peak(key model.PoolKey) (model.PoolWindow, Load, bool) {
+	m, known := a.pools[key]
+	if !known || !m.load.Peak {
+		return model.PoolWindow{}, Load{}, false
+	}
+	return m.peak, m.load, true
+}
+
+func (a *Advisor) memoryOf(key model.PoolKey) *memory {
+	if a.pools == nil {
+		a.pools = map[model.PoolKey]*memory{}
+	}
+	if a.pools[key] == nil {
+		a.pools[key] = &memory{}
+	}
+	return a.pools[key]
+}
+
+var spread = maphash.MakeSeed()
+
+// due spreads the calm pools' turns over time, so that a large fleet is not measured all at once.
+func (m *memory) due(w *model.PoolWindow, findings []model.Finding) bool {
+	troubled := slices.ContainsFunc(findings, func(f model.Finding) bool { return w.Now.Sub(f.Until.Or(w.Now)) < calmEvery })
+	if troubled || len(w.Instances[0].Frames) < int(calmEvery/model.FrameLength) || w.State() != model.StateOK {
+		return w.Now.Sub(m.measured) >= troubledEvery
+	}
+	offset := time.Duration(maphash.Comparable(spread, w.PoolKey) % uint64(calmEvery))
+	return !w.Now.Add(offset).Truncate(calmEvery).Equal(m.measured.Add(offset).Truncate(calmEvery))
+}
+
+// take keeps the greater of two peaks. As a peak leaves the window less and less
+// of it is seen, so of two alike the one with more callers stands.
+func (m *memory) take(w *model.PoolWindow, next Load, now time.Time) {
+	kept := m.load
+	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.Crowd >= kept.Crowd
+	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
+	if m.measured = later(m.measured, now); !kept.Peak || now.Sub(m.at) > PeakKept || next.Peak && (greater || fuller) {
+		m.load, m.at, m.peak = next, now, model.PoolWindow{}
+		if next.Peak {
+			m.peak = busiestPart(*w)
+		}
+	} else if next.Cause != "" {
+		// Newer trouble says more of the present settings, though its load was less.
+		m.load.Cause, m.load.Limit, m.load.Permits = next.Cause, next.Limit, next.Permits
+	}
+	if now.Sub(m.at) <= PeakKept {
+		m.load.learn(kept)
+	}
+	m.load.learn(next)
+}
+
+// learn takes from another window what holds whatever the load.
+func (l *Load) learn(other Load) {
+	if other.Knee != nil && other.kneeWork >= l.kneeWork {
+		l.Knee, l.kneeWork = other.Knee, other.kneeWork
+	}
+	if other.DiedAfter > 0 {
+		l.DiedAfter = min(cmp.Or(l.DiedAfter, other.DiedAfter), other.DiedAfter)
+	}
+	if other.Queue.Deepest >= l.Queue.Deepest && other.Queue.Drain > 0 {
+		l.Queue = other.Queue
+	}
+	l.Dial, l.SlowDial, l.Hold = cmp.Or(l.Dial, other.Dial), cmp.Or(l.SlowDial, other.SlowDial), cmp.Or(l.Hold, other.Hold)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

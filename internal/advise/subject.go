@@ -1,0 +1,63 @@
+package advise
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Given is what no probe can see. Zero is unknown.
+type Given struct {
+	// PeakRate is the callers a second that the whole service expects.
+	PeakRate float64
+	// Instances is the most that run, and Surge the share on top during a rollout.
+	Instances int
+	Surge     float64
+	// IdleCutoff is when a NAT or balancer drops a silent connection.
+	IdleCutoff    time.Duration
+	CallerTimeout time.Duration
+	// QueueDelay is how long a buyer may wait in the sale's queue.
+	QueueDelay time.Duration
+	// Knee is a sweep's result for the pool's database.
+	Knee *model.Knee
+}
+
+// Subject is one service's pool, with everything that advice on it draws on.
+type Subject struct {
+	model.PoolKey
+	Driver   model.Driver
+	Settings model.Settings
+	// Probed is set for a pgxpool under pgxwatch, which gives it a keepalive.
+	Probed     bool
+	Instances  int
+	WaitBudget time.Duration
+	// Permits and GateWait are those of its gate, if it uses one.
+	Permits  model.Maybe[int]
+	GateWait time.Duration
+	// QueueCapacity is set for the pool of a queued sale.
+	QueueCapacity model.Maybe[int]
+
+	// Database names the server, for those who share its knee; Limits are what they share of its sessions.
+	Database string
+	Limits   []Limit
+	// ServerIdle is when the server ends an idle session.
+	ServerIdle time.Duration
+
+	Load Load
+	// Distortion is an active cause under which holds say nothing of demand.
+	Distortion model.Cause
+	Given      Given
+}
+
+// Limit is a number of sessions that some pools share.
+type Limit struct {
+	// Name says whose limit it is; pools that share it give the same.
+	Name string
+	// Sessions is the limit, and Unwatched what other clients take of it.
+	Sessions, Unwatched int
+}
+
+// fleet is the most instances that hold connections at once.
+func (s *Subject) fleet() int {
+	return ceil(float64(max(s.Instances, s.Given.Instances, 1)) * (1 + s.Given.Surge))
+}
