@@ -28,6 +28,7 @@ var errProblem = errors.New("found a problem")
 type commands struct {
 	Demo    demoCommand    `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
 	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
+	Status  statusCommand  `cmd:"" help:"Print the pools in a target or a saved metrics page, once."`
 	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
 	Replay  replayCommand  `cmd:"" help:"Show an incident file in the dashboard, offline."`
 	Grafana grafanaCommand `cmd:"" help:"Write the Grafana dashboards."`

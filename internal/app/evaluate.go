@@ -41,5 +41,6 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 		pool.WaitBudget = time.Duration(settings.forPool(pool.PoolKey).WaitBudget)
 	}
 	a.databases.addTo(&snapshot, settings)
+	linkPoolers(&snapshot, settings)
 	return snapshot
 }

@@ -39,6 +39,9 @@ type TargetSettings struct {
 	URL      config.Secret           `yaml:"url"`
 	Interval Duration                `yaml:"interval"`
 	HTTP     config.HTTPClientConfig `yaml:"http_config"`
+	// Service and Instance name a metrics page or a console, in place of its host.
+	Service  string `yaml:"service"`
+	Instance string `yaml:"instance"`
 	// ControlToken is the one that the service's Watcher was given. Without it, controls do not reach the target.
 	ControlToken config.Secret `yaml:"control_token"`
 }
@@ -56,7 +59,10 @@ type PoolSettings struct {
 	Service string `yaml:"service"`
 	Pool    string `yaml:"pool"`
 	// Database names the server behind the pool, where its address does not tell.
-	Database   string            `yaml:"database"`
+	Database string `yaml:"database"`
+	// Pooler names the PgBouncer pool that it connects through, as "database/user" or
+	// "service/database/user", where its address does not tell; or "none".
+	Pooler     string            `yaml:"pooler"`
 	WaitBudget Duration          `yaml:"wait_budget"`
 	Alerts     alerts.Thresholds `yaml:"alerts"`
 }
@@ -67,6 +73,7 @@ func (s *Settings) forPool(key model.PoolKey) PoolSettings {
 	for _, p := range s.Pools {
 		if cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool {
 			merged.Database = cmp.Or(p.Database, merged.Database)
+			merged.Pooler = cmp.Or(p.Pooler, merged.Pooler)
 			merged.WaitBudget = cmp.Or(p.WaitBudget, merged.WaitBudget)
 		}
 	}

@@ -41,7 +41,10 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 }
 
 func (t TargetSettings) source() source.Target {
-	return source.Target{URL: string(t.URL), Interval: cmp.Or(time.Duration(t.Interval), source.DefaultInterval), HTTP: t.HTTP}
+	return source.Target{
+		URL: string(t.URL), Interval: cmp.Or(time.Duration(t.Interval), source.DefaultInterval), HTTP: t.HTTP,
+		Service: t.Service, Instance: t.Instance,
+	}
 }
 
 // workers runs one goroutine for each entry of a list of settings that can change.

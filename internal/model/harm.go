@@ -10,6 +10,8 @@ const (
 	// fullShare is how much of a frame a pool must spend full to be called so.
 	// Under exhaustion each hand-over leaves a connection idle for an instant.
 	fullShare = 0.25
+	// fullSpell is enough however long the frame is: a burst fills only a fifth of a 15 s scrape.
+	fullSpell = 2 * time.Second
 	// stateSpan is how far back a pool's state looks, so that it does not flicker.
 	stateSpan = time.Second
 )
@@ -43,7 +45,7 @@ func (f PoolFrame) Harm(budget time.Duration) Harm {
 
 // IsFull reports whether the pool spent much of the frame with nothing to give.
 func (f PoolFrame) IsFull() bool {
-	return f.Span > 0 && float64(f.Full) >= fullShare*float64(f.Span)
+	return f.Span > 0 && float64(f.Full) >= min(fullShare*float64(f.Span), float64(fullSpell))
 }
 
 // State is a pool's health in a word.

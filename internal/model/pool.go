@@ -55,6 +55,22 @@ type PoolStatus struct {
 	Endpoint Endpoint `json:"endpoint,omitzero"`
 	Callers  Callers  `json:"callers,omitzero"`
 	Conns    []Conn   `json:"conns,omitempty"`
+	// Front is set for a pooler's pool, whose Endpoint is the server behind it.
+	Front *PoolerFront `json:"front,omitempty"`
+}
+
+// PoolerFront is the side of a pooler's pool that its clients see.
+type PoolerFront struct {
+	// Address is empty unless the pooler is read directly.
+	Address  string `json:"address,omitempty"`
+	Database string `json:"database"`
+	Role     string `json:"role"`
+	Mode     string `json:"mode,omitempty"`
+	// Clients are this pool's; ClientLimit is for all the pooler's pools together.
+	Clients     int        `json:"clients"`
+	ClientLimit Maybe[int] `json:"clientLimit,omitzero"`
+	// Reserve is how many server connections it may open beyond its maximum.
+	Reserve int `json:"reserve,omitempty"`
 }
 
 // PoolProbe is how a driver's probe joins a Watcher.

@@ -45,8 +45,11 @@ type TargetKind string
 
 // The kinds of source. It is empty for a URL that has not answered yet.
 const (
-	TargetFeed     TargetKind = "feed"
-	TargetDatabase TargetKind = "database"
+	TargetFeed       TargetKind = "feed"
+	TargetMetrics    TargetKind = "metrics"
+	TargetPgBouncer  TargetKind = "pgbouncer"
+	TargetPrometheus TargetKind = "prometheus"
+	TargetDatabase   TargetKind = "database"
 )
 
 // PoolWindow is the recent past of one service's pool, on all its instances.

@@ -17,7 +17,7 @@ func decodeFeed(body []byte) (model.Feed, error) {
 	case err != nil:
 		return model.Feed{}, fmt.Errorf("its answer is not a poolwatch feed: %w", err)
 	case feed.Version == 0 || feed.Service == "":
-		return model.Feed{}, errors.New("it answers with JSON that is not a poolwatch feed; the address usually ends in /poolwatch/feed")
+		return model.Feed{}, errors.New("it answers with JSON that is not a poolwatch feed; the address usually ends in /poolwatch/feed, /actuator/prometheus or /metrics")
 	default:
 		return feed, nil
 	}

@@ -3,10 +3,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/config"
@@ -23,6 +27,23 @@ type Target struct {
 	// Interval is DefaultInterval if zero. A feed is always read as often as it cuts frames.
 	Interval time.Duration
 	HTTP     config.HTTPClientConfig
+	// Service and Instance name a target that does not name itself; by default its host does.
+	Service, Instance string
+	Labels            []model.Label
+}
+
+func (t Target) process(service, instance string) process {
+	return process{service: cmp.Or(t.Service, service), instance: cmp.Or(t.Instance, instance), labels: t.Labels}
+}
+
+func (t Target) client() (client *http.Client, err error) {
+	if err = t.HTTP.Validate(); err == nil {
+		client, err = config.NewClientFromConfig(t.HTTP, "poolwatch")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("http_config: %w", err)
+	}
+	return client, nil
 }
 
 // Source is an open target. One goroutine reads it.
@@ -36,20 +57,43 @@ type Source interface {
 
 // Open checks the target's address and settings. It does not connect.
 func Open(target Target) (Source, error) {
-	address, err := url.Parse(target.URL)
-	if err != nil || address.Host == "" {
-		// The text is not repeated: it may hold a password.
-		return nil, errors.New("the address is not a URL; write it like http://shop-1:8080/poolwatch/feed")
+	address, err := parseAddress(target.URL)
+	if err != nil {
+		return nil, err
 	}
 	switch address.Scheme {
 	case "http", "https":
 		return openWeb(address, target)
+	case "pgbouncer":
+		return openConsole(address, target)
 	default:
-		return nil, fmt.Errorf("%s: a target's address starts with http:// or https://", publicName(address))
+		return nil, fmt.Errorf("%s: a target's address starts with http://, https:// or pgbouncer://", publicName(address))
 	}
 }
+
+// parseAddress reads a URL, in which http:// may be left out before a host and port.
+func parseAddress(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	if hostAndPort.MatchString(text) {
+		text = "http://" + text
+	}
+	address, err := url.Parse(text)
+	// An @ after the host is the rest of a password with a /, ? or # in it.
+	if err != nil || address.Host == "" || address.User == nil && address.Port() != "" && address.Scheme == "pgbouncer" && strings.Contains(text, "@") {
+		// The text is not repeated: it may hold a password.
+		return nil, errors.New("the address is not a URL; write it like http://shop-1:8080/metrics, with a password's special characters percent-encoded")
+	}
+	return address, nil
+}
+
+var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\w:.]+\]):\d+(/|$)`)
 
 // publicName leaves out the parts of an address that may hold a secret.
 func publicName(address *url.URL) string {
 	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+}
+
+// IsAddress reports whether text is meant as a target's address, and not as a file's name.
+func IsAddress(text string) bool {
+	return strings.Contains(text, "://") || hostAndPort.MatchString(text)
 }

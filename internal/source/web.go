@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
@@ -23,35 +20,40 @@ const (
 	MaxBody = 32 << 20
 )
 
-// web is a target that is read over HTTP.
+// usualPaths are tried in turn on an address that stops at the host.
+var usualPaths = []string{"/poolwatch/feed", "/actuator/prometheus", "/metrics"}
+
+// web is a feed or a metrics page.
 type web struct {
-	name    string
-	address *url.URL
-	client  *http.Client
-	cursor  string
+	name string
+	// addresses are where it may answer; one, once it has.
+	addresses []*url.URL
+	client    *http.Client
+	cursor    string
+	process   process
 }
 
 func openWeb(address *url.URL, target Target) (*web, error) {
 	name := publicName(address)
-	if err := target.HTTP.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: http_config: %w", name, err)
-	}
-	client, err := config.NewClientFromConfig(target.HTTP, "poolwatch")
+	client, err := target.client()
 	if err != nil {
-		return nil, fmt.Errorf("%s: http_config: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &web{name: name, address: feedAddress(address), client: client}, nil
+	return &web{name: name, addresses: completions(address), client: client, process: target.process(address.Hostname(), address.Host)}, nil
 }
 
-// feedAddress completes an address that stops at the host, or at the Watcher's handler.
-func feedAddress(address *url.URL) *url.URL {
+// completions returns what an address may stand for, if it stops at the host or at the Watcher's handler.
+func completions(address *url.URL) (addresses []*url.URL) {
 	switch path := strings.TrimSuffix(address.Path, "/"); {
 	case path == "":
-		return address.JoinPath("/poolwatch/feed")
+		for _, usual := range usualPaths {
+			addresses = append(addresses, address.JoinPath(usual))
+		}
+		return addresses
 	case strings.HasSuffix(path, "/poolwatch"):
-		return address.JoinPath("feed")
+		return []*url.URL{address.JoinPath("feed")}
 	default:
-		return address
+		return []*url.URL{address}
 	}
 }
 
@@ -62,23 +64,35 @@ func (w *web) Close() { w.client.CloseIdleConnections() }
 func (w *web) Read(ctx context.Context) (model.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	body, mediaType, err := w.get(ctx)
-	if err != nil {
-		return model.Reading{}, explain(err)
+	var problems []string
+	for _, address := range w.addresses {
+		reading, err := w.readAt(ctx, *address)
+		if err == nil {
+			w.addresses, w.cursor = []*url.URL{address}, reading.Feeds[0].Cursor
+			return reading, nil
+		}
+		if _, unreachable := errors.AsType[*url.Error](err); unreachable || len(w.addresses) == 1 {
+			return model.Reading{}, explain(err)
+		}
+		if !errors.Is(err, errNotFound) {
+			problems = append(problems, fmt.Sprintf("at /%s, %s", strings.TrimPrefix(address.Path, "/"), explain(err)))
+		}
 	}
-	if mediaType != "application/json" {
-		return model.Reading{}, fmt.Errorf("it answers with %s, not a poolwatch feed; the address usually ends in /poolwatch/feed", mediaType)
+	if len(problems) == 0 {
+		return model.Reading{}, fmt.Errorf("it has none of %s; give the whole address", strings.Join(usualPaths, ", "))
 	}
-	feed, err := decodeFeed(body)
+	return model.Reading{}, errors.New(problems[len(problems)-1])
+}
+
+func (w *web) readAt(ctx context.Context, address url.URL) (model.Reading, error) {
+	body, err := w.get(ctx, address)
 	if err != nil {
 		return model.Reading{}, err
 	}
-	w.cursor = feed.Cursor
-	return model.Reading{Kind: model.TargetFeed, Interval: model.FrameLength, Feeds: []model.Feed{feed}}, nil
+	return decode(body, &w.process)
 }
 
-func (w *web) get(ctx context.Context) (body []byte, mediaType string, err error) {
-	address := *w.address
+func (w *web) get(ctx context.Context, address url.URL) ([]byte, error) {
 	if w.cursor != "" {
 		query := address.Query()
 		query.Set("cursor", w.cursor)
@@ -86,20 +100,21 @@ func (w *web) get(ctx context.Context) (body []byte, mediaType string, err error
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
+	request.Header.Set("Accept", "text/plain;version=0.0.4, application/json;q=0.9, */*;q=0.1")
 	response, err := w.client.Do(request)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, "", statusProblem(response.StatusCode)
+		return nil, statusProblem(response.StatusCode)
 	}
-	mediaType, _, _ = mime.ParseMediaType(response.Header.Get("Content-Type"))
-	body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, MaxBody))
-	return body, mediaType, err
+	return io.ReadAll(http.MaxBytesReader(nil, response.Body, MaxBody))
 }
+
+var errNotFound = errors.New("it answers 404 Not Found; check the address's path")
 
 func statusProblem(code int) error {
 	answer := fmt.Sprintf("it answers %d %s", code, http.StatusText(code))
@@ -107,7 +122,7 @@ func statusProblem(code int) error {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return errors.New(answer + "; give its token or password in the target's http_config")
 	case http.StatusNotFound:
-		return errors.New(answer + "; check the address's path")
+		return errNotFound
 	default:
 		return errors.New(answer)
 	}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+type statusCommand struct {
+	Source string `arg:"" help:"A feed, a metrics page or a pgbouncer:// console; a saved page; or - for standard input."`
+}
+
+func (*statusCommand) Help() string {
+	return `A figure that the source does not give is shown as "-".
+
+Examples:
+
+  poolwatch status http://orders-1:8080/actuator/prometheus
+  poolwatch status pgbouncer://stats@db:6432
+  poolwatch status --json saved.prom`
+}
+
+func (c *statusCommand) Run(ctx context.Context, out *output) error {
+	pools, err := app.Status(ctx, c.Source, os.Stdin)
+	if err != nil {
+		return err
+	}
+	return printResult(out, pools, writePools)
+}
+
+func writePools(w io.Writer, pools api.Pools) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "POOL\tDRIVER\tSTATE\tMAX\tMIN\tTOTAL\tIDLE\tACTIVE\tWAITING\tTIMEOUTS\tOPENED")
+	for _, p := range pools.Pools {
+		limit := countOrDash(p.Max)
+		if p.Unlimited {
+			limit = "unlimited"
+		}
+		fmt.Fprintln(table, strings.Join([]string{
+			printable(p.Pool), printable(string(p.Driver)), string(p.State), limit, countOrDash(p.Min), countOrDash(p.Total), countOrDash(p.Idle),
+			countOrDash(p.Active), countOrDash(p.Waiting), countOrDash(p.Timeouts), countOrDash(p.Opened),
+		}, "\t"))
+	}
+	return table.Flush()
+}
+
+func countOrDash[N int | int64](count model.Maybe[N]) string {
+	if n, known := count.Get(); known {
+		return strconv.FormatInt(int64(n), 10)
+	}
+	return "-"
+}
+
+// printable keeps other people's text from moving the cursor or breaking a table.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}

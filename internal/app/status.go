@@ -1,0 +1,94 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/source"
+)
+
+// maxFeedPages is several times what a Watcher's whole past takes.
+const maxFeedPages = 200
+
+// Status takes one look at the pools of a target, of a saved page, or of stdin for "-".
+func Status(ctx context.Context, where string, stdin io.Reader) (api.Pools, error) {
+	readings, err := readOnce(ctx, where, stdin)
+	if err != nil {
+		return api.Pools{}, err
+	}
+	seen, now := fleet.New(), time.Now()
+	seen.AddTarget(where, source.DefaultInterval, now)
+	for _, reading := range readings {
+		seen.Ingest(where, reading, now)
+	}
+	pools := api.PoolsOf(seen.Snapshot(now))
+	if readings[0].Kind != model.TargetFeed {
+		for i := range pools.Pools {
+			judgeByQueue(&pools.Pools[i])
+		}
+	}
+	return pools, nil
+}
+
+// judgeByQueue stands in for the waits' lengths, which one look at counters does not give.
+func judgeByQueue(pool *api.Pool) {
+	if pool.Waiting.Or(0) == 0 {
+		return
+	}
+	pool.State = model.StateStrained
+	if limit, limited := pool.Max.Get(); limited && pool.Active.Or(0) >= limit {
+		pool.State = model.StateExhausted
+	}
+}
+
+func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Reading, error) {
+	if where == "-" {
+		return readSaved("stdin", stdin)
+	}
+	file, err := os.Open(where)
+	if err == nil {
+		defer file.Close()
+		return readSaved(where, file)
+	}
+	if !source.IsAddress(where) {
+		if problem, ok := errors.AsType[*fs.PathError](err); ok && strings.ContainsAny(where, "@=") {
+			// It may be a mistyped address, with a password in it.
+			err = fmt.Errorf("the source is neither a URL nor a file that can be read: %w", problem.Err)
+		}
+		return nil, err
+	}
+	src, err := source.Open(source.Target{URL: where})
+	if err != nil {
+		return nil, err
+	}
+	defer src.Close()
+	var readings []model.Reading
+	for range maxFeedPages {
+		reading, err := src.Read(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", src.Name(), err)
+		}
+		if readings = append(readings, reading); !reading.More() {
+			break
+		}
+	}
+	return readings, nil
+}
+
+func readSaved(path string, file io.Reader) ([]model.Reading, error) {
+	reading, err := source.ReadSaved(filepath.Base(path), file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return []model.Reading{reading}, nil
+}

@@ -1,0 +1,126 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const defaultPoolerPort = "6432"
+
+// console is PgBouncer's administration database. It keeps one connection, since
+// a pooler at its client limit admits nobody new.
+type console struct {
+	name    string
+	address string
+	config  *pgconn.Config
+	conn    *pgconn.PgConn
+	process process
+}
+
+func openConsole(address *url.URL, target Target) (*console, error) {
+	dsn := *address
+	dsn.Host = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), defaultPoolerPort))
+	dsn.Path = ""
+	name := publicName(&dsn)
+	dsn.Scheme, dsn.Path = "postgres", "/"+consoleDatabase
+	config, err := pgconn.ParseConfig(dsn.String())
+	if err != nil {
+		// The driver's message repeats the address.
+		return nil, fmt.Errorf("%s: one of its parameters, or a file that one names, is wrong; write it like pgbouncer://stats:password@host:6432?sslmode=require", name)
+	}
+	return &console{
+		name: name, address: dsn.Host, config: config,
+		process: target.process("pgbouncer@"+address.Hostname(), dsn.Host),
+	}, nil
+}
+
+func (c *console) Name() string { return c.name }
+
+func (c *console) Close() {
+	if c.conn != nil {
+		_ = c.conn.Conn().Close() // PgBouncer needs no goodbye, and a hung one would not take it.
+		c.conn = nil
+	}
+}
+
+func (c *console) Read(ctx context.Context) (model.Reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	samples, err := c.show(ctx)
+	if err != nil {
+		c.Close()
+		return model.Reading{}, explainConsole(err)
+	}
+	feed := c.process.advance(time.Now(), samples)
+	for _, pool := range feed.Pools {
+		pool.Front.Address = c.address
+	}
+	return model.Reading{Kind: model.TargetPgBouncer, Feeds: []model.Feed{feed}}, nil
+}
+
+// show asks the console for its figures. It takes only the simple protocol, one statement at a time.
+func (c *console) show(ctx context.Context) (samples []sample, err error) {
+	if c.conn == nil {
+		if c.conn, err = pgconn.ConnectConfig(ctx, c.config); err != nil {
+			return nil, err
+		}
+	}
+	for _, part := range []struct {
+		statement string
+		scope     scope
+	}{{"SHOW CONFIG", wholePooler}, {"SHOW POOLS", onePool}, {"SHOW STATS", eachDatabase}, {"SHOW DATABASES", eachDatabase}} {
+		results, err := c.conn.Exec(ctx, part.statement).ReadAll()
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			for _, row := range result.Rows {
+				samples = appendRow(samples, part.scope, result.FieldDescriptions, row)
+			}
+		}
+	}
+	return samples, nil
+}
+
+// appendRow adds a sample for each column that the family knows, with the whole row as its labels.
+func appendRow(samples []sample, of scope, columns []pgconn.FieldDescription, row [][]byte) []sample {
+	cells := make(prom.LabelSet, len(row))
+	for i := range min(len(columns), len(row)) {
+		cells[prom.LabelName(columns[i].Name)] = prom.LabelValue(row[i])
+	}
+	if of == wholePooler {
+		cells = prom.LabelSet{prom.LabelName(cells["key"]): cells["value"]}
+	}
+	for _, s := range poolerFamily.series {
+		if cell, ok := cells[prom.LabelName(s.column)]; ok && s.scope == of {
+			if value, err := strconv.ParseFloat(string(cell), 64); err == nil {
+				samples = append(samples, sample{s.name, cells, value})
+			}
+		}
+	}
+	return samples
+}
+
+func explainConsole(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return fmt.Errorf("it answers %q; the address must be PgBouncer's, with the password of a user in its stats_users", refusal.Message)
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && !failure.Timeout() {
+		return failure
+	}
+	if pgconn.Timeout(err) {
+		return explain(context.DeadlineExceeded)
+	}
+	return explain(err)
+}
