@@ -40,6 +40,7 @@ func startChromium() {
 	options := []chromedp.ExecAllocatorOption{chromedp.WSURLReadTimeout(localtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
+		"hide-scrollbars",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}

@@ -23,6 +23,8 @@ type capture struct {
 	// Troubled is when the pool was last in trouble, and Harmed when a caller was last harmed.
 	Troubled time.Time `json:"troubled"`
 	Harmed   time.Time `json:"harmed"`
+	// Running is the toll with the calm since Harmed, which counts only if the harm returns.
+	Running model.Toll `json:"running"`
 	// Worst ranks the moment whose report is kept; it is negative before the first.
 	Worst int64 `json:"worst"`
 	// Findings has the latest word on each cause, the root cause first.
@@ -185,10 +187,14 @@ func (c *capture) count(w model.PoolWindow, fresh model.Range) {
 		fresh.From = c.Incident.Since
 	}
 	timeline := w.Timeline(fresh, model.FrameLength)
-	c.Incident.Toll.Add(timeline, w.WaitBudget)
 	for _, f := range timeline.Pool {
-		if f.Harm(w.WaitBudget).Hurts() {
+		c.Running.Add(model.Timeline{Pool: []model.PoolFrame{f}, Gate: model.Between(timeline.Gate, f.Start(), f.End)}, w.WaitBudget)
+		hurts := f.Harm(w.WaitBudget).Hurts()
+		if hurts {
 			c.Harmed = f.End
+		}
+		if hurts || c.Harmed.IsZero() {
+			c.Incident.Toll = c.Running
 		}
 	}
 }

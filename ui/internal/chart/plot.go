@@ -54,10 +54,13 @@ func draw[F model.Framed](p *plot, frames []F, traces ...trace[F]) {
 			continue
 		}
 		series := charts.SingleSeries{
-			Id: t.name, Name: t.name, Type: "line", Step: "start", Stack: t.stack, Color: variable(t.color),
+			Id: t.name, Name: t.name, Type: "line", Stack: t.stack, Color: variable(t.color),
 			DatasetIndex: len(p.line.DatasetList), Encode: &opts.Encode{X: 0, Y: len(table)}, YAxisIndex: p.axisOf(t.unit),
 		}
 		t.shape.style(&series)
+		if t.shape == Area && t.color == palette.Idle {
+			series.AreaStyle.Opacity = opts.Float(0.3) // or it would be hard to tell from active
+		}
 		p.line.MultiSeries = append(p.line.MultiSeries, series)
 		p.Legend = append(p.Legend, Key{Name: t.name, Color: t.color, Shape: t.shape, Unit: t.unit, Peak: t.unit.say(peak)})
 		table = append(table, values)
@@ -108,7 +111,7 @@ func (t trace[F]) read(frames []F, sources []int) (values column, peak float64) 
 func (s Shape) style(series *charts.SingleSeries) {
 	switch s {
 	case Area:
-		series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.5)}
+		series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.65)}
 		series.LineStyle = &opts.LineStyle{Opacity: opts.Float(0)}
 	case Dashed:
 		series.LineStyle = &opts.LineStyle{Width: 1.25, Type: "dashed"}

@@ -1126,7 +1126,7 @@ func chartFigure(c chart.Chart) templ.Component {
 			}
 		}
 		if len(c.Legend) > 0 && c.Legend[0].Peak != "" {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 85, "<span class=\"moment\">peak</span>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 85, "<span class=\"moment\">peaks in this range</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

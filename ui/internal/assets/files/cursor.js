@@ -21,7 +21,7 @@ export function drawCursor() {
     line.style.width = `${Math.abs(cursor - (dragStart ?? cursor)) * width}px`;
 
     const time = cursor === null ? null : timeAt(plot, cursor);
-    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? "peak" : sayTime(time);
+    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? "peaks in this range" : sayTime(time);
     for (const value of plot.figure.querySelectorAll("[data-peak]")) {
       value.textContent = time === null ? value.dataset.peak : valueAt(plot, value.closest(".key").dataset.key, time);
     }

@@ -33,15 +33,26 @@ export function dress(json, figure) {
     axis.axisLabel = { ...label, formatter: (value) => sayBriefly(unit, value) };
     axis.axisLine = axis.axisTick = { show: false };
     axis.splitLine = { show: i === 0, lineStyle: { color: color("--line") } };
+    axis.alignTicks = i > 0;
     axis.unit = unit;
   });
-  option.dataset = [option.dataset ?? []].flat().map((table) => ({ ...table, sourceHeader: false }));
+  option.dataset = [option.dataset ?? []].flat().map(({ source }) => ({ source: timed ? stepped(source) : source, sourceHeader: false }));
   for (const series of option.series) {
     if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
     else if (series.id === "backdrop") dressBackdrop(series, color);
     else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
   }
   return option;
+}
+
+// A row's values hold from the row before, unless that is a gap. ECharts' own
+// steps leave wedges between stacked areas.
+function stepped([times, ...columns]) {
+  const rows = times.flatMap((time, row) => {
+    const continues = row > 0 && columns.some((column) => column[row - 1] !== null);
+    return continues ? [[times[row - 1], row], [time, row]] : [[time, row]];
+  });
+  return [rows.map(([time]) => time), ...columns.map((column) => rows.map(([, row]) => column[row]))];
 }
 
 const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: "{HH}:{mm}:{ss}" };

@@ -1,0 +1,237 @@
+package history
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+)
+
+var (
+	start  = time.Date(2026, 11, 27, 20, 0, 0, 0, time.UTC)
+	orders = model.PoolKey{Service: "shop", Pool: "orders"}
+	whole  = model.Subject{PoolKey: orders}
+	calm   = modeltest.Shop{PoolKey: orders, Gated: true}
+	rushed = modeltest.Shop{PoolKey: orders, Gated: true, Rush: between(150*time.Second, 160*time.Second)}
+)
+
+// between is a range, counted from start.
+func between(from, to time.Duration) model.Range {
+	return model.Range{From: start.Add(from), To: start.Add(to)}
+}
+
+func open(tb testing.TB, options Options) *Store {
+	tb.Helper()
+	s, err := Open(options)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(s.Close)
+	return s
+}
+
+// watch records a report after each step of r. Each has the frames of the last kept.
+func watch(tb testing.TB, s *Store, shop modeltest.Shop, r model.Range, step, kept time.Duration) {
+	tb.Helper()
+	for now := r.From.Add(step); !now.After(r.To); now = now.Add(step) {
+		s.Record(tb.Context(), shop.Report(model.Range{From: now.Add(-kept), To: now}))
+		if warning := s.Warning(); warning != "" {
+			tb.Fatal(warning)
+		}
+	}
+}
+
+func must[T any](tb testing.TB) func(T, error) T {
+	return func(value T, err error) T {
+		tb.Helper()
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return value
+	}
+}
+
+func timeline(tb testing.TB, s *Store, of model.Subject, r model.Range) model.Timeline {
+	tb.Helper()
+	return must[model.Timeline](tb)(s.Timeline(tb.Context(), of, r))
+}
+
+func TestEveryTierKeepsCountsPeaksAndPercentiles(t *testing.T) {
+	s, shop, watched := open(t, Options{}), rushed, between(0, 5*time.Minute)
+	shop.Instances = 2
+	// Reports overlap, and end in the middle of a second.
+	watch(t, s, shop, watched, 6250*time.Millisecond, 6250*time.Millisecond+time.Second)
+	summary := func(frames []model.PoolFrame) [4]int64 {
+		sum := model.MergePoolFrames(model.OverTime, model.Between(frames, watched.From, start.Add(time.Hour)))
+		return [4]int64{sum.Attempts, sum.Timeouts, int64(sum.Waiters.Max) / 1000, int64(sum.Wait.Quantile(0.99))}
+	}
+	for _, instance := range []string{"", "shop-2"} {
+		want := summary(shop.Window(watched).Only(instance).Series(time.Second))
+		for _, length := range []time.Duration{6 * time.Minute, time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
+			r := model.Range{From: watched.To.Add(-length), To: watched.To}
+			frames := timeline(t, s, model.Subject{PoolKey: orders, Instance: instance}, r).Pool
+			if got := summary(frames); got != want || len(frames) > int(length/r.Step()) {
+				t.Errorf("instance %q over %s: %d frames give %v, want %v", instance, length, len(frames), got, want)
+			}
+		}
+	}
+	if sale := timeline(t, s, model.Subject{PoolKey: model.PoolKey{Service: "shop"}}, watched).Sale; len(sale) != 300 {
+		t.Errorf("the sale has %d frames", len(sale))
+	}
+	samples := timeline(t, s, model.Subject{Database: "db:5432/shop"}, between(-24*time.Hour, time.Hour)).Sessions
+	if peak := model.MergeDatabaseSamples(model.OverTime, samples); peak.Counts[model.SessionLocked] != 187 {
+		t.Errorf("the database's peak is %v", peak.Counts)
+	}
+}
+
+func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
+	s := open(t, Options{})
+	watch(t, s, rushed, between(150*time.Second, 152*time.Second), time.Second, 3*time.Minute)
+	watch(t, s, rushed, between(152*time.Second, 300*time.Second), 2*time.Second, 3*time.Second)
+	if n := len(s.Incidents()); n != 1 {
+		t.Fatalf("%d incidents", n)
+	}
+	r := must[*model.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
+	var toll model.Toll
+	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, model.FrameLength), model.DefaultWaitBudget)
+	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != model.CauseLockContention || i.Toll != toll {
+		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
+	}
+	want := rushed.Window(between(30*time.Second, 282*time.Second)).Instances[0].Frames
+	if diff := cmp.Diff(want, r.Window().Instances[0].Frames); diff != "" {
+		t.Errorf("frames (-want +got):\n%.2000s", diff)
+	}
+	worst := r.AtWorst()
+	sample, _ := worst.Pools[0].Database.Latest()
+	if worst.Pools[0].State() != model.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 || len(worst.Advice) != 1 {
+		t.Error("the worst moment lacks its state, holders, sessions or advice")
+	}
+}
+
+func TestABusyPoolThatIsWellHasNoIncidentAndTakesAtMost30MBADay(t *testing.T) {
+	const watched = 20 * time.Minute
+	s := open(t, Options{Dir: t.TempDir()})
+	record := func(from, to time.Duration) (used int64) {
+		for ; from < to; from += time.Minute {
+			r := between(from, from+time.Minute)
+			s.Record(t.Context(), &model.Report{Snapshot: model.Snapshot{Now: r.To, Pools: []model.PoolWindow{calm.Window(r)}}})
+		}
+		return usedBytes(t, s)
+	}
+	before := record(0, 2*time.Minute)
+	daily := (record(2*time.Minute, 2*time.Minute+watched) - before) * int64(24*time.Hour/watched)
+	t.Logf("%.1f MB a day", float64(daily)/1e6)
+	if daily <= 0 || daily > 30e6 || len(s.Incidents()) > 0 {
+		t.Errorf("%d bytes a day, and %d incidents", daily, len(s.Incidents()))
+	}
+}
+
+func usedBytes(tb testing.TB, s *Store) (used int64) {
+	tb.Helper()
+	if err := s.read(tb.Context(), func(db session) error { return db.one("used bytes", nil, &used) }); err != nil {
+		tb.Fatal(err)
+	}
+	return used
+}
+
+func keep(t *testing.T, s *Store, now time.Duration, r model.Range) string {
+	t.Helper()
+	return must[string](t)(s.Keep(t.Context(), "load test", calm.Report(between(now-time.Second, now)), orders, r))
+}
+
+func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
+	s, first := open(t, Options{MaxAge: 48 * time.Hour}), between(0, 3*time.Minute)
+	watch(t, s, rushed, between(140*time.Second, 180*time.Second), 20*time.Second, 3*time.Minute)
+	id := keep(t, s, 3*time.Minute, first)
+	for _, c := range []struct {
+		at                time.Duration
+		frames, incidents int
+	}{{time.Hour, 180, 2}, {25 * time.Hour, 3, 2}, {50 * time.Hour, 0, 1}} {
+		watch(t, s, calm, between(c.at, c.at+time.Second), time.Second, time.Second)
+		if frames := len(timeline(t, s, whole, first).Pool); frames != c.frames || len(s.Incidents()) != c.incidents {
+			t.Errorf("after %s: %d frames and %d incidents, want %d and %d", c.at, frames, len(s.Incidents()), c.frames, c.incidents)
+		}
+	}
+	if r := must[*model.Recording](t)(s.Recording(t.Context(), id)); len(r.Window().Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
+		t.Errorf("the recording is %#v", r.Incident)
+	}
+	if err := s.Delete(t.Context(), id); err != nil || len(s.Incidents()) > 0 {
+		t.Errorf("deleting: %v, leaving %v", err, s.Incidents())
+	}
+}
+
+func TestTheOldestSecondsGiveWayToTheSizeLimit(t *testing.T) {
+	const limit = 800_000
+	s := open(t, Options{MaxBytes: limit})
+	watch(t, s, calm, between(0, 30*time.Minute), time.Minute, time.Minute)
+	oldest, newest := timeline(t, s, whole, between(0, time.Minute)).Pool, timeline(t, s, whole, between(25*time.Minute, 26*time.Minute)).Pool
+	if used := usedBytes(t, s); used > limit || len(oldest) != 1 || len(newest) != 60 {
+		t.Errorf("%d bytes; %d frames of the oldest minute and %d of a recent one", used, len(oldest), len(newest))
+	}
+}
+
+func TestLastNightsPeakIsEvidenceThisAfternoon(t *testing.T) {
+	s := open(t, Options{})
+	watch(t, s, rushed, between(0, 5*time.Minute), time.Minute, time.Minute)
+	watch(t, s, calm, between(18*time.Hour, 18*time.Hour+2*time.Minute), time.Minute, time.Minute)
+	live := calm.Window(between(18*time.Hour, 18*time.Hour+time.Second))
+	peaks := must[[]model.PoolWindow](t)(s.Peaks(t.Context(), live, 3))
+	if len(peaks) != 2 || peaks[0].Summary(time.Hour).Timeouts == 0 || peaks[1].Summary(time.Hour).Timeouts > 0 || peaks[0].GateSummary(time.Hour).Permits != 160 {
+		t.Fatalf("%d peaks; want the rush with its gate, then the afternoon", len(peaks))
+	}
+
+	first, second := keep(t, s, 19*time.Hour, between(0, time.Minute)), keep(t, s, 19*time.Hour, between(time.Minute, 2*time.Minute))
+	for _, c := range []struct {
+		id     string
+		chosen bool
+		want   string
+	}{{first, true, first}, {second, true, second}, {first, false, second}, {second, false, ""}} {
+		if err := s.Choose(t.Context(), c.id, c.chosen); err != nil {
+			t.Fatal(err)
+		}
+		var got string
+		if r := must[*model.Recording](t)(s.Chosen(t.Context(), orders)); r != nil {
+			got = r.Incident.ID
+		}
+		if got != c.want {
+			t.Errorf("the evidence is %q, want %q", got, c.want)
+		}
+	}
+}
+
+// BenchmarkTimeline reads the longest range of each tier, from a month of a busy pool.
+func BenchmarkTimeline(b *testing.B) {
+	const month = 30 * 24 * time.Hour
+	s := open(b, Options{Dir: b.TempDir()})
+	watch(b, s, calm, between(month-90*time.Minute, month), time.Minute, time.Minute)
+	sample := calm.Window(between(0, time.Minute)).Timeline(between(0, time.Minute), time.Minute)
+	pool, gate := sample.Pool[0], sample.Gate[0]
+	err := s.change(b.Context(), func(db session) (_ bool, err error) {
+		for t, span := range map[tier]time.Duration{tierMinute: time.Minute, tierHour: time.Hour} {
+			for at := start; err == nil && at.Before(start.Add(month-2*time.Hour)); at = at.Add(span) {
+				pool.Period = model.Period{End: at.Add(span), Span: span}
+				gate.Period = pool.Period
+				err = errors.Join(
+					db.exec("put slot", s.recorder.series[seriesKey{poolKind.name, whole}].id, t, at.Unix(), 0, poolKind.encode(pool)),
+					db.exec("put slot", s.recorder.series[seriesKey{gateKind.name, whole}].id, t, at.Unix(), 0, gateKind.encode(gate)))
+			}
+		}
+		return false, err
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, length := range []time.Duration{80 * time.Minute, 80 * time.Hour, month} {
+		b.Run(length.String(), func(b *testing.B) {
+			for b.Loop() {
+				if n := len(timeline(b, s, whole, between(month-length, month)).Pool); n < 300 {
+					b.Fatalf("%d frames", n)
+				}
+			}
+		})
+	}
+}

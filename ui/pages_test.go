@@ -1,0 +1,179 @@
+package ui_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/ui"
+)
+
+var allPages = []string{"/", "/pools", ordersPage, "/sale", "/database", "/advice", "/alerts", "/targets", "/incidents", "/drills"}
+
+func post(path string, form url.Values) *http.Request {
+	request := httptest.NewRequest(http.MethodPost, prefix+path, strings.NewReader(form.Encode()))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return request
+}
+
+func warm(value, length string) url.Values {
+	return url.Values{"service": {"shop"}, "pool": {"orders"}, "kind": {"warm"}, "value": {value}, "for": {length}}
+}
+
+func TestEveryTermHasAMeaningAndEveryLinkLeadsSomewhere(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	unexplained := regexp.MustCompile(`title="">[^<]*`)
+	links := regexp.MustCompile(`(?:href|src)="([^"#]*)#?([^"]*)"`)
+	followed := map[string]bool{}
+	for _, path := range append(allPages, s.record(t), "/advice?load=2") {
+		_, page := s.get(t, path)
+		if terms := unexplained.FindAllString(page, -1); terms != nil {
+			t.Errorf("%s does not explain %q", path, terms)
+		}
+		for _, link := range links.FindAllStringSubmatch(page, -1) {
+			if link[1] == "" || followed[link[0]] {
+				continue
+			}
+			followed[link[0]] = true
+			status, target := s.send(t, httptest.NewRequest(http.MethodGet, link[1], nil))
+			if status != http.StatusOK || link[2] != "" && !strings.Contains(target, `id="`+link[2]+`"`) {
+				t.Errorf("%s has a broken link: %s gives %d", path, link[0], status)
+			}
+		}
+	}
+}
+
+func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
+	for want, spoil := range map[string]func(*model.Report){
+		"OK":         func(*model.Report) {},
+		"STALE":      func(r *model.Report) { r.Pools[0].Instances[0].Stale = true },
+		"UNKNOWN":    func(r *model.Report) { r.Pools[0].Instances[0].Facts = 0 },
+		"INCOMPLETE": func(r *model.Report) { r.Targets = append(r.Targets, model.Target{Down: true}) },
+		"AT RISK":    func(r *model.Report) { r.Findings = []model.Finding{{Cause: model.CauseLeak, PoolKey: orders}} },
+		"ALERT":      func(r *model.Report) { r.Alerts = []model.Alert{{Name: "SaleDeadLetters", State: model.AlertFiring}} },
+		"NO DATA":    func(r *model.Report) { r.Pools, r.Targets[0].Down = nil, true },
+	} {
+		report := shop.Report(brief(rush.From))
+		spoil(report)
+		s := newSite(t, report)
+		for _, path := range allPages {
+			if _, page := s.get(t, path); !strings.Contains(page, "<title>"+want+" · ") {
+				t.Errorf("the title of %s does not say %s", path, want)
+			}
+		}
+	}
+}
+
+func TestWhatASourceCannotTellIsUnknownAndNotZero(t *testing.T) {
+	report := shop.Report(brief(rush.From))
+	report.Pools[0].Instances[0].Facts = model.FactConnections
+	_, page := newSite(t, report).get(t, ordersPage)
+	if n := strings.Count(page, `unknown</dd><dd class="note">this source cannot tell`); n != 3 {
+		t.Errorf("%d figures are unknown, want waiting, wait and timeouts", n)
+	}
+	if strings.Contains(page, `data-key="waiters"`) || !strings.Contains(page, "cannot tell when connections are opened") {
+		t.Error("a chart draws what the source does not give")
+	}
+}
+
+func TestALongRangeComesFromHistoryAndKeepsItsPeak(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	s.record(t)
+	s.publish(shop.Report(brief(moment.Add(10 * time.Minute))))
+	for query, peak := range map[string]string{"": "80", "&range=15m": "200", "&range=30d": "200", "&from=2026-11-27T19:00:00Z&to=2026-11-27T20:00:00Z": "80"} {
+		if _, page := s.get(t, ordersPage+query); !strings.Contains(page, `total <b data-peak="`+peak+`"`) {
+			t.Errorf("with %q, the peak of open connections is not %s", query, peak)
+		}
+	}
+}
+
+func TestWrongRequestsGetTheirCause(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	get := func(path string) *http.Request { return httptest.NewRequest(http.MethodGet, prefix+path, nil) }
+	for want, request := range map[string]*http.Request{
+		"write it as 15m":           get("/?range=soon"),
+		"later than from":           get("/?from=2000&to=1000"),
+		"is not a time":             get("/?from=yesterday&to=1"),
+		"no page at this address":   get("/runbooks/nothing"),
+		"no incident or recording":  get("/incidents/gone"),
+		"must be a number above 0":  get("/advice?load=NaN"),
+		"whole number from 1":       post("/controls", warm("-3", "1h")),
+		"a length of up to 24h":     post("/controls", warm("3", "48h")),
+		"has no gate named":         post("/controls", url.Values{"service": {"shop"}, "pool": {"orders"}, "kind": {"permits"}}),
+		"request body too large":    post("/controls", warm(strings.Repeat("9", 1<<20), "1h")),
+		"a recording needs a name":  post("/recordings", url.Values{"from": {"1000"}, "to": {"9000"}}),
+		"has no data in that range": post("/recordings", url.Values{"name": {"x"}, "service": {"shop"}, "pool": {"orders"}, "from": {"1000"}, "to": {"9000"}}),
+	} {
+		if status, page := s.send(t, request); !strings.Contains(page, want) {
+			t.Errorf("%s gave %d without %q", request.URL, status, want)
+		}
+	}
+	if controls := s.inForce(); len(controls) > 0 {
+		t.Errorf("applied %v", controls)
+	}
+}
+
+func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	for from, want := range map[string]int{"cross-site": http.StatusForbidden, "same-site": http.StatusForbidden, "same-origin": http.StatusSeeOther} {
+		request := post("/controls", warm("30", "20:30"))
+		request.Header.Set("Sec-Fetch-Site", from)
+		request.SetBasicAuth("on-call", "")
+		if status, _ := s.send(t, request); status != want {
+			t.Errorf("a %s form got %d, want %d", from, status, want)
+		}
+	}
+	if controls := s.inForce(); len(controls) != 1 || controls[0].By != "on-call" || controls[0].Until.Format("15:04") != "20:30" {
+		t.Errorf("applied %+v", controls)
+	}
+}
+
+func TestWhatIsNotOfferedHasNoFormAndNoRoute(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Reports: s}))
+	if _, page := s.get(t, "/advice"); strings.Contains(page, "<form") || strings.Contains(page, "Drills") {
+		t.Error("the page offers what the dashboard lacks")
+	}
+	for _, path := range []string{"/controls", "/drills/start", "/recordings"} {
+		if status, _ := s.send(t, post(path, warm("3", "1h"))); status != http.StatusMethodNotAllowed {
+			t.Errorf("%s gave %d", path, status)
+		}
+	}
+}
+
+func TestFormsReachWhatIfAndDrills(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	if _, page := s.get(t, "/advice?load=5&max=77"); !strings.Contains(page, "<b>5,000</b>") || !strings.Contains(page, "<b>77</b>") {
+		t.Error("the forecast does not answer the question")
+	}
+	s.send(t, post("/drills/start", url.Values{"name": {"cold_pool"}}))
+	if _, page := s.get(t, "/drills"); !strings.Contains(page, "cold pool <small>calm traffic") {
+		t.Error("the drill is not shown as running")
+	}
+}
+
+func TestAnIncidentIsListedSummarisedAndReplayed(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	path := s.record(t)
+	if _, list := s.get(t, "/api/v1/incidents"); !strings.Contains(list, `"service":"shop","pool":"orders","cause":"lock_contention"`) || !strings.Contains(list, `"until":null`) {
+		t.Errorf("the list is %s", list)
+	}
+	if _, summary := s.get(t, "/api/v1"+path+"/summary"); !strings.Contains(summary, "- **Set:** permits from 160 to 12") {
+		t.Errorf("the summary is:\n%s", summary)
+	}
+	recording, err := s.history.Recording(t.Context(), s.history.Incidents()[0].ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Replay: recording}))
+	for path, want := range map[string]string{"/": "one row's lock", ordersPage: "cart.go:41", "/database": "IO:WalSync", "/sale": "balanced", "/advice": "12 permits"} {
+		if _, page := s.get(t, path); !strings.Contains(page, want) || !strings.Contains(page, "<title>EXHAUSTED") {
+			t.Errorf("the replay of %s does not show %q", path, want)
+		}
+	}
+}
