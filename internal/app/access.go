@@ -34,8 +34,8 @@ func newAccess(settings Settings) (access, error) {
 	if a.webConfig == "" {
 		return a, nil
 	}
-	if err = web.Validate(a.webConfig); err == nil {
-		a.tls, a.login, err = readWebConfig(a.webConfig)
+	if a.tls, a.login, err = readWebConfig(a.webConfig); err == nil {
+		err = web.Validate(a.webConfig)
 	}
 	if err != nil {
 		return a, fmt.Errorf("the web configuration %s: %w", a.webConfig, err)
@@ -57,7 +57,8 @@ func readWebConfig(path string) (tls, login bool, err error) {
 		Users map[string]string `yaml:"basic_auth_users"`
 	}
 	if yaml.Unmarshal(text, &file) != nil {
-		return false, false, errors.New("it is not valid YAML") // The decoder's error would quote the file.
+		// The decoder's error would quote the file.
+		return false, false, errors.New("it must be YAML, with a bcrypt hash for each name under basic_auth_users")
 	}
 	return file.TLS.Cert+file.TLS.CertFile != "", len(file.Users) > 0, nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/poolwatch/poolwatch/ui"
 )
 
-// The samples hold the first second of a rush, as version 1 wrote it. They are never written again.
+// The samples hold a calm second and the first of a rush, as version 1 wrote it. They are never written again.
 const (
 	sampleFile     = "testdata/incident-1.json"
 	sampleTimeouts = 293
@@ -28,7 +28,7 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 	s := open(t, Options{Dir: dir})
 	for _, length := range []time.Duration{time.Minute, time.Hour, 7 * 24 * time.Hour} {
 		sum := model.MergePoolFrames(model.OverTime, timeline(t, s, whole, between(-length, length)).Pool)
-		if sum.Timeouts != sampleTimeouts || sum.Limit != 200 || sum.Wait.Quantile(0.5) < 500*time.Millisecond {
+		if sum.Timeouts != sampleTimeouts || sum.Limit != 200 || sum.Wait.Quantile(0.9) < 500*time.Millisecond {
 			t.Errorf("over %s: %+v", length, sum)
 		}
 	}

@@ -74,10 +74,10 @@ func sessionsFigure(d model.Database, now time.Time) figure {
 		return figure{label: "sessions", value: unknown, note: "no fresh data"}
 	}
 	const nearLimit = 0.9
-	f := figure{label: "sessions", value: outOf(limit.Sessions, limit.Limit), note: "sessions allowed",
+	f := figure{label: "sessions", value: outOf(limit.Sessions, limit.Limit), note: "that the server allows",
 		bad: float64(limit.Sessions) > nearLimit*float64(limit.Limit)}
 	if name := cmp.Or(limit.Role, limit.Database); name != "" {
-		f.note += " to " + name
+		f.note = "allowed to " + name
 	}
 	return f
 }

@@ -82,7 +82,9 @@ func (p *pool) databaseFigure() figure {
 		return figure{label: "database", value: unknown, note: "not watched"}
 	}
 	f := sessionsFigure(*p.Database, p.Now)
-	f.label = "database"
+	if f.label = "database"; f.value != unknown {
+		f.note = "sessions " + f.note
+	}
 	return f
 }
 
