@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/poolwatch/poolwatch/internal/rehearse"
 )
 
 // The exit codes.
@@ -25,14 +27,25 @@ const (
 // errProblem is what a command returns after it has printed the problem that it found.
 var errProblem = errors.New("found a problem")
 
+// problemUnless is the error of a command that has printed its result, and may have failed to.
+func problemUnless(fine bool, printing error) error {
+	if printing == nil && !fine {
+		return errProblem
+	}
+	return printing
+}
+
 type commands struct {
-	Demo    demoCommand    `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
-	Serve   serveCommand   `cmd:"" help:"Run the dashboard."`
-	Status  statusCommand  `cmd:"" help:"Print the pools in a target or a saved metrics page, once."`
-	Seckill seckillCommand `cmd:"" help:"Run and manage the flash sale."`
-	Replay  replayCommand  `cmd:"" help:"Show an incident file in the dashboard, offline."`
-	Grafana grafanaCommand `cmd:"" help:"Write the Grafana dashboards."`
-	Rules   rulesCommand   `cmd:"" help:"Print the alerts as Prometheus rules."`
+	Demo     demoCommand     `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
+	Serve    serveCommand    `cmd:"" help:"Run the dashboard."`
+	Status   statusCommand   `cmd:"" help:"Print the pools in a target or a saved metrics page, once."`
+	Advise   adviseCommand   `cmd:"" help:"Print what to set, from a dashboard or an incident file."`
+	Knee     kneeCommand     `cmd:"" help:"Measure throughput and latency against concurrency, for your own transaction."`
+	Rehearse rehearseCommand `cmd:"" help:"Bring one cause about on private servers, and try the advice on it."`
+	Seckill  seckillCommand  `cmd:"" help:"Run and manage the flash sale."`
+	Replay   replayCommand   `cmd:"" help:"Show an incident file in the dashboard, offline."`
+	Grafana  grafanaCommand  `cmd:"" help:"Write the Grafana dashboards."`
+	Rules    rulesCommand    `cmd:"" help:"Print the alerts as Prometheus rules."`
 
 	JSON    bool             `help:"Print results as JSON."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
@@ -51,7 +64,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		kong.Name("poolwatch"),
 		kong.Description("Watch connection pools: whether it hurts, why, and what to set."),
 		kong.DefaultEnvars("POOLWATCH"),
-		kong.Vars{"version": version()},
+		kong.Vars{"version": version(), "drills": rehearse.Names()},
 		kong.Writers(stdout, stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),

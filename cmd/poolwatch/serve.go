@@ -16,6 +16,9 @@ type serveCommand struct {
 	Target   []config.Secret `help:"A service's feed, a metrics page or a pgbouncer:// console. Repeatable." placeholder:"URL"`
 	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
 
+	ControlToken config.Secret    `help:"The control token of the services that --target names. Set it in the environment, where ps does not show it." placeholder:"TOKEN"`
+	Expect       expectationFlags `embed:""`
+
 	Alertmanager []config.Secret `help:"An Alertmanager to send alerts to. Repeat it for each member of a cluster." placeholder:"URL"`
 	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts; its path is the pages' prefix (default: the listening address)." placeholder:"URL"`
 
@@ -55,7 +58,10 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	settings.History.MaxAge = cmp.Or(c.HistoryMaxAge, settings.History.MaxAge)
 	settings.History.MaxSize = cmp.Or(c.HistoryMaxSize, settings.History.MaxSize)
 	for _, url := range c.Target {
-		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url})
+		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url, ControlToken: c.ControlToken})
+	}
+	if expected := c.Expect.expectations(); expected != (app.Expectations{}) {
+		settings.Pools = append(settings.Pools, app.PoolSettings{Expectations: expected})
 	}
 	for _, dsn := range c.Database {
 		settings.Databases = append(settings.Databases, app.DatabaseSettings{DSN: dsn})

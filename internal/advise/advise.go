@@ -90,15 +90,15 @@ func (p *plan) first(advice model.Advice) string {
 	} else if known && current > 0 {
 		verb = "Raise"
 	}
-	text := fmt.Sprintf("%s %s to %s", verb, strings.ReplaceAll(string(r.Name), "_", " "), SayValue(r.Name, value))
+	text := fmt.Sprintf("%s %s to %s", verb, strings.ReplaceAll(string(r.Name), "_", " "), sayValue(r.Name, value))
 	if r.Name == model.SettingMax && verb == "Raise" && p.room.IsKnown() {
 		text += ", after any pool on this database that must shrink has done so"
 	}
 	return text + "."
 }
 
-// SayValue writes a setting's value for people.
-func SayValue(name model.Setting, value float64) string {
+// sayValue writes a setting's value for people.
+func sayValue(name model.Setting, value float64) string {
 	switch {
 	case !name.IsDuration():
 		return model.SayNumber(value)

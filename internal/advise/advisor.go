@@ -13,8 +13,8 @@ const (
 	// A troubled pool is measured every troubledEvery, and any other every calmEvery.
 	troubledEvery = time.Second
 	calmEvery     = 10 * time.Second
-	// PeakKept is how long a peak stays the evidence, unless a greater one comes.
-	PeakKept = 24 * time.Hour
+	// peakKept is how long a peak stays the evidence, unless a greater one comes.
+	peakKept = 24 * time.Hour
 	// samePeak is how far two rates may differ and be the same peak, seen twice.
 	samePeak = 1.2
 )
@@ -52,24 +52,22 @@ func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) 
 		subjects = append(subjects, subjectOf(w, report.Sales, findings, m.load, limits[w.PoolKey], given(w.PoolKey)))
 	}
 	for key, m := range a.pools {
-		if !m.chosen && report.Now.Sub(later(m.at, m.measured)) > PeakKept || !m.load.Peak && report.Now.Sub(m.measured) > time.Hour {
+		if unseen := report.Now.Sub(m.measured); !m.chosen && (unseen > peakKept || !m.load.Peak && unseen > time.Hour) {
 			delete(a.pools, key)
 		}
 	}
 	return Advise(subjects)
 }
 
-// Recall offers a recording from the past. Its peak counts if it is the greatest or, if chosen, in any case.
-func (a *Advisor) Recall(recording *model.Recording, chosen bool) {
-	for i := range recording.Report.Pools {
-		w, m := &recording.Report.Pools[i], a.memoryOf(recording.Report.Pools[i].PoolKey)
+// Recall offers a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.
+func (a *Advisor) Recall(past *model.Report, chosen bool) {
+	for i := range past.Pools {
+		w, m := &past.Pools[i], a.memoryOf(past.Pools[i].PoolKey)
 		if chosen {
 			*m = memory{}
 		}
 		if !m.chosen {
-			load := measureWithSale(w, recording.Report.Findings, recording.Report.Sales)
-			load.Peak = load.Peak || chosen
-			m.take(w, load, recording.Range.To)
+			m.take(w, measureWithSale(w, past.Findings, past.Sales), past.Now)
 			m.chosen = chosen
 		}
 	}
@@ -115,7 +113,7 @@ func (m *memory) take(w *model.PoolWindow, next Load, now time.Time) {
 	kept := m.load
 	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.Crowd >= kept.Crowd
 	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
-	if m.measured = later(m.measured, now); !kept.Peak || now.Sub(m.at) > PeakKept || next.Peak && (greater || fuller) {
+	if m.measured = later(m.measured, now); !kept.Peak || now.Sub(m.at) > peakKept || next.Peak && (greater || fuller) {
 		m.load, m.at, m.peak = next, now, model.PoolWindow{}
 		if next.Peak {
 			m.peak = busiestPart(*w)
@@ -124,7 +122,7 @@ func (m *memory) take(w *model.PoolWindow, next Load, now time.Time) {
 		// Newer trouble says more of the present settings, though its load was less.
 		m.load.Cause, m.load.Limit, m.load.Permits = next.Cause, next.Limit, next.Permits
 	}
-	if now.Sub(m.at) <= PeakKept {
+	if now.Sub(m.at) <= peakKept {
 		m.load.learn(kept)
 	}
 	m.load.learn(next)

@@ -169,7 +169,6 @@ func diedAfter(w *model.PoolWindow, findings []model.Finding) (least time.Durati
 	return least
 }
 
-// permitsOf is the permits of the instance's gate, unless callers go round it.
 func permitsOf(in *model.InstanceWindow) model.Maybe[int] {
 	if len(in.Gates) == 0 {
 		return model.Maybe[int]{}

@@ -40,6 +40,8 @@ type App struct {
 	fleet     *fleet.Fleet
 	databases databases
 	findings  diagnose.Tracker
+	advising  advising
+	controls  *controls
 	reports   *reports
 	history   *history.Store
 
@@ -76,6 +78,9 @@ func New(settings Settings, options Options) (*App, error) {
 		reports:  newReports(),
 	}
 	a.alerting = newAlerting(a.URL(), a.log)
+	if a.controls, err = newControls(controlsFileIn(settings.Data)); err != nil {
+		a.log.Warn("the controls of the last run are forgotten, and stay in force until they expire", "error", err)
+	}
 	a.settings.Store(&settings)
 	return a, nil
 }
@@ -109,6 +114,8 @@ func (a *App) Run(ctx context.Context) error {
 	group.Go(func() error { a.keepHistory(ctx); return nil })
 	group.Go(func() error { a.followSources(ctx); return nil })
 	group.Go(func() error { a.evaluateForever(ctx); return nil })
+	group.Go(func() error { a.recallEvidence(ctx); return nil })
+	group.Go(func() error { a.controls.enforce(ctx, a.reports); return nil })
 	group.Go(func() error { a.alerting.deliver(ctx); return nil })
 	return group.Wait()
 }

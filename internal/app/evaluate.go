@@ -26,6 +26,8 @@ func (a *App) evaluateForever(ctx context.Context) {
 func (a *App) evaluate(now time.Time) *model.Report {
 	report := &model.Report{Snapshot: a.snapshot(now)}
 	report.Findings = a.findings.Update(report.Snapshot)
+	report.Advice = a.advising.update(a.settings.Load(), report)
+	report.Controls = a.controls.statuses(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
 	a.addHistoryWarning(report)
 	a.exported.Add(report)

@@ -61,6 +61,10 @@ func (a *App) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", a.metricsPage())
 	pages := ui.Options{Reports: a.reports, History: a.history, Drills: a.options.Drills, Grafana: grafana.Files, Prefix: a.access.prefix}
+	pages.Forecaster = a
+	if a.offersControls() {
+		pages.Controls = a.controls
+	}
 	mux.Handle("/", ui.New(pages))
 	return mux
 }

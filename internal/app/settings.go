@@ -65,6 +65,8 @@ type PoolSettings struct {
 	Pooler     string            `yaml:"pooler"`
 	WaitBudget Duration          `yaml:"wait_budget"`
 	Alerts     alerts.Thresholds `yaml:"alerts"`
+
+	Expectations `yaml:",inline"`
 }
 
 // forPool merges the entries that match a pool over the defaults.
@@ -74,6 +76,7 @@ func (s *Settings) forPool(key model.PoolKey) PoolSettings {
 		if cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool {
 			merged.Database = cmp.Or(p.Database, merged.Database)
 			merged.Pooler = cmp.Or(p.Pooler, merged.Pooler)
+			merged.Expectations = p.over(merged.Expectations)
 			merged.WaitBudget = cmp.Or(p.WaitBudget, merged.WaitBudget)
 		}
 	}

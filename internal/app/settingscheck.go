@@ -46,6 +46,9 @@ func (s *Settings) check() error {
 		}
 	}
 	for i, pool := range s.Pools {
+		if err := s.Pools[i].Expectations.check(); err != nil {
+			return &settingError{"pools", "pool", i, err}
+		}
 		named := func(d DatabaseSettings) bool { return d.Name == pool.Database }
 		if pool.Database != "" && !slices.ContainsFunc(s.Databases, named) {
 			return &settingError{"pools", "pool", i, fmt.Errorf("no entry under databases has the name %q", pool.Database)}

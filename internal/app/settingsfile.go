@@ -96,6 +96,9 @@ func parseSettings(text []byte, dir string) (Settings, error) {
 // findFilesIn makes the paths of certificates and password files relative to dir.
 func (s *Settings) findFilesIn(dir string) {
 	s.WebConfig = config.JoinDir(dir, s.WebConfig)
+	for i := range s.Pools {
+		s.Pools[i].KneeFile = config.JoinDir(dir, s.Pools[i].KneeFile)
+	}
 	for i := range s.Targets {
 		s.Targets[i].HTTP.SetDirectory(dir)
 	}

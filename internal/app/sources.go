@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
 )
 
@@ -37,6 +38,11 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 	}
 	a.fleet.AddTarget(src.Name(), target.Interval, time.Now())
 	defer a.fleet.RemoveTarget(src.Name())
+	if token := string(settings.ControlToken); token != "" {
+		defer a.controls.connect(src.Name(), func(ctx context.Context, set model.ControlSet) error {
+			return source.SendControls(ctx, target, token, set)
+		})()
+	}
 	source.Follow(ctx, src, target.Interval, a.fleet)
 }
 

@@ -99,3 +99,16 @@ type Prediction struct {
 	Served, Timeouts, Rejected int64
 	PeakConnections            int
 }
+
+// SweepVersion is the format of a saved Sweep.
+const SweepVersion = 1
+
+// Sweep is the result of poolwatch knee, which the dashboard reads back.
+type Sweep struct {
+	Version int `json:"version"`
+	// Knee is unknown if throughput was still rising when the sweep ended.
+	Knee  Maybe[int]  `json:"knee"`
+	Curve []KneePoint `json:"curve"`
+	// Ended says why it went no further.
+	Ended string `json:"ended"`
+}

@@ -14,6 +14,8 @@ import (
 type Drill struct {
 	model.Drill
 	write func(Variation) script
+	// curable is set if the pool's own settings can cure its trouble.
+	curable bool
 }
 
 // script is a drill in one variation.
@@ -50,13 +52,22 @@ func Find(name string) (Drill, error) {
 	if i := slices.IndexFunc(drills, func(d Drill) bool { return d.Name == plain }); i >= 0 {
 		return drills[i], nil
 	}
-	names := make([]string, len(drills))
-	for i, d := range drills {
-		names[i] = d.Name
+	return Drill{}, fmt.Errorf("there is no drill %q; choose sale, %s", name, Names())
+}
+
+// Names lists the drills for a sentence.
+func Names() string {
+	var names []string
+	for _, d := range Drills() {
+		names = append(names, d.Name)
 	}
-	return Drill{}, fmt.Errorf("there is no drill %q; choose sale, %s", name, strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
 
 func newDrill(cause model.Cause, about string, write func(Variation) script) Drill {
-	return Drill{Drill: model.Drill{Name: string(cause), About: about}, write: write}
+	curable := slices.Contains([]model.Cause{
+		model.CauseOverload, model.CauseColdPool, model.CauseLifetimeWave, model.CauseIdleChurn,
+		model.CauseDeadConnections, model.CauseServerLimit, model.CauseGateTooTight,
+	}, cause)
+	return Drill{Drill: model.Drill{Name: string(cause), About: about}, write: write, curable: curable}
 }

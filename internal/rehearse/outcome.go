@@ -61,8 +61,8 @@ func AdviceOn(report *model.Report, pool model.PoolKey) model.Advice {
 	return model.Advice{PoolKey: pool}
 }
 
-// Trouble sums up the pool's frames, and its gate's, since the trouble began.
-func (o Outcome) Trouble() (model.PoolFrame, model.GateFrame) {
+// trouble sums up the pool's frames, and its gate's, since the trouble began.
+func (o Outcome) trouble() (model.PoolFrame, model.GateFrame) {
 	w := o.Window()
 	return model.MergePoolFrames(model.OverTime, model.Between(w.Series(model.FrameLength), o.struck, w.Now)),
 		model.MergeGateFrames(model.OverTime, model.Between(w.GateSeries(model.FrameLength), o.struck, w.Now))

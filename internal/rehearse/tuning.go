@@ -12,7 +12,7 @@ type Tuning struct {
 	SQL                   bool
 	Permits, Max, MinIdle int
 
-	MaxLifetime, LifetimeJitter, IdleTimeout, Keepalive, AcquireTimeout time.Duration
+	MaxLifetime, LifetimeJitter, IdleTimeout, Keepalive time.Duration
 }
 
 // With returns the tuning with every change that advice asks for.
@@ -24,7 +24,7 @@ func (t Tuning) With(advice model.Advice) Tuning {
 	}
 	for name, timer := range map[model.Setting]*time.Duration{
 		model.SettingMaxLifetime: &t.MaxLifetime, model.SettingLifetimeJitter: &t.LifetimeJitter, model.SettingIdleTimeout: &t.IdleTimeout,
-		model.SettingKeepalive: &t.Keepalive, model.SettingAcquireTimeout: &t.AcquireTimeout,
+		model.SettingKeepalive: &t.Keepalive,
 	} {
 		*timer = time.Duration(advice.Setting(name).Recommended.Or(timer.Seconds()) * float64(time.Second))
 	}

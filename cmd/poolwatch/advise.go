@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/advise"
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/history"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+type adviseCommand struct {
+	Source string           `arg:"" help:"A running dashboard's URL, or an incident file."`
+	Format string           `help:"text, or the changes alone in a driver's own terms: hikari, pgx or sql." enum:"text,hikari,pgx,sql" default:"text"`
+	Expect expectationFlags `embed:""`
+}
+
+func (*adviseCommand) Help() string {
+	return `Examples:
+
+  poolwatch advise http://127.0.0.1:9470
+  poolwatch advise incident.json --instances 6 --surge-percent 25 --format hikari`
+}
+
+var formats = map[string]model.Driver{"hikari": model.DriverHikari, "pgx": model.DriverPgx, "sql": model.DriverSQL}
+
+func (c *adviseCommand) Run(ctx context.Context, out *output) error {
+	advice, err := c.advice(ctx)
+	if err != nil {
+		return err
+	}
+	return printResult(out, advice, func(w io.Writer, advice api.Advice) error {
+		var pools []string
+		for _, pool := range advice.Advice {
+			if driver, pasted := formats[c.Format]; pasted {
+				pools = append(pools, advise.Snippet(pool, driver))
+			} else {
+				pools = append(pools, advise.Text(pool))
+			}
+		}
+		_, err := fmt.Fprint(w, cmp.Or(strings.Join(pools, "\n"), "There is no pool to advise on.\n"))
+		return err
+	})
+}
+
+func (c *adviseCommand) advice(ctx context.Context) (api.Advice, error) {
+	expected := c.Expect.expectations()
+	if strings.Contains(c.Source, "://") {
+		if expected != (app.Expectations{}) {
+			return api.Advice{}, errors.New("a dashboard works from its own settings; give these flags to poolwatch serve, or use an incident file")
+		}
+		return api.Get[api.Advice](ctx, c.Source, "advice")
+	}
+	recording, err := history.ReadFile(c.Source)
+	if err != nil {
+		return api.Advice{}, err
+	}
+	advice, err := app.AdviseOn(recording, expected)
+	return api.AdviceOf(advice), err
+}

@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	getTimeout = 15 * time.Second
+	// maxAnswer is ten times the advice on the largest fleet.
+	maxAnswer = 256 << 20
+)
+
+// Get reads one route of a running dashboard, such as "advice". Its errors leave out the URL's password.
+func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err error) {
+	address, err := url.Parse(dashboard)
+	if err != nil || address.Host == "" {
+		return body, errors.New("the dashboard's address is not a URL; write it like http://127.0.0.1:9470")
+	}
+	name := (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+	ctx, cancel := context.WithTimeout(ctx, getTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.JoinPath("api/v1", route).String(), nil)
+	if err != nil {
+		return body, fmt.Errorf("%s cannot be asked", name)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return body, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return body, fmt.Errorf("%s wants a password; write the address like https://user:password@host:9470", name)
+	case response.StatusCode != http.StatusOK:
+		return body, fmt.Errorf("%s answers %s; is it a poolwatch dashboard's address?", name, response.Status)
+	case json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxAnswer)).Decode(&body) != nil:
+		return body, fmt.Errorf("%s does not answer as a poolwatch dashboard does", name)
+	}
+	return body, nil
+}
