@@ -39,12 +39,12 @@ func (p *plan) adviseIdleTimeout() model.Recommendation {
 	}
 	enough := min(max(round(2*p.Load.Lull), hikariShortestIdle), longest)
 	switch {
-	case known && now > longest:
+	case known && now > longest && p.Load.Lull == 0:
 		return set(name, current, min(usualIdleTimeout, round(longest/2)).Seconds(), "HikariCP turns off an idleTimeout that is not below the lifetime.")
 	case p.Load.Lull == 0:
 		return withhold(name, current, "It should outlast the gaps between peaks, and no two peaks have been seen.")
-	case known && (now == 0 || now >= min(p.Load.Lull, longest)):
+	case known && now <= longest && (now == 0 || now >= min(p.Load.Lull, enough)):
 		return keep(name, current, "It outlasts the gap between peaks, %s.", say(p.Load.Lull))
 	}
-	return set(name, current, enough.Seconds(), "Twice the gap between peaks, %s, so that the pool is still there for the next.", say(p.Load.Lull))
+	return set(name, current, enough.Seconds(), "Twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.Lull))
 }

@@ -95,18 +95,9 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 		}
 	}
 	var lastBusy time.Time
-	var backlog float64
 	most := quantile(points, 1, func(p point) float64 { return p.crowd })
 	for _, p := range points {
-		// A queue that was there a step ago is no sign of how many come at once.
-		if p.harmed && backlog > 0 || l.Hold > 0 && p.hold() > contendedHold*l.Hold {
-			l.Crowd = max(l.Crowd, min(p.crowd, l.PeakRate*l.Hold.Seconds()))
-		} else {
-			l.Crowd = max(l.Crowd, min(p.crowd, max(float64(p.came), p.active+float64(p.came)/2, l.uncounted(p))))
-		}
-		if backlog = 0; p.harmed {
-			backlog = p.crowd
-		}
+		l.Crowd = max(l.Crowd, l.atOnce(p))
 		if p.crowd >= most/2 {
 			if !lastBusy.IsZero() && p.Start().Sub(lastBusy) >= 2*peakSpan {
 				l.Lull = max(l.Lull, p.Start().Sub(lastBusy))
@@ -123,10 +114,14 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 	l.Peak = suffered || size > 0 && most >= max(2, busyShare*size) || l.Spiky && most >= max(2*spike, size/4)
 }
 
-// uncounted stands in for arrivals where the source does not count them.
-func (l *Load) uncounted(p point) float64 {
-	if l.PeakRate == 0 {
-		return p.crowd
+// atOnce is how many callers needed a connection at the same moment. A crowd
+// says that only in a step that stands out from its second: otherwise it is a backlog.
+func (l *Load) atOnce(p point) float64 {
+	switch {
+	case l.PeakRate == 0:
+		return p.crowd // The source counts no arrivals, so this is all there is.
+	case p.Rate(p.came) >= 2*l.PeakRate, !p.harmed && p.hold() <= contendedHold*l.Hold:
+		return min(p.crowd, p.active+float64(p.came))
 	}
 	return 0
 }

@@ -42,7 +42,7 @@ func (s *simulation) run(in recorded, factor float64) int {
 		s.idleSince = make([]time.Duration, max(s.minIdle, min(in.total, s.max)))
 	}
 	for _, frame := range in.frames {
-		for _, at := range s.moments(frame, factor) {
+		for _, at := range s.moments(frame, factor, in.regular) {
 			s.advance(at)
 			s.atGate = append(s.atGate, at)
 			s.settle()
@@ -57,13 +57,17 @@ func (s *simulation) run(in recorded, factor float64) int {
 	return s.peak
 }
 
-func (s *simulation) moments(frame arrivals, factor float64) []time.Duration {
+func (s *simulation) moments(frame arrivals, factor float64, regular bool) []time.Duration {
 	moments := make([]time.Duration, int(float64(frame.count)*factor+s.random.Float64()))
 	together := int(float64(frame.together) * factor)
 	for i := range moments {
-		if moments[i] = frame.start; i >= together {
-			moments[i] += time.Duration(s.random.Float64() * float64(frame.span))
+		var place float64
+		if i >= together && regular {
+			place = (float64(i-together) + 0.5) / float64(len(moments)-together)
+		} else if i >= together {
+			place = s.random.Float64()
 		}
+		moments[i] = frame.start + time.Duration(place*float64(frame.span))
 	}
 	slices.Sort(moments)
 	return moments

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -64,6 +65,8 @@ type recorded struct {
 	frames []arrivals
 	// total is the connections that it began with.
 	total int
+	// regular is set if its callers came at even intervals, as from a timer, and not at random.
+	regular bool
 }
 
 // arrivals is the callers of one frame, of whom together came at the same moment.
@@ -109,19 +112,28 @@ func newPoolModel(w *model.PoolWindow, load Load, now *model.InstanceWindow, giv
 
 func recordedOf(in *model.InstanceWindow) recorded {
 	r := recorded{total: int(in.Frames[0].Total.Last)}
-	var before model.PoolFrame
-	for _, f := range in.Frames {
-		a := arrivals{start: f.Start().Sub(in.Frames[0].Start()), span: f.Span, count: f.Attempts}
+	counts := make([]int64, len(in.Frames))
+	for i, f := range in.Frames {
+		counts[i] = f.Attempts
 		for _, gate := range in.Gates {
 			for _, g := range model.Between(gate.Frames, f.Start(), f.End) {
 				// The gate counts its callers as they come, and the pool only once they are let through.
-				a.count += g.Attempts - g.Admitted
+				counts[i] = max(0, counts[i]+g.Attempts-g.Admitted)
 			}
 		}
-		a.count = max(0, a.count)
+	}
+	sorted := slices.Sorted(slices.Values(counts))
+	usual, spread := sorted[len(sorted)/2], sorted[len(sorted)*3/4]-sorted[len(sorted)/4]
+	// By chance alone, the middle half of the counts would span 1.35 √usual.
+	r.regular = float64(spread) < 0.75*math.Sqrt(float64(usual))
+
+	var before model.PoolFrame
+	for i, f := range in.Frames {
+		a := arrivals{start: f.Start().Sub(in.Frames[0].Start()), span: f.Span, count: counts[i]}
 		// Callers who came at once show as a crowd that grew by nearly all of them, though holds were ending.
-		if rise := int64(f.Active.Max + f.Waiters.Max - before.Active.Last - before.Waiters.Last); !f.IsFull() && rise >= a.count*3/4 {
-			a.together = min(rise, a.count)
+		rise := int64(f.Active.Max + f.Waiters.Max - before.Active.Last - before.Waiters.Last)
+		if extra := a.count - usual; extra > usual && rise >= extra*3/4 {
+			a.together = extra
 		}
 		r.frames, before = append(r.frames, a), f
 	}

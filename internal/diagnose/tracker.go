@@ -126,9 +126,9 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 		return confirmUnexplained
 	}
 	for _, other := range open {
-		// Two causes that one look finds together are independent.
-		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now)
-		if isCause(other) && !together && rank(tr.Cause) > rank(other.Cause) {
+		// Two causes that one look finds together are independent, but needless dials follow from most trouble.
+		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now) && rank(tr.Cause) <= rank(model.CauseOverload)
+		if (other.confirmed || other.lastSeen.Equal(now)) && !together && rank(tr.Cause) > rank(other.Cause) {
 			return confirmSecond
 		}
 	}
