@@ -19,7 +19,7 @@ type viewer struct{ lines *bufio.Reader }
 func (s *site) view(tb testing.TB, path string) viewer {
 	tb.Helper()
 	client := http.Client{Timeout: localtest.Patience}
-	answer, err := client.Get(s.url("/live" + path)) //nolint:bodyclose // closed when the test ends
+	answer, err := client.Get(s.url("/live" + path))
 	if err != nil {
 		tb.Fatal(err)
 	}

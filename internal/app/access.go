@@ -89,7 +89,14 @@ func (a access) serve(server *http.Server, listener net.Listener, open *http.Ser
 		server.Handler = a.withoutPrefix(open)
 		return baseContext(l)
 	}
-	return web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &a.webConfig}, log)
+	return web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &a.webConfig}, slog.New(troubleOnly{log.Handler()}))
+}
+
+// troubleOnly drops the toolkit's announcements, which repeat the dashboard's own.
+type troubleOnly struct{ slog.Handler }
+
+func (h troubleOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
 
 // withoutPrefix takes a path with the prefix or without, so it does not matter whether a proxy strips it.

@@ -38,14 +38,15 @@ func TestMain(m *testing.M) {
 
 // writeUntilKilled records second after second from the one on standard input, and prints each once it is written.
 func writeUntilKilled(dir string) {
-	var second time.Duration
+	var second int
 	s, err := Open(Options{Dir: dir})
 	if err == nil {
 		_, err = fmt.Scan(&second)
 	}
 	for ; err == nil && second < 3600; second++ {
-		s.Record(context.Background(), endless.Report(between((second-4)*time.Second, second*time.Second)))
-		_, err = fmt.Println(int(second))
+		now := time.Duration(second) * time.Second
+		s.Record(context.Background(), endless.Report(between(now-4*time.Second, now)))
+		_, err = fmt.Println(second)
 	}
 	log.Fatal(err)
 }

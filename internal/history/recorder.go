@@ -3,6 +3,7 @@ package history
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -49,9 +50,12 @@ func loadRecorder(db session, options Options, now time.Time) (*recorder, error)
 		var s series
 		var written int64
 		err := rows.Scan(&s.id, &key.kind, &key.Service, &key.Pool, &key.Instance, &key.Database, &s.facts, &s.oldestLoose, &written)
+		if err != nil || rollUps[key.kind] == nil {
+			return errors.Join(errUnreadable, err)
+		}
 		s.written = time.Unix(written, 0)
 		r.series[key] = &s
-		return err
+		return nil
 	})
 	if err == nil {
 		r.captures, err = loadCaptures(db, now)

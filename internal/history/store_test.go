@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -233,5 +234,23 @@ func BenchmarkTimeline(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// BenchmarkRecord writes one second of 500 busy pools, with its share of the rollups.
+func BenchmarkRecord(b *testing.B) {
+	s := open(b, Options{Dir: b.TempDir()})
+	for now := time.Second; b.Loop(); now += time.Second {
+		b.StopTimer()
+		w := calm.Window(between(now-time.Second, now))
+		report := &model.Report{Snapshot: model.Snapshot{Now: w.Now}}
+		for i := range 500 {
+			w.Service = strconv.Itoa(i)
+			report.Pools = append(report.Pools, w)
+		}
+		b.StartTimer()
+		if s.Record(b.Context(), report); s.Warning() != "" {
+			b.Fatal(s.Warning())
+		}
 	}
 }

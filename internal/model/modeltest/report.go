@@ -31,7 +31,7 @@ func (s Shop) Report(r model.Range) *model.Report {
 		report.Alerts = []model.Alert{{
 			Name: "PoolExhausted", State: model.AlertFiring, Since: s.Rush.From,
 			Labels:      model.AlertLabels{Severity: model.SeverityCritical, Service: s.Service, Pool: s.Pool},
-			Annotations: model.AlertAnnotations{Summary: s.PoolKey.String() + " is exhausted", Description: finding.Summary, Cause: finding.Cause, Advice: finding.Do},
+			Annotations: model.AlertAnnotations{Summary: s.String() + " is exhausted", Description: finding.Summary, Cause: finding.Cause, Advice: finding.Do},
 			Deliveries: []model.Delivery{
 				{Alertmanager: "http://alertmanager-0:9093", Delivered: model.Known(r.To)},
 				{Alertmanager: "http://alertmanager-1:9093", Problem: "connection refused"},

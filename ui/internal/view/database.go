@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -50,7 +49,7 @@ func (p *Page) databaseChoices(chosen database) []choice {
 }
 
 func (d database) about() string {
-	about := strings.TrimSpace(string(d.Endpoint.Kind) + " " + d.Version)
+	about := cmp.Or(d.Version, string(d.Endpoint.Kind))
 	if d.ReadOnly {
 		about += ", read-only"
 	}

@@ -105,7 +105,7 @@ func (p *pool) sparkline() string {
 			f := &in.Frames[i]
 			limit = max(limit, f.Limit, f.Total.Max)
 			age := end.Sub(f.End)
-			for slot := max(0, age/sparkStep); slot < sparkWidth && slot*sparkStep < age+f.Span; slot++ {
+			for slot := max(0, int(age/sparkStep)); slot <= min(sparkWidth-1, int((age+f.Span-1)/sparkStep)); slot++ {
 				peaks[slot] = max(peaks[slot], f.Active.Max)
 			}
 		}

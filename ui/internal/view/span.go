@@ -76,7 +76,24 @@ func (p *Page) shown() model.Range {
 		return p.Recording.Range
 	}
 	end := p.Report.Now.Truncate(model.FrameLength)
-	return model.Range{From: end.Add(-cmp.Or(p.span.last, defaultSpan)), To: end}
+	return model.Range{From: end.Add(-cmp.Or(p.span.last, p.watched())), To: end}
+}
+
+// watched is the default span, or less while the pools are younger, so that the first minutes fill the charts.
+func (p *Page) watched() time.Duration {
+	const least, grain = 30 * time.Second, 10 * time.Second
+	watched := least
+	for _, q := range p.pools {
+		for _, in := range q.Instances {
+			if len(in.Frames) > 0 {
+				watched = max(watched, p.Report.Now.Sub(in.Frames[0].End).Truncate(grain)+grain)
+			}
+			if watched >= defaultSpan {
+				return defaultSpan
+			}
+		}
+	}
+	return watched
 }
 
 // preset is a range that one click chooses.

@@ -37,7 +37,7 @@ func Summary(r model.Recording) string {
 		}
 	}
 	i := r.Incident
-	fmt.Fprintf(&text, "## %s: %s\n\n", plain(i.PoolKey.String()), plain(incidentName(i)))
+	fmt.Fprintf(&text, "## %s: %s\n\n", plain(i.String()), plain(incidentName(i)))
 	lasted := "still going on"
 	if until, ended := i.Until.Get(); ended {
 		lasted = "for " + sayAge(until.Sub(i.Since))
@@ -47,7 +47,9 @@ func Summary(r model.Recording) string {
 		model.SayNumber(i.Toll.Harmed), model.SayCount(i.Toll.Callers, "caller"), model.SayNumber(i.Toll.Timeouts), model.SayDuration(i.Toll.LongestWait)))
 	for _, f := range r.Report.Findings {
 		item("Cause", spaced(f.Cause)+": "+f.Summary)
-		item("Evidence", strings.Join(f.Evidence, "; "))
+		for _, evidence := range f.Evidence {
+			fmt.Fprintf(&text, "  - %s\n", plain(evidence))
+		}
 		item("Look at", f.Blame)
 		item("Do", f.Do)
 		item("Avoid", f.Avoid)
