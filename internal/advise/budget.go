@@ -22,28 +22,62 @@ func shareBudgets(plans []*plan) {
 	}
 }
 
-// shareBudget divides a limit in proportion to demand. A pool that wants less
-// than its share leaves the rest to the others.
+// shareBudget gives each plan its room under one limit.
 func shareBudget(limit Limit, plans []*plan) {
-	free, wanted, demand := limit.Sessions-limit.Unwatched, 0, 0.0
-	left := free
+	free, wanted := limit.Sessions-limit.Unwatched, 0
 	for _, p := range plans {
-		// Every instance needs one, whatever its demand.
-		wanted, demand, left = wanted+p.wants()*p.fleet(), demand+p.weight(), left-p.fleet()
+		wanted += p.wants() * p.fleet()
 	}
-	slices.SortStableFunc(plans, func(a, b *plan) int {
-		return cmp.Compare(float64((a.wants()-1)*a.fleet())/a.weight(), float64((b.wants()-1)*b.fleet())/b.weight())
-	})
+	var rationed map[*plan]int
+	if wanted > free {
+		rationed = ration(free, plans)
+	}
 	for _, p := range plans {
-		room := 1 + floor(float64(max(0, left))*min(1, p.weight()/demand)/float64(p.fleet()))
-		if wanted <= free {
-			room = p.wants() + (free-wanted)/p.fleet()
-		}
-		left, demand = left-(min(room, p.wants())-1)*p.fleet(), demand-p.weight()
+		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.fleet())
 		if room < p.room.Or(room+1) {
 			p.room, p.roomWhy = model.Known(room), p.sayBudget(limit, wanted, len(plans))
 		}
 	}
+}
+
+// ration hands out connections one to an instance at a time, always to the pool
+// that has the fewest for its demand. Each gets one at least, and no more than it
+// wants. The order does not depend on today's maxima, so asking again changes nothing.
+func ration(free int, plans []*plan) map[*plan]int {
+	type claim struct {
+		*plan
+		perDemand float64
+	}
+	var claims []claim
+	rooms, typical := map[*plan]int{}, typicalWeight(plans)
+	for _, p := range plans {
+		weight := typical * float64(p.Instances)
+		if p.hasPeak() {
+			weight = p.weight()
+		}
+		for n := 2; n <= min(p.wants(), 1+free/p.fleet()); n++ {
+			claims = append(claims, claim{p, float64(n*p.fleet()) / weight})
+		}
+		rooms[p], free = 1, free-p.fleet()
+	}
+	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.perDemand, b.perDemand) })
+	for _, c := range claims {
+		if c.fleet() <= free {
+			rooms[c.plan], free = rooms[c.plan]+1, free-c.fleet()
+		}
+	}
+	return rooms
+}
+
+// typicalWeight stands in, for each instance, for the demand of a pool that has shown no peak.
+func typicalWeight(plans []*plan) float64 {
+	var weight, instances float64
+	for _, p := range plans {
+		if p.hasPeak() {
+			weight, instances = weight+p.weight(), instances+float64(p.Instances)
+		}
+	}
+	return max(1, weight/max(1, instances))
 }
 
 // startingMax is the least that is set aside for a pool whose maximum is unlimited or unknown.
@@ -57,13 +91,8 @@ func (p *plan) wants() int {
 	return max(startingMax, ceil(2*p.Load.Crowd/float64(p.Instances)))
 }
 
-// weight is the service's demand or, if no peak has shown that, what it wants.
-func (p *plan) weight() float64 {
-	if p.hasPeak() {
-		return max(1, p.demand()*float64(p.Instances))
-	}
-	return float64(p.wants() * p.fleet())
-}
+// weight is the whole service's demand at its peak.
+func (p *plan) weight() float64 { return max(1, p.demand()) * float64(p.Instances) }
 
 func (p *plan) sayBudget(limit Limit, wanted, sharers int) string {
 	text := fmt.Sprintf("%s × %d = %d", model.SayCount(p.fleet(), "instance"), p.wants(), p.wants()*p.fleet())

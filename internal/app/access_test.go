@@ -30,8 +30,13 @@ type exposed struct {
 
 func expose(t *testing.T, settings Settings) exposed {
 	t.Helper()
+	return exposeWith(t, Options{}, settings)
+}
+
+func exposeWith(t *testing.T, options Options, settings Settings) exposed {
+	t.Helper()
 	settings.Listen = "127.0.0.1:0"
-	a, err := New(settings, Options{})
+	a, err := New(settings, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,91 @@
+package advise
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+)
+
+var (
+	evening = time.Date(2030, 1, 1, 20, 0, 0, 0, time.UTC)
+	// rushed triples its callers for ten seconds.
+	rushed = modeltest.Shop{PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Rush: model.Range{From: evening, To: evening.Add(10 * time.Second)}}
+)
+
+// minuteBefore is what a dashboard has at a moment, with the rush put down to a cause.
+func minuteBefore(now time.Time, cause model.Cause) *model.Report {
+	report := &model.Report{Snapshot: model.Snapshot{Now: now, Pools: []model.PoolWindow{rushed.Window(model.Range{From: now.Add(-time.Minute), To: now})}}}
+	if now.After(evening) {
+		report.Findings = []model.Finding{{Cause: cause, PoolKey: rushed.PoolKey, Since: evening, Until: model.KnownIf(now.After(rushed.Rush.To), rushed.Rush.To)}}
+	}
+	return report
+}
+
+func maxAt(a *Advisor, now time.Time, cause model.Cause) model.Recommendation {
+	return a.Update(minuteBefore(now, cause), func(model.PoolKey) Given { return Given{} })[0].Setting(model.SettingMax)
+}
+
+func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {
+	var a Advisor
+	for _, step := range []struct {
+		after   time.Duration
+		advised bool
+	}{{-time.Hour, false}, {20 * time.Second, true}, {18 * time.Hour, true}, {25 * time.Hour, false}} {
+		r := maxAt(&a, evening.Add(step.after), model.CauseOverload)
+		if r.Recommended.IsKnown() != step.advised || !step.advised && !strings.Contains(r.Why, "no peak seen") {
+			t.Errorf("%s after the peak: %+v", step.after, r)
+		}
+	}
+}
+
+func TestAChosenRecordingIsTheEvidenceUntilForgotten(t *testing.T) {
+	var a Advisor
+	a.Recall(minuteBefore(evening.Add(20*time.Second), model.CauseOverload), true)
+	nextWeek := evening.AddDate(0, 0, 7)
+	if r := maxAt(&a, nextWeek, model.CauseOverload); !r.Recommended.IsKnown() {
+		t.Errorf("with the recording: %+v", r)
+	}
+	a.Forget(rushed.PoolKey)
+	if r := maxAt(&a, nextWeek.Add(time.Minute), model.CauseOverload); r.Recommended.IsKnown() {
+		t.Errorf("without it: %+v", r)
+	}
+}
+
+func TestALeakWithholdsSizesAndIsNoPeak(t *testing.T) {
+	var a Advisor
+	for after, why := range []string{"during this leak", "no peak seen"} {
+		if r := maxAt(&a, evening.Add(time.Duration(5+20*after)*time.Second), model.CauseLeak); r.Recommended.IsKnown() || !strings.Contains(r.Why, why) {
+			t.Errorf("want %q, got %+v", why, r)
+		}
+	}
+}
+
+func TestAWhatIfIsRepeatableAndFollowsLoadAndSize(t *testing.T) {
+	w := rushed.Window(model.Range{From: evening.Add(-5 * time.Second), To: evening})
+	forecast := func(ask model.WhatIf) model.Forecast {
+		t.Helper()
+		f, err := Forecast(w, Measure(&w, nil), w.Instances[0], Given{CallerTimeout: time.Second}, ask)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return f
+	}
+	small := model.WhatIf{Load: 1, Max: model.Known(20)}
+	f := forecast(small)
+	if f.Current.WaitP99 > time.Millisecond || f.Current.Timeouts > 0 || f.Proposed.Timeouts == 0 || f.Proposed.PeakConnections != 20 {
+		t.Errorf("200 connections, then 20, for a demand of 36: %+v", f)
+	}
+	if again := forecast(small); again.Proposed != f.Proposed {
+		t.Errorf("%+v, and then %+v", f.Proposed, again.Proposed)
+	}
+	f = forecast(model.WhatIf{Load: 10, Permits: model.Known(160)})
+	if f.Current.WaitP99 < w.WaitBudget || f.Proposed.Rejected == 0 || f.Proposed.Timeouts > 0 || !strings.Contains(strings.Join(f.Caveats, " "), "were seen in use") {
+		t.Errorf("ten times the load, and a gate: %+v", f)
+	}
+	if _, err := Forecast(w, Measure(&w, nil), w.Instances[0], Given{}, model.WhatIf{Load: 1e6}); err == nil || !strings.Contains(err.Error(), "at most") {
+		t.Errorf("a million times the load gave %v", err)
+	}
+}

@@ -1,0 +1,106 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// The drills prove each cause on real servers. These tests use made-up frames
+// for what drills cannot reach cheaply: fleets, hours, restarts and coarse sources.
+
+var (
+	epoch  = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	orders = model.PoolKey{Service: "shop", Pool: "orders"}
+)
+
+// load is what one instance's callers do during a frame.
+type load struct {
+	// use is their demand as a share of the pool, at the usual hold; slowdown multiplies that hold.
+	use, slowdown float64
+	// refused fails every dial with this code.
+	refused model.ErrorCode
+}
+
+var (
+	usualLoad = load{use: 0.4, slowdown: 1}
+	rush      = load{use: 2, slowdown: 1}
+	slowed    = load{use: 0.4, slowdown: 6}
+)
+
+// story is a service whose instances' frames follow from their load, as if callers were a fluid.
+type story struct {
+	size    int32
+	hold    time.Duration
+	step    time.Duration
+	window  model.PoolWindow
+	tracker Tracker
+	// findings is the tracker's last answer, and named every cause that it ever gave.
+	findings []model.Finding
+	named    []model.Cause
+}
+
+func newStory(instances int, size int32, hold, step time.Duration) *story {
+	s := &story{size: size, hold: hold, step: step}
+	s.window = model.PoolWindow{PoolKey: orders, Now: epoch, WaitBudget: model.DefaultWaitBudget}
+	for i := range instances {
+		in := model.InstanceWindow{Presence: model.Presence{Instance: fmt.Sprint("shop-", i+1), Resolution: step}}
+		in.Driver, in.Facts = model.DriverPgx, model.AllFacts
+		s.window.Instances = append(s.window.Instances, in)
+	}
+	return s
+}
+
+// run lets d pass. The first instances get the loads given, and the rest the last of them.
+func (s *story) run(d time.Duration, loads ...load) {
+	for end := s.window.Now.Add(d); s.window.Now.Before(end); {
+		s.window.Now = s.window.Now.Add(s.step)
+		for i := range s.window.Instances {
+			in := &s.window.Instances[i]
+			in.Frames = append(in.Recent(2*time.Minute), s.frame(loads[min(i, len(loads)-1)]))
+		}
+		s.judge(s.window)
+	}
+}
+
+func (s *story) judge(pools ...model.PoolWindow) {
+	s.findings = s.tracker.Update(model.Snapshot{Now: s.window.Now, Pools: pools})
+	for _, f := range s.findings {
+		if !slices.Contains(s.named, f.Cause) {
+			s.named = append(s.named, f.Cause)
+		}
+	}
+}
+
+func (s *story) frame(l load) model.PoolFrame {
+	f := model.PoolFrame{Period: model.Period{End: s.window.Now, Span: s.step}, Limit: s.size, Total: model.Steady(s.size)}
+	hold, demand := scale(s.hold, l.slowdown), l.use*l.slowdown
+	f.Attempts = int64(l.use * float64(s.size) * s.step.Seconds() / s.hold.Seconds())
+	if l.refused != "" {
+		f.Total, f.Refused, f.DialsFailed, f.Errors = model.Gauge{}, f.Attempts, f.Attempts, model.ErrorCounts{{Code: l.refused, Count: f.Attempts}}
+		return f
+	}
+	active, wait := min(1, demand)*float64(s.size), time.Microsecond
+	f.Active = model.Gauge{Last: int32(active), Min: int32(active), Max: int32(active), Mean: float32(active)}
+	f.Acquired = int64(float64(f.Attempts) / max(1, demand))
+	if demand > 1 {
+		f.Full, f.Waiters, wait = s.step, model.Steady(5*s.size), time.Second
+	}
+	f.Released, f.Timeouts = f.Acquired, f.Attempts-f.Acquired
+	f.Wait, f.Hold = sketchOf(wait, f.Attempts), sketchOf(hold, f.Released)
+	return f
+}
+
+func sketchOf(d time.Duration, n int64) model.Sketch {
+	var h model.Histogram
+	h.AddN(d, n)
+	return h.Sketch()
+}
+
+func shop(instances int) *story {
+	s := newStory(instances, 20, 20*time.Millisecond, model.FrameLength)
+	s.run(12*time.Second, usualLoad)
+	return s
+}
