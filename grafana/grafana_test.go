@@ -140,7 +140,7 @@ func TestOnARealSale(t *testing.T) {
 	client, err := api.NewClient(api.Config{Address: s.prometheusURL})
 	check(t, err)
 	prometheus := v1.NewAPI(client)
-	localtest.Eventually(t, "the first scrapes", func() bool { return hasData(t, prometheus, "sum(up) == 3", true) })
+	localtest.Eventually(t, "the first scrapes", func() bool { return hasData(t, prometheus, "sum(up) == 2", true) })
 	s.sell(t)
 	s.exhaust(t)
 

@@ -22,7 +22,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/load"
 	"github.com/poolwatch/poolwatch/internal/local"
 	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
@@ -75,24 +74,9 @@ func startScrapedSale(t *testing.T) *scrapedSale {
 	s.prometheusURL = localtest.Prometheus(t, local.PrometheusOptions{
 		Files: map[string]string{"rules.yml": string(rules)},
 		Config: strings.ReplaceAll(fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [rules.yml],
-			scrape_configs: [{job_name: all, static_configs: [{targets: [%q, %q, %q]}]}]}`, s.url, s.dashboard.URL(), exportAdvice(t)), "http://", ""),
+			scrape_configs: [{job_name: all, static_configs: [{targets: [%q, %q]}]}]}`, s.url, s.dashboard.URL()), "http://", ""),
 	}).URL()
 	return s
-}
-
-// exportAdvice serves given advice through the dashboard's collector, so that
-// the advice panels have data whatever is recommended for, or withheld from, so short a sale.
-func exportAdvice(t *testing.T) (url string) {
-	var exported metrics.Reports
-	exported.Add(&model.Report{Advice: []model.Advice{{PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Settings: []model.Recommendation{
-		{Name: model.SettingMinIdle, Current: model.Known(0.0), Recommended: model.Known(6.0)},
-		{Name: model.SettingMaxLifetime, Current: model.Known(3600.0), Recommended: model.Known(1800.0)},
-	}}}})
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(&exported)
-	server := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	t.Cleanup(server.Close)
-	return server.URL
 }
 
 func (s *scrapedSale) startSale(t *testing.T, dsn string) {

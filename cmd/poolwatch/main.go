@@ -60,15 +60,7 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var cli commands
-	parser := kong.Must(&cli,
-		kong.Name("poolwatch"),
-		kong.Description("Watch connection pools: whether it hurts, why, and what to set."),
-		kong.DefaultEnvars("POOLWATCH"),
-		kong.Vars{"version": version(), "drills": rehearse.Names()},
-		kong.Writers(stdout, stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
+	parser := newParser(&cli, kong.Writers(stdout, stderr), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
 	if err != nil {
 		parser.Errorf("%s; see poolwatch --help", err)
@@ -83,6 +75,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		parser.Errorf("%s", err)
 		return exitCannotRun
 	}
+}
+
+func newParser(cli *commands, options ...kong.Option) *kong.Kong {
+	return kong.Must(cli, append(options,
+		kong.Name("poolwatch"),
+		kong.Description("Watch connection pools: whether it hurts, why, and what to set."),
+		kong.DefaultEnvars("POOLWATCH"),
+		kong.Vars{"version": version(), "drills": rehearse.Names()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)...)
 }
 
 func version() string {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/poolwatch/poolwatch/internal/load"
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -40,23 +37,19 @@ func (c *seckillLoadCommand) Run(ctx context.Context, out *output) error {
 		URLs: c.URL, Product: c.Product, Buyers: c.Buyers, Rate: c.Rate, Prefix: c.Prefix, UserHeader: c.UserHeader,
 		Follow: c.Follow, Persist: c.Persist, Patience: c.Patience, Connections: c.Connections,
 	}
-	if screen, ok := out.stderr.(*os.File); ok && term.IsTerminal(int(screen.Fd())) && c.Buyers > 0 {
-		bar := progressbar.NewOptions(c.Buyers, progressbar.OptionSetWriter(screen),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
-		plan.Done = func() { _ = bar.Add(1) }
-	}
+	bar := out.newProgress()
+	var done atomic.Int64
+	plan.Done = func() { bar.show("buying", float64(done.Add(1))/float64(c.Buyers)) }
 	// A run that is interrupted still reports the buyers who had finished.
 	result, err := load.Run(ctx, plan)
+	bar.end()
 	switch {
 	case result.Buyers == 0:
 		return err
 	case result.Outcome(load.NoAnswer).Buyers == result.Buyers:
 		return fmt.Errorf("no buyer got an answer: %s", result.Error)
 	}
-	if err := printResult(out, result, printLoad); err != nil || result.Troubled() == 0 {
-		return err
-	}
-	return errProblem
+	return problemUnless(result.Troubled() == 0, printResult(out, result, printLoad))
 }
 
 func printLoad(w io.Writer, r load.Result) error {

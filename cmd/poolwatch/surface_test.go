@@ -1,0 +1,164 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// surfaceFile lists what programs outside may rely on. Lines are added, and never removed or changed.
+const surfaceFile = "testdata/surface.txt"
+
+var record = flag.Bool("record", false, "add new names to "+surfaceFile)
+
+func released(t *testing.T, prefix string) []string {
+	t.Helper()
+	text, err := os.ReadFile(surfaceFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return line == "" || !strings.HasPrefix(line, prefix) })
+}
+
+func TestThePublicSurfaceOnlyGrows(t *testing.T) {
+	// Routes are recorded by hand, and the demo's test asks for each.
+	now := slices.Concat(exportedNames(t), commandLine(), vocabulary(), released(t, "route "),
+		fieldsOf("api pools", "json", reflect.TypeFor[api.Pools]()), fieldsOf("api findings", "json", reflect.TypeFor[api.Findings]()),
+		fieldsOf("api advice", "json", reflect.TypeFor[api.Advice]()), fieldsOf("api alerts", "json", reflect.TypeFor[api.Alerts]()),
+		fieldsOf("api incidents", "json", reflect.TypeFor[api.Incidents]()), fieldsOf("feed", "json", reflect.TypeFor[model.Feed]()),
+		fieldsOf("knee", "json", reflect.TypeFor[model.Sweep]()), fieldsOf("settings", "yaml", reflect.TypeFor[app.Settings]()))
+	before := released(t, "")
+	for _, line := range before {
+		if !slices.Contains(now, line) {
+			t.Errorf("released, and now gone or changed: %s", line)
+		}
+	}
+	added := slices.DeleteFunc(now, func(line string) bool { return slices.Contains(before, line) })
+	if *record {
+		all := slices.Compact(slices.Sorted(slices.Values(append(before, added...))))
+		if err := os.WriteFile(surfaceFile, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if len(added) > 0 {
+		t.Errorf("these would be permanent; if they are meant, run make surface:\n%s", strings.Join(added, "\n"))
+	}
+}
+
+func commandLine() (lines []string) {
+	var walk func(*kong.Node)
+	walk = func(node *kong.Node) {
+		command := strings.TrimSpace("command poolwatch " + pathOf(node))
+		for _, arg := range node.Positional {
+			command += " " + strings.ToUpper(arg.Name)
+		}
+		lines = append(lines, command)
+		for _, flag := range node.Flags {
+			lines = append(lines, command+" --"+flag.Name)
+		}
+		for _, child := range node.Children {
+			walk(child)
+		}
+	}
+	walk(newParser(&commands{}).Model.Node)
+	return lines
+}
+
+func vocabulary() (lines []string) {
+	for _, family := range metrics.Catalogue() {
+		lines = append(lines, fmt.Sprintf("metric %s %s %v", family.Name, family.Type, family.Labels))
+	}
+	for _, alert := range alerts.Catalogue() {
+		lines = append(lines, fmt.Sprintf("alert %s %v", alert.Name, alert.Labels))
+	}
+	for _, cause := range model.Causes() {
+		lines = append(lines, "cause "+string(cause))
+	}
+	return lines
+}
+
+// fieldsOf lists the names that a format has for the fields of one of our types.
+func fieldsOf(path, format string, t reflect.Type) (lines []string) {
+	for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || !strings.HasPrefix(t.PkgPath(), module) {
+		return nil
+	}
+	for field := range t.Fields() {
+		switch name, _, _ := strings.Cut(field.Tag.Get(format), ","); {
+		case field.Anonymous && name == "":
+			lines = append(lines, fieldsOf(path, format, field.Type)...)
+		case name != "" && name != "-":
+			lines = append(append(lines, path+" "+name), fieldsOf(path+" "+name, format, field.Type)...)
+		}
+	}
+	return lines
+}
+
+const module = "github.com/poolwatch/poolwatch/"
+
+func exportedNames(t *testing.T) (lines []string) {
+	// The compiler's own export data, which is built already.
+	listed, err := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "../../poolwatch/...", "../../seckill", "../../ui", "../../alerts", "../../grafana").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(listed)) {
+		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if strings.Contains(path, "/internal/") {
+			continue
+		}
+		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", func(string) (io.ReadCloser, error) { return os.Open(file) }).Import(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range pkg.Scope().Names() {
+			lines = append(lines, declarationsOf(pkg.Scope().Lookup(name))...)
+		}
+	}
+	return lines
+}
+
+func declarationsOf(object types.Object) []string {
+	if !object.Exported() {
+		return nil
+	}
+	name := "go " + object.Pkg().Name() + "." + object.Name()
+	if _, isType := object.(*types.TypeName); !isType {
+		return []string{name + " " + sayType(object.Type())}
+	}
+	lines, withMethods := []string{name}, object.Type()
+	if fields, ok := object.Type().Underlying().(*types.Struct); ok {
+		withMethods = types.NewPointer(withMethods)
+		for field := range fields.Fields() {
+			if field.Exported() {
+				lines = append(lines, name+"."+field.Name()+" "+sayType(field.Type()))
+			}
+		}
+	}
+	for method := range types.NewMethodSet(withMethods).Methods() {
+		if method.Obj().Exported() {
+			lines = append(lines, name+"."+method.Obj().Name()+" "+sayType(method.Type()))
+		}
+	}
+	return lines
+}
+
+func sayType(t types.Type) string { return types.TypeString(t, (*types.Package).Name) }
