@@ -62,13 +62,8 @@ bench: ## Run the benchmarks, on a quiet machine; takes PKGS= and BENCH=
 	@scripts/install.sh demo
 	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h $(ARGS) $(PKGS)
 
-dist: ## Build static binaries for Linux and macOS in dist/
-	@set -e; for platform in $(PLATFORMS); do \
-		os=$${platform%/*} arch=$${platform#*/}; \
-		echo "dist/poolwatch-$$os-$$arch"; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch \
-			go build -trimpath -ldflags '-s -w' -o "dist/poolwatch-$$os-$$arch" ./cmd/poolwatch; \
-	done
+dist: ## Build an archive for each platform in dist/; takes PLATFORMS=
+	scripts/dist.sh $(PLATFORMS)
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

@@ -29,13 +29,10 @@ func (c *seckillAuditCommand) Run(ctx context.Context, out *output) error {
 				books, err = admin.Audit(ctx, c.Product)
 			}
 		}
-		if err == nil {
-			err = printResult(out, books, printBooks)
+		if err != nil {
+			return err
 		}
-		if err == nil && !books.Balanced {
-			return errProblem
-		}
-		return err
+		return problemUnless(books.Balanced, printResult(out, books, printBooks))
 	})
 }
 

@@ -46,7 +46,7 @@ func (s *Settings) check() error {
 		}
 	}
 	for i, pool := range s.Pools {
-		if err := s.Pools[i].Expectations.check(); err != nil {
+		if err := s.Pools[i].check(); err != nil {
 			return &settingError{"pools", "pool", i, err}
 		}
 		named := func(d DatabaseSettings) bool { return d.Name == pool.Database }

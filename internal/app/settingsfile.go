@@ -141,7 +141,7 @@ var unknownField = regexp.MustCompile(`^unknown field "([\w .-]{1,40})"$`)
 
 // wordProblem replaces the decoder's talk of Go types.
 func wordProblem(problem yaml.Error) string {
-	switch p := problem.(type) { //nolint:errorlint // already unwrapped
+	switch p := problem.(type) {
 	case *yaml.UnknownFieldError:
 		name := "this"
 		if match := unknownField.FindStringSubmatch(p.Message); match != nil {

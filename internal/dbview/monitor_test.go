@@ -77,7 +77,9 @@ func requireNoSecret(t *testing.T, view model.Database) {
 	}
 }
 
-func as(role, dsn string) string { return strings.Replace(dsn, "//postgres@", "//"+role+":hunter2@", 1) }
+func as(role, dsn string) string {
+	return strings.Replace(dsn, "//postgres@", "//"+role+":hunter2@", 1)
+}
 
 func TestPostgresShowsWhoBlocksWhomAndWhatToGrant(t *testing.T) {
 	t.Parallel()

@@ -92,7 +92,7 @@ func mergeInto(all []*suspicion, s *suspicion) []*suspicion {
 		return append(all, s)
 	}
 	certain := all[i].certain || s.certain
-	instances, through := append(all[i].Instances, s.Instances...), later(all[i].through, s.through)
+	instances, through := slices.Concat(all[i].Instances, s.Instances), later(all[i].through, s.through)
 	if s.Since.Before(all[i].Since) {
 		all[i] = s
 	}

@@ -40,7 +40,7 @@ func (e *exam) foundPoolerQueue(hold time.Duration) *suspicion {
 			fmt.Sprintf("All %d server connections of %s are in use.", inside.Limit, pooler.PoolKey),
 			fmt.Sprintf("A transaction takes %s on the server, as usual: the rest of the time is PgBouncer's queue.", say(hold)),
 		},
-		Blame: pooler.PoolKey.String(),
+		Blame: pooler.String(),
 		Do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
 		Avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
 	})

@@ -13,7 +13,7 @@ const (
 	// causes their chance, and so does a cause that may be another one's consequence.
 	confirmAfter       = 400 * time.Millisecond
 	confirmUnexplained = 2500 * time.Millisecond
-	confirmSecond      = 4 * time.Second
+	confirmConsequence = 4 * time.Second
 	// A suspicion may be out of sight for flicker, and a finding for linger, and go on.
 	flicker = 600 * time.Millisecond
 	linger  = 3 * time.Second
@@ -129,7 +129,7 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 		// Two causes that one look finds together are independent, but needless dials follow from most trouble.
 		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now) && rank(tr.Cause) <= rank(model.CauseOverload)
 		if (other.confirmed || other.lastSeen.Equal(now)) && !together && rank(tr.Cause) > rank(other.Cause) {
-			return confirmSecond
+			return confirmConsequence
 		}
 	}
 	return confirmAfter

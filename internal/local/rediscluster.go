@@ -106,7 +106,7 @@ func seesWholeCluster(ctx context.Context, node *redis.Client, size int) (bool, 
 	if err != nil || !strings.Contains(info, "cluster_state:ok") {
 		return false, err
 	}
-	ranges, err := node.ClusterSlots(ctx).Result()
+	ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // it is what go-redis routes by, and lists a replica only once that has synced
 	serving := 0
 	for _, slots := range ranges {
 		serving += len(slots.Nodes)
