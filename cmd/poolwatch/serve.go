@@ -3,8 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/prometheus/common/config"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/poolwatch/poolwatch/internal/app"
 )
@@ -15,6 +19,8 @@ type serveCommand struct {
 	Data     string          `help:"Directory for history and incidents." placeholder:"DIR"`
 	Target   []config.Secret `help:"A service's feed, a metrics page or a pgbouncer:// console. Repeatable." placeholder:"URL"`
 	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
+
+	Prometheus config.Secret `help:"A Prometheus to find pools in, with their last day." placeholder:"URL"`
 
 	ControlToken config.Secret    `help:"The control token of the services that --target names. Set it in the environment, where ps does not show it." placeholder:"TOKEN"`
 	Expect       expectationFlags `embed:""`
@@ -28,9 +34,12 @@ type serveCommand struct {
 }
 
 func (*serveCommand) Help() string {
-	return `Example:
+	return `SIGHUP reads the settings file again; if it is wrong, the old settings stay.
 
-  poolwatch serve --target http://shop-1:8080/poolwatch/feed --database postgres://monitor@db/shop`
+Examples:
+
+  poolwatch serve --target http://shop-1:8080/poolwatch/feed --database postgres://monitor@db/shop
+  poolwatch serve --prometheus http://prometheus:9090`
 }
 
 func (c *serveCommand) Run(ctx context.Context, out *output) error {
@@ -42,7 +51,13 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return dashboard.Run(ctx)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { dashboard.ReloadOn(ctx, hangups, c.settings); return nil })
+	group.Go(func() error { return dashboard.Run(ctx) })
+	return group.Wait()
 }
 
 // settings lays the flags over the settings file.
@@ -57,6 +72,7 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	settings.WebConfig = cmp.Or(c.WebConfig, settings.WebConfig)
 	settings.History.MaxAge = cmp.Or(c.HistoryMaxAge, settings.History.MaxAge)
 	settings.History.MaxSize = cmp.Or(c.HistoryMaxSize, settings.History.MaxSize)
+	settings.Prometheus.URL = cmp.Or(c.Prometheus, settings.Prometheus.URL)
 	for _, url := range c.Target {
 		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url, ControlToken: c.ControlToken})
 	}

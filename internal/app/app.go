@@ -44,6 +44,9 @@ type App struct {
 	controls  *controls
 	reports   *reports
 	history   *history.Store
+	notices   notices
+	// earlier is nil until Prometheus's past has been read.
+	earlier atomic.Pointer[earlier]
 
 	alerting *alerting
 	exported metrics.Reports

@@ -29,6 +29,8 @@ func (a *App) evaluate(now time.Time) *model.Report {
 	report.Advice = a.advising.update(a.settings.Load(), report)
 	report.Controls = a.controls.statuses(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
+	a.earlier.Load().addTo(report)
+	report.Warnings = a.notices.list()
 	a.addHistoryWarning(report)
 	a.exported.Add(report)
 	return report

@@ -24,9 +24,11 @@ type Settings struct {
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget Duration `yaml:"wait_budget"`
 
-	Targets   []TargetSettings   `yaml:"targets"`
-	Databases []DatabaseSettings `yaml:"databases"`
-	Pools     []PoolSettings     `yaml:"pools"`
+	Targets    []TargetSettings   `yaml:"targets"`
+	FileSD     []FileSDSettings   `yaml:"file_sd"`
+	Prometheus PrometheusSettings `yaml:"prometheus"`
+	Databases  []DatabaseSettings `yaml:"databases"`
+	Pools      []PoolSettings     `yaml:"pools"`
 
 	// ExternalURL is where people reach the dashboard, for the links in alerts. Its path is the pages' prefix.
 	ExternalURL   string                 `yaml:"external_url"`
@@ -44,6 +46,10 @@ type TargetSettings struct {
 	Instance string `yaml:"instance"`
 	// ControlToken is the one that the service's Watcher was given. Without it, controls do not reach the target.
 	ControlToken config.Secret `yaml:"control_token"`
+
+	// A target from a file_sd file is discovered, and has labels.
+	discovered bool
+	labels     []model.Label
 }
 
 // DatabaseSettings is one server to look at. In a file it may be just its DSN.

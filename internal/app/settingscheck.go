@@ -40,6 +40,14 @@ func (s *Settings) check() error {
 			return &settingError{"targets", "target", i, err}
 		}
 	}
+	for i, files := range s.FileSD {
+		if err := files.check(); err != nil {
+			return &settingError{"file_sd", "file_sd entry", i, err}
+		}
+	}
+	if err := s.Prometheus.check(names); err != nil {
+		return fmt.Errorf("prometheus: %w", err)
+	}
 	for i, database := range s.Databases {
 		if err := database.check(); err != nil {
 			return &settingError{"databases", "database", i, err}

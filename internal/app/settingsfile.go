@@ -56,30 +56,35 @@ func readText(path string) ([]byte, error) {
 	return text, err
 }
 
-func parseSettings(text []byte, dir string) (Settings, error) {
+// parseDocument returns the one YAML document in text, or nil if it is empty.
+func parseDocument(text []byte) (ast.Node, error) {
 	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	if err := checkNesting(tokens); err != nil {
-		return Settings{}, err
+		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
-		return Settings{}, err
+		return nil, err
 	}
-	var settings Settings
 	var body ast.Node
 	for _, doc := range file.Docs {
 		if doc.Body == nil {
 			continue
 		}
 		if body != nil {
-			return Settings{}, problemAt(doc.Body, "a second YAML document starts here; the settings are one document")
+			return nil, problemAt(doc.Body, "a second YAML document starts here; the settings are one document")
 		}
 		body = doc.Body
 	}
 	if body == nil {
-		return settings, nil
+		return nil, nil
 	}
-	if err := checkAliases(body); err != nil {
+	return body, checkAliases(body)
+}
+
+func parseSettings(text []byte, dir string) (settings Settings, err error) {
+	body, err := parseDocument(text)
+	if err != nil || body == nil {
 		return Settings{}, err
 	}
 	if err := yaml.NodeToValue(body, &settings, yaml.Strict()); err != nil {
@@ -102,6 +107,13 @@ func (s *Settings) findFilesIn(dir string) {
 	for i := range s.Targets {
 		s.Targets[i].HTTP.SetDirectory(dir)
 	}
+	for i := range s.FileSD {
+		s.FileSD[i].HTTP.SetDirectory(dir)
+		for j, pattern := range s.FileSD[i].Files {
+			s.FileSD[i].Files[j] = config.JoinDir(dir, pattern)
+		}
+	}
+	s.Prometheus.HTTP.SetDirectory(dir)
 	for i := range s.Alertmanagers {
 		s.Alertmanagers[i].HTTP.SetDirectory(dir)
 	}

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -11,20 +12,30 @@ import (
 	"github.com/poolwatch/poolwatch/internal/source"
 )
 
-// followSources keeps a reader running for each target and database in the settings.
+// followSources keeps a reader running for each source in the settings and in their files of targets.
 func (a *App) followSources(ctx context.Context) {
 	targets := workers[TargetSettings]{start: a.followTarget}
 	defer targets.match(ctx, nil)
 	databases := workers[DatabaseSettings]{start: a.databases.follow}
 	defer databases.match(ctx, nil)
+	prometheus := workers[PrometheusSettings]{start: a.followPrometheus}
+	defer prometheus.match(ctx, nil)
+	var files discovery
+	var followed *Settings
 	for {
-		settings := a.settings.Load()
-		targets.match(ctx, settings.Targets)
-		databases.match(ctx, settings.Databases)
+		if settings := a.settings.Load(); files.look(settings.FileSD) || settings != followed {
+			listed, problems := files.targets(settings)
+			a.reportDiscovery(errors.Join(problems...))
+			targets.match(ctx, listed)
+			databases.match(ctx, settings.Databases)
+			prometheus.match(ctx, settings.Prometheus.list())
+			followed = settings
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-a.reloaded:
+		case <-time.After(discoverEvery):
 		}
 	}
 }
@@ -36,7 +47,11 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 		a.log.Error("cannot open a target", "error", err)
 		return
 	}
-	a.fleet.AddTarget(src.Name(), target.Interval, time.Now())
+	if settings.discovered {
+		a.fleet.AddDiscovered(src.Name(), target.Interval, time.Now())
+	} else {
+		a.fleet.AddTarget(src.Name(), target.Interval, time.Now())
+	}
 	defer a.fleet.RemoveTarget(src.Name())
 	if token := string(settings.ControlToken); token != "" {
 		defer a.controls.connect(src.Name(), func(ctx context.Context, set model.ControlSet) error {
@@ -49,7 +64,7 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 func (t TargetSettings) source() source.Target {
 	return source.Target{
 		URL: string(t.URL), Interval: cmp.Or(time.Duration(t.Interval), source.DefaultInterval), HTTP: t.HTTP,
-		Service: t.Service, Instance: t.Instance,
+		Service: t.Service, Instance: t.Instance, Labels: t.labels,
 	}
 }
 

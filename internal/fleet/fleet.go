@@ -26,7 +26,11 @@ type Fleet struct {
 	pools     int
 }
 
-type instanceKey struct{ service, instance string }
+type instanceKey struct {
+	service, instance string
+	// relayed is set for what Prometheus tells of a process, which may be read directly as well.
+	relayed bool
+}
 
 // New returns an empty Fleet.
 func New() *Fleet {
@@ -40,7 +44,15 @@ func (f *Fleet) AddTarget(name string, interval time.Duration, now time.Time) {
 	f.targets[name] = &target{Target: model.Target{Name: name, Interval: interval, Added: now}}
 }
 
-// RemoveTarget forgets a target. Its instances leave too, unless they were in trouble.
+// AddDiscovered is AddTarget for one that service discovery lists. That hears
+// late of a start or a stop, so silence in a healthy service is not down at once.
+func (f *Fleet) AddDiscovered(name string, interval time.Duration, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.targets[name] = &target{Target: model.Target{Name: name, Interval: interval, Added: now}, discovered: true}
+}
+
+// RemoveTarget forgets a target. Its instances leave too, unless their service was in trouble.
 func (f *Fleet) RemoveTarget(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -74,7 +86,7 @@ func (f *Fleet) Ingest(name string, reading model.Reading, now time.Time) {
 	present := make(map[instanceKey]bool, len(reading.Feeds))
 	for i := range reading.Feeds {
 		feed := &reading.Feeds[i]
-		key := instanceKey{feed.Service, feed.Instance}
+		key := instanceKey{feed.Service, feed.Instance, reading.Kind == model.TargetPrometheus}
 		if err := f.ingest(t, key, feed, now); err != nil {
 			t.Problem = err.Error()
 			continue
@@ -110,11 +122,22 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 		if present[key] || !ok || in.target != t {
 			continue
 		}
-		if in.target = nil; !in.wasStrained() {
+		if in.target = nil; !f.leftUnderStrain(in) {
 			f.forget(key)
 		}
 	}
 	t.instances = present
+}
+
+// leftUnderStrain reports whether the instance's service was in trouble when it
+// last reported. One that is killed outright may itself have shown nothing.
+func (f *Fleet) leftUnderStrain(gone *instance) bool {
+	for _, in := range f.instances {
+		if in.service == gone.service && in.strainedAround(gone.progressed) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Fleet) forget(key instanceKey) {

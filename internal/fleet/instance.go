@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 type instance struct {
 	model.Presence
 	service string
+	relayed bool
+	origin  model.Origin
 	// target is nil once it no longer reports the instance.
 	target *target
 	// skew is added to the instance's times to give ours.
@@ -32,7 +35,7 @@ type instance struct {
 }
 
 func newInstance(key instanceKey) *instance {
-	return &instance{service: key.service, Presence: model.Presence{Instance: key.instance}}
+	return &instance{service: key.service, relayed: key.relayed, Presence: model.Presence{Instance: key.instance}}
 }
 
 // admit refuses a second target that claims to be this instance while the first
@@ -49,7 +52,7 @@ func (in *instance) admit(t *target, feed *model.Feed, now time.Time) error {
 }
 
 func (in *instance) stale(now time.Time) bool {
-	return in.target == nil || in.target.silent(in.progressed, now)
+	return in.target == nil || silent(in.progressed, now, max(in.Resolution, in.target.Interval))
 }
 
 // take adds the feed's news. What the feed no longer lists has been closed.
@@ -58,12 +61,13 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 	if in.progressed.IsZero() {
 		in.progressed = now
 	}
-	in.target, in.Target, in.LastSeen, in.Resolution = t, t.Name, now, t.Interval
+	in.target, in.Target, in.LastSeen, in.origin = t, t.Name, now, feed.Origin
+	in.Resolution = cmp.Or(feed.Origin.Resolution, t.Interval)
 	in.Labels, in.Started, in.TakesControls, in.Controls = feed.Labels, feed.Started, feed.TakesControls, feed.Controls
 	if off := now.Sub(feed.Now); !feed.Now.IsZero() && (off-in.skew).Abs() > skewTolerance {
 		in.skew = off.Round(time.Second)
 	}
-	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*t.Interval)}
+	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
 
 	pools := make(map[string]model.PoolFeed, len(feed.Pools))
 	for _, news := range feed.Pools {
@@ -109,11 +113,12 @@ func (in *instance) takeSale(keep keeper, feed *model.SaleFeed, now time.Time) {
 	}
 }
 
-// wasStrained reports whether any of its pools was in trouble when it last reported.
-func (in *instance) wasStrained() bool {
+// strainedAround reports whether any of its pools was in trouble shortly before or after a moment.
+func (in *instance) strainedAround(at time.Time) bool {
+	span := max(strainSpan, 2*in.Resolution)
 	for _, pool := range in.pools {
-		last := model.InstanceWindow{PoolFeed: pool}.Recent(strainSpan)
-		if model.StateOf(last, pool.Facts, model.DefaultWaitBudget).Rank() >= model.StateStrained.Rank() {
+		frames := model.Between(pool.Frames, at.Add(-span), at.Add(span))
+		if model.StateOf(frames, pool.Facts, model.DefaultWaitBudget).Rank() >= model.StateStrained.Rank() {
 			return true
 		}
 	}

@@ -19,14 +19,15 @@ func (f *Fleet) Snapshot(now time.Time) model.Snapshot {
 			f.forget(key)
 		}
 	}
-	instances := slices.SortedFunc(maps.Values(f.instances), func(a, b *instance) int {
+	instances := f.eachOnce(now)
+	slices.SortFunc(instances, func(a, b *instance) int {
 		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.Instance, b.Instance))
 	})
 	return model.Snapshot{
 		Now:     now,
 		Pools:   poolWindows(instances, now),
 		Sales:   saleWindows(instances, now),
-		Targets: f.targetList(now),
+		Targets: f.targetList(instances, now),
 	}
 }
 
@@ -77,28 +78,30 @@ func saleWindows(instances []*instance, now time.Time) []model.SaleWindow {
 	return windows
 }
 
-func (f *Fleet) targetList(now time.Time) []model.Target {
+func (f *Fleet) targetList(instances []*instance, now time.Time) []model.Target {
+	byTarget := map[*target][]*instance{}
+	for _, in := range instances {
+		byTarget[in.target] = append(byTarget[in.target], in)
+	}
 	list := make([]model.Target, 0, len(f.targets))
 	for _, name := range slices.Sorted(maps.Keys(f.targets)) {
 		t := f.targets[name]
 		entry := t.Target
-		entry.Down = t.down(now)
-		entry.Pools, entry.Facts = f.poolsOf(t)
+		entry.Down = f.down(t, now)
+		entry.Pools, entry.Facts = poolsOf(byTarget[t])
 		list = append(list, entry)
 	}
 	return list
 }
 
-// poolsOf returns the pools that t reports, and the facts that all of them have.
-func (f *Fleet) poolsOf(t *target) ([]model.PoolKey, model.Facts) {
+// poolsOf returns the instances' pools, and the facts that all of them have.
+func poolsOf(instances []*instance) ([]model.PoolKey, model.Facts) {
 	var keys []model.PoolKey
 	facts := model.AllFacts
-	for key := range t.instances {
-		if in, ok := f.instances[key]; ok {
-			for name, pool := range in.pools {
-				keys = append(keys, model.PoolKey{Service: key.service, Pool: name})
-				facts &= pool.Facts
-			}
+	for _, in := range instances {
+		for name, pool := range in.pools {
+			keys = append(keys, model.PoolKey{Service: in.service, Pool: name})
+			facts &= pool.Facts
 		}
 	}
 	if len(keys) == 0 {

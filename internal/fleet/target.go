@@ -13,23 +13,38 @@ const (
 	// shortestInterval keeps a feed, which is read four times a second, from
 	// being called down over one hiccup.
 	shortestInterval = time.Second
+	// discoveryLag is how long a list of targets may take to hear of a start or a stop.
+	discoveryLag = 2 * time.Minute
 )
 
 var errTooManyPools = fmt.Errorf("the dashboard follows %d pools, which is its limit; split the targets between dashboards", MaxPools)
 
 type target struct {
 	model.Target
-	instances map[instanceKey]bool
+	instances  map[instanceKey]bool
+	discovered bool
 }
 
-// silent reports whether too long has passed since last.
-func (t *target) silent(last, now time.Time) bool {
-	return now.Sub(last) > silentIntervals*max(t.Interval, shortestInterval)
+// silent reports whether too long has passed since last, for news that comes once in each interval.
+func silent(last, now time.Time, interval time.Duration) bool {
+	return now.Sub(last) > silentIntervals*max(interval, shortestInterval)
 }
 
-func (t *target) down(now time.Time) bool {
-	if t.LastSeen.IsZero() {
-		return t.silent(t.Added, now)
+func (f *Fleet) down(t *target, now time.Time) bool {
+	last := t.LastSeen
+	if last.IsZero() {
+		last = t.Added
 	}
-	return t.silent(t.LastSeen, now)
+	if !silent(last, now, t.Interval) {
+		return false
+	}
+	if !t.discovered || now.Sub(last) > discoveryLag {
+		return true
+	}
+	for key := range t.instances {
+		if in, ok := f.instances[key]; ok && f.leftUnderStrain(in) {
+			return true
+		}
+	}
+	return false
 }

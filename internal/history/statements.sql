@@ -93,3 +93,6 @@ DELETE FROM incidents WHERE id = ? AND named;
 
 -- name: is complete
 SELECT capture IS NULL FROM incidents WHERE id = ?;
+
+-- name: drop incident
+DELETE FROM incidents WHERE id = ?;

@@ -22,6 +22,8 @@ type Feed struct {
 	Cursor string `json:"cursor,omitempty"`
 	// More is set when the answer was cut short: ask again at once.
 	More bool `json:"more,omitempty"`
+	// Origin is filled in by the reader, and is no part of the format.
+	Origin Origin `json:"-"`
 
 	Pools []PoolFeed `json:"pools,omitempty"`
 	Gates []GateFeed `json:"gates,omitempty"`
@@ -30,6 +32,16 @@ type Feed struct {
 	// TakesControls is set when the owner gave the Watcher a control token.
 	TakesControls bool         `json:"takesControls,omitempty"`
 	Controls      []ControlAck `json:"controls,omitempty"`
+}
+
+// Origin is what a reader knows of where a feed came from.
+type Origin struct {
+	// Address is the host:port at which the process is read.
+	Address string
+	// Unnamed is set when the feed is called after its host, for want of a name.
+	Unnamed bool
+	// Resolution is the length of its frames, where that is not its target's interval.
+	Resolution time.Duration
 }
 
 // Label is one of a source's own names for an instance.

@@ -63,6 +63,7 @@ func (c *console) Read(ctx context.Context) (model.Reading, error) {
 		return model.Reading{}, explainConsole(err)
 	}
 	feed := c.process.advance(time.Now(), samples)
+	feed.Origin.Address = hostPort(&url.URL{Host: c.address})
 	for _, pool := range feed.Pools {
 		pool.Front.Address = c.address
 	}

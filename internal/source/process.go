@@ -15,6 +15,7 @@ const startJitter = 2 * time.Second
 type process struct {
 	service, instance string
 	labels            []model.Label
+	origin            model.Origin
 
 	// started is when it last started, as far as is known; claimed is what its metrics say of that.
 	started, claimed time.Time
@@ -26,7 +27,7 @@ func (p *process) advance(at time.Time, samples []sample) model.Feed {
 	at = at.Round(0)
 	pools, startWasKnown := gather(samples), !p.started.IsZero()
 	restarted := p.noteStart(samples)
-	feed := model.Feed{Version: model.FeedVersion, Service: p.service, Instance: p.instance, Labels: p.labels}
+	feed := model.Feed{Version: model.FeedVersion, Service: p.service, Instance: p.instance, Labels: p.labels, Origin: p.origin}
 	tracks := make(map[string]*track, len(pools))
 	for _, now := range pools {
 		t, known := p.pools[now.name]

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -33,7 +34,10 @@ type Target struct {
 }
 
 func (t Target) process(service, instance string) process {
-	return process{service: cmp.Or(t.Service, service), instance: cmp.Or(t.Instance, instance), labels: t.Labels}
+	return process{
+		service: cmp.Or(t.Service, service), instance: cmp.Or(t.Instance, instance), labels: t.Labels,
+		origin: model.Origin{Unnamed: t.Service == ""},
+	}
 }
 
 func (t Target) client() (client *http.Client, err error) {
@@ -71,6 +75,16 @@ func Open(target Target) (Source, error) {
 	}
 }
 
+// NameOf returns the name that a target at this address has, or "" if it is no target's address.
+func NameOf(address string) string {
+	src, err := Open(Target{URL: address})
+	if err != nil {
+		return ""
+	}
+	defer src.Close()
+	return src.Name()
+}
+
 // parseAddress reads a URL, in which http:// may be left out before a host and port.
 func parseAddress(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
@@ -91,6 +105,15 @@ var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\w:.]+\]):\d+(/|$)`)
 // publicName leaves out the parts of an address that may hold a secret.
 func publicName(address *url.URL) string {
 	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+}
+
+// hostPort is the one way in which a process's address is written, so that two sources of it compare equal.
+func hostPort(address *url.URL) string {
+	host, port := strings.ToLower(address.Hostname()), address.Port()
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, cmp.Or(port, map[string]string{"http": "80", "https": "443"}[address.Scheme]))
 }
 
 // IsAddress reports whether text is meant as a target's address, and not as a file's name.

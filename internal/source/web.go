@@ -68,7 +68,11 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 	for _, address := range w.addresses {
 		reading, err := w.readAt(ctx, *address)
 		if err == nil {
-			w.addresses, w.cursor = []*url.URL{address}, reading.Feeds[0].Cursor
+			feed := &reading.Feeds[0]
+			w.addresses, w.cursor, feed.Origin.Address = []*url.URL{address}, feed.Cursor, hostPort(address)
+			if len(feed.Labels) == 0 {
+				feed.Labels = w.process.labels
+			}
 			return reading, nil
 		}
 		if _, unreachable := errors.AsType[*url.Error](err); unreachable || len(w.addresses) == 1 {
@@ -131,8 +135,8 @@ func statusProblem(code int) error {
 // explain words a failed request for an operator. It drops the URL that the
 // client puts in its errors, which may hold a token.
 func explain(err error) error {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fmt.Errorf("its answer is larger than the limit of %d MiB", MaxBody>>20)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("its answer is larger than the limit of %d MiB", tooLarge.Limit>>20)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("it did not answer within %s", model.SayDuration(readTimeout))

@@ -1,0 +1,103 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Backfill records reports of the past, beside the present ones. It adds only
+// what is later than a pool's history was when it began, so nothing is there twice.
+type Backfill struct {
+	store    *Store
+	recorder *recorder
+	had      map[model.PoolKey]time.Time
+	// until is where the present reports take over the frames. It is a whole
+	// minute, since a minute that is packed again loses its later frames.
+	until time.Time
+	now   time.Time
+}
+
+// Backfill begins one. Call it before the source's first present report is recorded.
+func (s *Store) Backfill(ctx context.Context, now time.Time) (*Backfill, error) {
+	b := &Backfill{store: s, had: map[model.PoolKey]time.Time{}, until: floor(now, time.Minute)}
+	err := s.read(ctx, func(db session) (err error) {
+		b.recorder, err = loadRecorder(db, s.options, now)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.recorder.captures = nil // They are the present's.
+	for key, series := range b.recorder.series {
+		if series.oldestLoose = 0; key.kind == poolKind.name && key.Instance == "" {
+			b.had[key.PoolKey] = series.written
+		}
+	}
+	return b, nil
+}
+
+// Record writes what is new in a report. Reports come in order of time.
+func (b *Backfill) Record(ctx context.Context, past model.Report) error {
+	b.now = past.Now
+	past.Pools = slices.DeleteFunc(slices.Clone(past.Pools), func(w model.PoolWindow) bool { return !past.Now.After(b.had[w.PoolKey]) })
+	if len(past.Pools) == 0 && len(b.recorder.captures) == 0 {
+		return nil
+	}
+	return b.store.change(ctx, func(db session) (bool, error) {
+		// A rollup by the present would drop loose seconds, so only whole minutes are written, and packed at once.
+		whole := floor(past.Now, time.Minute)
+		if whole.After(b.until) {
+			whole = b.until
+		}
+		if err := b.recorder.recordFrames(db, &model.Report{Snapshot: past.Within(model.Range{To: whole})}); err != nil {
+			return false, err
+		}
+		if err := b.pack(db, whole); err != nil {
+			return false, err
+		}
+		return b.recorder.recordIncidents(db, &past, b.store.Incidents())
+	})
+}
+
+func (b *Backfill) pack(db session, until time.Time) error {
+	for key, s := range b.recorder.series {
+		if s.oldestLoose == 0 {
+			continue
+		}
+		for minute := floor(time.Unix(s.oldestLoose, 0), time.Minute); minute.Before(until); minute = minute.Add(time.Minute) {
+			if err := rollUps[key.kind](db, s.id, minute); err != nil {
+				return err
+			}
+		}
+		// The last slot may be unfinished, but its minute is closed.
+		s.oldestLoose, s.written = 0, until
+	}
+	return nil
+}
+
+// Capturing reports whether an incident is being written, which takes a report every few seconds.
+func (b *Backfill) Capturing() bool { return len(b.recorder.captures) > 0 }
+
+// Finish closes the incidents that are still being written. One whose trouble
+// goes on into the present is dropped: the present reports have it.
+func (b *Backfill) Finish(ctx context.Context) error {
+	return b.store.change(ctx, func(db session) (changed bool, err error) {
+		for _, c := range b.recorder.captures {
+			if c.Troubled.Equal(b.now) && b.now.After(b.until.Add(-quietTime)) {
+				err = db.exec("drop incident", c.Incident.ID)
+			} else {
+				if !c.Incident.Until.IsKnown() {
+					c.end()
+				}
+				err = putIncident(db, c.Incident, nil)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+		return b.Capturing(), nil
+	})
+}
