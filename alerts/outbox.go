@@ -14,6 +14,8 @@ const (
 	causeWait = 2 * time.Second
 	// resendInterval is how soon an Alertmanager that restarted, and so forgot, hears again.
 	resendInterval = 15 * time.Second
+	// heartbeatInterval is the same for the watchdog, whose delivery tells the go or no-go that an Alertmanager answers.
+	heartbeatInterval = 2 * time.Second
 	// lease is how long Alertmanager keeps an alert that it hears no more of. It
 	// is Prometheus's figure, and is ample for the dashboard to restart.
 	lease = 4 * time.Minute
@@ -137,7 +139,11 @@ func (n *notice) due(p progress, now time.Time) bool {
 	if unexplained && now.Sub(n.fired) < causeWait {
 		return false
 	}
-	return p.heldSince.IsZero() || p.cause != cause || now.Sub(p.accepted) >= resendInterval
+	interval := resendInterval
+	if n.alert.Name == watchdog.name {
+		interval = heartbeatInterval
+	}
+	return p.heldSince.IsZero() || p.cause != cause || now.Sub(p.accepted) >= interval
 }
 
 func (n *notice) message(now time.Time) message {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/preflight"
 )
 
 func (d *dashboard) routeAPI(mux *http.ServeMux) {
@@ -13,6 +14,7 @@ func (d *dashboard) routeAPI(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *model.Report) api.Findings { return api.FindingsOf(r.Findings) }))
 	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *model.Report) api.Advice { return api.AdviceOf(r.Advice) }))
 	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *model.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
+	mux.Handle("GET /api/v1/check", serveJSON(d.Reports, func(r *model.Report) api.Check { return api.CheckOf(preflight.Live(r)) }))
 	mux.Handle("GET /api/v1/incidents", serveJSON(d.Reports, func(*model.Report) api.Incidents { return api.IncidentsOf(d.incidents()) }))
 }
 

@@ -38,6 +38,7 @@ func problemUnless(fine bool, printing error) error {
 type commands struct {
 	Demo     demoCommand     `cmd:"" help:"Show it all on this machine: private servers, a flash sale, buyers and the dashboard."`
 	Serve    serveCommand    `cmd:"" help:"Run the dashboard."`
+	Check    checkCommand    `cmd:"" help:"Before an event: what some settings really mean and what is wrong with them, or a go or no-go on a live fleet."`
 	Status   statusCommand   `cmd:"" help:"Print the pools in a target or a saved metrics page, once."`
 	Advise   adviseCommand   `cmd:"" help:"Print what to set, from a dashboard or an incident file."`
 	Knee     kneeCommand     `cmd:"" help:"Measure throughput and latency against concurrency, for your own transaction."`

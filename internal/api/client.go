@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -43,4 +44,10 @@ func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err
 		return body, fmt.Errorf("%s does not answer as a poolwatch dashboard does", name)
 	}
 	return body, nil
+}
+
+// IsDashboard reports whether a command's source is meant as a dashboard's address.
+func IsDashboard(source string) bool {
+	scheme, _, isURL := strings.Cut(strings.ToLower(source), "://")
+	return isURL && (scheme == "http" || scheme == "https")
 }

@@ -58,6 +58,8 @@ type PoolWindow struct {
 	Now time.Time `json:"now"`
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget time.Duration `json:"waitBudget"`
+	// Expected is how many instances the operator says that there are, or 0.
+	Expected int `json:"-"`
 	// Instances are ordered by name; there is at least one.
 	Instances []InstanceWindow `json:"instances"`
 	// Database is the view of the pool's server, one of the snapshot's; nil without one.

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/prometheus/common/config"
+
+	"github.com/poolwatch/poolwatch/internal/api"
+	"github.com/poolwatch/poolwatch/internal/dbview"
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/preflight"
+)
+
+type checkCommand struct {
+	Source       []string      `arg:"" help:"Settings files, connection strings, or - for standard input; or one running dashboard's URL."`
+	Database     config.Secret `help:"The database, to read its connection budget and timeouts." placeholder:"DSN"`
+	Instances    uint16        `help:"How many instances of each service run (default 1)." placeholder:"N"`
+	SurgePercent uint16        `help:"How many more run during a rollout." placeholder:"PERCENT"`
+	Profile      []string      `help:"Spring's active profiles, in place of those that the files activate." placeholder:"P"`
+	IdleCutoff   time.Duration `help:"When a NAT or balancer drops an idle connection." placeholder:"D"`
+	Strict       bool          `help:"Exit 1 for a warning too."`
+}
+
+func (*checkCommand) Help() string {
+	return `It reads Spring YAML and properties, env files, HikariCP's start-up dump, pgx connection strings
+and pgbouncer.ini. It exits 1 if it finds an error.
+
+Examples:
+
+  poolwatch check application.yml --profile prod --instances 6 --database postgres://monitor@db/shop
+  poolwatch check 'postgres://shop@db/shop?pool_max_conns=20' --idle-cutoff 5m
+  poolwatch check http://127.0.0.1:9470`
+}
+
+func (c *checkCommand) Run(ctx context.Context, out *output) error {
+	examine, verdicts := c.files, [2]string{"Passed", "Failed"}
+	if slices.ContainsFunc(c.Source, api.IsDashboard) {
+		examine, verdicts = c.dashboard, [2]string{"Go", "No go"}
+	}
+	check, err := examine(ctx)
+	if err != nil {
+		return err
+	}
+	verdict, fine := verdicts[0], model.Errors(check.Problems) == 0 && (!c.Strict || len(check.Problems) == 0)
+	if !fine {
+		verdict = verdicts[1]
+	}
+	return problemUnless(fine, printResult(out, check, func(w io.Writer, check api.Check) error { return writeCheck(w, check, verdict) }))
+}
+
+func (c *checkCommand) dashboard(ctx context.Context) (api.Check, error) {
+	if len(c.Source) > 1 || c.Instances > 0 || c.SurgePercent > 0 || c.IdleCutoff != 0 || len(c.Profile) > 0 {
+		return api.Check{}, errors.New("a dashboard is checked alone, and by its own settings; give these flags to poolwatch serve")
+	}
+	return api.Get[api.Check](ctx, c.Source[0], "check")
+}
+
+func (c *checkCommand) files(ctx context.Context) (api.Check, error) {
+	given := preflight.Given{
+		Profiles: c.Profile, Environment: os.LookupEnv, Stdin: os.Stdin,
+		Instances: int(c.Instances), Surge: float64(c.SurgePercent) / 100, IdleCutoff: max(0, c.IdleCutoff),
+	}
+	if c.Database != "" {
+		database, err := dbview.Once(ctx, string(c.Database))
+		if err != nil {
+			return api.Check{}, fmt.Errorf("--database: %w", err)
+		}
+		given.Database = &database
+	}
+	checkup, err := preflight.Files(c.Source, given)
+	return api.CheckOf(checkup), err
+}
+
+func writeCheck(w io.Writer, check api.Check, verdict string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "POOL\tDRIVER\tMAX\tMIN IDLE\tLIFETIME\tJITTER\tIDLE TIMEOUT\tKEEPALIVE\tACQUIRE TIMEOUT\tFROM")
+	for _, p := range check.Pools {
+		e := p.Effective
+		fmt.Fprintln(table, strings.Join([]string{
+			printable(p.Name), printable(string(p.Driver)), countOrDash(e.Max), countOrDash(e.MinIdle), timerOrDash(e.MaxLifetime), timerOrDash(e.LifetimeJitter),
+			timerOrDash(e.IdleTimeout), timerOrDash(e.Keepalive), timerOrDash(e.AcquireTimeout), printable(cmp.Or(p.File, "live")),
+		}, "\t"))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, p := range check.Problems {
+		heading := slices.DeleteFunc([]string{p.String(), fmt.Sprintf("%s [%s]", p.Severity, p.Rule), p.Pool, p.Message}, func(part string) bool { return part == "" })
+		fmt.Fprintf(w, "\n%s\n    Fix: %s\n", printable(strings.Join(heading, ": ")), printable(p.Fix))
+	}
+	errs := model.Errors(check.Problems)
+	_, err := fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, model.SayCount(errs, "error"), model.SayCount(len(check.Problems)-errs, "warning"))
+	return err
+}
+
+func timerOrDash(seconds model.Maybe[float64]) string {
+	switch n, known := seconds.Get(); {
+	case !known:
+		return "-"
+	case n == 0:
+		return "off"
+	default:
+		return model.SayDuration(time.Duration(n * float64(time.Second)))
+	}
+}

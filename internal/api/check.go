@@ -1,0 +1,48 @@
+package api
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Check is the body of GET /api/v1/check, and of `check --json`.
+type Check struct {
+	Pools    []CheckedPool   `json:"pools"`
+	Problems []model.Problem `json:"problems"`
+}
+
+// CheckedPool is what one pool will really run with.
+type CheckedPool struct {
+	Name      string       `json:"name"`
+	Driver    model.Driver `json:"driver"`
+	Effective Effective    `json:"effective"`
+	model.Place
+}
+
+// Effective has 0 for a timer that is off, and null for what is unknown or what the driver lacks.
+type Effective struct {
+	Max            model.Maybe[int]     `json:"max"`
+	MinIdle        model.Maybe[int]     `json:"min_idle"`
+	MaxLifetime    model.Maybe[float64] `json:"max_lifetime"`
+	LifetimeJitter model.Maybe[float64] `json:"lifetime_jitter"`
+	IdleTimeout    model.Maybe[float64] `json:"idle_timeout"`
+	Keepalive      model.Maybe[float64] `json:"keepalive"`
+	AcquireTimeout model.Maybe[float64] `json:"acquire_timeout"`
+}
+
+// CheckOf gives a checkup its public shape.
+func CheckOf(checkup model.Checkup) Check {
+	seconds := func(d model.Maybe[time.Duration]) model.Maybe[float64] {
+		return model.KnownIf(d.IsKnown(), float64(d.Or(0))/float64(time.Second))
+	}
+	check := Check{Pools: []CheckedPool{}, Problems: orEmpty(checkup.Problems)}
+	for _, p := range checkup.Pools {
+		s := p.Settings
+		check.Pools = append(check.Pools, CheckedPool{Name: p.Name, Driver: p.Driver, Place: p.Place, Effective: Effective{
+			Max: s.Max, MinIdle: s.MinIdle, MaxLifetime: seconds(s.MaxLifetime), LifetimeJitter: seconds(s.LifetimeJitter),
+			IdleTimeout: seconds(s.IdleTimeout), Keepalive: seconds(s.Keepalive), AcquireTimeout: seconds(s.AcquireTimeout),
+		}})
+	}
+	return check
+}

@@ -1,0 +1,196 @@
+package preflight
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// warmShare of the connections that a peak needs must be open. The rest may be between retirement and refill.
+	warmShare = 0.9
+	// gateShare of a pool is for the gated callers, as in advice.
+	gateShare = 0.8
+	// longTransaction is longer than any request's; such a one holds locks, and keeps dead rows alive.
+	longTransaction = 30 * time.Second
+)
+
+// Live is the go or no-go on a running fleet: go is a checkup with no error. What cannot be seen is an error.
+func Live(report *model.Report) model.Checkup {
+	general := &pool{}
+	if len(report.Pools) == 0 {
+		general.error(ruleUnknown, "").says("No pool is reporting.").fix("Give the dashboard a --target or --prometheus.")
+	}
+	checkTargets(report.Targets, general)
+	checkPaging(report.Alerts, general)
+
+	advice := make(map[model.PoolKey]model.Advice, len(report.Advice))
+	for _, a := range report.Advice {
+		advice[a.PoolKey] = a
+	}
+	pools := make([]*pool, len(report.Pools))
+	users, clients := map[*model.Database][]*pool{}, map[*model.PoolWindow][]*pool{}
+	for i := range report.Pools {
+		w := &report.Pools[i]
+		p := livePool(w, advice[w.PoolKey])
+		switch pools[i] = p; {
+		case w.Pooler != nil:
+			clients[w.Pooler] = append(clients[w.Pooler], p)
+		case w.Database != nil:
+			users[w.Database] = append(users[w.Database], p)
+			p.checkServerTimeout(w.Database)
+		case p.Endpoint.Kind != model.ServerRedis && p.Driver != model.DriverRedis:
+			p.error(ruleUnknown, model.SettingMax).says("Its database is not watched, so the budget and long transactions are unknown.").
+				fix("Give the dashboard --database.")
+		}
+	}
+	for i := range report.Pools {
+		if w := &report.Pools[i]; w.Instances[0].Front != nil {
+			if limit, known := w.Instances[0].Front.ClientLimit.Get(); known {
+				checkLimit(clients[w], limit*len(w.Instances), "PgBouncer's max_client_conn", general)
+			}
+		}
+	}
+	for i := range report.Databases {
+		checkDatabase(&report.Databases[i], users[&report.Databases[i]], report.Now, general)
+	}
+	checkFindings(report.Findings, general)
+	return checkupOf(pools, general)
+}
+
+func checkTargets(targets []model.Target, general *pool) {
+	for _, t := range targets {
+		if t.Down || t.LastSeen.IsZero() {
+			general.error(ruleMissing, "").says("The target %s does not answer.", t.Name).fix("Start it, or take it out of the settings.")
+		}
+	}
+}
+
+// checkPaging goes by the watchdog, which is always being sent.
+func checkPaging(alerts []model.Alert, general *pool) {
+	i := slices.IndexFunc(alerts, func(a model.Alert) bool { return a.Labels.Severity == model.SeverityNone })
+	if i < 0 || len(alerts[i].Deliveries) == 0 {
+		general.warning(rulePaging, "").says("The dashboard has no Alertmanager, and pages nobody.").
+			fix("Give it --alertmanager, unless Prometheus pages from poolwatch's rules.")
+		return
+	}
+	for _, d := range alerts[i].Deliveries {
+		if d.Problem != "" || !d.Delivered.IsKnown() {
+			general.error(rulePaging, "").says("The Alertmanager at %s is not taking alerts.", d.Alertmanager).fix("The Alerts page has its last error.")
+		}
+	}
+}
+
+func checkFindings(findings []model.Finding, general *pool) {
+	for _, f := range findings {
+		if f.Active() {
+			problem := general.error(ruleTrouble, "").says("%s", strings.TrimSuffix(f.Summary, ".")+".")
+			problem.problem.Pool = f.PoolKey.String()
+			problem.fix("%s", f.Do)
+		}
+	}
+}
+
+func checkDatabase(db *model.Database, users []*pool, now time.Time, general *pool) {
+	if db.Silent(now) {
+		general.error(ruleUnknown, "").says("The database %s does not answer.", db.Name()).fix("The Database page has its last error.")
+		return
+	}
+	checkBudget(db, users, general)
+	if db.Blind {
+		general.error(ruleUnknown, "").says("Transactions on %s cannot be seen.", db.Name()).fix("The Database page says what to grant.")
+	}
+	sample, _ := db.Latest()
+	long := slices.DeleteFunc(slices.Clone(sample.Sessions), func(s model.Session) bool { return s.TransactionAge < longTransaction })
+	if len(long) > 0 {
+		oldest := slices.MaxFunc(long, func(a, b model.Session) int { return int(a.TransactionAge - b.TransactionAge) })
+		general.error(ruleTransaction, "").
+			says("%s has %s; that of session %d has been open for %s.", db.Name(), model.SayCount(len(long), "long transaction"), oldest.PID, say(oldest.TransactionAge)).
+			fix("Let it finish, or end it.")
+	}
+}
+
+func livePool(w *model.PoolWindow, advice model.Advice) *pool {
+	first := w.Instances[0]
+	p := &pool{
+		CheckedPool: model.CheckedPool{Name: w.PoolKey.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint},
+		front:       first.Front, instances: max(len(w.Instances), w.Expected),
+	}
+	fresh := w.Fresh()
+	if len(fresh) < p.instances {
+		p.error(ruleMissing, "").says("%d of %s are reporting.", len(fresh), model.SayCount(p.instances, "instance")).fix("Start the others, or add them as targets.")
+	}
+	p.checkAlike(fresh)
+	p.checkWarm(fresh, advice)
+	if state := w.State(); state != model.StateOK && state != model.StateStale {
+		p.error(ruleTrouble, "").says("Its state is %s.", state).fix("See the pool's page.")
+	}
+	return p
+}
+
+func (p *pool) checkAlike(instances []model.InstanceWindow) {
+	for _, other := range instances {
+		a, b := instances[0].Settings, other.Settings
+		for _, s := range []struct {
+			name model.Setting
+			same bool
+		}{
+			{model.SettingMax, a.Max == b.Max}, {model.SettingMinIdle, a.MinIdle == b.MinIdle}, {model.SettingMaxLifetime, a.MaxLifetime == b.MaxLifetime},
+			{model.SettingLifetimeJitter, a.LifetimeJitter == b.LifetimeJitter}, {model.SettingIdleTimeout, a.IdleTimeout == b.IdleTimeout},
+			{model.SettingKeepalive, a.Keepalive == b.Keepalive}, {model.SettingAcquireTimeout, a.AcquireTimeout == b.AcquireTimeout},
+			{model.SettingPermits, permitsOf(instances[0]) == permitsOf(other)},
+		} {
+			if !s.same {
+				p.error(ruleDiffering, s.name).says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
+					fix("Finish the rollout, or correct the odd instance.")
+				// The budget has to hold for the largest.
+				for _, in := range instances {
+					if in.Settings.Max.Or(0) > p.Settings.Max.Or(math.MaxInt) {
+						p.Settings.Max = in.Settings.Max
+					}
+				}
+				return
+			}
+		}
+	}
+}
+
+func permitsOf(in model.InstanceWindow) (permits int) {
+	for _, gate := range in.Gates {
+		permits += gate.Permits
+	}
+	return permits
+}
+
+// checkWarm wants the connections open that a peak will use: what advice has seen, or else all that the gate or the pool allows.
+func (p *pool) checkWarm(instances []model.InstanceWindow, advice model.Advice) {
+	var cold []model.InstanceWindow
+	var open, wanted int
+	for _, in := range instances {
+		size, sized := in.Settings.Max.Get()
+		if !sized || !in.Facts.Has(model.FactConnections) {
+			p.error(ruleUnknown, model.SettingMax).says("Its maximum is unlimited, or its source does not tell its size.").fix("Set a maximum, or name the target's settings_file.")
+			return
+		}
+		if permits := permitsOf(in); permits > 0 {
+			size = min(size, int(math.Ceil(float64(permits)/gateShare)))
+		}
+		need := min(size, int(advice.Setting(model.SettingMinIdle).Recommended.Or(float64(size))))
+		if frame, _ := in.Latest(); float64(frame.Total.Max) < math.Floor(warmShare*float64(need)) || frame.Total.Max == 0 && need > 0 {
+			cold, open, wanted = append(cold, in), open+int(frame.Total.Last), wanted+need
+		}
+	}
+	if len(cold) == 0 {
+		return
+	}
+	problem := p.error(ruleCold, model.SettingMinIdle)
+	if p.Driver == model.DriverRedis {
+		// A dial to Redis costs about what a command does.
+		problem = p.warning(ruleCold, model.SettingMinIdle)
+	}
+	problem.says("It is cold on %s: %d of the %d connections that a peak needs are open.", model.SayCount(len(cold), "instance"), open, wanted).
+		fix("Warm it on the Advice page, or raise its floor.")
+}

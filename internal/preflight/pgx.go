@@ -1,0 +1,186 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// pgxpool's defaults. Its default maximum depends on the machine.
+const (
+	pgxLifetime    = time.Hour
+	pgxIdleTime    = 30 * time.Minute
+	pgxHealthCheck = time.Minute
+)
+
+var pgxKeys = map[string]model.Setting{
+	"pool_max_conns": model.SettingMax, "pool_min_conns": model.SettingMinIdle, "pool_min_idle_conns": "",
+	"pool_max_conn_lifetime": model.SettingMaxLifetime, "pool_max_conn_lifetime_jitter": model.SettingLifetimeJitter,
+	"pool_max_conn_idle_time": model.SettingIdleTimeout, "pool_health_check_period": "", "pool_ping_timeout": "",
+}
+
+var (
+	// A JDBC address has a colon before the scheme.
+	postgresURL = regexp.MustCompile("(?i)(?:^|[^:\\w])(postgres(?:ql)?://[^\\s\"'`]+)")
+	keywordDSN  = regexp.MustCompile(`(?i)^\s*(?:host|hostaddr|port|dbname|user|password|sslmode|pool_\w+)\s*=\s*(?:'.*'|\S*)\s+\w+\s*=|^\s*pool_\w+=`)
+	keywordPair = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
+)
+
+// dsnIn returns the PostgreSQL connection string in a line or a value.
+func dsnIn(text string) (string, bool) {
+	if match := postgresURL.FindStringSubmatch(text); match != nil {
+		return match[1], true
+	}
+	return text, keywordDSN.MatchString(text)
+}
+
+// parameters reads either form. pgx's own parser would also read this machine's environment and certificates.
+func parameters(dsn string, at model.Place) (url.Values, error) {
+	if keywordDSN.MatchString(dsn) {
+		values := url.Values{}
+		for _, pair := range keywordPair.FindAllStringSubmatch(dsn, -1) {
+			values.Set(pair[1], pair[2]+pair[3])
+		}
+		return values, nil
+	}
+	// Neither user nor host matters to the pool, and either may be a placeholder.
+	authority, rest := dsn[strings.Index(dsn, "://")+len("://"):], ""
+	if end := strings.IndexAny(authority, "/?"); end >= 0 {
+		authority, rest = authority[:end], authority[end:]
+	}
+	path, query, _ := strings.Cut(rest, "?")
+	values, err := url.ParseQuery(query)
+	// An @ after the host is the rest of a password with a / or a ? in it.
+	if err != nil || strings.Contains(path, "@") || strings.ContainsAny(authority, "#") || slices.ContainsFunc(slices.Collect(maps.Keys(values)), hasAt) {
+		return nil, fmt.Errorf("%s: the connection string cannot be read; percent-encode the password's special characters, and join parameters with &", at)
+	}
+	login, address := "", authority
+	if i := strings.LastIndex(authority, "@"); i >= 0 {
+		login, address = authority[:i], authority[i+1:]
+	}
+	user, _, _ := strings.Cut(login, ":")
+	host, port, _ := strings.Cut(address, ":")
+	for key, value := range map[string]string{"user": user, "host": host, "port": port, "dbname": strings.TrimPrefix(path, "/")} {
+		values.Add(key, value)
+	}
+	return values, nil
+}
+
+func hasAt(text string) bool { return strings.Contains(text, "@") }
+
+// pgx is a pgxpool, and its connection string's parameters.
+type pgx struct {
+	*pool
+	values  url.Values
+	refused bool
+}
+
+func readPgx(dsn string, at model.Place) (*pool, error) {
+	values, err := parameters(dsn, at)
+	if err != nil {
+		return nil, err
+	}
+	p := pgx{pool: newPool(cmp.Or(values.Get("dbname"), "postgres"), model.DriverPgx, at), values: values}
+	p.Endpoint = model.Endpoint{
+		Kind: model.ServerPostgres, Address: net.JoinHostPort(values.Get("host"), cmp.Or(values.Get("port"), "5432")),
+		Database: values.Get("dbname"), Role: values.Get("user"),
+	}
+	p.checkKeys()
+	settings := model.Settings{
+		Max: p.count("pool_max_conns", 1), MinIdle: model.Known(p.count("pool_min_conns", 0).Or(0)),
+		MaxLifetime: p.timer("pool_max_conn_lifetime", pgxLifetime), LifetimeJitter: p.timer("pool_max_conn_lifetime_jitter", 0),
+		IdleTimeout: p.timer("pool_max_conn_idle_time", pgxIdleTime), HealthCheck: p.timer("pool_health_check_period", pgxHealthCheck),
+	}
+	if spare := p.count("pool_min_idle_conns", 0).Or(0); !p.refused {
+		p.Settings = settings
+		p.checkSizes(spare)
+		p.checkTimers()
+	}
+	return p.pool, nil
+}
+
+// checkKeys finds the keys that pgxpool does not take for itself.
+func (p *pgx) checkKeys() {
+	names := slices.Sorted(maps.Keys(pgxKeys))
+	for _, key := range slices.Sorted(maps.Keys(p.values)) {
+		if _, known := pgxKeys[key]; known || !plainName.MatchString(key) {
+			continue
+		}
+		full := "pool_" + strings.TrimPrefix(relaxed(key), "pool")
+		meant, _ := nearest(full, names)
+		if !strings.HasPrefix(relaxed(key), "pool") && relaxed(full) != relaxed(meant) {
+			continue
+		}
+		p.error(ruleInvalid, pgxKeys[meant]).
+			says("pgxpool has no parameter %s, and minds the letter case. It sends it to the server, which refuses every connection.", key).
+			fix("Write %s.", cmp.Or(meant, "one of "+strings.Join(names, ", ")))
+	}
+}
+
+func (p *pgx) count(key string, least int64) model.Maybe[int] {
+	if !p.values.Has(key) {
+		return model.Maybe[int]{}
+	}
+	n, err := strconv.ParseInt(p.values.Get(key), 10, 32)
+	if err != nil || n < least {
+		p.refused = true
+		p.error(ruleInvalid, pgxKeys[key]).says("%s is not a whole number from %d (%s), so pgxpool refuses the string.", key, least, shown(p.values.Get(key))).
+			fix("Write a number.")
+	}
+	return model.Known(int(n))
+}
+
+func (p *pgx) timer(key string, fallback time.Duration) model.Maybe[time.Duration] {
+	if !p.values.Has(key) {
+		return model.Known(fallback)
+	}
+	d, err := time.ParseDuration(p.values.Get(key))
+	if err != nil || d < 0 {
+		p.refused = true
+		p.error(ruleInvalid, pgxKeys[key]).says("%s is not a duration with a unit (%s), so pgxpool refuses the string.", key, shown(p.values.Get(key))).
+			fix("Write it like 90s or 30m.")
+	}
+	return model.Known(d)
+}
+
+func (p *pgx) checkSizes(spare int) {
+	floor := p.Settings.MinIdle.Or(0)
+	if size, known := p.Settings.Max.Get(); !known {
+		p.warning(ruleUnknown, model.SettingMax).says("Without pool_max_conns the maximum is the machine's count of CPUs, and at least 4.").
+			fix("Set pool_max_conns, unless the code sets MaxConns.")
+	} else if floor > size {
+		p.error(ruleNoEffect, model.SettingMinIdle).says("pool_min_conns %d is above pool_max_conns %d, and is never reached.", floor, size).
+			fix("Lower it to %d.", size)
+	}
+	if spare > floor {
+		p.warning(ruleFragile, model.SettingMinIdle).says("pool_min_idle_conns is above pool_min_conns, so idle connections are closed and opened again without end.").
+			fix("Set pool_min_conns to %d or more.", spare)
+	}
+}
+
+func (p *pgx) checkTimers() {
+	lifetime, idle := p.Settings.MaxLifetime.Or(0), p.Settings.IdleTimeout.Or(0)
+	switch {
+	case lifetime == 0:
+		p.warning(ruleFragile, model.SettingMaxLifetime).says("A lifetime of 0 makes every acquire fail in pgx 5.10.0.").fix("Write a long one, such as 24h.")
+	case p.Settings.LifetimeJitter.Or(0) < time.Second:
+		p.warning(ruleNoJitter, model.SettingLifetimeJitter).says("With no jitter, connections that opened together all close together after %s.", say(lifetime)).
+			fix("Add pool_max_conn_lifetime_jitter=%s.", max(time.Second, (lifetime/10).Round(time.Second)))
+	}
+	switch floor := p.Settings.MinIdle.Or(0); {
+	case idle == 0:
+		p.error(ruleRewritten, model.SettingIdleTimeout).says(`pool_max_conn_idle_time 0 means "close at the next check", and not "never".`).
+			fix("Write a long one, such as 24h.")
+	case p.values.Has("pool_max_conn_idle_time") && floor >= p.Settings.Max.Or(floor+1):
+		p.warning(ruleNoEffect, model.SettingIdleTimeout).says("pool_max_conn_idle_time has no effect: the floor is at the maximum.").fix("Remove it.")
+	}
+}

@@ -1,0 +1,49 @@
+package textfile
+
+import (
+	"fmt"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+// MaxDepth is how deeply a YAML file may nest. The parser's work grows faster than the depth.
+const MaxDepth = 32
+
+// ParseYAML returns the bodies of the documents that have one. Aliases are left for the caller to bound.
+func ParseYAML(text string) ([]ast.Node, error) {
+	tokens := lexer.Tokenize(text)
+	if err := checkNesting(tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return nil, err
+	}
+	var bodies []ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body != nil {
+			bodies = append(bodies, doc.Body)
+		}
+	}
+	return bodies, nil
+}
+
+func checkNesting(tokens token.Tokens) error {
+	depth := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		if depth > MaxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*MaxDepth {
+			return &yaml.SyntaxError{Token: t, Message: fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+		}
+	}
+	return nil
+}
