@@ -52,7 +52,7 @@ func (f *Fleet) AddDiscovered(name string, interval time.Duration, now time.Time
 	f.targets[name] = &target{Target: model.Target{Name: name, Interval: interval, Added: now}, discovered: true}
 }
 
-// RemoveTarget forgets a target. Its instances leave too, unless their service was in trouble.
+// RemoveTarget forgets a target. Its instances leave too, unless they vanished under strain.
 func (f *Fleet) RemoveTarget(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -122,7 +122,9 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 		if present[key] || !ok || in.target != t {
 			continue
 		}
-		if in.target = nil; !f.leftUnderStrain(in) {
+		// One that was calm, and answered to the end, was taken away on purpose.
+		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed)
+		if in.target = nil; orderly || !f.leftUnderStrain(in) {
 			f.forget(key)
 		}
 	}
