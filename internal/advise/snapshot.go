@@ -84,7 +84,41 @@ func limitsOf(snapshot model.Snapshot) map[model.PoolKey][]Limit {
 			}
 		}
 	}
+	addClientLimits(limits, snapshot.Pools)
 	return limits
+}
+
+// addClientLimits adds the first hop's budget: the pools in front of a PgBouncer
+// share its max_client_conn, whichever of its databases they use.
+func addClientLimits(limits map[model.PoolKey][]Limit, pools []model.PoolWindow) {
+	clients, watched := map[string]int{}, map[string]int{}
+	for i := range pools {
+		w := &pools[i]
+		for _, in := range w.Fresh() {
+			if in.Front != nil {
+				clients[w.Service] += in.Front.Clients
+			}
+		}
+		if w.Pooler != nil {
+			watched[w.Pooler.Service] += connectionsAt([]*model.PoolWindow{w}, w.Now)
+		}
+	}
+	for i := range pools {
+		pooler := pools[i].Pooler
+		if pooler == nil {
+			continue
+		}
+		limit := Limit{Name: "max_client_conn of " + pooler.Service, Unwatched: max(0, clients[pooler.Service]-watched[pooler.Service])}
+		for _, in := range pooler.Fresh() {
+			if in.Front != nil {
+				// Whoever reads its console is a client too.
+				limit.Sessions, limit.Unwatched = limit.Sessions+in.Front.ClientLimit.Or(0), limit.Unwatched+1
+			}
+		}
+		if limit.Sessions > 0 {
+			limits[pools[i].PoolKey] = append(limits[pools[i].PoolKey], limit)
+		}
+	}
 }
 
 func sayLimit(named model.NamedLimit, db *model.Database) string {
