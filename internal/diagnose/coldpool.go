@@ -50,7 +50,10 @@ func coldPool(e *exam) *suspicion {
 	if shrank > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("It had closed %s as idle before.", model.SayCount(shrank, "connection")))
 	}
-	return e.found(f)
+	found := e.found(f)
+	// A coarse source may not show it a second time.
+	found.certain = e.coarse() && e.copesSince(climb)
+	return found
 }
 
 // climb returns the frames since the pool began to dial, if it did so lately.
@@ -59,7 +62,7 @@ func (e *exam) climb() ([]model.PoolFrame, bool) {
 	if !slices.ContainsFunc(e.recent, dials) {
 		return nil, false
 	}
-	frames := e.Recent(max(growthSpan, 2*e.Resolution))
+	frames := e.Recent(max(growthSpan, 3*e.Resolution))
 	// The climb is the steepest run of frames with dials.
 	var best, end int
 	var most int64
@@ -95,8 +98,14 @@ func (e *exam) dialsExplain(climb model.PoolFrame, growth int64) bool {
 		dialling = time.Duration(growth) * (climb.Dial.Mean() + hikariPause)
 	}
 	// Between two coarse readings, a pool that reached its maximum may have been overrun.
-	overrun := e.coarse() && climb.Total.Max >= climb.Limit
+	overrun := e.coarse() && climb.Total.Max >= climb.Limit && !e.copesSince(climb)
 	return !overrun && max(climb.Wait.Max, climb.Wait.Mean()) <= 2*(dialling+climb.Hold.Mean())
+}
+
+// copesSince reports whether the grown pool serves as many callers as came during the climb, and harms none.
+func (e *exam) copesSince(climb model.PoolFrame) bool {
+	const asMany = 0.9
+	return e.last.End.After(climb.End) && !e.harmed() && e.last.Rate(e.last.Attempts) >= asMany*climb.Rate(climb.Attempts)
 }
 
 // hadSettled rules out a first fill, and a refill after connections were lost.

@@ -75,11 +75,11 @@ func serverTimedOut(e *exam) *suspicion {
 		return nil
 	}
 	since := e.firstRecent(func(f model.PoolFrame) bool { return f.Closed[model.CloseUnknown] > 0 })
-	pool, server := model.Between(e.Frames, time.Time{}, since), model.Between(db.Samples, time.Time{}, since)
-	if len(pool) == 0 || len(server) == 0 {
-		return nil
+	// A close that is derived from the total shows up to a reading late.
+	believed, real := e.countsAt(since)
+	if believed-real < 2 {
+		believed, real = e.countsAt(since.Add(-e.Resolution / 2))
 	}
-	believed, real := int64(pool[len(pool)-1].Total.Last), server[len(server)-1].Counts.Sum()
 	if believed-real < 2 || e.pool.Pooler != nil {
 		return nil
 	}
@@ -89,6 +89,29 @@ func serverTimedOut(e *exam) *suspicion {
 		fmt.Sprintf("The server ends a session that is idle for %s.", say(db.Timeouts.IdleSession)),
 	}
 	return e.found(f)
+}
+
+// countsAt returns the service's connections at its last readings before a
+// moment, and the most sessions that the server had around those readings.
+func (e *exam) countsAt(at time.Time) (believed, real int64) {
+	// A gauge may be cached for a second, and the server is not sampled at the same instant.
+	const lag = 1500 * time.Millisecond
+	for _, in := range e.pool.Fresh() {
+		frames := model.Between(in.Frames, time.Time{}, at)
+		if len(frames) == 0 {
+			continue
+		}
+		last := frames[len(frames)-1]
+		samples := model.Between(e.server().Samples, last.End.Add(-lag), last.End)
+		if len(samples) == 0 {
+			return 0, 0
+		}
+		believed += int64(last.Total.Last)
+		for _, sample := range samples {
+			real = max(real, sample.Counts.Sum())
+		}
+	}
+	return believed, real
 }
 
 func deadFinding(dead int64, since time.Time) model.Finding {

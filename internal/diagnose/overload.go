@@ -12,6 +12,8 @@ const (
 	fillingDemand = 0.8
 	// fewCancelled is the share of holds that deadlines may cut short before hold time means nothing.
 	fewCancelled = 0.1
+	// briefTransaction is the longest that is taken to be normal without having seen the usual.
+	briefTransaction = 500 * time.Millisecond
 )
 
 // overload: more callers came than the pool can serve, and each does what it always did.
@@ -28,6 +30,10 @@ func overload(e *exam) *suspicion {
 	var fits bool
 	switch {
 	case e.now.Released == 0:
+	case e.Driver == model.DriverPgBouncer && u.hold == 0:
+		// With no calm to compare with, brief transactions behind a longer queue still tell.
+		fits = hold > 0 && hold <= briefTransaction && e.now.Wait.Mean() > hold && !s.mostly(s.inTransaction)
+		u.hold = hold
 	case flat && flatAtFirst:
 		fits = (more || uncut) && e.demand(max(u.hold, hold)) >= fillingDemand*e.size() || more && e.backlog(u.hold)
 	case more && working && e.now.Rate(e.now.Released) >= u.releases:

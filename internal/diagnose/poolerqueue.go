@@ -38,7 +38,7 @@ func (e *exam) foundPoolerQueue(hold time.Duration) *suspicion {
 		Summary: fmt.Sprintf("%s queue inside PgBouncer for its %d server connections", model.SayCount(inside.Waiters.Max, "client"), inside.Limit),
 		Evidence: []string{
 			fmt.Sprintf("All %d server connections of %s are in use.", inside.Limit, pooler.PoolKey),
-			fmt.Sprintf("A transaction takes %s on the server, as usual: the rest of the time is PgBouncer's queue.", say(hold)),
+			fmt.Sprintf("A transaction takes %s on the server: the rest of the time is PgBouncer's queue.", say(hold)),
 		},
 		Blame: pooler.String(),
 		Do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
