@@ -1,10 +1,8 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -42,9 +40,11 @@ func (a *App) backfill(ctx context.Context, src *source.Prometheus, into *histor
 
 	var report model.Report
 	var unrecorded, instances int
+	var alerting bool
 	record := func() error {
 		unrecorded = 0
 		past.conclude(settings, &report)
+		alerting = slices.ContainsFunc(report.Alerts, func(a model.Alert) bool { return a.Labels.Pool != "" && a.State != model.AlertResolved })
 		if r.To.Sub(report.Now) < defaultBackfill {
 			a.advising.use(func(advisor *advise.Advisor) { advisor.Recall(&report, false) })
 		}
@@ -59,14 +59,14 @@ func (a *App) backfill(ctx context.Context, src *source.Prometheus, into *histor
 			return err
 		}
 		report, instances = past.see(settings, src.Name(), moment, renamed), len(moment.Feeds)
-		if unrecorded++; unrecorded >= calmReadings || into.Capturing() || troubled(&report) {
+		if unrecorded++; unrecorded >= calmReadings || alerting || into.Capturing() || troubled(&report) {
 			if err := record(); err != nil {
 				return err
 			}
 		}
 	}
 	err = record()
-	a.earlier.Store(&earlier{until: r.To, findings: report.Findings, advice: past.advice})
+	a.earlier.Store(&earlier{until: r.To, findings: report.Findings, alerts: report.Alerts, advice: past.advice})
 	return err
 }
 
@@ -117,43 +117,3 @@ func troubled(report *model.Report) bool {
 		slices.ContainsFunc(report.Pools, func(w model.PoolWindow) bool { return w.State().Rank() >= model.StateStrained.Rank() })
 }
 
-// earlier is what the backfill concluded about the time before the dashboard started.
-type earlier struct {
-	until    time.Time
-	findings []model.Finding
-	advice   map[model.PoolKey]model.Advice
-}
-
-func (e *earlier) addTo(report *model.Report) {
-	if e != nil {
-		e.addFindings(report)
-		e.addAdvice(report)
-	}
-}
-
-// addFindings adds those of the last hour that the dashboard did not see for itself.
-func (e *earlier) addFindings(report *model.Report) {
-	for _, f := range e.findings {
-		until := f.Until.Or(e.until)
-		seen := slices.ContainsFunc(report.Findings, func(own model.Finding) bool {
-			return own.PoolKey == f.PoolKey && own.Since.Before(until) && own.Until.Or(report.Now).After(f.Since)
-		})
-		if !seen && report.Now.Sub(until) <= diagnose.KeptFor {
-			f.Until = model.Known(until)
-			report.Findings = append(report.Findings, f)
-		}
-	}
-}
-
-// addAdvice adds the last advice on pools that had a peak and are not running now, such as a nightly job's.
-func (e *earlier) addAdvice(report *model.Report) {
-	if report.Now.Sub(e.until) > defaultBackfill {
-		return
-	}
-	stopped := maps.Clone(e.advice)
-	for _, advice := range report.Advice {
-		delete(stopped, advice.PoolKey)
-	}
-	byPool := func(a, b model.Advice) int { return cmp.Compare(a.String(), b.String()) }
-	report.Advice = slices.Concat(report.Advice, slices.SortedFunc(maps.Values(stopped), byPool))
-}

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -25,11 +27,14 @@ func (a *App) evaluateForever(ctx context.Context) {
 // evaluate is the way that data flows: what is known, why it hurts, what to set, and whom to tell.
 func (a *App) evaluate(now time.Time) *model.Report {
 	report := &model.Report{Snapshot: a.snapshot(now)}
+	past := cmp.Or(a.earlier.Load(), &earlier{})
 	report.Findings = a.findings.Update(report.Snapshot)
+	report.Findings = append(report.Findings, past.findingsBeside(report)...)
 	report.Advice = a.advising.update(a.settings.Load(), report)
+	report.Advice = slices.Concat(report.Advice, past.adviceBeside(report))
 	report.Controls = a.controls.statuses(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
-	a.earlier.Load().addTo(report)
+	report.Alerts = slices.Concat(report.Alerts, past.alertsBeside(report))
 	report.Warnings = a.notices.list()
 	a.addHistoryWarning(report)
 	a.exported.Add(report)
