@@ -14,6 +14,8 @@ type PrometheusOptions struct {
 	Config string
 	// Files are written beside it, by name: rule files, for example.
 	Files map[string]string
+	// Past is samples that it starts with, as OpenMetrics text with timestamps.
+	Past string
 	// Flags are further command-line flags.
 	Flags []string
 }
@@ -24,15 +26,23 @@ type Prometheus struct{ *Server }
 // StartPrometheus starts a server and waits until it answers queries. Its first
 // scrape comes some five seconds later.
 func StartPrometheus(ctx context.Context, opts PrometheusOptions) (*Prometheus, error) {
-	path, err := prometheusProgram.find()
+	path, promtool, err := prometheusProgram.findWith("promtool")
 	if err != nil {
 		return nil, err
 	}
 	server, err := launch(ctx, recipe{
 		name: "prometheus",
-		prepare: func(_ context.Context, j *janitor) error {
+		prepare: func(ctx context.Context, j *janitor) error {
 			for name, text := range opts.Files {
 				if err := j.dir.write(name, text); err != nil {
+					return err
+				}
+			}
+			if opts.Past != "" {
+				if err := j.dir.write("past.txt", opts.Past); err != nil {
+					return err
+				}
+				if err := j.run(ctx, promtool, "tsdb", "create-blocks-from", "openmetrics", "past.txt", "data"); err != nil {
 					return err
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/expfmt"
@@ -82,12 +83,16 @@ func parseSamples(lines *bytes.Buffer) ([]sample, error) {
 	}
 	var samples []sample
 	for name, metrics := range byName {
-		for _, metric := range metrics.GetMetric() {
+		// Of a series that is repeated, as in two pages saved to one file, the last stands.
+		seen := map[prom.Fingerprint]bool{}
+		for _, metric := range slices.Backward(metrics.GetMetric()) {
 			labels := make(prom.LabelSet, len(metric.GetLabel()))
 			for _, pair := range metric.GetLabel() {
 				labels[prom.LabelName(pair.GetName())] = prom.LabelValue(pair.GetValue())
 			}
-			samples = append(samples, sample{name, labels, metric.GetUntyped().GetValue()})
+			if id := labels.Fingerprint(); !seen[id] {
+				seen[id], samples = true, append(samples, sample{name, labels, metric.GetUntyped().GetValue()})
+			}
 		}
 	}
 	return samples, nil

@@ -15,20 +15,6 @@ import (
 // usualScrape stands for a process's scrape interval until two scrapes have shown it.
 const usualScrape = 15 * time.Second
 
-// scrapeTarget tells one process's series from another's.
-type scrapeTarget struct {
-	place, job, instance string
-	// exported is set behind a collector, which one scrape reads many processes from.
-	exported string
-}
-
-func scrapeTargetOf(labels prom.LabelSet) scrapeTarget {
-	return scrapeTarget{
-		place: placeOf(labels), job: string(labels[prom.JobLabel]), instance: string(labels[prom.InstanceLabel]),
-		exported: string(labels["exported_job"] + labels["exported_instance"] + labels["service_instance_id"]),
-	}
-}
-
 // scrape is a process's page at one moment. Without pool metrics, it failed or found none.
 type scrape struct {
 	at      time.Time
@@ -39,6 +25,8 @@ type scrape struct {
 // scraped is one process, as Prometheus sees it.
 type scraped struct {
 	process
+	// found are the labels of one of its series.
+	found prom.LabelSet
 	// pending are the scrapes after last, oldest first; size is how many pool metrics the last had.
 	pending []scrape
 	last    time.Time
@@ -54,36 +42,55 @@ type scrapes struct {
 	processes map[scrapeTarget]*scraped
 }
 
-// add queues the samples that are news. The series of pools must come before the others.
+// add queues the samples that are news.
 func (s *scrapes) add(matrix prom.Matrix) {
-	pages, newcomers := map[scrapeTarget]map[prom.Time]*scrape{}, map[scrapeTarget]prom.LabelSet{}
+	pages, newcomers := map[scrapeTarget]pagesByTime{}, map[scrapeTarget]prom.LabelSet{}
+	var others prom.Matrix
 	for _, series := range matrix {
-		labels, name := prom.LabelSet(series.Metric), string(series.Metric[prom.MetricNameLabel])
-		target, ofPool := scrapeTargetOf(labels), name != upMetric && name != startMetric
-		if s.processes[target] == nil && newcomers[target] == nil {
-			if !ofPool {
-				continue
-			}
-			newcomers[target] = labels
+		if name := series.Metric[prom.MetricNameLabel]; name == upMetric || name == startMetric {
+			others = append(others, series)
+			continue
 		}
-		if pages[target] == nil {
-			pages[target] = map[prom.Time]*scrape{}
+		target := scrapeTargetOf(prom.LabelSet(series.Metric))
+		if s.processes[target] == nil {
+			newcomers[target] = prom.LabelSet(series.Metric)
 		}
-		for _, point := range series.Values {
-			page := pages[target][point.Timestamp]
-			if page == nil {
-				page = &scrape{at: point.Timestamp.Time()}
-				pages[target][point.Timestamp] = page
-			}
-			if page.samples = append(page.samples, sample{name, labels, float64(point.Value)}); ofPool {
-				page.pools++
+		pages[target] = pages[target].with(series, 1)
+	}
+	s.admit(newcomers)
+	byInstance := map[string][]scrapeTarget{}
+	for target := range s.processes {
+		byInstance[target.instance] = append(byInstance[target.instance], target)
+	}
+	for _, series := range others {
+		for _, target := range byInstance[string(series.Metric[prom.InstanceLabel])] {
+			if agree(prom.LabelSet(series.Metric), s.processes[target].found) {
+				pages[target] = pages[target].with(series, 0)
 			}
 		}
 	}
-	s.admit(newcomers)
 	for target, byTime := range pages {
 		s.processes[target].queue(byTime)
 	}
+}
+
+type pagesByTime map[prom.Time]*scrape
+
+// with adds a series, which counts as so many pool metrics, to the pages.
+func (pages pagesByTime) with(series *prom.SampleStream, pools int) pagesByTime {
+	if pages == nil {
+		pages = pagesByTime{}
+	}
+	name := string(series.Metric[prom.MetricNameLabel])
+	for _, point := range series.Values {
+		page := pages[point.Timestamp]
+		if page == nil {
+			page = &scrape{at: point.Timestamp.Time()}
+			pages[point.Timestamp] = page
+		}
+		page.samples, page.pools = append(page.samples, sample{name, prom.LabelSet(series.Metric), float64(point.Value)}), page.pools+pools
+	}
+	return pages
 }
 
 func (s *scrapes) admit(newcomers map[scrapeTarget]prom.LabelSet) {
@@ -94,7 +101,7 @@ func (s *scrapes) admit(newcomers map[scrapeTarget]prom.LabelSet) {
 	var admitted []*scraped
 	for target, labels := range newcomers {
 		id := Identify(labels)
-		p := &scraped{process: process{instance: cmp.Or(id.Instance, string(labels["service_instance_id"]), id.Service, "default"), labels: id.Labels}}
+		p := &scraped{found: labels, process: process{instance: cmp.Or(id.Instance, string(labels["service_instance_id"]), id.Service, "default"), labels: id.Labels}}
 		if address := (url.URL{Host: target.instance}); target.exported == "" && address.Port() != "" {
 			p.origin.Address = hostPort(&address)
 		}
@@ -107,7 +114,7 @@ func (s *scrapes) admit(newcomers map[scrapeTarget]prom.LabelSet) {
 }
 
 // queue also learns the scrape interval: the median gap, since a restart or a failure makes others.
-func (p *scraped) queue(byTime map[prom.Time]*scrape) {
+func (p *scraped) queue(byTime pagesByTime) {
 	var gaps []time.Duration
 	var before time.Time
 	p.pending = slices.DeleteFunc(p.pending, func(page scrape) bool { return byTime[prom.TimeFromUnixNano(page.at.UnixNano())] != nil })
@@ -164,7 +171,7 @@ func (p *scraped) news(now time.Time) model.Feed {
 // reading returns the processes that Prometheus still scrapes, or tries to.
 func (s *scrapes) reading(now time.Time) model.Reading {
 	reading := model.Reading{Kind: model.TargetPrometheus, Interval: slowestPoll}
-	addresses, instances := map[[2]string]bool{}, map[[2]string]bool{}
+	pages, instances := map[[2]string]bool{}, map[[2]string]bool{}
 	for _, target := range slices.SortedFunc(maps.Keys(s.processes), compareTargets) {
 		p := s.processes[target]
 		feed := p.news(now)
@@ -175,24 +182,19 @@ func (s *scrapes) reading(now time.Time) model.Reading {
 			}
 			continue
 		}
-		// Two jobs often scrape the same pod.
-		address := [2]string{target.place, p.origin.Address}
-		if p.origin.Address != "" && addresses[address] {
+		page := [2]string{target.page(), feed.Pools[0].Name}
+		if pages[page] {
 			continue
 		}
 		// Two processes may share a pod.
 		if instances[[2]string{feed.Service, feed.Instance}] {
 			feed.Instance += " " + cmp.Or(p.origin.Address, target.job+target.exported)
 		}
-		addresses[address], instances[[2]string{feed.Service, feed.Instance}] = true, true
+		pages[page], instances[[2]string{feed.Service, feed.Instance}] = true, true
 		reading.Feeds = append(reading.Feeds, feed)
 		reading.Interval = min(reading.Interval, max(time.Second, (p.resolution()/3).Truncate(time.Second)))
 	}
 	return reading
-}
-
-func compareTargets(a, b scrapeTarget) int {
-	return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.place, b.place), cmp.Compare(a.instance, b.instance), cmp.Compare(a.exported, b.exported))
 }
 
 // instances returns the instance label of each known process.

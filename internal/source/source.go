@@ -93,9 +93,10 @@ func parseAddress(text string) (*url.URL, error) {
 	}
 	address, err := url.Parse(text)
 	// An @ after the host is the rest of a password with a /, ? or # in it.
-	if err != nil || address.Host == "" || address.User == nil && address.Port() != "" && address.Scheme == "pgbouncer" && strings.Contains(text, "@") {
+	_, rest, _ := strings.Cut(text, "://")
+	if end := strings.IndexAny(rest, "/?#"); err != nil || address.Host == "" || end >= 0 && strings.Contains(rest[end:], "@") {
 		// The text is not repeated: it may hold a password.
-		return nil, errors.New("the address is not a URL; write it like http://shop-1:8080/metrics, with a password's special characters percent-encoded")
+		return nil, errors.New("the address is not a URL; write it like http://shop-1:8080/metrics, with a password's special characters and any other @ percent-encoded")
 	}
 	return address, nil
 }

@@ -1,0 +1,96 @@
+package endtoend
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// calm is enough steady traffic for the dashboard to know what is usual.
+const calm = 5 * time.Second
+
+func TestHikariIsSilentWhenSteadyAndThenOverloaded(t *testing.T) {
+	t.Parallel()
+	steadyThenOverloaded(t, postgres(t))
+}
+
+func steadyThenOverloaded(t *testing.T, db server) {
+	shop := startShop(t, db, 0, "maximumPoolSize=10", "connectionTimeout=1000")
+	shop.send(30)
+	d := shop.watched(time.Second)
+	d.watchFor(calm)
+	d.requireSilence()
+
+	shop.send(200)
+	d.awaitVerdict(orders, model.CauseOverload, "PoolExhausted")
+	d.awaitAdvice(orders, model.SettingMax, func(size float64) bool { return size >= 20 })
+	shop.send(30)
+	d.watchFor(3 * time.Second)
+	d.requireOnly(model.CauseOverload)
+}
+
+func TestHikarisLeakIsNamed(t *testing.T) {
+	t.Parallel()
+	leaking(t, postgres(t))
+}
+
+func leaking(t *testing.T, db server) {
+	shop := startShop(t, db, 0, "maximumPoolSize=10", "connectionTimeout=1000")
+	shop.send(20)
+	d := shop.watched(time.Second)
+	d.watchFor(calm)
+	shop.sendLeaking(20, 15)
+	d.awaitVerdict(orders, model.CauseLeak, "PoolConnectionLeak")
+	d.await("the pool to run dry", func() bool { return d.hasFired("PoolExhausted", orders) })
+	d.watchFor(2 * time.Second)
+	d.requireOnly(model.CauseLeak)
+}
+
+func TestTheAdvisedSettingsCureHikarisColdStart(t *testing.T) {
+	t.Parallel()
+	coldThenCured(t, postgres(t))
+}
+
+func coldThenCured(t *testing.T, db server) {
+	const dial, quiet, peak = 75 * time.Millisecond, 10, 200
+	cold := startShop(t, db, dial, "maximumPoolSize=30", "minimumIdle=5")
+	cold.send(quiet)
+	d := cold.watched(time.Second)
+	d.watchFor(calm)
+	cold.send(peak)
+	d.awaitVerdict(orders, model.CauseColdPool, "PoolSlowToGrow")
+	advice := d.awaitAdvice(orders, model.SettingMinIdle, func(floor float64) bool { return floor >= peak/10 })
+	d.watchFor(time.Second)
+	cold.send(0)
+	d.requireOnly(model.CauseColdPool)
+	d.stop()
+
+	warm := startShop(t, db, dial,
+		fmt.Sprint("maximumPoolSize=", advice.Setting(model.SettingMax).Recommended.Or(0)),
+		fmt.Sprint("minimumIdle=", advice.Setting(model.SettingMinIdle).Recommended.Or(0)))
+	warm.send(quiet)
+	d = warm.watched(time.Second)
+	d.watchFor(2 * time.Second)
+	warm.send(peak)
+	d.watchFor(3 * time.Second)
+	d.requireSilence()
+	if w, _ := d.report.Pool(orders); w.Summary(time.Minute).Acquired < peak || w.Summary(time.Minute).Opened.Sum() > 1 {
+		t.Error("the warm pool did not serve the peak without dialling")
+	}
+}
+
+func TestMariaDBsShortWaitTimeoutIsNamedForHikarisDeadConnections(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, mariaDB(t, map[string]string{"wait_timeout": "3"}), 0, "maximumPoolSize=8")
+	shop.send(70)
+	d := shop.watched(time.Second)
+	d.watchFor(2 * time.Second)
+	shop.send(0)
+	d.watchFor(6 * time.Second)
+	shop.send(30)
+	d.await("dead connections", func() bool { return d.hasFound(orders, model.CauseDeadConnections) })
+	d.watchFor(2 * time.Second)
+	d.requireOnly(model.CauseDeadConnections)
+}

@@ -1,0 +1,103 @@
+//go:build long
+
+package endtoend
+
+import (
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/local"
+	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const scrape = 15 * time.Second
+
+// betweenReadings starts a dashboard that reads the shop every 15 s, and returns just after its third reading.
+func betweenReadings(shop shop) *dashboard {
+	d := shop.watched(scrape)
+	awaitReadings(d, 3)
+	d.requireSilence()
+	return d
+}
+
+func awaitReadings(d *dashboard, n int) {
+	readings := func() int {
+		if w, ok := d.report.Pool(orders); ok {
+			return len(w.Instances[0].Frames)
+		}
+		return 0
+	}
+	n += readings()
+	d.await("readings", func() bool { return readings() >= n })
+}
+
+func TestReadEvery15sHikarisThreeSecondBurstIsNoticed(t *testing.T) {
+	t.Parallel()
+	for name, timeout := range map[string]string{"with timeouts": "1000", "with waits alone": "30000"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shop := startShop(t, postgres(t), 0, "maximumPoolSize=10", "connectionTimeout="+timeout)
+			shop.send(30)
+			d := betweenReadings(shop)
+			d.watchFor(2 * time.Second)
+			shop.send(200)
+			d.watchFor(3 * time.Second)
+			shop.send(30)
+			awaitReadings(d, 2)
+			if !d.hasFired("PoolExhausted", orders) || len(d.found) == 0 {
+				t.Error("the burst went unnoticed")
+			}
+			d.requireOnly(model.CauseOverload)
+			t.Log(d.describe())
+		})
+	}
+}
+
+func TestReadEvery15sHikarisColdStartIsNamed(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, postgres(t), 75*time.Millisecond, "maximumPoolSize=30", "minimumIdle=5")
+	shop.send(10)
+	d := betweenReadings(shop)
+	d.watchFor(4 * time.Second)
+	shop.send(220)
+	d.awaitVerdict(orders, model.CauseColdPool, "PoolSlowToGrow")
+	d.awaitAdvice(orders, model.SettingMinIdle, func(floor float64) bool { return floor >= 22 })
+	d.requireOnly(model.CauseColdPool)
+}
+
+func TestHikariOnMariaDB(t *testing.T) {
+	for name, story := range map[string]func(*testing.T, server){"overload": steadyThenOverloaded, "leak": leaking, "cold": coldThenCured} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			story(t, mariaDB(t, map[string]string{"wait_timeout": "60"}))
+		})
+	}
+}
+
+func TestAdviceKeepsHikarisLifetimeUnderWaitTimeout(t *testing.T) {
+	t.Parallel()
+	d := startShop(t, mariaDB(t, map[string]string{"wait_timeout": "60"}), 0, "maximumPoolSize=4").watched(time.Second)
+	d.awaitAdvice(orders, model.SettingMaxLifetime, func(seconds float64) bool { return seconds >= 30 && seconds <= 48 })
+}
+
+func TestABurstThatPrometheusScrapedFromHikariIsFoundAfterwards(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, postgres(t), 0, "maximumPoolSize=10", "connectionTimeout=1000")
+	prometheus := localtest.Prometheus(t, local.PrometheusOptions{
+		Config: "scrape_configs: [{job_name: shop, scrape_interval: 1s, static_configs: [{targets: ['" + shop.address + "']}]}]",
+	})
+	shop.send(30)
+	direct := shop.watched(time.Second)
+	direct.watchFor(4 * calm)
+	shop.send(200)
+	direct.watchFor(calm)
+	shop.send(30)
+	direct.watchFor(2 * calm)
+
+	d := startDashboard(t, app.Settings{Prometheus: prometheusAt(prometheus)})
+	d.awaitVerdict(orders, model.CauseOverload, "PoolExhausted")
+	d.awaitAdvice(orders, model.SettingMax, func(size float64) bool { return size >= 20 })
+	d.requireOnly(model.CauseOverload)
+}
