@@ -47,7 +47,8 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 	snapshot := a.fleet.Snapshot(now)
 	for i := range snapshot.Pools {
 		pool := &snapshot.Pools[i]
-		pool.WaitBudget = time.Duration(settings.forPool(pool.PoolKey).WaitBudget)
+		own := settings.forPool(pool.PoolKey)
+		pool.WaitBudget, pool.Expected = time.Duration(own.WaitBudget), own.Instances
 	}
 	a.databases.addTo(&snapshot, settings)
 	linkPoolers(&snapshot, settings)

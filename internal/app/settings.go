@@ -47,6 +47,8 @@ type TargetSettings struct {
 	// ControlToken is the one that the service's Watcher was given. Without it, controls do not reach the target.
 	ControlToken config.Secret `yaml:"control_token"`
 
+	ServiceFile `yaml:",inline"`
+
 	// A target from a file_sd file is discovered, and has labels.
 	discovered bool
 	labels     []model.Label

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,7 +37,7 @@ func (e *settingError) locate(body ast.Node) error {
 func (s *Settings) check() error {
 	names := map[string]bool{}
 	for i, target := range s.Targets {
-		if err := target.check(names); err != nil {
+		if err := cmp.Or(target.check(names), s.Targets[i].read()); err != nil {
 			return &settingError{"targets", "target", i, err}
 		}
 	}

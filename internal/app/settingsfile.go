@@ -3,8 +3,6 @@ package app
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -13,19 +11,13 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"github.com/prometheus/common/config"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
-// The limits of a settings file. A thousand targets with auth take a fifth of the first.
-const (
-	maxSettingsBytes = 1 << 20
-	maxSettingsDepth = 32
-)
+// maxSettingsMiB is five times what a thousand targets with auth take.
+const maxSettingsMiB = 1
 
 // ReadSettings reads and checks a settings file. Its errors give the line, but
 // never quote it, since it may hold a password.
@@ -44,42 +36,20 @@ func ReadSettings(path string) (Settings, error) {
 }
 
 func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSettingsBytes+1))
-	if len(text) > maxSettingsBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxSettingsBytes>>20)
-	}
-	return text, err
+	text, err := textfile.ReadFile(path, maxSettingsMiB)
+	return []byte(text), err
 }
 
 // parseDocument returns the one YAML document in text, or nil if it is empty.
 func parseDocument(text []byte) (ast.Node, error) {
-	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
-	if err := checkNesting(tokens); err != nil {
+	bodies, err := textfile.ParseYAML(string(text))
+	switch {
+	case err != nil || len(bodies) == 0:
 		return nil, err
+	case len(bodies) > 1:
+		return nil, problemAt(bodies[1], "a second YAML document starts here; the settings are one document")
 	}
-	file, err := parser.Parse(tokens, 0)
-	if err != nil {
-		return nil, err
-	}
-	var body ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body == nil {
-			continue
-		}
-		if body != nil {
-			return nil, problemAt(doc.Body, "a second YAML document starts here; the settings are one document")
-		}
-		body = doc.Body
-	}
-	if body == nil {
-		return nil, nil
-	}
-	return body, checkAliases(body)
+	return bodies[0], checkAliases(bodies[0])
 }
 
 func parseSettings(text []byte, dir string) (settings Settings, err error) {
@@ -106,6 +76,7 @@ func (s *Settings) findFilesIn(dir string) {
 	}
 	for i := range s.Targets {
 		s.Targets[i].HTTP.SetDirectory(dir)
+		s.Targets[i].SettingsFile = config.JoinDir(dir, s.Targets[i].SettingsFile)
 	}
 	for i := range s.FileSD {
 		s.FileSD[i].HTTP.SetDirectory(dir)
@@ -117,22 +88,6 @@ func (s *Settings) findFilesIn(dir string) {
 	for i := range s.Alertmanagers {
 		s.Alertmanagers[i].HTTP.SetDirectory(dir)
 	}
-}
-
-func checkNesting(tokens token.Tokens) error {
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-		if depth > maxSettingsDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*maxSettingsDepth {
-			return &yaml.SyntaxError{Token: t, Message: fmt.Sprintf("nested deeper than the limit of %d levels", maxSettingsDepth)}
-		}
-	}
-	return nil
 }
 
 // checkAliases refuses an alias inside an anchor, which is how a small file expands without bound.

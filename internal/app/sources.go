@@ -58,7 +58,7 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 			return source.SendControls(ctx, target, token, set)
 		})()
 	}
-	source.Follow(ctx, src, target.Interval, a.fleet)
+	source.Follow(ctx, src, target.Interval, completingSink{a.fleet, settings.pools})
 }
 
 func (t TargetSettings) source() source.Target {

@@ -123,7 +123,7 @@ func TestWhatIsWrittenAndWhatItMeans(t *testing.T) {
 		{"a Go service's env file", ".env", "DATABASE_URL=postgres://a:${PASSWORD}@db/a?pool_max_conn=8&pool_max_conn_lifetime_jitter=1m", "a - 0 3600 1800 - -; error invalid max 1; warning unknown max 1"},
 		{"a pgx lifetime with no unit", "dsn", "postgres://db/a?pool_max_conn_lifetime=30", "a - - - - - -; error invalid max_lifetime 1"},
 		{"a pgx idle time of 0", "dsn", "postgres://db/a?pool_max_conns=2&pool_max_conn_idle_time=0&pool_max_conn_lifetime_jitter=1m", "a 2 0 3600 0 - -; error rewritten idle_timeout 1"},
-		{"PgBouncer's slips", "a.ini", "[PgBouncer]\npool_size = 50\nMAX_DB_CONNECTIONS = 8 ; all", "* 8 0 3600 600 - 120; error invalid 2; error invalid 3; warning no_effect max 0"},
+		{"PgBouncer's slips", "a.ini", "[PgBouncer]\npool_size = 50\nMAX_DB_CONNECTIONS = 8 ; all", "* 8 0 3600 600 - 120; error invalid 2; error invalid 3; error invalid 3; warning no_effect max 0"},
 	} {
 		t.Run(c.name, func(t *testing.T) { expect(t, brief(check(t, Given{}, c.file, c.text)), c.want) })
 	}

@@ -76,6 +76,9 @@ func (b *bouncer) setGlobal(e entry) {
 		}
 		return
 	}
+	if key != e.key {
+		b.general.error(ruleInvalid, "").at(e.Place).says("PgBouncer minds the letter case, and refuses %s.", e.key).fix("Write %s.", key)
+	}
 	if bare := trailingComment.ReplaceAllString(e.value, ""); bare != e.value {
 		e.value = bare
 		b.general.error(ruleInvalid, "").at(e.Place).says("PgBouncer reads the comment after %s as part of its value, and refuses it.", key).

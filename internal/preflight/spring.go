@@ -22,7 +22,7 @@ func hikariPoolsIn(entries document, in scope, plain bool) (pools []*pool) {
 		if strays(s) {
 			continue
 		}
-		b := binder{hikari: newHikari(s.name(in), slices.Concat(s.direct, s.nested)[0].Place), in: in}
+		b := binder{hikari: newHikari(s.name(in), slices.Concat(s.nested, s.direct)[0].Place), in: in}
 		b.plain = plain && s.prefix == "" && len(s.nested) == 0 && !slices.ContainsFunc(s.direct, isKebab)
 		b.Endpoint = jdbcEndpoint(s.value(in, "jdbcurl", "url"), s.value(in, "username"))
 		if i == main {

@@ -1,0 +1,65 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/preflight"
+	"github.com/poolwatch/poolwatch/internal/source"
+)
+
+// ServiceFile names a watched service's own settings file, in any form that
+// check reads. It has the timers and the address that metrics do not tell.
+type ServiceFile struct {
+	SettingsFile string `yaml:"settings_file"`
+	Profile      string `yaml:"profile"`
+	pools        []model.CheckedPool
+}
+
+func (f *ServiceFile) read() error {
+	if f.SettingsFile == "" {
+		return nil
+	}
+	profiles := strings.FieldsFunc(f.Profile, func(r rune) bool { return r == ',' || r == ' ' })
+	checkup, err := preflight.Files([]string{f.SettingsFile}, preflight.Given{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin})
+	if err != nil {
+		return fmt.Errorf("settings_file: %w", err)
+	}
+	f.pools = checkup.Pools
+	return nil
+}
+
+// completingSink fills in what a target's pools do not tell, from its settings file. What they do tell stands.
+type completingSink struct {
+	source.Sink
+	written []model.CheckedPool
+}
+
+func (s completingSink) Ingest(name string, reading model.Reading, now time.Time) {
+	for _, feed := range reading.Feeds {
+		for i := range feed.Pools {
+			pool := &feed.Pools[i].PoolStatus
+			j := slices.IndexFunc(s.written, func(w model.CheckedPool) bool {
+				return w.Driver == pool.Driver && (w.Name == pool.Name || len(s.written) == 1 && len(feed.Pools) == 1)
+			})
+			if j >= 0 {
+				pool.Settings, pool.Endpoint = complete(pool.Settings, s.written[j].Settings), cmp.Or(pool.Endpoint, s.written[j].Endpoint)
+			}
+		}
+	}
+	s.Sink.Ingest(name, reading, now)
+}
+
+func complete(told, written model.Settings) model.Settings {
+	return model.Settings{
+		Max: cmp.Or(told.Max, written.Max), Unlimited: told.Unlimited, MinIdle: cmp.Or(told.MinIdle, written.MinIdle),
+		MaxLifetime: cmp.Or(told.MaxLifetime, written.MaxLifetime), LifetimeJitter: cmp.Or(told.LifetimeJitter, written.LifetimeJitter),
+		IdleTimeout: cmp.Or(told.IdleTimeout, written.IdleTimeout), Keepalive: cmp.Or(told.Keepalive, written.Keepalive),
+		AcquireTimeout: cmp.Or(told.AcquireTimeout, written.AcquireTimeout), HealthCheck: cmp.Or(told.HealthCheck, written.HealthCheck),
+	}
+}
