@@ -64,6 +64,7 @@ func Measure(w *model.PoolWindow, findings []model.Finding) Load {
 	load.UsualActive = quantile(where(points, calm), 0.5, active)
 	load.Ungated = quantile(where(points, func(p point) bool { return p.shed && !p.harmed }), 0.5, func(p point) float64 { return p.ungated })
 	load.findPeak(points, step, float64(load.Limit*len(w.Instances)))
+	load.PeakRate = max(load.PeakRate, burstRate(w, findings, load.UsualRate))
 	load.Knee, load.kneeWork = estimateKnee(points, load.Hold, w.Database)
 	return load
 }
@@ -112,6 +113,26 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 	l.Spiky = most >= spike*max(1, quantile(points, 0.25, func(p point) float64 { return p.crowd }))
 	suffered := slices.ContainsFunc(points, func(p point) bool { return p.shed || p.harmed && p.cause != "" })
 	l.Peak = suffered || size > 0 && most >= max(2, busyShare*size) || l.Spiky && most >= max(2*spike, size/4)
+}
+
+// burstRate is the whole service's rate in an overload that fitted between
+// readings, which the mean over a frame understates. It is 0 without one.
+func burstRate(w *model.PoolWindow, findings []model.Finding, usual float64) (rate float64) {
+	for _, f := range findings {
+		if f.PoolKey != w.PoolKey || f.Cause != model.CauseOverload {
+			continue
+		}
+		var sum float64
+		for i := range w.Instances {
+			in := &w.Instances[i]
+			episode := model.MergePoolFrames(model.OverTime, model.Between(in.Frames, f.Since, f.Until.Or(w.Now)))
+			if burst, ok := episode.Burst(usual / float64(len(w.Instances))); ok && in.Resolution > 2*peakSpan && episode.Span < 3*in.Resolution {
+				sum += burst.Rate
+			}
+		}
+		rate = max(rate, sum)
+	}
+	return rate
 }
 
 // atOnce is how many callers needed a connection at the same moment. A crowd

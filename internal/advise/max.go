@@ -45,6 +45,8 @@ func (p *plan) grownMax(now, needed, atKnee int) model.Recommendation {
 	switch cause := p.Load.Cause; {
 	case p.knee > 0 && atKnee <= now:
 		return keep(name, current, "It is at the database's knee, %d for each instance: more connections would get no more done.", p.knee)
+	case cause == model.CauseUnexplained && now <= p.Load.Limit:
+		return keep(name, current, "The trouble is unexplained, and a bigger pool makes most causes worse.")
 	case !p.growingHelps() && cause != "" && now <= p.Load.Limit:
 		return keep(name, current, "The trouble was %s, which a bigger pool does not cure.", cause)
 	case !p.growingHelps():

@@ -27,6 +27,11 @@ func overload(e *exam) *suspicion {
 	more := e.arrivalsUp(e.now) || e.arrivalsUp(e.atOnset())
 	uncut := float64(e.now.Closed[model.CloseCancelled]) <= fewCancelled*float64(e.now.Released)
 
+	if e.coarse() && flat && more {
+		if burst, ok := merge(e.episode).Burst(u.arrivals); ok {
+			return e.foundOverload(burst.Rate, hold, fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted)))
+		}
+	}
 	var fits bool
 	switch {
 	case e.now.Released == 0:
@@ -43,7 +48,7 @@ func overload(e *exam) *suspicion {
 	if !fits {
 		return nil
 	}
-	return e.foundOverload(max(u.hold, min(hold, scale(u.hold, flatHold))))
+	return e.foundOverload(e.peakArrivals(), max(u.hold, min(hold, scale(u.hold, flatHold))))
 }
 
 // overloadBesideLeak: the callers would fill the pool even if it had all its connections.
@@ -54,7 +59,7 @@ func overloadBesideLeak(e *exam) *suspicion {
 	if _, up := e.holdIs(e.now.Hold.Mean()); up {
 		return nil
 	}
-	return e.foundOverload(e.usual().hold)
+	return e.foundOverload(e.peakArrivals(), e.usual().hold)
 }
 
 // atOnset sums up the start of the episode.
@@ -71,8 +76,11 @@ func (e *exam) backlog(hold time.Duration) bool {
 	return e.now.Rate(e.now.Released)*hold.Seconds()*flatHold >= fillingDemand*e.size()
 }
 
-func (e *exam) foundOverload(hold time.Duration) *suspicion {
-	arrivals := max(e.now.Rate(e.now.Attempts), e.atOnset().Rate(e.atOnset().Attempts))
+func (e *exam) peakArrivals() float64 {
+	return max(e.now.Rate(e.now.Attempts), e.atOnset().Rate(e.atOnset().Attempts))
+}
+
+func (e *exam) foundOverload(arrivals float64, hold time.Duration, more ...string) *suspicion {
 	if e.Driver == model.DriverPgBouncer {
 		return e.foundPoolerQueue(hold)
 	}
@@ -80,8 +88,8 @@ func (e *exam) foundOverload(hold time.Duration) *suspicion {
 		Cause: model.CauseOverload,
 		Summary: fmt.Sprintf("%s callers a second, up from %s, are more than its %s connections can serve",
 			model.SayNumber(arrivals), model.SayNumber(e.usual().arrivals), model.SayNumber(e.size())),
-		Evidence: []string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the load needs %s.",
-			model.SayNumber(e.now.Rate(e.now.Released)), say(hold), model.SayCount(int(arrivals*hold.Seconds()+1), "connection"))},
+		Evidence: append([]string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the load needs %s.",
+			model.SayNumber(e.now.Rate(e.now.Released)), say(hold), model.SayCount(int(arrivals*hold.Seconds()+1), "connection"))}, more...),
 		Do:    "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
 		Avoid: "Long acquire timeouts and blind retries: both lengthen the queue.",
 	})

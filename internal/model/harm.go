@@ -38,9 +38,19 @@ func (h Harm) Hurts() bool { return h.Share() > HarmShare }
 // Harm counts the frame's harmed callers. A caller who gave up after a long
 // wait is in both Wait and Timeouts, so the larger of the two counts stands.
 func (f PoolFrame) Harm(budget time.Duration) Harm {
-	harmed := max(f.Wait.Above(budget), f.Timeouts+f.Refused) + f.Waiting.Above(budget)
+	harmed := max(f.Wait.Above(budget), likelyAbove(f.Wait, budget), f.Timeouts+f.Refused) + f.Waiting.Above(budget)
 	callers := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused) + f.Waiting.Count
 	return Harm{Callers: callers, Harmed: harmed}
+}
+
+// likelyAbove counts the long waits where only their sum and maximum are known.
+// A queue's waits have a long tail: once their mean is a quarter of the budget,
+// more than HarmShare are past it. So the others are taken to have that mean at most.
+func likelyAbove(waits Sketch, budget time.Duration) int64 {
+	if len(waits.Bins) > 0 || waits.Max <= budget {
+		return 0
+	}
+	return waits.fewestAbove(budget / 4)
 }
 
 // IsFull reports whether the pool spent much of the frame with nothing to give.
