@@ -13,8 +13,9 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// nameLabels are the labels that name a pool, best first.
-var nameLabels = []prom.LabelName{"pool", "pool_name", "db_client_connection_pool_name", "db_name", "name", "database", "db"}
+// nameLabels are the labels that name a pool, best first. Prometheus
+// makes "pool" into "exported_pool" where the target has a label of that name too.
+var nameLabels = []prom.LabelName{"exported_pool", "pool", "pool_name", "db_client_connection_pool_name", "db_name", "name", "database", "db"}
 
 // largestValue is where a float stops counting in ones; NaN, infinities and nonsense lie beyond.
 const largestValue = 1 << 62

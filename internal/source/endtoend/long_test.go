@@ -46,11 +46,9 @@ func TestReadEvery15sHikarisThreeSecondBurstIsNoticed(t *testing.T) {
 			d.watchFor(3 * time.Second)
 			shop.send(30)
 			awaitReadings(d, 2)
-			if !d.hasFired("PoolExhausted", orders) || len(d.found) == 0 {
-				t.Error("the burst went unnoticed")
-			}
+			d.awaitVerdict(orders, model.CauseOverload, "PoolExhausted")
+			d.awaitAdvice(orders, model.SettingMax, func(size float64) bool { return size >= 20 && size <= 40 })
 			d.requireOnly(model.CauseOverload)
-			t.Log(d.describe())
 		})
 	}
 }
@@ -65,6 +63,16 @@ func TestReadEvery15sHikarisColdStartIsNamed(t *testing.T) {
 	d.awaitVerdict(orders, model.CauseColdPool, "PoolSlowToGrow")
 	d.awaitAdvice(orders, model.SettingMinIdle, func(floor float64) bool { return floor >= 22 })
 	d.requireOnly(model.CauseColdPool)
+}
+
+func TestReadEvery15sHikarisLeakIsNamed(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, postgres(t), 0, "maximumPoolSize=20", "connectionTimeout=1000")
+	shop.send(20)
+	d := betweenReadings(shop)
+	shop.sendLeaking(20, 80)
+	d.awaitVerdict(orders, model.CauseLeak, "PoolConnectionLeak")
+	d.requireOnly(model.CauseLeak)
 }
 
 func TestHikariOnMariaDB(t *testing.T) {

@@ -29,8 +29,8 @@ type pod struct {
 	rate func(ago time.Duration) float64
 }
 
-// record writes the pod's scrapes, every 15 s for the last three hours, as OpenMetrics.
-func (p pod) record(to *strings.Builder, now time.Time) {
+// record writes the pod's scrapes of the last three hours as OpenMetrics.
+func (p pod) record(to *strings.Builder, now time.Time, every time.Duration) {
 	const step, hold, dial, timeout = 100 * time.Millisecond, 0.1, 0.1, 3.0
 	var active, waiting, timeouts, waits, waited, longest, served, opened float64
 	total := p.min
@@ -44,7 +44,7 @@ func (p pod) record(to *strings.Builder, now time.Time) {
 		if waiting > 0 && total < p.max {
 			total, opened = total+1, opened+1
 		}
-		if ago%(15*time.Second) != 0 {
+		if ago%every != 0 {
 			continue
 		}
 		for name, value := range map[string]float64{
@@ -92,7 +92,7 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 		{"nightly", "nightly-a", 5, 30, peak(2*time.Hour+9*time.Second, 10, 240)},
 		{"quiet", "quiet-a", 10, 10, peak(0, 10, 10)},
 	} {
-		p.record(&past, now)
+		p.record(&past, now, 15*time.Second)
 	}
 	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Past: past.String() + "# EOF\n"})
 	settings := app.Settings{Data: t.TempDir(), Prometheus: prometheusAt(prometheus)}
@@ -121,5 +121,33 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 			t.Errorf("want two pods with their labels, got %d and %v", len(shop.Instances), shop.Instances[0].Labels)
 		}
 		d.stop()
+	}
+}
+
+func TestAnIncidentIsFoundWhereverItLiesInPrometheussPast(t *testing.T) {
+	t.Parallel()
+	var past strings.Builder
+	now := time.Now()
+	cases := map[string]struct{ every, began, stopped time.Duration }{
+		"ongoing":          {every: 15 * time.Second, began: 2 * time.Minute},
+		"just-over":        {every: 15 * time.Second, began: 8 * time.Minute},
+		"scraped-seldom":   {every: time.Minute, began: 40 * time.Minute},
+		"stopped-later":    {every: 30 * time.Second, began: 20 * time.Minute, stopped: 20 * time.Minute},
+		"died-of-the-load": {every: 15 * time.Second, began: 3 * time.Minute, stopped: 15 * time.Minute},
+	}
+	for name, c := range cases {
+		pod{name, name, 10, 10, peak(c.began, 30, 200)}.record(&past, now.Add(-c.stopped), c.every)
+	}
+	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Past: past.String() + "# EOF\n"})
+	d := startDashboard(t, app.Settings{Prometheus: prometheusAt(prometheus)})
+	for name := range cases {
+		pool := model.PoolKey{Service: name, Pool: "orders"}
+		d.awaitVerdict(pool, model.CauseOverload, "PoolExhausted")
+		d.awaitAdvice(pool, model.SettingMax, func(size float64) bool { return size >= 20 && size <= 40 })
+	}
+	d.await("an incident for each", func() bool { return len(d.incidents()) >= len(cases) })
+	d.watchFor(2 * time.Second)
+	if d.requireOnly(model.CauseOverload); len(d.incidents()) != len(cases) {
+		t.Errorf("want one incident for each, got %+v", d.incidents())
 	}
 }
