@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/prometheus/common/config"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/app"
 )
+
+// gcPercent trades a little processor time for memory: most of the heap is frames that live for minutes.
+const gcPercent = 60
 
 type serveCommand struct {
 	Config   string          `help:"Settings file, in YAML. Flags add to its lists and replace its other values." placeholder:"FILE"`
@@ -46,6 +50,9 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 	settings, err := c.settings()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	dashboard, err := app.New(settings, app.Options{Log: out.log})
 	if err != nil {

@@ -96,6 +96,9 @@ func (s Sketch) Above(limit time.Duration) int64 {
 	if len(s.Bins) == 0 {
 		return s.fewestAbove(limit)
 	}
+	if s.Max <= limit {
+		return 0
+	}
 	var above int64
 	for value, count := range s.Values() {
 		if value > limit {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -89,14 +91,19 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 }
 
 func (w *web) readAt(ctx context.Context, address url.URL) (model.Reading, error) {
-	body, err := w.get(ctx, address)
-	if err != nil {
+	body := bodies.Get().(*bytes.Buffer)
+	defer bodies.Put(body)
+	body.Reset()
+	if err := w.get(ctx, address, body); err != nil {
 		return model.Reading{}, err
 	}
-	return decode(body, &w.process)
+	return decode(body.Bytes(), &w.process)
 }
 
-func (w *web) get(ctx context.Context, address url.URL) ([]byte, error) {
+// bodies spares the collector two thousand answers a second from a large fleet.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (w *web) get(ctx context.Context, address url.URL, body *bytes.Buffer) error {
 	if w.cursor != "" {
 		query := address.Query()
 		query.Set("cursor", w.cursor)
@@ -104,18 +111,19 @@ func (w *web) get(ctx context.Context, address url.URL) ([]byte, error) {
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4, application/json;q=0.9, */*;q=0.1")
 	response, err := w.client.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, statusProblem(response.StatusCode)
+		return statusProblem(response.StatusCode)
 	}
-	return io.ReadAll(http.MaxBytesReader(nil, response.Body, MaxBody))
+	_, err = body.ReadFrom(http.MaxBytesReader(nil, response.Body, MaxBody))
+	return err
 }
 
 var errNotFound = errors.New("it answers 404 Not Found; check the address's path")
