@@ -20,8 +20,9 @@ for platform; do
 	rm -rf "dist/$name"
 	go build -trimpath -ldflags '-s -w' -o "dist/$name/poolwatch" ./cmd/poolwatch
 	cp -R LICENSE NOTICE README.md docs "dist/$name"
-	rm "dist/$name"/docs/runbooks/*.go
+	find "dist/$name/docs" -name "*.go" -delete
 	copy_licences ui/internal/assets/files/echarts "dist/$name/licences/echarts"
+	copy_licences "$(go env GOROOT)" "dist/$name/licences/go"
 	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/poolwatch | sort -u |
 		while read -r module dir; do copy_licences "$dir" "dist/$name/licences/$module"; done
 	tar -C dist -czf "dist/$name.tar.gz" "$name"

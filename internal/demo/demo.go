@@ -14,6 +14,9 @@ import (
 	"github.com/poolwatch/poolwatch/internal/rehearse"
 )
 
+// historySize is small, since a demo has an incident a minute for as long as it is left running.
+const historySize = 32_000_000
+
 // Options says where the demo listens and keeps its files.
 type Options struct {
 	Listen string
@@ -33,7 +36,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer os.RemoveAll(options.Data)
 	}
 	d := newDirector(options.Log)
-	settings := app.Settings{Listen: options.Listen, Data: options.Data}
+	settings := app.Settings{Listen: options.Listen, Data: options.Data, History: app.HistorySettings{MaxSize: historySize}}
 	a, err := app.New(settings, app.Options{Log: options.Log, Drills: d})
 	if err != nil {
 		return err

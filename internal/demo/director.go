@@ -143,7 +143,7 @@ func (d *director) perform(ctx context.Context, drill model.Drill, number int, s
 	}
 	result, err := shop.Sell(ctx, plan)
 	if err == nil {
-		d.log.Info("sold out", "run", drill.Name, "orders", result.Orders, "took", saySeconds(result.Seconds), "back_office_p99", saySeconds(result.BackOfficeP99))
+		d.log.Info("sold out", "run", drill.Name, "orders", result.Orders, "took", saySeconds(result.Seconds), "back_office_p99", saySeconds(result.BackOfficeP99), "balanced", result.Balanced)
 	}
 	return err
 }

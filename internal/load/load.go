@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -19,7 +20,17 @@ const (
 	// defaultConnections lets 10,000 buyers ask at once, within a host's ephemeral ports.
 	defaultConnections = 10_000
 	defaultPatience    = time.Minute
+	// spareFiles are left for the pools and listeners of a sale in this process.
+	spareFiles = 600
 )
+
+// MostConnections is the default number of buyers under way. It leaves half of
+// the process's files for the other end, so that a sale beside them can still accept and dial.
+func MostConnections() int {
+	limit := syscall.Rlimit{Cur: 1024}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
+	return max(1, (int(min(limit.Cur, 2*defaultConnections+spareFiles))-spareFiles)/2)
+}
 
 // Plan says who asks, where and when.
 type Plan struct {
@@ -41,7 +52,7 @@ type Plan struct {
 	// Patience is how long a buyer waits and persists in all. The default is a minute.
 	Patience time.Duration
 	// Connections bounds the buyers under way. Those beyond it set out late, which
-	// counts in their latency. The default is 10,000.
+	// counts in their latency. The default is MostConnections.
 	Connections int
 
 	// Done, if set, is called from many goroutines, as each buyer finishes.
@@ -77,7 +88,7 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	}
 	plan.Prefix = cmp.Or(plan.Prefix, "buyer-")
 	plan.Patience = cmp.Or(plan.Patience, defaultPatience)
-	plan.Connections = cmp.Or(plan.Connections, defaultConnections)
+	plan.Connections = cmp.Or(plan.Connections, MostConnections())
 	transport := &http.Transport{MaxIdleConnsPerHost: plan.Connections, ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10}
 	defer transport.CloseIdleConnections()
 

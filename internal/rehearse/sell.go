@@ -89,7 +89,10 @@ func (s *Shop) sendCrowd(ctx context.Context, each int, progress func(float64)) 
 	var group errgroup.Group
 	for i, product := range s.products {
 		group.Go(func() (err error) {
-			crowds[i], err = load.Run(ctx, load.Plan{URLs: []string{s.URL}, Product: product, Buyers: each, Follow: true, Persist: true, Done: finished})
+			crowds[i], err = load.Run(ctx, load.Plan{
+				URLs: []string{s.URL}, Product: product, Buyers: each, Follow: true, Persist: true, Done: finished,
+				Connections: max(1, load.MostConnections()/len(s.products)),
+			})
 			return err
 		})
 	}

@@ -1,0 +1,131 @@
+//go:build long
+
+package main
+
+import (
+	"context"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/poolwatch/poolwatch/internal/rehearse"
+)
+
+// soak is a demo that a visitor keeps busy.
+type soak struct {
+	*dashboard
+	drills int
+}
+
+// perform starts a run from the Drills page, and waits for its end.
+func (s *soak) perform(name string, meanwhile func()) {
+	answer, err := http.PostForm(s.url+"/drills/start", url.Values{"name": {name}})
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	answer.Body.Close()
+	time.Sleep(time.Second)
+	meanwhile()
+	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(time.Second) {
+		if _, page := s.get("/drills"); strings.Contains(page, "finished") {
+			return
+		} else if time.Now().After(deadline) {
+			s.tb.Fatalf("%s does not end", name)
+		}
+	}
+}
+
+// killSessions ends every connection of the shop's, in the middle of a sale.
+func (s *soak) killSessions() {
+	database := s.await("/metrics", `poolwatch_database_\w+{database="(127[^"]+)"`)[1]
+	conn, err := pgx.Connect(s.tb.Context(), "postgres://postgres@"+database)
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	defer conn.Close(context.Background())
+	if _, err := conn.Exec(s.tb.Context(), "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE '%seckill%' AND pid <> pg_backend_pid()"); err != nil {
+		s.tb.Fatal(err)
+	}
+}
+
+func (s *soak) round() {
+	s.perform("sale_ungated", s.killSessions)
+	s.perform("sale_gated", func() {})
+	s.perform("sale_queued", func() {})
+	drills := rehearse.Drills()
+	s.drills++
+	s.perform(drills[s.drills%len(drills)].Name, func() {})
+}
+
+func (s *soak) requireBalanced() {
+	log := s.log.String()
+	if sales := strings.Count(log, `msg="sold out"`); sales == 0 || strings.Count(log, "balanced=true") != sales || strings.Contains(log, "a run failed") {
+		s.tb.Errorf("not every sale ended with balanced books:\n%s", log)
+	}
+}
+
+func mibIn(dir string) (mib float64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil // A server may remove a file meanwhile.
+		}
+		if info, err := entry.Info(); err == nil {
+			mib += float64(info.Size()) / (1 << 20)
+		}
+		return nil
+	})
+	return mib
+}
+
+// The demo is killed and restarted twice, and then runs on. Its last third is compared with the one before.
+func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
+	end, data := time.Now().Add(30*time.Minute), t.TempDir()
+	// The servers' user must be able to enter it.
+	servers, err := os.MkdirTemp("", "soak")
+	if err != nil || os.Chmod(servers, 0o755) != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(servers)
+	t.Setenv("TMPDIR", servers)
+
+	s := &soak{}
+	start := func() {
+		s.dashboard = startDashboard(t, "demo", "--data", data)
+		s.await("/api/v1/pools", `"pool":"orders"`)
+	}
+	for range 2 {
+		start()
+		s.round()
+		_ = s.end(os.Kill)
+		s.requireBalanced()
+	}
+	start()
+	s.await("/api/v1/incidents", `"cause":"lock_contention"`)
+	measures := map[string][]float64{}
+	for time.Now().Before(end) {
+		s.round()
+		u := s.usage()
+		for name, value := range map[string]float64{"MiB": u.mib, "goroutines": u.goroutines, "descriptors": u.files, "MiB on disk": mibIn(data) + mibIn(servers)} {
+			measures[name] = append(measures[name], value)
+		}
+	}
+	if err := s.end(os.Interrupt); err != nil {
+		t.Error(err)
+	}
+	s.requireBalanced()
+	for name, values := range measures {
+		third := len(values) / 3
+		t.Logf("%s: %.0f", name, values)
+		if before, last := slices.Max(values[third:2*third]), slices.Min(values[2*third:]); last > 1.1*before {
+			t.Errorf("%s goes on growing", name)
+		}
+	}
+}
