@@ -116,4 +116,3 @@ func troubled(report *model.Report) bool {
 	return slices.ContainsFunc(report.Findings, model.Finding.Active) ||
 		slices.ContainsFunc(report.Pools, func(w model.PoolWindow) bool { return w.State().Rank() >= model.StateStrained.Rank() })
 }
-

@@ -25,7 +25,7 @@ func (e *exam) mayLeak() bool {
 	if e.Facts.Has(model.FactHolders) {
 		return e.last.OldestHolder >= 2*suspectAge
 	}
-	return e.last.Active.Min >= fewestLeaked && e.last.Active.Min > e.Frames[max(0, len(e.Frames)-floorFrames(e))].Active.Min
+	return e.last.Active.Min >= fewestLeaked && e.floor() >= fewestLeaked
 }
 
 // leak: one call site's connections only ever age, while others come and go.

@@ -8,19 +8,17 @@ import (
 )
 
 const (
-	// floorSpan is how long the floor of held connections is followed, and floorSteps in how many steps.
+	// The floor of held connections is followed over floorSpan, in floorSteps.
 	floorSpan  = 8 * time.Second
 	floorSteps = 4
+	// longHeld is how long half a pool must have been out of use to be the reason that it ran dry.
+	longHeld = 30 * time.Second
 )
-
-func floorFrames(e *exam) int {
-	return max(2*floorSteps, int(floorSpan/max(e.Resolution, model.FrameLength)))
-}
 
 // risingFloor finds a leak without seeing holders. The holds that ended account
 // for some of the held connections; the rest are a floor, which a leak only raises.
 func risingFloor(e *exam) *suspicion {
-	if !e.Facts.Has(model.FactHold) && !e.sessions().seen {
+	if e.floor() < fewestLeaked || !e.Facts.Has(model.FactHold) && !e.sessions().seen {
 		return nil
 	}
 	end := len(e.Frames)
@@ -28,7 +26,19 @@ func risingFloor(e *exam) *suspicion {
 		// Once the pool is full the floor cannot rise any more.
 		end = min(end, e.onset+2)
 	}
-	frames := e.Frames[max(0, end-floorFrames(e)):end]
+	// A slow leak shows only over a longer span. Without holds, so would growing traffic.
+	for n := e.floorFrames(); ; n *= 2 {
+		if found := e.leakOver(e.Frames[max(0, end-n):end]); found != nil || n >= end || !e.Facts.Has(model.FactHold) {
+			return found
+		}
+	}
+}
+
+func (e *exam) floorFrames() int {
+	return max(2*floorSteps, int(floorSpan/max(e.Resolution, model.FrameLength)))
+}
+
+func (e *exam) leakOver(frames []model.PoolFrame) *suspicion {
 	if len(frames) < floorSteps {
 		return nil
 	}
@@ -42,8 +52,17 @@ func risingFloor(e *exam) *suspicion {
 			rises++
 		}
 	}
-	floor := e.unaccounted(e.Frames[max(0, len(e.Frames)-2):])
-	if rises < 2 || floor-floors[0] < max(fewestLeaked, e.size()/5) || floor < floors[floorSteps-1]-1 || !e.floorIsIdle(floor) {
+	floor := e.floor()
+	reached := floor
+	if len(frames) > e.floorFrames() {
+		// A long span has time for a stray rise or two, and a stall at its end must not make a leak of them.
+		reached = floors[floorSteps-1]
+	}
+	rose := rises >= 2 && reached-floors[0] >= max(fewestLeaked, e.size()/5)
+	// Of a leak that took hours, only the last connections are seen to go.
+	drained := e.harmed() && e.Facts.Has(model.FactHold) && e.episode[0].Start().Sub(frames[0].Start()) >= longHeld &&
+		floors[0] >= max(fewestLeaked, e.size()/2) && floor > e.size()-0.5
+	if !rose && !drained || floor < floors[floorSteps-1]-1 || !e.floorIsIdle(floor) {
 		return nil
 	}
 	f := leakFinding(int(floor+0.5), e.size())
@@ -57,9 +76,15 @@ func risingFloor(e *exam) *suspicion {
 	return found
 }
 
+func (e *exam) floor() float64 { return e.unaccounted(e.Frames[max(0, len(e.Frames)-2):]) }
+
 // unaccounted is the least number of held connections that ended holds do not explain.
 func (e *exam) unaccounted(frames []model.PoolFrame) float64 {
 	f := merge(frames)
+	if e.Driver == model.DriverHikari {
+		// It cuts each hold down to whole milliseconds.
+		f.Hold.Sum += time.Duration(f.Hold.Count) * time.Millisecond
+	}
 	return max(0, min(float64(f.Active.Min), float64(f.Active.Mean)-f.Hold.Sum.Seconds()/f.Span.Seconds()))
 }
 
