@@ -23,7 +23,7 @@ type seckillLoadCommand struct {
 	Follow      bool          `help:"Poll until each queued buyer has a result." default:"true" negatable:""`
 	Persist     bool          `help:"Ask again after BUSY, UNAVAILABLE, a lost place or no answer."`
 	Patience    time.Duration `help:"How long each buyer waits in all." default:"1m"`
-	Connections int           `help:"Buyers under way at once." default:"10000"`
+	Connections int           `help:"Buyers under way at once. By default 10,000, or fewer if the limit on open files is low."`
 }
 
 func (*seckillLoadCommand) Help() string {

@@ -34,7 +34,7 @@ func overload(e *exam) *suspicion {
 	}
 	var fits bool
 	switch {
-	case e.now.Released == 0:
+	case e.now.Released == 0, e.drainsAfterGrowing(max(u.hold, hold)):
 	case e.Driver == model.DriverPgBouncer && u.hold == 0:
 		// With no calm to compare with, brief transactions behind a longer queue still tell.
 		fits = hold > 0 && hold <= briefTransaction && e.now.Wait.Mean() > hold && !s.mostly(s.inTransaction)
@@ -74,6 +74,17 @@ func (e *exam) demand(hold time.Duration) float64 { return e.now.Rate(e.now.Atte
 // backlog reports whether the callers who came earlier in a burst are still enough to fill the pool.
 func (e *exam) backlog(hold time.Duration) bool {
 	return e.now.Rate(e.now.Released)*hold.Seconds()*flatHold >= fillingDemand*e.size()
+}
+
+// drainsAfterGrowing reports whether the queue formed while the pool was small, and its present size is enough.
+func (e *exam) drainsAfterGrowing(hold time.Duration) bool {
+	lately := model.Between(e.episode, e.last.End.Add(-max(growthSpan, e.Resolution)), e.last.End)
+	if len(lately) == 0 || float64(e.last.Total.Last-lately[0].Total.Min) < e.size()/2 {
+		return false
+	}
+	// The first frame is partly calm. Cached gauges shift arrivals between the others, so they are taken together.
+	since := merge(lately[min(1, len(lately)-1):])
+	return since.Rate(since.Attempts)*hold.Seconds() < e.size()
 }
 
 func (e *exam) peakArrivals() float64 {

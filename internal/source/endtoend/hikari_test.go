@@ -62,7 +62,7 @@ func coldThenCured(t *testing.T, db server) {
 	cold.send(peak)
 	d.awaitVerdict(orders, model.CauseColdPool, "PoolSlowToGrow")
 	advice := d.awaitAdvice(orders, model.SettingMinIdle, func(floor float64) bool { return floor >= peak/10 })
-	d.watchFor(time.Second)
+	d.watchFor(2 * time.Second)
 	cold.send(0)
 	d.requireOnly(model.CauseColdPool)
 	d.stop()
