@@ -16,6 +16,8 @@ const (
 	// A curve needs fewestLevels of concurrency, each seen for levelSpan.
 	fewestLevels = 4
 	levelSpan    = time.Second
+	// No knee lies where holds have swollen to swollenHold times the uncontended.
+	swollenHold = 10
 )
 
 // KneeOf finds the least concurrency on a curve that reaches 95% of its best
@@ -54,7 +56,7 @@ func estimateKnee(points []point, hold time.Duration, db *model.Database) (*mode
 		return nil, 0
 	}
 	curve := curveOf(points)
-	if concurrency, found := KneeOf(curve); found && spansLevels(curve, concurrency) {
+	if concurrency, found := KneeOf(curve); found && believable(curve, concurrency, hold) {
 		return &model.Knee{Concurrency: concurrency, Curve: curve}, sum.active
 	}
 	// The work that really got done, with headroom for chance; or the sessions that were free to work.
@@ -63,10 +65,11 @@ func estimateKnee(points []point, hold time.Duration, db *model.Database) (*mode
 	return &model.Knee{Concurrency: max(2, min(ceil(estimate), floor(most))), Curve: curve}, sum.active
 }
 
-// spansLevels reports whether the curve is dense enough, up to its knee, to be believed.
-func spansLevels(curve []model.KneePoint, knee int) bool {
+// believable reports whether the curve is dense enough up to its knee, and that is not far into
+// contention: levels that a burst only passed through get less done than they could.
+func believable(curve []model.KneePoint, knee int, hold time.Duration) bool {
 	i := slices.IndexFunc(curve, func(p model.KneePoint) bool { return p.Concurrency == knee })
-	return len(curve) >= fewestLevels && i > 0 && knee <= 2*curve[i-1].Concurrency+1
+	return len(curve) >= fewestLevels && i > 0 && knee <= 2*curve[i-1].Concurrency+1 && curve[i].Latency < swollenHold*hold.Seconds()
 }
 
 // curveOf groups steps by concurrency, in levels that are each about 1.4 times the last.

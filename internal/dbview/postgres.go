@@ -88,7 +88,7 @@ func (p *postgres) sessions(ctx context.Context) (sessions []model.Session, err 
 func (p *postgres) scanSession(row pgx.CollectableRow) (s model.Session, err error) {
 	var state, waitKind, waitName, query string
 	err = row.Scan(&s.PID, &s.Role, &s.Database, &s.Application, &state, &waitKind, &waitName, &query, &s.StateAge, &s.TransactionAge)
-	if s.State = postgresState(state, waitKind); s.State == model.SessionHidden {
+	if s.State = postgresState(state, waitKind, waitName); s.State == model.SessionHidden {
 		return s, err
 	}
 	if waitKind != "" {
@@ -98,13 +98,14 @@ func (p *postgres) scanSession(row pgx.CollectableRow) (s model.Session, err err
 	return s, err
 }
 
-func postgresState(state, waitKind string) model.SessionState {
+func postgresState(state, waitKind, waitName string) model.SessionState {
 	switch {
 	case state == "hidden":
 		return model.SessionHidden
 	case state == "" || state == "idle" || state == "starting" || state == "disabled":
 		return model.SessionIdle
-	case waitKind == "Lock":
+	case waitKind == "Lock", waitName == "LockManager":
+		// On a hot row, dozens are always on their way into the lock's queue.
 		return model.SessionLocked
 	case state == "active" && waitKind != "Client":
 		return model.SessionRunning
