@@ -39,7 +39,7 @@ export function dress(json, figure) {
   option.dataset = [option.dataset ?? []].flat().map(({ source }) => ({ source: timed ? stepped(source) : source, sourceHeader: false }));
   for (const series of option.series) {
     if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
-    else if (series.id === "backdrop") dressBackdrop(series, color);
+    else if (series.id === "backdrop") dressBackdrop(series, color, (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min));
     else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
   }
   return option;
@@ -73,11 +73,24 @@ function tooltip(option, timed, color) {
   };
 }
 
-function dressBackdrop(series, color) {
+// Where labels would overlap, the newer one is shown.
+function thinned(marks, pixelsPerMs) {
+  const halfLetter = 3;
+  let taken = Infinity;
+  return marks.toSorted((a, b) => b.xAxis - a.xAxis).map((mark) => {
+    const middle = mark.xAxis * pixelsPerMs;
+    const half = halfLetter * (mark.name?.length ?? 0);
+    if (middle + half > taken) return { ...mark, label: { show: false } };
+    taken = middle - half;
+    return mark;
+  });
+}
+
+function dressBackdrop(series, color, pixelsPerMs) {
   series.data = [];
   series.markArea = { ...series.markArea, silent: true, itemStyle: { color: color("--exhausted"), opacity: 0.08 } };
   series.markLine = {
-    ...series.markLine,
+    data: thinned(series.markLine?.data ?? [], pixelsPerMs),
     silent: true,
     symbol: "none",
     lineStyle: { color: color("--muted"), type: "dotted" },
