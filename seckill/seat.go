@@ -70,6 +70,9 @@ func (s *seat) take(cfg Config, build func(*poolwatch.Gate) (*Sale, error)) (*Sa
 
 func (s *seat) gateFor(cfg Config) (gate *poolwatch.Gate, err error) {
 	switch {
+	case cfg.NoGate && s.gate != nil:
+		// The last Sale's gate stays on the dashboard, where it must not look like a limit.
+		return nil, s.gate.SetPermits(int(cfg.Pool.Config().MaxConns))
 	case cfg.NoGate:
 		return nil, nil
 	case s.gate != nil:
