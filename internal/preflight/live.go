@@ -88,7 +88,7 @@ func checkFindings(findings []model.Finding, general *pool) {
 	for _, f := range findings {
 		if f.Active() {
 			problem := general.error(ruleTrouble, "").says("%s", strings.TrimSuffix(f.Summary, ".")+".")
-			problem.problem.Pool = f.PoolKey.String()
+			problem.problem.Pool = f.String()
 			problem.fix("%s", f.Do)
 		}
 	}
@@ -116,7 +116,7 @@ func checkDatabase(db *model.Database, users []*pool, now time.Time, general *po
 func livePool(w *model.PoolWindow, advice model.Advice) *pool {
 	first := w.Instances[0]
 	p := &pool{
-		CheckedPool: model.CheckedPool{Name: w.PoolKey.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint},
+		CheckedPool: model.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint},
 		front:       first.Front, instances: max(len(w.Instances), w.Expected),
 	}
 	fresh := w.Fresh()

@@ -51,7 +51,8 @@ func activeProfiles(base document, chosen []string, in scope) []string {
 	if len(active) == 0 {
 		active = []string{cmp.Or(strings.Join(base.list("spring.profiles.default", in), ""), defaultProfile)}
 	}
-	for i := 0; i < min(len(active), maxProfiles); i++ {
+	// The list grows as groups are read.
+	for i := 0; i < len(active) && i < maxProfiles; i++ {
 		for _, member := range base.list("spring.profiles.group."+active[i], in) {
 			if len(active) < maxProfiles && !slices.Contains(active, member) {
 				active = append(active, member)

@@ -51,11 +51,12 @@ func (b *binder) bindAll(s *dataSource) {
 	// With a jdbc-url right under it, the application binds the prefix to HikariDataSource by itself.
 	selfBound := slices.ContainsFunc(s.direct, func(p property) bool { return relaxed(p.name) == "jdbcurl" })
 	bound := s.nested
-	if s.prefix == springPrefix && !selfBound {
+	switch {
+	case s.prefix == springPrefix && !selfBound:
 		b.ignoreMisplaced(s.direct, springPrefix+".hikari")
-	} else if len(s.nested) > 0 {
+	case len(s.nested) > 0:
 		b.ignoreMisplaced(s.direct, s.prefix+"'s pool section")
-	} else {
+	default:
 		bound = s.direct
 	}
 	if kind := s.value(b.in, "type"); kind != "" && !strings.Contains(strings.ToLower(kind), "hikari") && s.prefix == springPrefix {
