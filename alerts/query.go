@@ -14,7 +14,7 @@ const longestScrape = time.Minute
 
 // query writes the PromQL of one rule, for one set of thresholds.
 //
-// Rules have no "for". They read counters that the probes keep from events, over
+// Rules on harm have no "for". They read counters that the probes keep from events, over
 // a window: a burst between two scrapes is in them, and stays until it leaves
 // the window.
 type query struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -31,6 +32,9 @@ type Admin struct {
 // NewAdmin creates the sale's tables if they are missing. rdb is nil if no
 // product is sold through a queue. A Sale has an Admin of its own.
 func NewAdmin(ctx context.Context, pool *pgxpool.Pool, rdb redis.UniversalClient) (*Admin, error) {
+	if client := reflect.ValueOf(rdb); client.Kind() == reflect.Pointer && client.IsNil() {
+		rdb = nil
+	}
 	tables, err := store.New(ctx, pool)
 	if err != nil {
 		return nil, err

@@ -108,7 +108,7 @@ func TestTheAdminListenerHasTheFeedTheMetricsAndTheControls(t *testing.T) {
 		return response.StatusCode, string(must(io.ReadAll(response.Body)))
 	}
 	for _, route := range []string{"/metrics", "/poolwatch/feed"} {
-		for _, name := range []string{`"orders"`, `"stock"`, `"checkout"`, `"queue"`} {
+		for _, name := range []string{`"orders"`, `"stock"`, "permits", `"queue"`} {
 			localtest.Eventually(t, name+" in "+route, func() bool { _, body := fetch("GET", admin+route, ""); return strings.Contains(body, name) })
 		}
 		if code, _ := fetch("GET", sale.url()+route, ""); code != http.StatusNotFound {

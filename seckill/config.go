@@ -55,7 +55,7 @@ type Config struct {
 	UserHeader string
 
 	// Permits is how many orders or batches may be written at once, through a
-	// gate named "checkout". The default is 80% of the pool.
+	// gate named "seckill". The default is 80% of the pool.
 	Permits int
 	// NoGate lets every request go straight to the pool. It is for rehearsals.
 	NoGate bool

@@ -11,7 +11,7 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
-const gateName = "checkout"
+const gateName = "seckill"
 
 // seat is the sale's place in a Watcher. A Watcher keeps its members for good,
 // so one Sale after another shares the seat and its gate, and the series go on.

@@ -64,7 +64,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	parser := newParser(&cli, kong.Writers(stdout, stderr), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
 	if err != nil {
-		parser.Errorf("%s; see poolwatch --help", err)
+		parser.Errorf("%s\nSee %s --help", err, commandMeant(err))
 		return exitCannotRun
 	}
 	switch err := command.Run(newOutput(stdout, stderr, cli.JSON)); {
@@ -76,6 +76,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		parser.Errorf("%s", err)
 		return exitCannotRun
 	}
+}
+
+// commandMeant is as much of a wrong command line as could be understood.
+func commandMeant(err error) string {
+	if wrong, ok := errors.AsType[*kong.ParseError](err); ok && wrong.Context.Selected() != nil {
+		return wrong.Context.Selected().FullPath()
+	}
+	return "poolwatch"
 }
 
 func newParser(cli *commands, options ...kong.Option) *kong.Kong {

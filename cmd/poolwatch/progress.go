@@ -37,7 +37,7 @@ func (p *progress) show(phase string, done float64) {
 		p.bar.Describe(phase)
 		_ = p.bar.Set(int(done * (progressSteps - 1))) // A bar that cannot be drawn stops nothing.
 	case phase != p.phase:
-		fmt.Fprintf(p.out.stderr, "%3.0f%% %s\n", 100*done, phase)
+		fmt.Fprintf(p.out.stderr, "%s...\n", phase)
 	}
 	p.phase = phase
 }

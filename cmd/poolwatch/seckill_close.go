@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/internal/saleapp"
 )
 
 type seckillCloseCommand struct{ productFlags }
@@ -22,13 +22,11 @@ type closedProduct struct {
 }
 
 func (c *seckillCloseCommand) Run(ctx context.Context, out *output) error {
-	return c.administer(ctx, func(admin *seckill.Admin) error {
-		if err := admin.Close(ctx, c.Product); err != nil {
-			return err
-		}
-		return printResult(out, closedProduct{Product: c.Product, Ended: true}, func(w io.Writer, p closedProduct) error {
-			_, err := fmt.Fprintf(w, "The sale of product %q has ended.\n", p.Product)
-			return err
-		})
+	if err := saleapp.Close(ctx, c.servers(), c.Product, out.log); err != nil {
+		return err
+	}
+	return printResult(out, closedProduct{Product: c.Product, Ended: true}, func(w io.Writer, p closedProduct) error {
+		_, err := fmt.Fprintf(w, "The sale of product %q has ended.\n", p.Product)
+		return err
 	})
 }

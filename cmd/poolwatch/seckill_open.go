@@ -7,14 +7,25 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/saleapp"
 	"github.com/poolwatch/poolwatch/seckill"
 )
 
 type seckillOpenCommand struct {
 	productFlags
-	Stock    int64     `help:"Units to sell." placeholder:"N" required:""`
-	StartsAt time.Time `help:"When the sale starts, such as 2030-11-11T00:00:00+08:00 (default now)." placeholder:"T"`
-	EndsAt   time.Time `help:"When it ends (default when it is closed)." placeholder:"T"`
+	Stock    int64  `help:"Units to sell." placeholder:"N" required:""`
+	StartsAt moment `help:"When the sale starts, such as 2030-11-11T00:00:00+08:00 (default now)." placeholder:"T"`
+	EndsAt   moment `help:"When it ends (default when it is closed)." placeholder:"T"`
+}
+
+// moment is a time whose error shows how to write one.
+type moment struct{ time.Time }
+
+func (m *moment) UnmarshalText(text []byte) error {
+	if m.Time.UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is not a time with its zone; write it like 2030-11-11T00:00:00+08:00", text)
+	}
+	return nil
 }
 
 func (*seckillOpenCommand) Help() string {
@@ -31,13 +42,11 @@ type openedProduct struct {
 }
 
 func (c *seckillOpenCommand) Run(ctx context.Context, out *output) error {
-	return c.administer(ctx, func(admin *seckill.Admin) error {
-		opened, err := admin.Open(ctx, seckill.Product{ID: c.Product, Stock: c.Stock, StartsAt: c.StartsAt, EndsAt: c.EndsAt})
-		if err != nil {
-			return err
-		}
-		return printResult(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, printOpened)
-	})
+	opened, err := saleapp.Open(ctx, c.servers(), seckill.Product{ID: c.Product, Stock: c.Stock, StartsAt: c.StartsAt.Time, EndsAt: c.EndsAt.Time})
+	if err != nil {
+		return err
+	}
+	return printResult(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, printOpened)
 }
 
 func printOpened(w io.Writer, p openedProduct) error {

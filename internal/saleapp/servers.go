@@ -13,48 +13,15 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
-
-	"github.com/poolwatch/poolwatch/seckill"
 )
 
 // connectTimeout applies where the connection string has none.
 const connectTimeout = 10 * time.Second
 
+var errRedisAway = errors.New("reach Redis")
+
 // Servers are the sale's PostgreSQL and, unless that is empty, its Redis.
 type Servers struct{ Database, Redis string }
-
-// Administer connects, calls do with an Admin, and disconnects.
-func Administer(ctx context.Context, servers Servers, do func(*seckill.Admin) error) error {
-	cfg, err := poolConfig(servers.Database)
-	if err != nil {
-		return err
-	}
-	rdb, err := newRedis(servers.Redis)
-	if err != nil {
-		return err
-	}
-	if rdb != nil {
-		defer rdb.Close()
-		if err := pingRedis(ctx, rdb); err != nil {
-			return err
-		}
-	}
-	// The string is often the instances' own, whose floor is no use to one command.
-	cfg.MinConns, cfg.MinIdleConns = 0, 0
-	pool, err := pgxpool.NewWithConfig(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
-	if err := pingDatabase(ctx, pool); err != nil {
-		return err
-	}
-	admin, err := seckill.NewAdmin(ctx, pool, rdb)
-	if err != nil {
-		return err
-	}
-	return do(admin)
-}
 
 func poolConfig(dsn string) (*pgxpool.Config, error) {
 	const want = "--database must be a PostgreSQL connection string, such as postgres://shop@db/shop"
@@ -117,7 +84,7 @@ func newRedis(address string) (redis.UniversalClient, error) {
 func pingRedis(ctx context.Context, rdb redis.UniversalClient) error {
 	info := rdb.InfoMap(ctx, "cluster")
 	if err := info.Err(); err != nil {
-		return fmt.Errorf("reach Redis: %w", err)
+		return fmt.Errorf("%w: %w", errRedisAway, err)
 	}
 	if _, single := rdb.(*redis.Client); single && info.Item("Cluster", "cluster_enabled") == "1" {
 		return errors.New("--redis names a node of a cluster; write redis+cluster://")

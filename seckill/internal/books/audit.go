@@ -67,7 +67,7 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 		case errors.Is(err, queue.ErrStale) && row.Leased:
 			return Audit{}, ErrChanging
 		case errors.Is(err, queue.ErrStale):
-			audit.Problems, queued = append(audit.Problems, err.Error()), false
+			audit.Problems, queued = append(audit.Problems, err.Error()+", or this is not the Redis that its instances use"), false
 		case err != nil:
 			return Audit{}, fmt.Errorf("read Redis: %w", err)
 		}

@@ -78,6 +78,14 @@ func (l Ledger) Close(ctx context.Context, id string) error {
 	if err != nil || row.Epoch == 0 {
 		return err
 	}
+	return l.windUpIfHeld(ctx, row)
+}
+
+// windUpIfHeld leaves stale keys to the instances: a command may have been given the wrong Redis.
+func (l Ledger) windUpIfHeld(ctx context.Context, row store.Product) error {
+	if _, err := l.Line(row).Look(ctx); errors.Is(err, queue.ErrStale) && row.Mode == model.ModeQueue {
+		return nil
+	}
 	return l.WindUp(ctx, row)
 }
 
@@ -119,7 +127,7 @@ func (l Ledger) Drop(ctx context.Context, id string) error {
 	case row.Mode == model.ModeQueue && l.Redis == nil:
 		return ErrNeedsRedis
 	case row.Mode == model.ModeQueue:
-		if err := l.WindUp(ctx, row); err != nil {
+		if err := l.windUpIfHeld(ctx, row); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,10 @@ const (
 	// wantSyncFor is how long after its last buyer an instance still claims sync mode.
 	wantSyncFor = 10 * time.Second
 	renewEvery  = store.Lease / 3
+
+	// So many rebuilds of one product within rebuildSpan are more than faults explain.
+	manyRebuilds = 5
+	rebuildSpan  = time.Minute
 )
 
 // keeper keeps a Desk's route in step with the stock row and with Redis.
@@ -29,6 +33,8 @@ type keeper struct {
 	*Desk
 	downSince, renewed time.Time
 	expiredEpoch       int64
+	// rebuilt has the times of the last rebuilds, oldest first.
+	rebuilt [manyRebuilds]time.Time
 }
 
 func (d *Desk) keep(ctx context.Context) {
@@ -105,10 +111,19 @@ func (k *keeper) restore(ctx context.Context, row *store.Product) error {
 		return err
 	}
 	if row.Epoch != 0 {
-		k.floor.Meter.Event(model.EventRebuilt, k.id)
-		k.floor.Log.Info("rebuilt the sale in Redis from the orders", "product", k.id)
+		k.reportRebuild()
 	}
 	return nil
+}
+
+func (k *keeper) reportRebuild() {
+	k.floor.Meter.Event(model.EventRebuilt, k.id)
+	k.rebuilt = [manyRebuilds]time.Time(append(k.rebuilt[1:], time.Now()))
+	if time.Since(k.rebuilt[0]) < rebuildSpan {
+		k.floor.Warn("the sale is rebuilt again and again", k.id, errors.New("all instances must use the same Redis, and it must not evict keys"))
+		return
+	}
+	k.floor.Log.Info("rebuilt the sale in Redis from the orders", "product", k.id)
 }
 
 func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause error) error {

@@ -60,7 +60,8 @@ func (f *Floor) anyStatus(ctx context.Context, user string) Reply {
 	f.rereadBriefly(ctx)
 	best := none
 	for _, d := range slices.Backward(f.desks.Load().all) {
-		if d.row.Load().Mode == model.ModeSync {
+		// Without Redis, asking would take every product from its queue.
+		if d.row.Load().Mode == model.ModeSync || f.Ledger.Redis == nil {
 			continue
 		}
 		switch reply := d.status(ctx, user); {
