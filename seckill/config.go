@@ -13,12 +13,11 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
 const (
-	// defaultPermitShare leaves a fifth of the pool to its other users.
-	defaultPermitShare   = 0.8
 	defaultCommitWait    = 100 * time.Millisecond
 	defaultQueueCapacity = 100_000
 	// defaultBuyerRate is more than anybody can click.
@@ -107,7 +106,7 @@ func (c Config) check() error {
 func (c Config) withDefaults() Config {
 	c.PoolName = cmp.Or(c.PoolName, "orders")
 	c.Log = cmp.Or(c.Log, slog.Default())
-	c.Permits = cmp.Or(c.Permits, int(defaultPermitShare*float64(c.Pool.Stat().MaxConns())), 1)
+	c.Permits = cmp.Or(c.Permits, int(model.GatedShare*float64(c.Pool.Stat().MaxConns())), 1)
 	c.CommitWait = cmp.Or(c.CommitWait, defaultCommitWait)
 	c.QueueCapacity = cmp.Or(c.QueueCapacity, defaultQueueCapacity)
 	c.BuyerRate = cmp.Or(c.BuyerRate, defaultBuyerRate)

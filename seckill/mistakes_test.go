@@ -1,6 +1,7 @@
 package seckill_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestCommandsGivenTheWrongRedisLoseNothing(t *testing.T) {
 	wrong := " --redis redis://" + r.redis.Addr() + "/1"
 	r.run("audit"+wrong, 1, "not the Redis that its instances use")
 	r.run("close"+wrong, 0, "has ended")
-	r.await("ENDED", r.submit, sale, "late")
+	localtest.Eventually(t, "the instance to learn of it", func() bool { return r.submit(sale, fmt.Sprint("late", nextBuyer.Add(1))).Status == "ENDED" })
 	r.run("dead-letters list", 0, "bad0")
 }
 

@@ -72,6 +72,10 @@ func (d *dashboard) serveIncidentSummary(w http.ResponseWriter, r *http.Request)
 		failAPI(w, err)
 		return
 	}
+	serveSummary(w, recording)
+}
+
+func serveSummary(w http.ResponseWriter, recording *model.Recording) {
 	w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
 	_, _ = io.WriteString(w, view.Summary(*recording)) // A client that has gone needs no answer.
 }

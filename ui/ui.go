@@ -39,6 +39,8 @@ func New(options Options) http.Handler {
 	d.routeRunbooks(mux)
 	if d.History != nil {
 		d.routeIncidents(mux)
+	} else if d.Replay != nil {
+		mux.HandleFunc("GET /api/v1/incidents/{id}/summary", func(w http.ResponseWriter, _ *http.Request) { serveSummary(w, d.Replay) })
 	}
 	if d.Drills != nil {
 		d.routeDrills(mux)

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/poolwatch/poolwatch/internal/advise"
 	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/app"
@@ -30,7 +32,10 @@ func (*adviseCommand) Help() string {
 
 var formats = map[string]model.Driver{"hikari": model.DriverHikari, "pgx": model.DriverPgx, "sql": model.DriverSQL}
 
-func (c *adviseCommand) Run(ctx context.Context, out *output) error {
+func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
+	if api.IsDashboard(c.Source) && typedAFlagBut(line, "format") {
+		return errors.New("a dashboard works from its own settings; give these flags to poolwatch serve, or use an incident file")
+	}
 	advice, err := c.advice(ctx)
 	if err != nil {
 		return err
@@ -50,17 +55,13 @@ func (c *adviseCommand) Run(ctx context.Context, out *output) error {
 }
 
 func (c *adviseCommand) advice(ctx context.Context) (api.Advice, error) {
-	expected := c.Expect.expectations()
-	if strings.Contains(c.Source, "://") {
-		if expected != (app.Expectations{}) {
-			return api.Advice{}, errors.New("a dashboard works from its own settings; give these flags to poolwatch serve, or use an incident file")
-		}
+	if api.IsDashboard(c.Source) || strings.Contains(c.Source, "://") {
 		return api.Get[api.Advice](ctx, c.Source, "advice")
 	}
 	recording, err := history.ReadFile(c.Source)
 	if err != nil {
 		return api.Advice{}, err
 	}
-	advice, err := app.AdviseOn(recording, expected)
+	advice, err := app.AdviseOn(recording, c.Expect.expectations())
 	return api.AdviceOf(advice), err
 }

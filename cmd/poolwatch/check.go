@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/api"
@@ -24,7 +25,7 @@ type checkCommand struct {
 	Source       []string      `arg:"" help:"Settings files, connection strings, or - for standard input; or one running dashboard's URL."`
 	Database     config.Secret `help:"The database, to read its connection budget and timeouts." placeholder:"DSN"`
 	Instances    uint16        `help:"How many instances of each service run (default 1)." placeholder:"N"`
-	SurgePercent uint16        `help:"How many more run during a rollout." placeholder:"PERCENT"`
+	SurgePercent float64       `help:"How many more run during a rollout." placeholder:"PERCENT"`
 	Profile      []string      `help:"Spring's active profiles, in place of those that the files activate." placeholder:"P"`
 	IdleCutoff   time.Duration `help:"When a NAT or balancer drops an idle connection." placeholder:"D"`
 	Strict       bool          `help:"Exit 1 for a warning too."`
@@ -41,9 +42,19 @@ Examples:
   poolwatch check http://127.0.0.1:9470`
 }
 
-func (c *checkCommand) Run(ctx context.Context, out *output) error {
+func (c *checkCommand) Validate() error {
+	if c.IdleCutoff < 0 || !(c.SurgePercent >= 0 && c.SurgePercent <= 1000) {
+		return errors.New("--idle-cutoff cannot be negative, and --surge-percent must be from 0 to 1,000")
+	}
+	return nil
+}
+
+func (c *checkCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
 	examine, verdicts := c.files, [2]string{"Passed", "Failed"}
 	if slices.ContainsFunc(c.Source, api.IsDashboard) {
+		if len(c.Source) > 1 || typedAFlagBut(line, "strict") {
+			return errors.New("a dashboard is checked alone, and by its own settings; give these flags to poolwatch serve")
+		}
 		examine, verdicts = c.dashboard, [2]string{"Go", "No go"}
 	}
 	check, err := examine(ctx)
@@ -58,16 +69,13 @@ func (c *checkCommand) Run(ctx context.Context, out *output) error {
 }
 
 func (c *checkCommand) dashboard(ctx context.Context) (api.Check, error) {
-	if len(c.Source) > 1 || c.Instances > 0 || c.SurgePercent > 0 || c.IdleCutoff != 0 || len(c.Profile) > 0 {
-		return api.Check{}, errors.New("a dashboard is checked alone, and by its own settings; give these flags to poolwatch serve")
-	}
 	return api.Get[api.Check](ctx, c.Source[0], "check")
 }
 
 func (c *checkCommand) files(ctx context.Context) (api.Check, error) {
 	given := preflight.Given{
 		Profiles: c.Profile, Environment: os.LookupEnv, Stdin: os.Stdin,
-		Instances: int(c.Instances), Surge: float64(c.SurgePercent) / 100, IdleCutoff: max(0, c.IdleCutoff),
+		Instances: int(c.Instances), Surge: c.SurgePercent / 100, IdleCutoff: c.IdleCutoff,
 	}
 	if c.Database != "" {
 		database, err := dbview.Once(ctx, string(c.Database))

@@ -20,7 +20,7 @@ type statusCommand struct {
 }
 
 func (*statusCommand) Help() string {
-	return `A figure that the source does not give is shown as "-".
+	return `A figure that the source does not give is shown as "-". It exits 0 whatever the pools' state; check judges a fleet.
 
 Examples:
 

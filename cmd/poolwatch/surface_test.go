@@ -42,6 +42,7 @@ func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 	now := slices.Concat(exportedNames(t), commandLine(), vocabulary(), released(t, "route "),
 		fieldsOf("api pools", "json", reflect.TypeFor[api.Pools]()), fieldsOf("api findings", "json", reflect.TypeFor[api.Findings]()),
 		fieldsOf("api advice", "json", reflect.TypeFor[api.Advice]()), fieldsOf("api alerts", "json", reflect.TypeFor[api.Alerts]()),
+		fieldsOf("api check", "json", reflect.TypeFor[api.Check]()),
 		fieldsOf("api incidents", "json", reflect.TypeFor[api.Incidents]()), fieldsOf("feed", "json", reflect.TypeFor[model.Feed]()),
 		fieldsOf("knee", "json", reflect.TypeFor[model.Sweep]()), fieldsOf("settings", "yaml", reflect.TypeFor[app.Settings]()))
 	before := released(t, "")

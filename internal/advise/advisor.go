@@ -33,15 +33,22 @@ type memory struct {
 	at, measured time.Time
 	// chosen is set while load is that of a recording that the operator chose.
 	chosen bool
+	// last is the advice from when the pool last reported.
+	last []model.Advice
 }
 
 // Update takes the next snapshot with its findings, and returns the advice on every pool but Redis's.
+// A pool that has gone silent keeps its last advice: one that died under load needs it most.
 func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) []model.Advice {
 	var subjects []Subject
+	var kept []model.Advice
 	limits := limitsOf(report.Snapshot)
 	for i := range report.Pools {
 		w := &report.Pools[i]
 		if w.Driver() == model.DriverRedis || len(w.Fresh()) == 0 {
+			if m := a.pools[w.PoolKey]; m != nil {
+				kept = append(kept, m.last...)
+			}
 			continue
 		}
 		findings := findingsOn(w.PoolKey, report.Findings)
@@ -51,12 +58,16 @@ func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) 
 		}
 		subjects = append(subjects, subjectOf(w, report.Sales, findings, m.load, limits[w.PoolKey], given(w.PoolKey)))
 	}
+	advice := Advise(subjects)
+	for i := range advice {
+		a.memoryOf(advice[i].PoolKey).last = []model.Advice{advice[i]}
+	}
 	for key, m := range a.pools {
 		if unseen := report.Now.Sub(m.measured); !m.chosen && (unseen > peakKept || !m.load.Peak && unseen > time.Hour) {
 			delete(a.pools, key)
 		}
 	}
-	return Advise(subjects)
+	return append(advice, kept...)
 }
 
 // Recall offers a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.

@@ -41,6 +41,19 @@ func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {
 	}
 }
 
+func TestAPoolThatDiesUnderLoadKeepsItsAdvice(t *testing.T) {
+	var a Advisor
+	alive := maxAt(&a, evening.Add(9*time.Second), model.CauseOverload)
+	report := minuteBefore(evening.Add(15*time.Second), model.CauseOverload)
+	for i := range report.Pools[0].Instances {
+		report.Pools[0].Instances[i].Stale = true
+	}
+	advice := a.Update(report, func(model.PoolKey) Given { return Given{} })
+	if len(advice) != 1 || !alive.Recommended.IsKnown() || advice[0].Setting(model.SettingMax).Recommended != alive.Recommended {
+		t.Errorf("alive %+v, then %+v", alive, advice)
+	}
+}
+
 func TestAChosenRecordingIsTheEvidenceUntilForgotten(t *testing.T) {
 	var a Advisor
 	a.Recall(minuteBefore(evening.Add(20*time.Second), model.CauseOverload), true)

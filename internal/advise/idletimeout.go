@@ -23,8 +23,8 @@ func (p *plan) adviseIdleTimeout() model.Recommendation {
 	switch {
 	case !p.hasTimers():
 		return withhold(name, current, "Timers are advised for pgxpool, HikariCP and database/sql.")
-	case p.Driver == model.DriverSQL && cut && c.share(lifetimeShare) < usualLifetime:
-		if now > 0 && now <= c.share(lifetimeShare) {
+	case p.Driver == model.DriverSQL && cut && c.share(model.LifetimeShare) < usualLifetime:
+		if now > 0 && now <= c.share(model.LifetimeShare) {
 			return keep(name, current, "%s is inside %s.", say(now), c)
 		}
 		return set(name, current, c.share(0.5).Seconds(), "Half of %s: database/sql has no keepalive, so it must close idle connections first.", c)

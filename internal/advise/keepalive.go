@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// keepaliveShare of the cut-off lets one ping be missed.
-	keepaliveShare = 0.4
 	// shortestKeepalive is the least that pgxwatch takes.
 	shortestKeepalive = 100 * time.Millisecond
 )
@@ -23,7 +21,7 @@ func (p *plan) adviseKeepalive() model.Recommendation {
 	c, known := p.cutoff()
 	seconds, _ := settled(p.lifetime)
 	lifetime, now := duration(seconds), p.Settings.Keepalive.Or(0)
-	target := max(c.share(keepaliveShare), p.shortestTimer(), shortestKeepalive)
+	target := max(c.share(model.KeepaliveShare), p.shortestTimer(), shortestKeepalive)
 	switch {
 	case !p.hasKeepalive() && p.Driver == model.DriverPgx:
 		return withhold(name, current, "pgxpool has no keepalive of its own; pgxwatch adds one.")
@@ -33,7 +31,7 @@ func (p *plan) adviseKeepalive() model.Recommendation {
 		return set(name, current, 0, "HikariCP turns off a keepalive that is not below the lifetime, and this lifetime needs none.")
 	case !known:
 		return withhold(name, current, "No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
-	case target > c.share(lifetimeShare):
+	case target > c.share(model.LifetimeShare):
 		return withhold(name, current, "The shortest keepalive, %s, does not fit under %s. Raise that.", say(target), c)
 	case lifetime > 0 && target >= lifetime:
 		return keep(name, current, "No connection lives long enough to meet %s.", c)

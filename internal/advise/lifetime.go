@@ -8,8 +8,6 @@ import (
 
 const (
 	usualLifetime = 30 * time.Minute
-	// lifetimeShare of the cut-off leaves room for jitter, and for a health check that comes late.
-	lifetimeShare = 0.8
 	// A lifetime of dialsInLifetime dials makes redialling cost nothing.
 	dialsInLifetime = 200
 	// shortestLifetime holds even where dials are instant: a new session has cold caches.
@@ -24,16 +22,16 @@ func (p *plan) adviseLifetime() model.Recommendation {
 	}
 	longest, why := usualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
 	least := min(usualLifetime, max(shortestLifetime, dialsInLifetime*p.Load.Dial))
-	if c, known := p.cutoff(); known && c.share(lifetimeShare) < usualLifetime {
+	if c, known := p.cutoff(); known && c.share(model.LifetimeShare) < usualLifetime {
 		switch {
-		case c.share(lifetimeShare) >= least, !p.guardsIdle(c) && c.share(lifetimeShare) >= p.shortestTimer():
-			longest, why = c.share(lifetimeShare), "80% of "+c.String()+", so that the pool closes a connection before anything else does."
+		case c.share(model.LifetimeShare) >= least, !p.guardsIdle(c) && c.share(model.LifetimeShare) >= p.shortestTimer():
+			longest, why = c.share(model.LifetimeShare), "80% of "+c.String()+", so that the pool closes a connection before anything else does."
 		case p.guardsIdle(c):
 			why = "A lifetime under " + c.String() + ", would redial all the time. The idle timers below deal with it instead."
 		default:
 			return withhold(name, current, "HikariCP takes no lifetime under 30 s, so none fits under %s. Raise that to a minute or more.", c)
 		}
-	} else if known && p.Settings.MaxLifetime.Or(0) > c.share(lifetimeShare) {
+	} else if known && p.Settings.MaxLifetime.Or(0) > c.share(model.LifetimeShare) {
 		why = "It is too close to " + c.String() + ": the server would close first. 30 min is well clear of it."
 	}
 	if now := p.Settings.MaxLifetime.Or(0); now <= longest && now >= min(longest, max(least, longest/6)) {
@@ -55,5 +53,5 @@ func (p *plan) shortestTimer() time.Duration {
 
 // guardsIdle reports whether the driver has another timer that keeps connections from idling until c.
 func (p *plan) guardsIdle(c cutoff) bool {
-	return p.Driver == model.DriverSQL || p.hasKeepalive() && c.share(lifetimeShare) >= p.shortestTimer()
+	return p.Driver == model.DriverSQL || p.hasKeepalive() && c.share(model.LifetimeShare) >= p.shortestTimer()
 }

@@ -5,8 +5,6 @@ import (
 )
 
 const (
-	// gatedShare of a pool goes to the gated path; the rest is the back office's.
-	gatedShare = 0.8
 	// A maximum is cut only once it is oversized times what is needed, and then to
 	// trimmed times: so the same load, measured again, does not change the answer.
 	oversized = 3
@@ -76,7 +74,7 @@ func (p *plan) growingHelps() bool {
 }
 
 // poolFor is the maximum that leaves the back office its share beside n permits.
-func (p *plan) poolFor(n int) int { return max(ceil(float64(n)/gatedShare), n+p.backOffice()) }
+func (p *plan) poolFor(n int) int { return max(ceil(float64(n)/model.GatedShare), n+p.backOffice()) }
 
 // backOffice is the connections that callers outside the gate need.
 func (p *plan) backOffice() int { return max(1, ceil(p.Load.Ungated/float64(p.Instances))) }

@@ -10,7 +10,7 @@ func (p *plan) advisePermits() model.Recommendation {
 	const name = model.SettingPermits
 	current := count(p.Permits)
 	size, sized := settled(p.max)
-	bound := max(1, min(floor(gatedShare*size), int(size)-p.backOffice()))
+	bound := max(1, min(floor(model.GatedShare*size), int(size)-p.backOffice()))
 	now, gated := p.Permits.Get()
 	switch why := p.unknowable(); {
 	case p.Driver == model.DriverPgBouncer:
@@ -26,7 +26,7 @@ func (p *plan) advisePermits() model.Recommendation {
 	target, why := bound, fmt.Sprintf("80%% of %.0f connections, less what the back office needs, is %d. With no knee known, that is only the upper bound.", size, bound)
 	if p.curve != nil {
 		target = min(bound, p.knee)
-		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %.0f connections would be %d.", sayOrigin(p.curve), p.curve.Concurrency, p.knee, size, floor(gatedShare*size))
+		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %.0f connections would be %d.", sayOrigin(p.curve), p.curve.Concurrency, p.knee, size, floor(model.GatedShare*size))
 	}
 	measured := p.curve != nil && p.curve.Measured
 	switch {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -19,6 +20,9 @@ const (
 
 // Get reads one route of a running dashboard, such as "advice". Its errors leave out the URL's password.
 func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err error) {
+	if hostAndPort.MatchString(dashboard) {
+		dashboard = "http://" + dashboard
+	}
 	address, err := url.Parse(dashboard)
 	if err != nil || address.Host == "" {
 		return body, errors.New("the dashboard's address is not a URL; write it like http://127.0.0.1:9470")
@@ -46,8 +50,10 @@ func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err
 	return body, nil
 }
 
+var hostAndPort = regexp.MustCompile(`^[\w.-]+:\d+$`)
+
 // IsDashboard reports whether a command's source is meant as a dashboard's address.
 func IsDashboard(source string) bool {
 	scheme, _, isURL := strings.Cut(strings.ToLower(source), "://")
-	return isURL && (scheme == "http" || scheme == "https")
+	return isURL && (scheme == "http" || scheme == "https") || hostAndPort.MatchString(source)
 }

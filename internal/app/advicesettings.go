@@ -61,6 +61,8 @@ func (e *Expectations) check() (err error) {
 		return errors.New("the instances must be from 0 to 100,000")
 	case !(e.SurgePercent >= 0 && e.SurgePercent <= mostSurge):
 		return errors.New("the surge must be from 0 to 1,000 percent")
+	case min(e.IdleCutoff, e.CallerTimeout, e.QueueDelay) < 0:
+		return errors.New("the idle cut-off, the caller's timeout and the queue's delay cannot be negative")
 	case e.KneeFile != "":
 		e.knee, err = readKnee(e.KneeFile)
 	}
@@ -82,14 +84,4 @@ func readKnee(path string) (*model.Knee, error) {
 		return nil, fmt.Errorf("%s: that sweep found no knee; run it again with a higher --max", path)
 	}
 	return &model.Knee{Concurrency: sweep.Knee.Or(0), Measured: true, Curve: sweep.Curve}, nil
-}
-
-// AdviseOn works out the advice on a recording afresh, with what the operator knows.
-func AdviseOn(recording *model.Recording, expected Expectations) ([]model.Advice, error) {
-	if err := expected.check(); err != nil {
-		return nil, err
-	}
-	var advisor advise.Advisor
-	advisor.Recall(&recording.Report, true)
-	return advisor.Update(recording.AtWorst(), func(model.PoolKey) advise.Given { return expected.given() }), nil
 }

@@ -45,6 +45,7 @@ type App struct {
 	reports   *reports
 	history   *history.Store
 	notices   notices
+	outages   outages
 	// earlier is nil until Prometheus's past has been read.
 	earlier atomic.Pointer[earlier]
 

@@ -37,6 +37,8 @@ func (a *App) evaluate(now time.Time) *model.Report {
 	report.Alerts = slices.Concat(report.Alerts, past.alertsBeside(report))
 	report.Warnings = a.notices.list()
 	a.addHistoryWarning(report)
+	a.settings.Load().noteUnmatched(report)
+	a.outages.log(a.log, report.Snapshot)
 	a.exported.Add(report)
 	return report
 }
@@ -48,7 +50,7 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 	for i := range snapshot.Pools {
 		pool := &snapshot.Pools[i]
 		own := settings.forPool(pool.PoolKey)
-		pool.WaitBudget, pool.Expected = time.Duration(own.WaitBudget), own.Instances
+		pool.WaitBudget, pool.Expected, pool.IdleCutoff = time.Duration(own.WaitBudget), own.Instances, time.Duration(own.IdleCutoff)
 	}
 	a.databases.addTo(&snapshot, settings)
 	linkPoolers(&snapshot, settings)

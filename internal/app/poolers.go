@@ -27,12 +27,16 @@ func linkPoolers(snapshot *model.Snapshot, settings *Settings) {
 		if own.Pooler == "" {
 			pool.Pooler = poolerOf(pool, poolers)
 		} else {
-			pool.Pooler = sole(poolers, func(p *model.PoolWindow) bool { return own.Pooler == p.Pool || own.Pooler == p.Service+"/"+p.Pool })
+			pool.Pooler = sole(poolers, func(p *model.PoolWindow) bool { return isCalled(p, own.Pooler) })
 		}
 		if pool.Pooler != nil && own.Database == "" {
 			pool.Database = cmp.Or(pool.Pooler.Database, pool.Database)
 		}
 	}
+}
+
+func isCalled(pooler *model.PoolWindow, name string) bool {
+	return name == pooler.Pool || name == pooler.Service+"/"+pooler.Pool
 }
 
 // poolerOf returns the pooler at the pool's address or else, since proxies and

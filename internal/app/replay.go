@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/poolwatch/poolwatch/internal/advise"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui"
 )
@@ -16,4 +17,14 @@ func Replay(ctx context.Context, recording *model.Recording, address string, log
 	}
 	log.Info("the dashboard is listening", "address", listener.Addr().String(), "url", access{}.url(listener))
 	return serve(ctx, listener, access{}, ui.New(ui.Options{Replay: recording}), func() bool { return true }, log)
+}
+
+// AdviseOn works out the advice on a recording afresh, with what the operator knows.
+func AdviseOn(recording *model.Recording, expected Expectations) ([]model.Advice, error) {
+	if err := expected.check(); err != nil {
+		return nil, err
+	}
+	var advisor advise.Advisor
+	advisor.Recall(&recording.Report, true)
+	return advisor.Update(recording.AtWorst(), func(model.PoolKey) advise.Given { return expected.given() }), nil
 }

@@ -19,6 +19,7 @@ type ServiceFile struct {
 	SettingsFile string `yaml:"settings_file"`
 	Profile      string `yaml:"profile"`
 	pools        []model.CheckedPool
+	problems     []model.Problem
 }
 
 func (f *ServiceFile) read() error {
@@ -30,7 +31,12 @@ func (f *ServiceFile) read() error {
 	if err != nil {
 		return fmt.Errorf("settings_file: %w", err)
 	}
-	f.pools = checkup.Pools
+	f.pools, f.problems = checkup.Pools, checkup.Problems
+	for i, pool := range f.pools {
+		if pool.KeepaliveAssumed && pool.Driver == model.DriverHikari {
+			f.pools[i].Settings.Keepalive = model.Maybe[time.Duration]{}
+		}
+	}
 	return nil
 }
 

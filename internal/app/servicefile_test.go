@@ -18,8 +18,12 @@ func TestATargetsSettingsFileTellsAdviceWhatMetricsCannot(t *testing.T) {
 	t.Cleanup(service.Close)
 	file := writeIn(t, t.TempDir(), "application.yml", []byte(
 		"spring.datasource.hikari.maximum-pool-size: 99\n---\nspring.config.activate.on-profile: prod\nspring.datasource.hikari.max-lifetime: 28800000\n"))
-	e := expose(t, Settings{Targets: []TargetSettings{{URL: config.Secret(service.URL), ServiceFile: ServiceFile{SettingsFile: file, Profile: "prod"}}}})
+	e := expose(t, Settings{Targets: []TargetSettings{{URL: config.Secret(service.URL), ServiceFile: ServiceFile{SettingsFile: file, Profile: "prod"}}},
+		Pools: []PoolSettings{{Service: "shpo", Expectations: Expectations{Instances: 6}}}})
+	e.awaitText(t, "/", "No pool matches shpo / *")
+	e.awaitText(t, "/api/v1/check", "expect instances of shpo / *")
 	e.awaitText(t, "/api/v1/advice", `{"name":"max_lifetime","current":28800,"recommended":1800`)
 	e.awaitText(t, "/api/v1/check", `"effective":{"max":12,`)
+	e.awaitText(t, "/api/v1/advice", `{"name":"keepalive","current":null`)
 	e.awaitText(t, "/advice", "Its database is not watched")
 }

@@ -77,11 +77,15 @@ type PoolSettings struct {
 	Expectations `yaml:",inline"`
 }
 
+func (p *PoolSettings) matches(key model.PoolKey) bool {
+	return cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool
+}
+
 // forPool merges the entries that match a pool over the defaults.
 func (s *Settings) forPool(key model.PoolKey) PoolSettings {
 	merged := PoolSettings{WaitBudget: cmp.Or(s.WaitBudget, Duration(model.DefaultWaitBudget))}
 	for _, p := range s.Pools {
-		if cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool {
+		if p.matches(key) {
 			merged.Database = cmp.Or(p.Database, merged.Database)
 			merged.Pooler = cmp.Or(p.Pooler, merged.Pooler)
 			merged.Expectations = p.over(merged.Expectations)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
@@ -35,6 +36,9 @@ func (e *settingError) locate(body ast.Node) error {
 
 // check finds the first setting that cannot work.
 func (s *Settings) check() error {
+	if strings.HasPrefix(s.Data, "~") {
+		return errors.New("data: only a shell expands ~; write the whole path")
+	}
 	names := map[string]bool{}
 	for i, target := range s.Targets {
 		if err := cmp.Or(target.check(names), s.Targets[i].read()); err != nil {
@@ -52,6 +56,9 @@ func (s *Settings) check() error {
 	for i, database := range s.Databases {
 		if err := database.check(); err != nil {
 			return &settingError{"databases", "database", i, err}
+		}
+		if database.Name != "" && slices.ContainsFunc(s.Databases[:i], func(d DatabaseSettings) bool { return d.Name == database.Name }) {
+			return &settingError{"databases", "database", i, fmt.Errorf("the name %q is taken", database.Name)}
 		}
 	}
 	for i, pool := range s.Pools {

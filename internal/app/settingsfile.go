@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/prometheus/common/config"
+	prometheus "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
@@ -68,7 +71,7 @@ func parseSettings(text []byte, dir string) (settings Settings, err error) {
 	return settings, err
 }
 
-// findFilesIn makes the paths of certificates and password files relative to dir.
+// findFilesIn makes the paths of the files that the settings name relative to dir.
 func (s *Settings) findFilesIn(dir string) {
 	s.WebConfig = config.JoinDir(dir, s.WebConfig)
 	for i := range s.Pools {
@@ -106,6 +109,8 @@ func problemAt(node ast.Node, format string, args ...any) error {
 
 var unknownField = regexp.MustCompile(`^unknown field "([\w .-]{1,40})"$`)
 
+var kindWords = map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "true or false", reflect.Struct: "a group of settings", reflect.Slice: "a list"}
+
 // wordProblem replaces the decoder's talk of Go types.
 func wordProblem(problem yaml.Error) string {
 	switch p := problem.(type) {
@@ -119,7 +124,12 @@ func wordProblem(problem yaml.Error) string {
 		if p.DstType.String() == "time.Duration" {
 			return "this duration has no unit; write it like 5s"
 		}
-		return fmt.Sprintf("a %s is expected here", p.DstType.Kind())
+		return cmp.Or(kindWords[p.DstType.Kind()], "a plain number") + " is expected here"
+	case *yaml.UnexpectedNodeTypeError:
+		if p.Expected == ast.SequenceType {
+			return `a list is expected here; start each entry with "- "`
+		}
+		return p.GetMessage()
 	default:
 		return problem.GetMessage()
 	}
@@ -130,6 +140,9 @@ func (d *Duration) UnmarshalYAML(node ast.Node) error {
 	text := node.GetToken().Value
 	name := node.GetPath()[strings.LastIndex(node.GetPath(), ".")+1:]
 	parsed, err := time.ParseDuration(text)
+	if long, notLong := prometheus.ParseDuration(text); notLong == nil { // such as 7d
+		parsed, err = time.Duration(long), nil
+	}
 	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
 		return problemAt(node, "%s %q has no unit; write %ss", name, text, text)
 	}

@@ -47,6 +47,9 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 		a.log.Error("cannot open a target", "error", err)
 		return
 	}
+	for _, problem := range settings.problems {
+		a.log.Warn("a target's settings_file has a problem", "target", src.Name(), "at", problem.Place, "problem", problem.Message)
+	}
 	if settings.discovered {
 		a.fleet.AddDiscovered(src.Name(), target.Interval, time.Now())
 	} else {

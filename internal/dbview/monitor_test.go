@@ -165,7 +165,10 @@ func TestMariaDBShowsLockWaitsAndLimits(t *testing.T) {
 	if _, err := Once(t.Context(), "mysql://watcher:hunter2@"+server.Addr()); err == nil || !strings.Contains(err.Error(), "GRANT PROCESS") {
 		t.Errorf("without the privilege: %v", err)
 	}
-	view := await(t, start(t, server.DSN()), "the lock wait", func(_ model.Database, s model.DatabaseSample) bool {
+	if _, err := db.ExecContext(t.Context(), "GRANT PROCESS ON *.* TO watcher@'127.0.0.1'"); err != nil {
+		t.Fatal(err)
+	}
+	view := await(t, start(t, "mysql://watcher:hunter2@"+server.Addr()+"/shop"), "the lock wait", func(_ model.Database, s model.DatabaseSample) bool {
 		return s.Counts[model.SessionIdleInTransaction] == 1 && slices.ContainsFunc(s.Sessions, blockedBy(pid))
 	})
 	if view.Limits.MaxConnections != 40 || view.Timeouts.IdleSession != 10*time.Minute || view.ReadOnly {

@@ -46,6 +46,8 @@ func openMySQL(dsn string) (server, model.Endpoint, error) {
 	}
 	config.Logger = &mysql.NopLogger{}
 	endpoint := model.Endpoint{Kind: model.ServerMySQL, Address: config.Addr, Database: config.DBName, Role: config.User}
+	// Everything read is the whole server's, and PROCESS alone does not let a user enter a database.
+	config.DBName = ""
 	return &mysqlServer{config: config}, endpoint, nil
 }
 

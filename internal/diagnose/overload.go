@@ -97,9 +97,9 @@ func (e *exam) foundOverload(arrivals float64, hold time.Duration, more ...strin
 	}
 	return e.found(model.Finding{
 		Cause: model.CauseOverload,
-		Summary: fmt.Sprintf("%s callers a second, up from %s, are more than its %s connections can serve",
+		Summary: fmt.Sprintf("a peak of %s callers a second, up from %s, is more than its %s connections can serve",
 			model.SayNumber(arrivals), model.SayNumber(e.usual().arrivals), model.SayNumber(e.size())),
-		Evidence: append([]string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the load needs %s.",
+		Evidence: append([]string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the peak needs %s.",
 			model.SayNumber(e.now.Rate(e.now.Released)), say(hold), model.SayCount(int(arrivals*hold.Seconds()+1), "connection"))}, more...),
 		Do:    "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
 		Avoid: "Long acquire timeouts and blind retries: both lengthen the queue.",

@@ -142,7 +142,9 @@ func (c *capture) conclude(active []model.Finding, worse bool, report *model.Rep
 	if len(c.Findings) > 0 {
 		c.Incident.Cause, c.Incident.Summary = c.Findings[0].Cause, c.Findings[0].Summary
 	}
-	c.Advice = adviceOn(c.Incident.PoolKey, report)
+	if advice := adviceOn(c.Incident.PoolKey, report); len(advice) > 0 {
+		c.Advice = advice
+	}
 	c.Alerts = nil
 	for _, alert := range report.Alerts {
 		if alert.Labels.Service == c.Incident.Service && alert.Labels.Pool == c.Incident.Pool && alert.State == model.AlertFiring {

@@ -5,13 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
 const (
@@ -20,7 +17,7 @@ const (
 	fileVersion = 1
 	// Both limits are above the largest file that the dashboard writes. Objects are
 	// counted because an empty one takes three bytes to write and hundreds to hold.
-	maxFileBytes   = 192 << 20
+	maxFileMiB     = 192
 	maxFileObjects = 4 << 20
 	// leastObjectBytes is under half of what objects average in any real file.
 	leastObjectBytes = 8
@@ -44,16 +41,11 @@ func encodeFile(r model.Recording) ([]byte, error) {
 
 // ReadFile reads an incident file. Its report has exactly one pool.
 func ReadFile(path string) (*model.Recording, error) {
-	file, err := os.Open(path)
+	text, err := textfile.ReadFile(path, maxFileMiB)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	recording, err := decodeFile(text)
+	recording, err := decodeFile([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -62,9 +54,6 @@ func ReadFile(path string) (*model.Recording, error) {
 
 func decodeFile(text []byte) (*model.Recording, error) {
 	const whereFrom = "download one from the dashboard's Incidents page"
-	if len(text) > maxFileBytes {
-		return nil, fmt.Errorf("it is larger than %s, the limit for an incident file", humanize.IBytes(maxFileBytes))
-	}
 	var header fileHeader
 	switch err := json.Unmarshal(text, &header); {
 	case err != nil:

@@ -50,8 +50,13 @@ func (r *recorder) recordIncidents(db session, report *model.Report, known []mod
 	opens := 0
 	for _, w := range report.Pools {
 		underWay := func(c *capture) bool { return c.Incident.PoolKey == w.PoolKey && !c.Incident.Until.IsKnown() }
-		if since, ok := troubleSince(w, report.Findings); ok && opens < opensAtOnce && !slices.ContainsFunc(r.captures, underWay) {
-			r.captures = append(r.captures, newCapture(w, notBeforeLast(since, w.PoolKey, known)))
+		since, ok := troubleSince(w, report.Findings)
+		if !ok || opens >= opensAtOnce || slices.ContainsFunc(r.captures, underWay) {
+			continue
+		}
+		// Prometheus still serves the last scrapes of a dead pool, whose incident the backfill has recorded.
+		if since = notBeforeLast(since, w.PoolKey, known); reportedAfter(w, since) {
+			r.captures = append(r.captures, newCapture(w, since))
 			opens++
 		}
 	}
@@ -83,6 +88,13 @@ func troubleSince(w model.PoolWindow, findings []model.Finding) (since time.Time
 		}
 	}
 	return since, troubled
+}
+
+func reportedAfter(w model.PoolWindow, t time.Time) bool {
+	return slices.ContainsFunc(w.Instances, func(in model.InstanceWindow) bool {
+		frame, _ := in.Latest()
+		return frame.End.After(t)
+	})
 }
 
 func activeOn(key model.PoolKey, findings []model.Finding) (active []model.Finding) {

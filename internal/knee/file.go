@@ -2,28 +2,20 @@ package knee
 
 import (
 	"fmt"
-	"io"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
+
+// maxScriptMiB bounds a script's length; a long transaction takes a hundredth of it.
+const maxScriptMiB = 1
 
 // ReadScript reads a script from a file.
 func ReadScript(path string) (*Script, error) {
-	file, err := os.Open(path)
+	text, err := textfile.ReadFile(path, maxScriptMiB)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxScript+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxScript {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxScript>>20)
-	}
-	script, err := Parse(string(text))
+	script, err := Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}

@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// maxScript bounds a script's length; a long transaction takes a hundredth of it.
-const maxScript = 1 << 20
-
 // Script is one transaction, in the common part of pgbench's language.
 type Script struct{ steps []step }
 

@@ -18,6 +18,16 @@ const (
 	SettingQueueCapacity  Setting = "queue_capacity"
 )
 
+// The shares that advice and checks both go by.
+const (
+	// GatedShare of a pool is for gated callers; the rest is the back office's.
+	GatedShare = 0.8
+	// LifetimeShare of a cut-off leaves room for jitter, and for a health check that comes late.
+	LifetimeShare = 0.8
+	// KeepaliveShare of a cut-off leaves room for one missed ping.
+	KeepaliveShare = 0.4
+)
+
 // IsDuration reports whether the setting's values are seconds, and not a count.
 func (s Setting) IsDuration() bool {
 	return s != SettingPermits && s != SettingMax && s != SettingMinIdle && s != SettingQueueCapacity

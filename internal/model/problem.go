@@ -42,6 +42,8 @@ type CheckedPool struct {
 	Settings Settings
 	Endpoint Endpoint
 	Place
+	// KeepaliveAssumed is set where the keepalive is a default that older versions lack.
+	KeepaliveAssumed bool
 }
 
 // Checkup is the result of a check. Its errors come before its warnings.

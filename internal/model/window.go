@@ -60,6 +60,8 @@ type PoolWindow struct {
 	WaitBudget time.Duration `json:"waitBudget"`
 	// Expected is how many instances the operator says that there are, or 0.
 	Expected int `json:"-"`
+	// IdleCutoff is when the operator says that the path drops an idle connection, or 0.
+	IdleCutoff time.Duration `json:"-"`
 	// Instances are ordered by name; there is at least one.
 	Instances []InstanceWindow `json:"instances"`
 	// Database is the view of the pool's server, one of the snapshot's; nil without one.

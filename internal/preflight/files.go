@@ -62,6 +62,9 @@ func Files(sources []string, given Given) (model.Checkup, error) {
 			p.checkServerTimeout(given.Database)
 		}
 		checkBudget(given.Database, users, general)
+	} else if given.Instances > 0 && slices.ContainsFunc(direct, func(p *pool) bool { return p.front == nil }) {
+		general.warning(ruleUnknown, model.SettingMax).says("The connections of %s were held against no limit.", model.SayCount(given.Instances, "instance")).
+			fix("Give --database, or name the pgbouncer.ini too.")
 	}
 	return checkupOf(pools, general), nil
 }

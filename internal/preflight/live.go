@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,8 +13,6 @@ import (
 const (
 	// warmShare of the connections that a peak needs must be open. The rest may be between retirement and refill.
 	warmShare = 0.9
-	// gateShare of a pool is for the gated callers, as in advice.
-	gateShare = 0.8
 	// longTransaction is longer than any request's; such a one holds locks, and keeps dead rows alive.
 	longTransaction = 30 * time.Second
 )
@@ -25,6 +24,9 @@ func Live(report *model.Report) model.Checkup {
 		general.error(ruleUnknown, "").says("No pool is reporting.").fix("Give the dashboard a --target or --prometheus.")
 	}
 	checkTargets(report.Targets, general)
+	for _, name := range report.Absent {
+		general.error(ruleMissing, "").says("The settings expect instances of %s, and none is reporting.", name).fix("Start them, or correct the name under pools.")
+	}
 	checkPaging(report.Alerts, general)
 
 	advice := make(map[model.PoolKey]model.Advice, len(report.Advice))
@@ -96,7 +98,8 @@ func checkFindings(findings []model.Finding, general *pool) {
 
 func checkDatabase(db *model.Database, users []*pool, now time.Time, general *pool) {
 	if db.Silent(now) {
-		general.error(ruleUnknown, "").says("The database %s does not answer.", db.Name()).fix("The Database page has its last error.")
+		general.error(ruleUnknown, "").says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
+			fix("Start it, or correct --database.")
 		return
 	}
 	checkBudget(db, users, general)
@@ -125,6 +128,11 @@ func livePool(w *model.PoolWindow, advice model.Advice) *pool {
 	}
 	p.checkAlike(fresh)
 	p.checkWarm(fresh, advice)
+	p.checkIdleCutoff(w.IdleCutoff)
+	serverCuts := w.Pooler == nil && w.Database != nil && w.Database.Timeouts.IdleSession > 0
+	if (serverCuts || w.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
+		p.error(ruleUnknown, model.SettingMaxLifetime).says("Idle connections are cut off, and its source does not tell its timers.").fix("Name the target's settings_file.")
+	}
 	if state := w.State(); state != model.StateOK && state != model.StateStale {
 		p.error(ruleTrouble, "").says("Its state is %s.", state).fix("See the pool's page.")
 	}
@@ -176,7 +184,7 @@ func (p *pool) checkWarm(instances []model.InstanceWindow, advice model.Advice) 
 			return
 		}
 		if permits := permitsOf(in); permits > 0 {
-			size = min(size, int(math.Ceil(float64(permits)/gateShare)))
+			size = min(size, int(math.Ceil(float64(permits)/model.GatedShare)))
 		}
 		need := min(size, int(advice.Setting(model.SettingMinIdle).Recommended.Or(float64(size))))
 		if frame, _ := in.Latest(); float64(frame.Total.Max) < math.Floor(warmShare*float64(need)) || frame.Total.Max == 0 && need > 0 {
@@ -191,6 +199,10 @@ func (p *pool) checkWarm(instances []model.InstanceWindow, advice model.Advice) 
 		// A dial to Redis costs about what a command does.
 		problem = p.warning(ruleCold, model.SettingMinIdle)
 	}
+	fix := "Raise its floor."
+	if cold[0].TakesControls {
+		fix = "Warm it on the Advice page, or raise its floor."
+	}
 	problem.says("It is cold on %s: %d of the %d connections that a peak needs are open.", model.SayCount(len(cold), "instance"), open, wanted).
-		fix("Warm it on the Advice page, or raise its floor.")
+		fix("%s", fix)
 }

@@ -56,6 +56,12 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"a silent database", func(r *model.Report) { r.Databases[0].Samples = nil }, ruleUnknown},
 		{"a blind monitor", func(r *model.Report) { r.Databases[0].Blind = true }, ruleUnknown},
 		{"a server that closes first", func(r *model.Report) { r.Databases[0].Timeouts.IdleSession = time.Minute }, ruleServerIdle},
+		{"a path that drops first", func(r *model.Report) { r.Pools[0].IdleCutoff = 5 * time.Minute }, ruleIdleCutoff},
+		{"a cut-off, and timers that are not told", func(r *model.Report) {
+			r.Databases[0].Timeouts.IdleSession = time.Minute
+			r.Pools[0].Instances[0].Settings, second(r).Settings = model.Settings{Max: model.Known(20)}, model.Settings{Max: model.Known(20)}
+		}, ruleUnknown},
+		{"a service of which nothing is seen", func(r *model.Report) { r.Absent = []string{"shpo / *"} }, ruleMissing},
 		{"a long transaction", func(r *model.Report) { r.Databases[0].Samples[0].Sessions[0].TransactionAge = time.Minute }, ruleTransaction},
 		{"an Alertmanager that does not answer", func(r *model.Report) { r.Alerts[0].Deliveries[0].Problem = "refused" }, rulePaging},
 	} {

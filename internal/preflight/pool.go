@@ -92,6 +92,7 @@ func (n note) fix(format string, args ...any) {
 func checkupOf(pools []*pool, general *pool) model.Checkup {
 	checkup := model.Checkup{Problems: general.problems}
 	for _, p := range pools {
+		p.KeepaliveAssumed = p.assumesKeepalive()
 		slices.SortStableFunc(p.problems, func(a, b model.Problem) int { return cmp.Compare(a.Line, b.Line) })
 		checkup.Pools, checkup.Problems = append(checkup.Pools, p.CheckedPool), append(checkup.Problems, p.problems...)
 	}

@@ -6,13 +6,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// These shares of a cut-off are advice's too: a lifetime needs room for a late
-// check, and a keepalive for one missed ping.
-const (
-	lifetimeShare  = 0.8
-	keepaliveShare = 0.4
-)
-
 func share(d time.Duration, of float64) time.Duration {
 	return time.Duration(of * float64(d)).Truncate(time.Second)
 }
@@ -33,6 +26,9 @@ func (p *pool) checkFloor() {
 		fix("For an event, raise the floor to the maximum. To save connections, cut the maximum.")
 }
 
+// assumesKeepalive: a default keepalive depends on the version, so only a written one is relied on.
+func (p *pool) assumesKeepalive() bool { return p.written != nil && !p.wrote(model.SettingKeepalive) }
+
 // longestSilence is how long one of the pool's connections can go without a packet; 0 is for ever.
 func (p *pool) longestSilence() model.Maybe[time.Duration] {
 	s := p.Settings
@@ -40,8 +36,7 @@ func (p *pool) longestSilence() model.Maybe[time.Duration] {
 	if lifetime := s.MaxLifetime.Or(0); lifetime > 0 {
 		limits = append(limits, lifetime+s.LifetimeJitter.Or(0))
 	}
-	// A default keepalive depends on the version, so only a written one is relied on.
-	if p.written == nil || p.wrote(model.SettingKeepalive) {
+	if !p.assumesKeepalive() {
 		limits = append(limits, s.Keepalive.Or(0))
 	}
 	if s.MinIdle.Or(1) == 0 || p.Driver == model.DriverSQL {
@@ -60,7 +55,7 @@ func (p *pool) longestSilence() model.Maybe[time.Duration] {
 func (p *pool) against(cutoff time.Duration, rule string, setting model.Setting, what string) (problem note, found bool) {
 	silence, known := p.longestSilence().Get()
 	switch {
-	case cutoff == 0 || !known || silence > 0 && float64(silence) <= lifetimeShare*float64(cutoff):
+	case cutoff == 0 || !known || silence > 0 && float64(silence) <= model.LifetimeShare*float64(cutoff):
 		return problem, false
 	case silence == 0:
 		return p.error(rule, setting).says("A connection can stay idle for ever, but %s after %s: callers will get dead ones.", what, say(cutoff)), true
@@ -73,7 +68,7 @@ func (p *pool) against(cutoff time.Duration, rule string, setting model.Setting,
 func (p *pool) checkServerTimeout(db *model.Database) {
 	cutoff := db.Timeouts.IdleSession
 	if problem, found := p.against(cutoff, ruleServerIdle, model.SettingMaxLifetime, "the server ends it"); found {
-		if lifetime := min(hikariLifetime, share(cutoff, lifetimeShare)); lifetime >= hikariShortestTimer {
+		if lifetime := min(hikariLifetime, share(cutoff, model.LifetimeShare)); lifetime >= hikariShortestTimer {
 			problem.fix("Set the lifetime to %s.", say(lifetime))
 		} else {
 			problem.fix("Raise the server's idle timeout to a minute or more, and keep the lifetime under it.")
@@ -83,15 +78,15 @@ func (p *pool) checkServerTimeout(db *model.Database) {
 
 func (p *pool) checkIdleCutoff(cutoff time.Duration) {
 	problem, found := p.against(cutoff, ruleIdleCutoff, model.SettingKeepalive, "the path drops it")
-	switch keepalive := share(cutoff, keepaliveShare); {
+	switch keepalive := share(cutoff, model.KeepaliveShare); {
 	case !found:
-	case p.Driver == model.DriverHikari && float64(hikariShortestTimer) > lifetimeShare*float64(cutoff):
+	case p.Driver == model.DriverHikari && float64(hikariShortestTimer) > model.LifetimeShare*float64(cutoff):
 		problem.fix("Raise the cut-off: HikariCP has no timer below 30 s.")
 	case p.Driver == model.DriverHikari:
 		problem.fix("Set keepaliveTime to %d; it is off by default before HikariCP 6.2.1.", max(keepalive, hikariShortestTimer).Milliseconds())
 	case p.Driver == model.DriverPgx:
-		problem.fix("Use pgxwatch.WithKeepalive at %s, or keep lifetime and jitter together under %s.", say(keepalive), say(share(cutoff, lifetimeShare)))
+		problem.fix("Use pgxwatch.WithKeepalive at %s, or keep lifetime and jitter together under %s.", say(keepalive), say(share(cutoff, model.LifetimeShare)))
 	default:
-		problem.fix("Set the lifetime to %s.", say(share(cutoff, lifetimeShare)))
+		problem.fix("Set the lifetime to %s.", say(share(cutoff, model.LifetimeShare)))
 	}
 }

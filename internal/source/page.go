@@ -30,9 +30,6 @@ func parsePage(page []byte) ([]sample, error) {
 	if strings.HasPrefix(http.DetectContentType(page), "text/html") {
 		return nil, errors.New("it is an HTML page, perhaps a login form, and not metrics; check the path, and give credentials in the target's http_config")
 	}
-	if text := bytes.TrimSpace(page); bytes.ContainsRune(text, '\r') && !bytes.ContainsRune(text, '\n') {
-		return nil, errors.New("its lines end in CR alone; save it with LF or CRLF")
-	}
 	var kept bytes.Buffer
 	var lineNumbers []int
 	var number int

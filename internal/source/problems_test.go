@@ -50,7 +50,6 @@ func TestAWrongPageIsNamedWhetherSavedOrServed(t *testing.T) {
 		"no pool metrics":      "jvm_threads_live 12\n",
 		"cut short":            good[:len(good)-8],
 		"line 2 is not":        "# a comment\nhikaricp_connections{url=\"" + secret + "} 1\n" + good,
-		"CR alone":             strings.ReplaceAll(good, "\n", "\r"),
 		"limit of 32 MiB":      good + strings.Repeat("#", MaxBody),
 		"limit of 50000":       strings.Repeat(good, maxSamples/4),
 		"not a poolwatch feed": `{"status": "UP"}`,
@@ -62,6 +61,15 @@ func TestAWrongPageIsNamedWhetherSavedOrServed(t *testing.T) {
 			address := serveWithSecrets(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) })
 			requireProblem(t, readOnce(t.Context(), t, address), want)
 		})
+	}
+}
+
+func TestASavedPageMayHaveAnyLineEnds(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		reading, err := ReadSaved("page", strings.NewReader(strings.ReplaceAll(idleHikari(), "\n", end)))
+		if err != nil || len(reading.Feeds[0].Pools) != 1 {
+			t.Errorf("%q: %+v, %v", end, reading, err)
+		}
 	}
 }
 

@@ -3,28 +3,22 @@ package source
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
 var errNoPools = errors.New("it has no pool metrics that poolwatch knows; a pool shows only once it has started, and docs/existing-pools.md lists the names")
 
 // ReadSaved reads a metrics page or a feed that was saved under name.
 func ReadSaved(name string, file io.Reader) (model.Reading, error) {
-	page, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBody+1))
+	page, err := textfile.Read("it", file, MaxBody>>20)
 	if err != nil {
 		return model.Reading{}, err
 	}
-	if len(page) > MaxBody {
-		return model.Reading{}, fmt.Errorf("it is larger than the limit of %d MiB", MaxBody>>20)
-	}
-	return decode(page, &process{service: name, instance: name})
+	return decode([]byte(page), &process{service: name, instance: name})
 }
 
 // decode reads a feed, or the next metrics page of p.
