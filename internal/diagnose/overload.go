@@ -23,7 +23,7 @@ func overload(e *exam) *suspicion {
 	// Deadlines cut holds short once the queue is long, so the first holds count too.
 	flatAtFirst, _ := e.holdIs(e.hold(e.atOnset()))
 	// Where busy sessions wait for nothing, a longer hold is the server at its capacity.
-	working := s.mostly(s.running) && s.locked < s.busy()/4
+	working := s.mostly(s.running) && s.locked < s.busy()/4 && !e.heldUpInPooler()
 	more := e.arrivalsUp(e.now) || e.arrivalsUp(e.atOnset())
 	uncut := float64(e.now.Closed[model.CloseCancelled]) <= fewCancelled*float64(e.now.Released)
 
@@ -93,7 +93,7 @@ func (e *exam) peakArrivals() float64 {
 
 func (e *exam) foundOverload(arrivals float64, hold time.Duration, more ...string) *suspicion {
 	if e.Driver == model.DriverPgBouncer {
-		return e.foundPoolerQueue(hold)
+		return e.foundPoolerQueue(e.pool, e.now, hold)
 	}
 	return e.found(model.Finding{
 		Cause: model.CauseOverload,

@@ -28,14 +28,29 @@ func poolerQueue(e *exam) *suspicion {
 			return found
 		}
 	}
+	// Behind a small pool, PgBouncer's queue stays too short to be harm in itself, and still fills that pool.
+	if e.exhausted() && e.heldUpInPooler() && inside.Limit > 0 && inside.Active.Max >= inside.Limit {
+		found := e.foundPoolerQueue(pooler, inside, inside.Hold.Mean())
+		found.Evidence = append(found.Evidence, "In the application: "+e.sayLoad())
+		return found
+	}
 	return nil
 }
 
-func (e *exam) foundPoolerQueue(hold time.Duration) *suspicion {
-	pooler, inside := e.pool, e.now
+// heldUpInPooler reports whether holds have grown while transactions take the server as long as ever.
+func (e *exam) heldUpInPooler() bool {
+	if e.pool.Pooler == nil {
+		return false
+	}
+	onServer := e.pool.Pooler.Summary(present).Hold.Mean()
+	flat, _ := e.holdIs(onServer)
+	return flat && e.hold(e.now) >= scale(onServer, flatHold)
+}
+
+func (e *exam) foundPoolerQueue(pooler *model.PoolWindow, inside model.PoolFrame, hold time.Duration) *suspicion {
 	return e.found(model.Finding{
 		Cause:   model.CausePoolerQueue,
-		Summary: fmt.Sprintf("%s queue inside PgBouncer for its %d server connections", model.SayCount(inside.Waiters.Max, "client"), inside.Limit),
+		Summary: fmt.Sprintf("PgBouncer has %s queueing for its %d server connections", model.SayCount(inside.Waiters.Max, "client"), inside.Limit),
 		Evidence: []string{
 			fmt.Sprintf("All %d server connections of %s are in use.", inside.Limit, pooler.PoolKey),
 			fmt.Sprintf("A transaction takes %s on the server: the rest of the time is PgBouncer's queue.", say(hold)),
