@@ -18,6 +18,9 @@ const (
 	levelSpan    = time.Second
 	// No knee lies where holds have swollen to swollenHold times the uncontended.
 	swollenHold = 10
+	// Away from locks, sessions gain from sharing commits and reads, and a few too
+	// many cost little. So the knee is put at unlockedRoom times what the work done needs.
+	unlockedRoom = 4
 )
 
 // KneeOf finds the least concurrency on a curve that reaches 95% of its best
@@ -62,6 +65,9 @@ func estimateKnee(points []point, hold time.Duration, db *model.Database) (*mode
 	// The work that really got done, with headroom for chance; or the sessions that were free to work.
 	work := throughput * hold.Seconds()
 	estimate := max(work+3*math.Sqrt(work)+1, unlocked(contended, db))
+	if !locked {
+		estimate *= unlockedRoom
+	}
 	return &model.Knee{Concurrency: max(2, min(ceil(estimate), floor(most))), Curve: curve}, sum.active
 }
 

@@ -12,17 +12,19 @@ func TestTheKneeIsEstimatedFromRecordedLoad(t *testing.T) {
 	for _, c := range []struct {
 		name        string
 		hold        time.Duration
+		cause       model.Cause
 		levels      []level
 		least, most int
 	}{
-		{"a ramp gives a curve", 10 * ms, []level{{2, 200}, {4, 400}, {8, 780}, {16, 1400}, {32, 1420}, {64, 1300}}, 16, 16},
-		{"a jump to full gives the work done", ms / 2, []level{{0.1, 50}, {200, 600}}, 2, 4},
-		{"levels passed on the way are no curve", ms / 2, []level{{1, 300}, {12, 540}, {17, 720}, {31, 880}, {196, 660}}, 2, 4},
+		{"a ramp gives a curve", 10 * ms, model.CauseLockContention, []level{{2, 200}, {4, 400}, {8, 780}, {16, 1400}, {32, 1420}, {64, 1300}}, 16, 16},
+		{"a jump to full gives the work done", ms / 2, model.CauseLockContention, []level{{0.1, 50}, {200, 600}}, 2, 4},
+		{"levels passed on the way are no curve", ms / 2, model.CauseLockContention, []level{{1, 300}, {12, 540}, {17, 720}, {31, 880}, {196, 660}}, 2, 4},
+		{"with no lock to blame there is room to share commits", ms / 2, model.CauseOverload, []level{{0.1, 50}, {0.1, 50}, {180, 2200}}, 16, 32},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var points []point
 			for _, l := range c.levels {
-				p := point{active: l.active, done: int64(2 * l.perSecond), holds: int64(2 * l.perSecond), cause: model.CauseLockContention}
+				p := point{active: l.active, done: int64(2 * l.perSecond), holds: int64(2 * l.perSecond), cause: c.cause}
 				p.Span = 2 * time.Second
 				points = append(points, p)
 			}
