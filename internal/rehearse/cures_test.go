@@ -42,6 +42,10 @@ func TestAdviceCutsTheHarmTenfold(t *testing.T) {
 	curable := slices.DeleteFunc(Drills(), func(d Drill) bool { return !d.curable })
 	together(t, 2, curable, drillName, func(t *testing.T, drill Drill) {
 		run := Run{Drill: drill, Variation: Vary(1)}
+		if drill.Name == gateTooTight.Name {
+			// Once it is cured only a few callers in a hundred wait, so a short run's p99 is mostly luck.
+			run.Trouble = time.Minute
+		}
 		r, err := Rehearse(t.Context(), run)
 		if err != nil || r.After == nil {
 			t.Fatalf("no second run: %v\n%s", err, advise.Text(r.Advice))
