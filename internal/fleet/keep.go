@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math/rand/v2"
 	"sort"
 	"time"
 
@@ -24,18 +25,22 @@ type keeper struct {
 
 // extend adds the frames of news that end after past does.
 func extend[F model.Framed](k keeper, past, news []F, period func(*F) *model.Period) []F {
-	for _, frame := range news {
-		p := period(&frame)
+	for i := range news {
+		p := period(&news[i])
 		p.End = p.End.Add(k.skew)
-		if p.Span > 0 && (len(past) == 0 || p.End.After(past[len(past)-1].When().End)) {
-			past = appendTight(past, frame)
+		if p.Span > 0 && (len(past) == 0 || p.End.After(period(&past[len(past)-1]).End)) {
+			past = appendTight(past, news[i])
 		}
 	}
 	if len(past) == 0 {
 		return nil
 	}
-	end := past[len(past)-1].When().End
-	return model.Between(past[max(0, len(past)-maxFrames):], end.Add(-k.span), end)
+	// Only a frame or two age out at a time, so a search would touch more memory.
+	oldest := period(&past[len(past)-1]).End.Add(-k.span)
+	for len(past) > maxFrames || !period(&past[0]).End.After(oldest) {
+		past = past[1:]
+	}
+	return past
 }
 
 func (k keeper) events(past, news []model.Event, now time.Time) []model.Event {
@@ -57,11 +62,12 @@ func (k keeper) status(s *model.PoolStatus) {
 	}
 }
 
-// appendTight is append with an eighth to spare, where append would leave up to
-// as much again: the series are most of the dashboard's memory.
+// appendTight is append with about an eighth to spare, where append would leave up
+// to as much again: the series are most of the dashboard's memory. The spare room
+// varies, or a fleet's series would all move at once, and memory double for a moment.
 func appendTight[T any](s []T, v T) []T {
 	if len(s) == cap(s) {
-		s = append(make([]T, 0, len(s)+len(s)/8+8), s...)
+		s = append(make([]T, 0, len(s)+8+rand.IntN(len(s)/4+1)), s...)
 	}
 	return append(s, v)
 }

@@ -34,8 +34,14 @@ type Framed interface{ When() Period }
 
 // Between returns the frames, oldest first, that end after from and not after to.
 func Between[F Framed](frames []F, from, to time.Time) []F {
+	// Most questions are about the last moments, so the search widens from the end.
 	after := func(t time.Time) int {
-		return sort.Search(len(frames), func(i int) bool { return frames[i].When().End.After(t) })
+		reach := 1
+		for reach <= len(frames) && frames[len(frames)-reach].When().End.After(t) {
+			reach *= 2
+		}
+		start := max(0, len(frames)-reach+1)
+		return start + sort.Search(len(frames)-reach/2-start, func(i int) bool { return frames[start+i].When().End.After(t) })
 	}
 	first := after(from)
 	return frames[first:max(first, after(to))]

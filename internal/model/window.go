@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Snapshot is the recent past of everything that the dashboard follows.
 type Snapshot struct {
@@ -123,15 +126,13 @@ func lastOf[F Framed](frames []F, d time.Duration) []F {
 	return Between(frames, end.Add(-d), end)
 }
 
-// Fresh returns the instances that still report.
+// Fresh returns the instances that still report. It may share the window's memory.
 func (w PoolWindow) Fresh() []InstanceWindow {
-	fresh := make([]InstanceWindow, 0, len(w.Instances))
-	for _, instance := range w.Instances {
-		if !instance.Stale && len(instance.Frames) > 0 {
-			fresh = append(fresh, instance)
-		}
+	silent := func(in InstanceWindow) bool { return in.Stale || len(in.Frames) == 0 }
+	if !slices.ContainsFunc(w.Instances, silent) {
+		return slices.Clip(w.Instances)
 	}
-	return fresh
+	return slices.DeleteFunc(slices.Clone(w.Instances), silent)
 }
 
 // Driver returns the pool's kind.
