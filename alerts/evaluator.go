@@ -12,6 +12,9 @@ import (
 const (
 	resolvedFor = time.Hour
 	maxResolved = 200
+	// calmFor is how long a pool's whole past is not searched again after nothing
+	// was found in it. That search is most of what a healthy fleet costs.
+	calmFor = 2 * time.Second
 )
 
 // Evaluator takes alerts from pending through firing to resolved. It has no
@@ -23,6 +26,8 @@ type Evaluator struct {
 	resolved []model.Alert // newest first
 	// bestRates has each sale's most orders a minute, by service.
 	bestRates map[string]float64
+	// calmAt has when each pool's whole past was last searched, if nothing has been found since.
+	calmAt map[model.PoolKey]time.Time
 }
 
 // NewEvaluator returns an Evaluator with no alerts. Check opts with Validate first.
@@ -31,7 +36,7 @@ func NewEvaluator(opts Options) *Evaluator {
 }
 
 // Configure replaces the options, and keeps the alerts that are under way.
-func (e *Evaluator) Configure(opts Options) { e.opts = opts }
+func (e *Evaluator) Configure(opts Options) { e.opts, e.calmAt = opts, nil }
 
 // subject is one thing that alerts can be about.
 type subject struct {
@@ -81,14 +86,27 @@ func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, 
 }
 
 func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.PoolKey][]model.Finding) {
+	calmAt := make(map[model.PoolKey]time.Time, len(pools))
 	for _, w := range pools {
 		w.Now = e.now
 		view := poolView{PoolWindow: w, limits: e.opts.For(w.Service, w.Pool), findings: findings[w.PoolKey]}
+		if searched := e.calmAt[w.PoolKey]; e.now.Sub(searched) < calmFor {
+			view.lookback, calmAt[w.PoolKey] = min(calmFor, view.limits.KeepFiring), searched
+		} else {
+			view.lookback, calmAt[w.PoolKey] = view.limits.KeepFiring, e.now
+		}
 		e.judge(subject{
 			labels: model.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
-			judge: func(d *definition) *harm { return judgeWith(d.pool, view) },
+			judge: func(d *definition) *harm {
+				h := judgeWith(d.pool, view)
+				if h != nil {
+					delete(calmAt, w.PoolKey)
+				}
+				return h
+			},
 		})
 	}
+	e.calmAt = calmAt
 }
 
 func (e *Evaluator) judgeSales(sales []model.SaleWindow) {

@@ -52,6 +52,25 @@ func TestANewEvaluatorFindsAnAlertThatShouldStillFire(t *testing.T) {
 	}
 }
 
+func TestABurstWhoseFramesComeLateIsStillFound(t *testing.T) {
+	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
+	telling.advance(onset)
+	calm := telling.report()
+	calm.Now = calm.Now.Add(30 * time.Second)
+	if list := evaluate(evaluator, calm); len(list) != 0 {
+		t.Fatalf("before the frames came: %+v", list)
+	}
+	telling.advance(30 * time.Second)
+	var list []model.Alert
+	for range 2 * time.Second / model.FrameLength {
+		telling.advance(model.FrameLength)
+		list = evaluate(evaluator, telling.report())
+	}
+	if len(list) != 1 || list[0].State != model.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
+		t.Errorf("alerts = %+v", list)
+	}
+}
+
 func TestASourceThatGoesSilentResolvesNothing(t *testing.T) {
 	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
 	telling.advance(onset + 2*time.Second)

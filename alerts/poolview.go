@@ -14,6 +14,8 @@ type poolView struct {
 	model.PoolWindow
 	limits   Thresholds
 	findings []model.Finding
+	// lookback is how long ago a burst may have ended and still be found.
+	lookback time.Duration
 }
 
 // framesAfter yields each instance with the index of each of its frames that
