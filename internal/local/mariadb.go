@@ -30,14 +30,17 @@ func StartMariaDB(ctx context.Context, opts MariaDBOptions) (*MariaDB, error) {
 		return nil, err
 	}
 	// A small redo log that is never flushed makes the server quick to create.
-	quick := []string{"--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve"}
+	// A server that starts deletes the temporary tables in its tmpdir, whoever owns them.
+	common := func(dir workdir) []string {
+		return []string{"--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve", "--tmpdir=" + dir.path}
+	}
 
 	server, err := launch(ctx, recipe{
 		name:        "mariadb",
 		refusesRoot: true,
 		prepare: func(ctx context.Context, j *janitor) error {
 			argv := []string{install, "--no-defaults", "--datadir=" + j.dir.file(unfinishedData), "--auth-root-authentication-method=normal", "--skip-test-db"}
-			if err := initialise(ctx, j, slices.Concat(argv, quick)...); err != nil {
+			if err := initialise(ctx, j, slices.Concat(argv, common(j.dir))...); err != nil {
 				return err
 			}
 			// To MariaDB, a directory is a database.
@@ -52,7 +55,7 @@ func StartMariaDB(ctx context.Context, opts MariaDBOptions) (*MariaDB, error) {
 				mariadbd, "--no-defaults", "--datadir=" + dir.file(finishedData), "--socket=mariadb.sock",
 				"--bind-address=" + loopback, "--port=" + strconv.Itoa(port),
 				"--max-connections=" + strconv.Itoa(cmp.Or(opts.MaxConnections, 151)),
-			}, quick)
+			}, common(dir))
 			for name, value := range opts.Settings {
 				argv = append(argv, "--"+name+"="+value)
 			}
