@@ -55,7 +55,10 @@ func TestAStatusRequestWithoutAProductTakesNoneFromItsQueue(t *testing.T) {
 	t.Parallel()
 	r, _ := withADeadLetter(t)
 	stray := newRig(t, r.dsn, "", nil).serve(seckill.Config{})
-	answer := must(client.Get(stray.url() + "/seckill/queue-status?userId=ann"))
+	answer, err := client.Get(stray.url() + "/seckill/queue-status?userId=ann")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer answer.Body.Close()
 	if books := must(r.Audit(t.Context(), product)); answer.StatusCode != http.StatusOK || books.DeadLetters != 1 {
 		t.Errorf("%s, and the books are %+v", answer.Status, books)
