@@ -89,6 +89,16 @@ func TestTheRootCauseComesFirst(t *testing.T) {
 	}
 }
 
+func TestSlowDialsAreNoFindingOnlyJustAfterTheStart(t *testing.T) {
+	for age, want := range map[time.Duration][]model.Cause{0: nil, time.Minute: {model.CauseUnexplained}} {
+		s := newStory(1, 20, 20*time.Millisecond, model.FrameLength)
+		s.window.Instances[0].Started = epoch.Add(-age)
+		s.run(2500*time.Millisecond, load{use: 0.4, slowdown: 1, dialling: true})
+		s.run(10*time.Second, usualLoad)
+		s.requireNamed(t, want...)
+	}
+}
+
 func TestAHiccupIsNoFinding(t *testing.T) {
 	s := shop(1)
 	s.run(2*model.FrameLength, slowed)

@@ -22,6 +22,8 @@ type load struct {
 	use, slowdown float64
 	// refused fails every dial with this code.
 	refused model.ErrorCode
+	// dialling keeps every caller waiting while dials come through one at a time.
+	dialling bool
 }
 
 var (
@@ -80,6 +82,11 @@ func (s *story) frame(l load) model.PoolFrame {
 	f.Attempts = int64(l.use * float64(s.size) * s.step.Seconds() / s.hold.Seconds())
 	if l.refused != "" {
 		f.Total, f.Refused, f.DialsFailed, f.Errors = model.Gauge{}, f.Attempts, f.Attempts, model.ErrorCounts{{Code: l.refused, Count: f.Attempts}}
+		return f
+	}
+	if l.dialling {
+		f.Total, f.Opening, f.Opened[model.OpenDemand] = model.Steady(2), model.Steady(s.size-2), 1
+		f.Waiters, f.Waiting = model.Steady(s.size), sketchOf(s.step, int64(s.size))
 		return f
 	}
 	active, wait := min(1, demand)*float64(s.size), time.Microsecond

@@ -9,7 +9,7 @@ import (
 
 // unexplained: callers are harmed, and no cause fits. It says what would decide.
 func unexplained(e *exam) *suspicion {
-	if e.harmedFor < lastingHarm {
+	if e.harmedFor < lastingHarm || e.firstFill() {
 		return nil
 	}
 	s := e.sessions()
@@ -31,6 +31,15 @@ func unexplained(e *exam) *suspicion {
 	}
 	missing, do := e.missingEvidence()
 	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", model.SayShare(max(e.now.Harm(e.budget).Share(), model.HarmShare))), missing, do)
+}
+
+// firstFill reports whether the harm is only that of a new pool's first dials, however slow they are.
+func (e *exam) firstFill() bool {
+	if e.episode[len(e.episode)-1].End.Sub(e.Started) > settledAge {
+		return false
+	}
+	fill := merge(e.episode)
+	return fill.DialsFailed == 0 && (fill.Opening.Max > 0 || fill.Opened.Sum() > 0)
 }
 
 func (e *exam) missingEvidence() (missing, do string) {
