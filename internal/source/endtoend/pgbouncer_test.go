@@ -63,10 +63,22 @@ func (p *pooled) addClients(t *testing.T, n int) {
 	}
 }
 
+// warm opens n connections, so that a slow machine does not add a cold pool to the trouble.
+func (p *pooled) warm(t *testing.T, n int) {
+	for range n {
+		conn, err := p.pool.Acquire(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Release()
+	}
+}
+
 func TestClientsWhoWaitInPgBouncerRaiseItsPoolSizeWithinTheServersBudget(t *testing.T) {
 	t.Parallel()
 	const serverLimit = 14
 	p := startPooled(t, 40, 100, serverLimit)
+	p.warm(t, 30)
 	d := startDashboard(t, app.Settings{Targets: []app.TargetSettings{p.feed, p.console}, Databases: []app.DatabaseSettings{p.database}})
 	p.addClients(t, 2)
 	d.watchFor(calm)

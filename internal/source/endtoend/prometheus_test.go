@@ -85,14 +85,16 @@ func (d *dashboard) incidents() []model.Incident {
 func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T) {
 	t.Parallel()
 	var past strings.Builder
+	// The samples run on ahead, so that the pods do not age out however long the test takes.
+	const ahead = 10 * time.Minute
 	now := time.Now()
 	for _, p := range []pod{
-		{"shop", "shop-a", 10, 10, peak(30*time.Minute+4*time.Second, 30, 200)},
-		{"shop", "shop-b", 10, 10, peak(30*time.Minute+4*time.Second, 30, 200)},
-		{"nightly", "nightly-a", 5, 30, peak(2*time.Hour+9*time.Second, 10, 240)},
+		{"shop", "shop-a", 10, 10, peak(ahead+30*time.Minute+4*time.Second, 30, 200)},
+		{"shop", "shop-b", 10, 10, peak(ahead+30*time.Minute+4*time.Second, 30, 200)},
+		{"nightly", "nightly-a", 5, 30, peak(ahead+2*time.Hour+9*time.Second, 10, 240)},
 		{"quiet", "quiet-a", 10, 10, peak(0, 10, 10)},
 	} {
-		p.record(&past, now, 15*time.Second)
+		p.record(&past, now.Add(ahead), 15*time.Second)
 	}
 	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Past: past.String() + "# EOF\n"})
 	settings := app.Settings{Data: t.TempDir(), Prometheus: prometheusAt(prometheus)}
@@ -118,7 +120,7 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 		shop, _ := d.report.Pool(orders)
 		want := []model.Label{{Name: "cluster", Value: "eu"}, {Name: "namespace", Value: "prod"}, {Name: "pod", Value: "shop-a"}}
 		if len(shop.Instances) != 2 || !slices.Equal(shop.Instances[0].Labels, want) {
-			t.Errorf("want two pods with their labels, got %d and %v", len(shop.Instances), shop.Instances[0].Labels)
+			t.Errorf("want two pods with their labels, got %+v", shop.Instances)
 		}
 		d.stop()
 	}
