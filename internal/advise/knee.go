@@ -42,8 +42,10 @@ func KneeOf(curve []model.KneePoint) (concurrency int, found bool) {
 func estimateKnee(points []point, hold time.Duration, db *model.Database) (*model.Knee, float64) {
 	contended := where(points, func(p point) bool {
 		suffering := p.cause == model.CauseLockContention || p.cause == model.CauseOverload || p.cause == model.CauseUnexplained && p.harmed
+		// A gauge that is read as a burst begins is high too, so the holds themselves must be long.
+		swollen := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
 		// A step in which nothing ended is a stall, which says nothing of throughput.
-		return suffering && p.done > 0 && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds() && p.active >= 2
+		return suffering && swollen && p.done > 0 && p.active >= 2
 	})
 	most := quantile(contended, 1, active)
 	contended = where(contended, func(p point) bool { return p.active >= most/2 })

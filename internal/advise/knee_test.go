@@ -25,12 +25,23 @@ func TestTheKneeIsEstimatedFromRecordedLoad(t *testing.T) {
 			var points []point
 			for _, l := range c.levels {
 				p := point{active: l.active, done: int64(2 * l.perSecond), holds: int64(2 * l.perSecond), cause: c.cause}
-				p.Span = 2 * time.Second
+				p.Span, p.held = 2*time.Second, time.Duration(2*l.active*float64(time.Second))
 				points = append(points, p)
 			}
 			if knee, _ := estimateKnee(points, c.hold, nil); knee == nil || knee.Concurrency < c.least || knee.Concurrency > c.most {
 				t.Errorf("got %+v, want %d to %d", knee, c.least, c.most)
 			}
 		})
+	}
+}
+
+func TestAGaugeReadAsABurstBeginsIsNoKnee(t *testing.T) {
+	const hold = 100 * ms
+	step := func(active float64, done int64, cause model.Cause) point {
+		return point{Period: model.Period{Span: time.Second}, active: active, done: done, holds: done, held: time.Duration(done) * hold, cause: cause}
+	}
+	points := []point{step(1, 10, ""), step(1, 10, ""), step(11, 33, model.CauseOverload), step(22, 212, model.CauseOverload)}
+	if knee, _ := estimateKnee(points, hold, nil); knee != nil {
+		t.Errorf("got %+v", knee)
 	}
 }
