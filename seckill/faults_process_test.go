@@ -20,7 +20,7 @@ func TestAnotherInstanceSettlesWhatAKilledOneHadCommitted(t *testing.T) {
 	r.awaitBlockedWriter()
 
 	// The statement is with the server, which commits it while the process stands still.
-	doomed.signal(syscall.SIGSTOP)
+	doomed.freeze()
 	release()
 	localtest.Eventually(t, "the batch to commit", func() bool { return len(r.orders()) > 0 })
 	doomed.kill()

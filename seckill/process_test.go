@@ -80,6 +80,13 @@ func (p *process) logged(key string) string {
 
 func (p *process) signal(s syscall.Signal) { p.rig.ok(p.cmd.Process.Signal(s)) }
 
+// freeze returns once every thread has stopped, which is some time after the signal.
+func (p *process) freeze() {
+	p.signal(syscall.SIGSTOP)
+	_, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+	p.rig.ok(err)
+}
+
 func (p *process) kill() {
 	_ = p.cmd.Process.Kill() // it may have ended already
 	_ = p.cmd.Wait()
