@@ -65,6 +65,7 @@ func coldThenCured(t *testing.T, db server) {
 	d.watchFor(2 * time.Second)
 	cold.send(0)
 	d.requireOnly(model.CauseColdPool)
+	before, _ := d.report.Pool(orders)
 	d.stop()
 
 	warm := startShop(t, db, dial,
@@ -75,9 +76,14 @@ func coldThenCured(t *testing.T, db server) {
 	d.watchFor(2 * time.Second)
 	warm.send(peak)
 	d.watchFor(3 * time.Second)
-	d.requireSilence()
-	if w, _ := d.report.Pool(orders); w.Summary(time.Minute).Acquired < peak || w.Summary(time.Minute).Opened.Sum() > 1 {
+	// A pause of the machine fills even a warm pool, so the cure is judged by its dials and its waits in all.
+	after, _ := d.report.Pool(orders)
+	was, is := before.Summary(time.Minute), after.Summary(time.Minute)
+	if is.Acquired < peak || is.Opened.Sum() > 1 || d.hasFound(orders, model.CauseColdPool) || d.hasFired("PoolSlowToGrow", orders) {
 		t.Error("the warm pool did not serve the peak without dialling")
+	}
+	if harm, left := was.Wait.Excess(before.WaitBudget), is.Wait.Excess(after.WaitBudget); left > harm/10 || harm == 0 {
+		t.Errorf("callers waited %s past the budget, and with the advice %s", harm, left)
 	}
 }
 
