@@ -91,7 +91,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		}
 		rest := min(max(model.FrameLength, restFactor*time.Since(began)), longestRest)
 		if err != nil {
-			view.Problem, rest = err.Error(), max(rest, time.Second)
+			view.Problem, view.Failed, rest = err.Error(), time.Now(), max(rest, time.Second)
 		}
 		m.view.Store(&view)
 		select {

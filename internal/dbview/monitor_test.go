@@ -140,7 +140,10 @@ func TestPostgresKeepsWorkingWhileFullAndReconnects(t *testing.T) {
 	if err := server.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	await(t, m, "a new connection", func(v model.Database, s model.DatabaseSample) bool { return v.Problem == "" && s.Counts.Sum() == 0 })
+	back := await(t, m, "a new connection", func(v model.Database, s model.DatabaseSample) bool { return v.Problem == "" && s.Counts.Sum() == 0 })
+	if !back.Failed.After(view.Failed) {
+		t.Error("it does not remember that the server was away")
+	}
 }
 
 func TestMariaDBShowsLockWaitsAndLimits(t *testing.T) {

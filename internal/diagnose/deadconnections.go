@@ -57,12 +57,9 @@ func (e *exam) serverWasAway(since time.Time) bool {
 	if db == nil || len(db.Samples) == 0 {
 		return false
 	}
-	last := db.Samples[0].End
-	for _, sample := range db.Samples[1:] {
-		if sample.End.After(since.Add(-usualSpan)) && sample.End.Sub(last) > time.Second+2*sample.Took && sample.Counts.Sum() == 0 {
-			return true
-		}
-		last = sample.End
+	// A gap between samples is no proof: the monitor also rests after a slow answer.
+	if back := model.Between(db.Samples, db.Failed, e.pool.Now); db.Failed.After(since.Add(-usualSpan)) && len(back) > 0 && back[0].Counts.Sum() == 0 {
+		return true
 	}
 	return db.ReadOnly || db.Problem != "" && !db.Blind
 }

@@ -24,6 +24,8 @@ type Database struct {
 	Blind bool `json:"blind,omitempty"`
 	// Problem says what is wrong with the view and what to do; empty if nothing is.
 	Problem string `json:"problem,omitempty"`
+	// Failed is when a look last failed. Only the live view has it.
+	Failed time.Time `json:"-"`
 	// Samples are oldest first.
 	Samples []DatabaseSample `json:"samples,omitempty"`
 }
