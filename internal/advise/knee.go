@@ -64,12 +64,14 @@ func estimateKnee(points []point, hold time.Duration, db *model.Database) (*mode
 	if concurrency, found := KneeOf(curve); found && believable(curve, concurrency, hold) {
 		return &model.Knee{Concurrency: concurrency, Curve: curve}, sum.active
 	}
-	// The work that really got done, with headroom for chance; or the sessions that were free to work.
+	// The work that really got done, with headroom for chance.
 	work := throughput * hold.Seconds()
-	estimate := max(work+3*math.Sqrt(work)+1, unlocked(contended, db))
+	estimate := work + 3*math.Sqrt(work) + 1
 	if !locked {
 		estimate *= unlockedRoom
 	}
+	// Or the sessions that were free to work, each with one behind it to keep its row busy.
+	estimate = max(estimate, 2*unlocked(contended, db))
 	return &model.Knee{Concurrency: max(2, min(ceil(estimate), floor(most))), Curve: curve}, sum.active
 }
 

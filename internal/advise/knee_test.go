@@ -45,3 +45,13 @@ func TestAGaugeReadAsABurstBeginsIsNoKnee(t *testing.T) {
 		t.Errorf("got %+v", knee)
 	}
 }
+
+func TestEachSessionThatWasFreeToWorkCountsTwiceTowardsTheKnee(t *testing.T) {
+	p := point{active: 200, done: 4000, holds: 4000, held: 400 * time.Second, cause: model.CauseLockContention}
+	p.End, p.Span = time.Unix(2, 0), 2*time.Second
+	sample := model.DatabaseSample{Period: p.Period}
+	sample.Counts[model.SessionRunning], sample.Counts[model.SessionLocked] = 12, 90
+	if knee, _ := estimateKnee([]point{p}, ms/2, &model.Database{Samples: []model.DatabaseSample{sample}}); knee == nil || knee.Concurrency != 24 {
+		t.Errorf("got %+v, want 24", knee)
+	}
+}
