@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheMonitorsRestIsNotTheServerGoingAway(t *testing.T) {
-	at := func(seconds time.Duration) time.Time { return epoch.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * time.Second) }
 	db := &model.Database{Samples: []model.DatabaseSample{{Period: model.Period{End: at(0)}}, {Period: model.Period{End: at(2)}}}}
 	e := &exam{pool: &model.PoolWindow{Now: at(3), Database: db}}
 	if e.serverWasAway(at(3)) {
