@@ -18,21 +18,26 @@ func poolerQueue(e *exam) *suspicion {
 	if inside.Waiters.Max == 0 || hold != 0 && hold < scale(inside.Hold.Mean(), flatHold) {
 		return nil
 	}
+	found := overloadIn(pooler)
+	// Behind a small pool, PgBouncer's queue stays too short to be harm in itself, and still fills that pool.
+	if found == nil && e.exhausted() && e.heldUpInPooler() && inside.Limit > 0 && inside.Active.Max >= inside.Limit {
+		found = e.foundPoolerQueue(pooler, inside, inside.Hold.Mean())
+	}
+	if found != nil {
+		found.Evidence = append(found.Evidence, "In the application: "+e.sayLoad())
+	}
+	return found
+}
+
+func overloadIn(pooler *model.PoolWindow) *suspicion {
 	for _, instance := range pooler.Fresh() {
 		inner := newExam(pooler, &instance)
 		if inner == nil || !inner.exhausted() || lockContention(inner) != nil {
 			continue
 		}
 		if found := overload(inner); found != nil {
-			found.Evidence = append(found.Evidence, "In the application: "+e.sayLoad())
 			return found
 		}
-	}
-	// Behind a small pool, PgBouncer's queue stays too short to be harm in itself, and still fills that pool.
-	if e.exhausted() && e.heldUpInPooler() && inside.Limit > 0 && inside.Active.Max >= inside.Limit {
-		found := e.foundPoolerQueue(pooler, inside, inside.Hold.Mean())
-		found.Evidence = append(found.Evidence, "In the application: "+e.sayLoad())
-		return found
 	}
 	return nil
 }
