@@ -13,7 +13,7 @@ const (
 	resolvedFor = time.Hour
 	maxResolved = 200
 	// calmFor is how long a pool's whole past is not searched again after nothing
-	// was found in it. That search is most of what a healthy fleet costs.
+	// was found in it. That search is most of what a healthy fleet's alerts cost.
 	calmFor = 2 * time.Second
 )
 
