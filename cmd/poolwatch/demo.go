@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/demo"
 )
 
 type demoCommand struct {
 	Listen string `help:"Address for the dashboard (default 127.0.0.1:9470)." placeholder:"ADDR"`
 	Data   string `help:"Directory in which to keep history and incidents (default: a temporary one)." placeholder:"DIR"`
+
+	HistoryMaxSize app.Size `help:"How much disk history may take (default 1GiB with --data, and 16MB without)." placeholder:"SIZE"`
 }
 
 func (*demoCommand) Help() string {
@@ -27,11 +30,12 @@ type demoAddresses struct {
 }
 
 func (c *demoCommand) Run(ctx context.Context, out *output) error {
-	return demo.Run(ctx, demo.Options{Listen: c.Listen, Data: c.Data, Log: out.log, Ready: func(dashboard, buyer string) {
+	ready := func(dashboard, buyer string) {
 		// The demo is worth running even if nobody reads its output.
 		_ = printResult(out, demoAddresses{dashboard, buyer}, func(w io.Writer, a demoAddresses) error {
 			_, err := fmt.Fprintf(w, "\n  Dashboard     %s\n  Buyer's page  %s\n\nThe first sale starts in a few seconds. Ctrl-C stops everything.\n\n", a.Dashboard, a.Buyer)
 			return err
 		})
-	}})
+	}
+	return demo.Run(ctx, demo.Options{Listen: c.Listen, Data: c.Data, HistoryMaxSize: c.HistoryMaxSize, Log: out.log, Ready: ready})
 }

@@ -85,7 +85,7 @@ func mibIn(dir string) (mib float64) {
 	return mib
 }
 
-// The demo is killed and restarted twice, and then runs on. Its last third is compared with the one before.
+// The demo is killed and restarted twice, and then runs on.
 func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	end, data := time.Now().Add(30*time.Minute), t.TempDir()
 	// The servers' user must be able to enter it.
@@ -98,7 +98,7 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 
 	s := &soak{}
 	start := func() {
-		s.dashboard = startDashboard(t, "demo", "--data", data)
+		s.dashboard = startDashboard(t, "demo", "--data", data, "--history-max-size", "16MB")
 		s.await("/api/v1/pools", `"pool":"orders"`)
 	}
 	for range 2 {
@@ -109,23 +109,32 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	}
 	start()
 	s.await("/api/v1/incidents", `"cause":"lock_contention"`)
-	measures := map[string][]float64{}
+	var memory, goroutines, descriptors, disk []float64
 	for time.Now().Before(end) {
 		s.round()
 		u := s.usage()
-		for name, value := range map[string]float64{"MiB": u.mib, "goroutines": u.goroutines, "descriptors": u.files, "MiB on disk": mibIn(data) + mibIn(servers)} {
-			measures[name] = append(measures[name], value)
-		}
+		memory, goroutines, descriptors = append(memory, u.mib), append(goroutines, u.goroutines), append(descriptors, u.files)
+		disk = append(disk, mibIn(data)+mibIn(servers))
 	}
 	if err := s.end(os.Interrupt); err != nil {
 		t.Error(err)
 	}
 	s.requireBalanced()
-	for name, values := range measures {
-		third := len(values) / 3
-		t.Logf("%s: %.0f", name, values)
-		if before, last := slices.Max(values[third:2*third]), slices.Min(values[2*third:]); last > 1.1*before {
-			t.Errorf("%s goes on growing", name)
-		}
+	// Resident memory swings with the drill that ran last.
+	requireLevel(t, "MiB of memory", memory, 0.10)
+	requireLevel(t, "goroutines", goroutines, 0.03)
+	requireLevel(t, "descriptors", descriptors, 0.03)
+	requireLevel(t, "MiB on disk", disk, 0.03)
+}
+
+// requireLevel fails if the last third's median is above the middle third's by more than a share of it.
+func requireLevel(t *testing.T, name string, values []float64, share float64) {
+	t.Helper()
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	third := len(values) / 3
+	middle, last := median(values[len(values)-2*third:len(values)-third]), median(values[len(values)-third:])
+	t.Logf("%s: %.0f, then %.0f, of %.0f", name, middle, last, values)
+	if last > (1+share)*middle {
+		t.Errorf("%s: still growing", name)
 	}
 }

@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -14,15 +15,18 @@ import (
 	"github.com/poolwatch/poolwatch/internal/rehearse"
 )
 
-// historySize is small, since a demo has an incident a minute for as long as it is left running.
-const historySize = 32_000_000
+// temporaryHistory is small, since a demo has an incident a minute for as long as it is left running.
+// A directory that the user names may hold real history, which must not be cut down to this.
+const temporaryHistory = 16_000_000
 
 // Options says where the demo listens and keeps its files.
 type Options struct {
 	Listen string
 	// Data is a temporary directory unless set.
 	Data string
-	Log  *slog.Logger
+	// HistoryMaxSize is as for any dashboard, but small by default in a temporary directory.
+	HistoryMaxSize app.Size
+	Log            *slog.Logger
 	// Ready is told where the dashboard and the buyer's page are, once they answer.
 	Ready func(dashboard, buyer string)
 }
@@ -34,9 +38,10 @@ func Run(ctx context.Context, options Options) (err error) {
 			return err
 		}
 		defer os.RemoveAll(options.Data)
+		options.HistoryMaxSize = cmp.Or(options.HistoryMaxSize, temporaryHistory)
 	}
 	d := newDirector(options.Log)
-	settings := app.Settings{Listen: options.Listen, Data: options.Data, History: app.HistorySettings{MaxSize: historySize}}
+	settings := app.Settings{Listen: options.Listen, Data: options.Data, History: app.HistorySettings{MaxSize: options.HistoryMaxSize}}
 	a, err := app.New(settings, app.Options{Log: options.Log, Drills: d})
 	if err != nil {
 		return err

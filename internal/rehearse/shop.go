@@ -110,7 +110,10 @@ func (s *Shop) startPostgres(ctx context.Context) (dsn string, err error) {
 }
 
 func (s *Shop) startRedis(ctx context.Context) error {
-	server, err := local.StartRedis(ctx, local.RedisOptions{})
+	server, err := local.StartRedis(ctx, local.RedisOptions{
+		// Redis would let its log reach 64 MiB before it first compacts it.
+		Settings: map[string]string{"auto-aof-rewrite-min-size": "2mb"},
+	})
 	if err != nil {
 		return err
 	}
