@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -63,6 +64,9 @@ func parseSettings(text []byte, dir string) (settings Settings, err error) {
 	if err := yaml.NodeToValue(body, &settings, yaml.Strict()); err != nil {
 		return Settings{}, err
 	}
+	if err := checkCounts(body); err != nil {
+		return Settings{}, err
+	}
 	settings.findFilesIn(dir)
 	err = settings.check()
 	if problem, ok := errors.AsType[*settingError](err); ok {
@@ -103,6 +107,21 @@ func checkAliases(body ast.Node) error {
 	return nil
 }
 
+// checkCounts refuses a fraction for a count, which the decoder would round down in silence.
+func checkCounts(body ast.Node) error {
+	for _, node := range ast.Filter(ast.FloatType, body) {
+		number, name := node.(*ast.FloatNode).Value, settingName(node)
+		if (name == "instances" || name == "dial_failures") && number != math.Trunc(number) {
+			return problemAt(node, "%s is a count; write a whole number", name)
+		}
+	}
+	return nil
+}
+
+func settingName(value ast.Node) string {
+	return value.GetPath()[strings.LastIndex(value.GetPath(), ".")+1:]
+}
+
 func problemAt(node ast.Node, format string, args ...any) error {
 	return &yaml.SyntaxError{Token: node.GetToken(), Message: fmt.Sprintf(format, args...)}
 }
@@ -137,8 +156,7 @@ func wordProblem(problem yaml.Error) string {
 
 // UnmarshalYAML reads a duration such as 250ms or 5s.
 func (d *Duration) UnmarshalYAML(node ast.Node) error {
-	text := node.GetToken().Value
-	name := node.GetPath()[strings.LastIndex(node.GetPath(), ".")+1:]
+	text, name := node.GetToken().Value, settingName(node)
 	parsed, err := time.ParseDuration(text)
 	if long, notLong := prometheus.ParseDuration(text); notLong == nil { // such as 7d
 		parsed, err = time.Duration(long), nil

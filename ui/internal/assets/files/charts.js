@@ -4,6 +4,13 @@ import { dress } from "./dress.js";
 export const plots = new Map(); // by canvas element
 const hidden = new Set();
 
+// Chromium remembers each text measured on a canvas that is never shown, and the
+// time axis has a new label every few seconds. So all digits measure as 0.
+const ruler = document.createElement("canvas").getContext("2d");
+echarts.setPlatformAPI({
+  measureText: (text, font) => Object.assign(ruler, { font }).measureText(String(text).replace(/\d/g, "0")),
+});
+
 const resizes = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const plot = plots.get(target);
