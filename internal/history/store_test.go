@@ -113,6 +113,27 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	}
 }
 
+func TestAPoolThatDiedInTroubleOpensNoSecondIncident(t *testing.T) {
+	s, last := open(t, Options{}), between(140*time.Second, 155*time.Second)
+	record := func(now time.Duration, findings bool) {
+		report := rushed.Report(last)
+		if report.Now = start.Add(now); !findings {
+			report.Findings, report.Pools = nil, nil
+		}
+		s.Record(t.Context(), report)
+	}
+	record(155*time.Second, true)
+	record(3*time.Minute, false)
+	if all := s.Incidents(); len(all) != 1 || !all[0].Until.IsKnown() {
+		t.Fatalf("want one incident that is over, not %+v", all)
+	}
+	// Prometheus goes on serving the pool's last scrapes.
+	record(4*time.Minute, true)
+	if all := s.Incidents(); len(all) != 1 {
+		t.Errorf("%d incidents", len(all))
+	}
+}
+
 func TestABusyPoolThatIsWellHasNoIncidentAndTakesAtMost30MBADay(t *testing.T) {
 	const watched = 20 * time.Minute
 	s := open(t, Options{Dir: t.TempDir()})
