@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,25 @@ func TestCorrectsASkewedClock(t *testing.T) {
 	process{target: "a", instance: "1", started: epoch, skew: -7 * time.Minute}.report(f, tick(1))
 	if end := f.Snapshot(tick(1)).Pools[0].Instances[0].Frames[0].End; !end.Equal(tick(1)) {
 		t.Errorf("frame ends at %s, want %s", end, tick(1))
+	}
+}
+
+func TestASlowAnswerIsNoSkewButAClockThatStepsIs(t *testing.T) {
+	f := following("a")
+	report := func(at int, seemsOff time.Duration) {
+		process{target: "a", instance: "1", started: epoch, skew: seemsOff}.report(f, tick(at))
+	}
+	report(1, 0)
+	report(14, -12*model.FrameLength) // written at tick 2
+	report(15, 0)
+	report(16, -time.Minute)
+	report(17, time.Minute)
+	var ends []time.Time
+	for _, frame := range f.Snapshot(tick(17)).Pools[0].Instances[0].Frames {
+		ends = append(ends, frame.End)
+	}
+	if want := []time.Time{tick(1), tick(2), tick(15), tick(16), tick(17)}; !slices.EqualFunc(ends, want, time.Time.Equal) {
+		t.Errorf("frames end at %v, want %v", ends, want)
 	}
 }
 

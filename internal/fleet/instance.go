@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// skewTolerance is how far an instance's clock may seem off, which a slow
-	// answer also causes, before its times are corrected.
+	// skewTolerance is how far an instance's clock may be off before its times are corrected.
 	skewTolerance = 2 * time.Second
 	// strainSpan is how much of its last moments decides whether an instance left in trouble.
 	strainSpan = 5 * time.Second
@@ -61,12 +60,10 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 	if in.progressed.IsZero() {
 		in.progressed = now
 	}
+	in.followClock(feed, now)
 	in.target, in.Target, in.LastSeen, in.origin = t, t.Name, now, feed.Origin
 	in.Resolution = cmp.Or(feed.Origin.Resolution, t.Interval)
 	in.Labels, in.Started, in.TakesControls, in.Controls = feed.Labels, feed.Started, feed.TakesControls, feed.Controls
-	if off := now.Sub(feed.Now); !feed.Now.IsZero() && (off-in.skew).Abs() > skewTolerance {
-		in.skew = off.Round(time.Second)
-	}
 	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
 
 	pools := make(map[string]model.PoolFeed, len(feed.Pools))
@@ -92,6 +89,19 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 	}
 	in.pools, in.gates = pools, gates
 	in.takeSale(keep, feed.Sale, now)
+}
+
+// followClock corrects the skew if the feed cannot have been written between the
+// last answer and now. A slow answer alone must not: the frames after it would seem old.
+func (in *instance) followClock(feed *model.Feed, now time.Time) {
+	earliest := in.LastSeen
+	if !feed.Started.Equal(in.Started) || earliest.IsZero() {
+		earliest = now // A new process may have another clock.
+	}
+	written := feed.Now.Add(in.skew)
+	if !feed.Now.IsZero() && (earliest.Sub(written) > skewTolerance || written.Sub(now) > skewTolerance) {
+		in.skew = now.Sub(feed.Now).Round(time.Second)
+	}
 }
 
 func (in *instance) takeSale(keep keeper, feed *model.SaleFeed, now time.Time) {
