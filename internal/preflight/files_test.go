@@ -122,6 +122,7 @@ func TestWhatIsWrittenAndWhatItMeans(t *testing.T) {
 		{"keywords", "dsn", "Production:\nhost=db dbname=a password='x y' pool_max_conns=8 pool_min_conns=8", "a 8 8 3600 1800 - -; warning no_jitter lifetime_jitter 2"},
 		{"a Go service's env file", ".env", "DATABASE_URL=postgres://a:${PASSWORD}@db/a?pool_max_conn=8&pool_max_conn_lifetime_jitter=1m", "a - 0 3600 1800 - -; error invalid max 1; warning unknown max 1"},
 		{"a pgx lifetime with no unit", "dsn", "postgres://db/a?pool_max_conn_lifetime=30", "a - - - - - -; error invalid max_lifetime 1"},
+		{"a pgx health check of 0", "dsn", "postgres://db/a?pool_max_conns=2&pool_health_check_period=0s", "a - - - - - -; error invalid 1"},
 		{"a pgx idle time of 0", "dsn", "postgres://db/a?pool_max_conns=2&pool_max_conn_idle_time=0&pool_max_conn_lifetime_jitter=1m", "a 2 0 3600 0 - -; error rewritten idle_timeout 1"},
 		{"PgBouncer's slips", "a.ini", "[PgBouncer]\npool_size = 50\nMAX_DB_CONNECTIONS = 8 ; all", "* 8 0 3600 600 - 120; error invalid 2; error invalid 3; error invalid 3; warning no_effect max 0"},
 	} {

@@ -81,7 +81,7 @@ func hasAt(text string) bool { return strings.Contains(text, "@") }
 type pgx struct {
 	*pool
 	values  url.Values
-	refused bool
+	invalid bool
 }
 
 func readPgx(dsn string, at model.Place) (*pool, error) {
@@ -100,7 +100,7 @@ func readPgx(dsn string, at model.Place) (*pool, error) {
 		MaxLifetime: p.timer("pool_max_conn_lifetime", pgxLifetime), LifetimeJitter: p.timer("pool_max_conn_lifetime_jitter", 0),
 		IdleTimeout: p.timer("pool_max_conn_idle_time", pgxIdleTime), HealthCheck: p.timer("pool_health_check_period", pgxHealthCheck),
 	}
-	if spare := p.count("pool_min_idle_conns", 0).Or(0); !p.refused {
+	if spare := p.count("pool_min_idle_conns", 0).Or(0); !p.invalid {
 		p.Settings = settings
 		p.checkSizes(spare)
 		p.checkTimers()
@@ -132,9 +132,8 @@ func (p *pgx) count(key string, least int64) model.Maybe[int] {
 	}
 	n, err := strconv.ParseInt(p.values.Get(key), 10, 32)
 	if err != nil || n < least {
-		p.refused = true
-		p.error(ruleInvalid, pgxKeys[key]).says("%s is not a whole number from %d (%s), so pgxpool refuses the string.", key, least, shown(p.values.Get(key))).
-			fix("Write a number.")
+		p.invalid = true
+		p.error(ruleInvalid, pgxKeys[key]).says("%s must be a whole number from %d, and is %s.", key, least, shown(p.values.Get(key))).fix("Write one.")
 	}
 	return model.Known(int(n))
 }
@@ -144,11 +143,19 @@ func (p *pgx) timer(key string, fallback time.Duration) model.Maybe[time.Duratio
 		return model.Known(fallback)
 	}
 	d, err := time.ParseDuration(p.values.Get(key))
-	if err != nil || d < 0 {
-		p.refused = true
-		p.error(ruleInvalid, pgxKeys[key]).says("%s is not a duration with a unit (%s), so pgxpool refuses the string.", key, shown(p.values.Get(key))).
-			fix("Write it like 90s or 30m.")
+	var problem string
+	switch {
+	case err != nil:
+		problem = "is not a duration with a unit (%s), so pgxpool refuses the string"
+	case d <= 0 && key == "pool_health_check_period":
+		problem = "is not above 0 (%s), so pgxpool panics as it starts"
+	case d < 0:
+		problem = "is negative (%s)"
+	default:
+		return model.Known(d)
 	}
+	p.invalid = true
+	p.error(ruleInvalid, pgxKeys[key]).says("%s "+problem+".", key, shown(p.values.Get(key))).fix("Write it like 90s or 30m.")
 	return model.Known(d)
 }
 
