@@ -64,6 +64,16 @@ type Recording struct {
 func (r Recording) AtWorst() *Report {
 	report := r.Report
 	report.Snapshot = report.Within(Range{To: report.Now})
+	for i, w := range r.Report.Pools {
+		for j, in := range w.Instances {
+			// A gate that came later, perhaps as the cure, was not there to set.
+			cameLater := func(kept GateFeed) bool {
+				return len(kept.Frames) == 0 && slices.ContainsFunc(in.Gates, func(g GateFeed) bool { return g.Name == kept.Name && len(g.Frames) > 0 })
+			}
+			then := &report.Pools[i].Instances[j]
+			then.Gates = slices.DeleteFunc(then.Gates, cameLater)
+		}
+	}
 	return &report
 }
 
