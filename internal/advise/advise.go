@@ -17,6 +17,8 @@ type plan struct {
 	// room is the most that the budget lets each instance have, and why.
 	room    model.Maybe[int]
 	roomWhy string
+	// nothingFits is set if one connection for each instance is already too many.
+	nothingFits bool
 
 	max, permits, minIdle, lifetime, jitter, keepalive model.Recommendation
 }

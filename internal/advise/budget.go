@@ -24,9 +24,9 @@ func shareBudgets(plans []*plan) {
 
 // shareBudget gives each plan its room under one limit.
 func shareBudget(limit Limit, plans []*plan) {
-	free, wanted := limit.Sessions-limit.Unwatched, 0
+	free, wanted, instances := limit.Sessions-limit.Unwatched, 0, 0
 	for _, p := range plans {
-		wanted += p.wants() * p.fleet()
+		wanted, instances = wanted+p.wants()*p.fleet(), instances+p.fleet()
 	}
 	var rationed map[*plan]int
 	if wanted > free {
@@ -34,8 +34,8 @@ func shareBudget(limit Limit, plans []*plan) {
 	}
 	for _, p := range plans {
 		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.fleet())
-		if room < p.room.Or(room+1) {
-			p.room, p.roomWhy = model.Known(room), p.sayBudget(limit, wanted, len(plans))
+		if room < p.room.Or(room+1) || instances > free {
+			p.room, p.roomWhy, p.nothingFits = model.Known(room), p.sayBudget(limit, wanted, len(plans)), instances > free
 		}
 	}
 }

@@ -49,6 +49,8 @@ func TestWorkedCases(t *testing.T) {
 			[]want{{model.SettingPermits, 160, ""}, {model.SettingMax, 200, ""}}},
 		{"a low knee is shared among instances", busy(200, 4), func(s *Subject) { s.Given.Knee = measured(24) },
 			[]want{{model.SettingPermits, 6, "measured"}, {model.SettingMax, 8, "knee"}, {model.SettingMinIdle, 8, ""}}},
+		{"more instances than sessions", busy(2, 300), func(s *Subject) { s.Limits = []Limit{{Name: "the server", Sessions: 247}} },
+			[]want{{model.SettingMax, 1, "Even 1 each is too many"}}},
 		{"with no knee the permits are only a bound", busy(200, 1), func(*Subject) {},
 			[]want{{model.SettingPermits, 160, "upper bound"}}},
 		{"a backlog's wait is its length over the drain rate", busy(200, 1), func(s *Subject) {

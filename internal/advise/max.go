@@ -83,6 +83,8 @@ func (p *plan) maxWithinBudget() model.Recommendation {
 	room, limited := p.room.Get()
 	wanted, known := settled(p.max)
 	switch {
+	case p.nothingFits:
+		return set(model.SettingMax, p.max.Current, 1, "%s. Even 1 each is too many: run fewer instances, or put a pooler in front.", p.roomWhy)
 	case !limited, known && int(wanted) <= room, !known && !p.Settings.Unlimited:
 		return p.max
 	case !known:

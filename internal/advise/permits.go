@@ -23,10 +23,11 @@ func (p *plan) advisePermits() model.Recommendation {
 		return withhold(name, current, "This source does not tell the maximum.")
 	}
 
-	target, why := bound, fmt.Sprintf("80%% of %.0f connections, less what the back office needs, is %d. With no knee known, that is only the upper bound.", size, bound)
+	connections := model.SayCount(int(size), "connection")
+	target, why := bound, fmt.Sprintf("80%% of %s, less what the back office needs, is %d. With no knee known, that is only the upper bound.", connections, bound)
 	if p.curve != nil {
 		target = min(bound, p.knee)
-		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %.0f connections would be %d.", sayOrigin(p.curve), p.curve.Concurrency, p.knee, size, floor(model.GatedShare*size))
+		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %s would be %d.", sayOrigin(p.curve), p.curve.Concurrency, p.knee, connections, max(1, floor(model.GatedShare*size)))
 	}
 	measured := p.curve != nil && p.curve.Measured
 	switch {
