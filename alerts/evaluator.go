@@ -138,7 +138,7 @@ func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
 			},
 		})
 	}
-	for _, target := range snapshot.Targets {
+	for _, target := range snapshot.Sources() {
 		e.judge(subject{
 			labels: model.AlertLabels{Target: target.Name}, limits: limits,
 			judge: func(d *definition) *harm { return judgeWith(d.target, target) },

@@ -13,8 +13,8 @@ var targetDown = &definition{
 	name:     "PoolwatchTargetDown",
 	severity: model.SeverityWarning,
 	headline: "the source has gone silent",
-	when:     "A source has been silent for three of its intervals, and at least 3 s.",
-	do:       "Its pools are not being watched. Check that it is running, and that the dashboard can reach it.",
+	when:     "A source has been silent for three of its intervals, and at least 3 s; a database's view, for 10 s.",
+	do:       "It is not being watched. Check that it is running, and that the dashboard can reach it.",
 	target: func(t model.Target) *harm {
 		if !t.Down {
 			return nil

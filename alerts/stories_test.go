@@ -127,5 +127,9 @@ var sourceStories = []story{
 		}},
 
 	{name: "a target goes silent", lasts: time.Minute, target: func(t *model.Target) { t.Down = true }, fires: []string{"PoolwatchTargetDown"}},
+	{name: "a database cannot be read", lasts: time.Minute, fires: []string{"PoolwatchTargetDown"},
+		database: func(db *model.Database, sample *model.DatabaseSample) {
+			db.Failed, sample.End = sample.End, sample.End.Add(-time.Hour)
+		}},
 	{name: "a target misses one reading", lasts: time.Minute, target: func(t *model.Target) { t.Problem = "timeout" }, silent: "PoolwatchTargetDown"},
 }

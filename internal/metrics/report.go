@@ -40,7 +40,7 @@ func (r *Reports) Collect(out chan<- prometheus.Metric) {
 	collectFindings(e, report)
 	collectAdvice(e, report.Advice)
 	collectDatabases(e, report.Snapshot)
-	for _, t := range report.Targets {
+	for _, t := range report.Sources() {
 		e.value(TargetUp, oneIf(!t.Down), t.Name)
 	}
 	for _, a := range report.Alerts {

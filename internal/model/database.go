@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ServerKind is the kind of server behind a pool.
 type ServerKind string
@@ -48,6 +51,20 @@ const databaseSilence = 10 * time.Second
 func (d Database) Silent(now time.Time) bool {
 	sample, ok := d.Latest()
 	return !ok || now.Sub(sample.End) > databaseSilence
+}
+
+// asTarget describes the view as a target, which is down once it is silent and a look has failed.
+func (d Database) asTarget(now time.Time) Target {
+	return Target{Name: d.Name(), Problem: d.Problem, Down: d.Silent(now) && !d.Failed.IsZero()}
+}
+
+// Sources returns the targets, and the databases' views as targets.
+func (s Snapshot) Sources() []Target {
+	sources := slices.Clone(s.Targets)
+	for _, db := range s.Databases {
+		sources = append(sources, db.asTarget(s.Now))
+	}
+	return sources
 }
 
 // TightestLimit returns the limit with the greatest share in use, once that is
