@@ -132,13 +132,7 @@ func (c *capture) conclude(active []model.Finding, worse bool, report *model.Rep
 	if worse {
 		lead, rest = active, c.Findings
 	}
-	c.Findings = slices.Clone(lead)
-	for _, finding := range rest {
-		known := slices.ContainsFunc(c.Findings, func(f model.Finding) bool { return f.Cause == finding.Cause })
-		if !known && (finding.Cause != model.CauseUnexplained || len(c.Findings) == 0) {
-			c.Findings = append(c.Findings, finding)
-		}
-	}
+	c.Findings = withNewCauses(slices.Clone(lead), rest)
 	if len(c.Findings) > 0 {
 		c.Incident.Cause, c.Incident.Summary = c.Findings[0].Cause, c.Findings[0].Summary
 	}
@@ -152,6 +146,17 @@ func (c *capture) conclude(active []model.Finding, worse bool, report *model.Rep
 			c.Alerts = append(c.Alerts, alert)
 		}
 	}
+}
+
+// withNewCauses adds the findings whose cause is not yet there. An unexplained one is added only to none.
+func withNewCauses(findings, more []model.Finding) []model.Finding {
+	for _, finding := range more {
+		known := slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Cause == finding.Cause })
+		if !known && (finding.Cause != model.CauseUnexplained || len(findings) == 0) {
+			findings = append(findings, finding)
+		}
+	}
+	return findings
 }
 
 // takeFrames counts the frames that every instance has now reported, and stores them as the next part.

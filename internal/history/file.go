@@ -34,7 +34,8 @@ type incidentFile struct {
 	model.Recording
 }
 
-func encodeFile(r model.Recording) ([]byte, error) {
+// EncodeFile returns a recording as an incident file.
+func EncodeFile(r model.Recording) ([]byte, error) {
 	text, err := json.Marshal(incidentFile{fileHeader{fileFormat, fileVersion}, r})
 	return append(text, '\n'), err
 }

@@ -92,7 +92,7 @@ func (s *Store) Export(ctx context.Context, id string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encodeFile(*recording)
+	return EncodeFile(*recording)
 }
 
 // Keep makes a recording of a range of one of the report's pools, and returns its id.
@@ -121,14 +121,29 @@ func (s *Store) Keep(ctx context.Context, name string, report *model.Report, poo
 			return false, err
 		}
 		_, err := putPart(db, incident.ID, partMoment, model.Report{Snapshot: kept, Findings: findingsDuring(r, pool, report), Advice: adviceOn(pool, report)})
+		if err == nil {
+			err = s.checkRoomForRecordings(db)
+		}
 		return true, err
 	})
 }
 
+// checkRoomForRecordings keeps recordings, which never expire, from pushing out the rest of history.
+func (s *Store) checkRoomForRecordings(db session) error {
+	var recorded int64
+	if err := db.one("recorded bytes", nil, &recorded); err != nil || recorded <= s.options.MaxBytes/2 {
+		return err
+	}
+	return errors.New("recordings would take over half of history's size; keep a shorter range, delete one, or raise --history-max-size")
+}
+
+// findingsDuring returns one finding for each cause, and an unexplained one only if there is no other.
 func findingsDuring(r model.Range, key model.PoolKey, report *model.Report) []model.Finding {
-	return slices.DeleteFunc(slices.Clone(report.Findings), func(f model.Finding) bool {
+	during := slices.DeleteFunc(slices.Clone(report.Findings), func(f model.Finding) bool {
 		return f.PoolKey != key || f.Since.After(r.To) || f.Until.Or(r.To).Before(r.From)
 	})
+	named := slices.DeleteFunc(slices.Clone(during), func(f model.Finding) bool { return f.Cause == model.CauseUnexplained })
+	return withNewCauses(withNewCauses(nil, named), during)
 }
 
 // Choose makes an incident or a recording the evidence for its pool's advice, in place of any other, or no longer.

@@ -4,6 +4,9 @@ SELECT (SELECT user_version FROM pragma_user_version), (SELECT count(*) FROM sql
 -- name: used bytes
 SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size;
 
+-- name: recorded bytes
+SELECT coalesce(sum(length(report)), 0) FROM parts WHERE incident IN (SELECT id FROM incidents WHERE named);
+
 -- name: list series
 SELECT id, kind, service, pool, instance, database, facts,
     coalesce((SELECT min(at) FROM slots WHERE series = s.id AND tier = 0), 0),

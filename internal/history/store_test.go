@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -183,6 +184,30 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 	}
 	if err := s.Delete(t.Context(), id); err != nil || len(s.Incidents()) > 0 {
 		t.Errorf("deleting: %v, leaving %v", err, s.Incidents())
+	}
+}
+
+func TestARecordingHasEachNamedCauseOnce(t *testing.T) {
+	s, r := open(t, Options{}), between(140*time.Second, 155*time.Second)
+	report := rushed.Report(r)
+	named, unexplained := report.Findings[0], report.Findings[0]
+	unexplained.Cause = model.CauseUnexplained
+	report.Findings = []model.Finding{unexplained, named, unexplained, named}
+	id := must[string](t)(s.Keep(t.Context(), "sale", report, orders, r))
+	if got := must[*model.Recording](t)(s.Recording(t.Context(), id)).Report.Findings; len(got) != 1 || got[0].Cause != named.Cause {
+		t.Errorf("the findings are %+v", got)
+	}
+}
+
+func TestRecordingsMayTakeHalfOfTheSizeLimit(t *testing.T) {
+	s, r := open(t, Options{MaxBytes: 400_000}), between(0, time.Minute)
+	report := calm.Report(r)
+	var err error
+	for err == nil {
+		_, err = s.Keep(t.Context(), "load test", report, orders, r)
+	}
+	if !strings.Contains(err.Error(), "over half") || len(s.Incidents()) == 0 || s.Warning() != "" {
+		t.Errorf("after %d recordings: %v; %s", len(s.Incidents()), err, s.Warning())
 	}
 }
 
