@@ -138,7 +138,7 @@ func TestStatesFollowOneAnotherOnOnePage(t *testing.T) {
 	s.publish(&model.Report{})
 	expect("NO POOLS", "poolwatch serve --target")
 	s.publish(shop.Report(brief(rush.From)))
-	expect("OK", "no caller waits longer")
+	expect("OK", "at least 99% of callers wait less")
 	stale := shop.Report(brief(rush.From))
 	stale.Pools[0].Instances[0].Stale = true
 	s.publish(stale)

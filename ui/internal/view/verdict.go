@@ -42,13 +42,16 @@ func (p *Page) verdictOn(q *pool) verdict {
 		v.summary = "its source cannot tell whether callers are harmed"
 		v.link, v.linkText = p.link("/targets"), "What would tell more"
 	case q.state == model.StateOK:
-		v.summary = "no caller waits longer than the budget of " + model.SayDuration(q.WaitBudget)
+		v.summary = unharmed + " wait less than the budget of " + model.SayDuration(q.WaitBudget)
 		v.note = q.calm()
 	default:
 		v.summary, v.note = q.harm(), "The cause is not known yet."
 	}
 	return v
 }
+
+// unharmed is all that a green verdict knows.
+var unharmed = "at least " + model.SayShare(1-model.HarmShare) + " of callers"
 
 // fleetVerdict is the verdict on the worst pool. It is green only if nothing else is wrong either.
 func (p *Page) fleetVerdict() verdict {
@@ -78,7 +81,7 @@ func (p *Page) fleetVerdict() verdict {
 		}
 	}
 	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
-		v.subject, v.summary = fmt.Sprintf("All %s pools", model.SayNumber(len(p.pools))), "no caller waits longer than its budget"
+		v.subject, v.summary = fmt.Sprintf("All %s pools", model.SayNumber(len(p.pools))), unharmed+" wait less than their budget"
 		v.note = p.pools[0].String() + ": " + v.note
 	}
 	return v
