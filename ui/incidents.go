@@ -14,6 +14,11 @@ import (
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
+const (
+	fileRoute    = "GET /api/v1/incidents/{id}/file"
+	summaryRoute = "GET /api/v1/incidents/{id}/summary"
+)
+
 func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 	d.route(mux, "/incidents", func(_ *http.Request, p *view.Page) (templ.Component, error) { return view.Incidents(p), nil })
 	d.route(mux, "/incidents/{id}", func(r *http.Request, p *view.Page) (_ templ.Component, err error) {
@@ -22,8 +27,10 @@ func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 		}
 		return view.Incident(p), nil
 	})
-	mux.HandleFunc("GET /api/v1/incidents/{id}/file", d.serveIncidentFile)
-	mux.HandleFunc("GET /api/v1/incidents/{id}/summary", d.serveIncidentSummary)
+	mux.HandleFunc(fileRoute, func(w http.ResponseWriter, r *http.Request) {
+		serveFile(w, r, func() ([]byte, error) { return d.History.Export(r.Context(), r.PathValue("id")) })
+	})
+	mux.HandleFunc(summaryRoute, d.serveIncidentSummary)
 	mux.Handle("POST /recordings", d.serveForm(d.keepRecording))
 	mux.Handle("POST /incidents/{id}/evidence", d.serveForm(func(r *http.Request) (string, error) {
 		id := r.PathValue("id")
@@ -32,6 +39,22 @@ func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 	mux.Handle("POST /incidents/{id}/delete", d.serveForm(func(r *http.Request) (string, error) {
 		return "/incidents", d.History.Delete(r.Context(), r.PathValue("id"))
 	}))
+}
+
+func (d *dashboard) routeReplay(mux *http.ServeMux) {
+	route := func(pattern string, serve http.HandlerFunc) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if r.PathValue("id") != d.Replay.Incident.ID {
+				http.NotFound(w, r)
+				return
+			}
+			serve(w, r)
+		})
+	}
+	route(summaryRoute, func(w http.ResponseWriter, _ *http.Request) { serveSummary(w, d.Replay) })
+	if d.ReplayFile != nil {
+		route(fileRoute, func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, d.ReplayFile) })
+	}
 }
 
 func (d *dashboard) incidents() []model.Incident {
@@ -55,8 +78,8 @@ func (d *dashboard) keepRecording(r *http.Request) (string, error) {
 	return "/incidents/" + id, err
 }
 
-func (d *dashboard) serveIncidentFile(w http.ResponseWriter, r *http.Request) {
-	file, err := d.History.Export(r.Context(), r.PathValue("id"))
+func serveFile(w http.ResponseWriter, r *http.Request, export func() ([]byte, error)) {
+	file, err := export()
 	if err != nil {
 		failAPI(w, err)
 		return

@@ -170,7 +170,13 @@ func TestAnIncidentIsListedSummarisedAndReplayed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Replay: recording}))
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Replay: recording, ReplayFile: func() ([]byte, error) { return []byte("the file"), nil }}))
+	if _, file := s.get(t, "/api/v1"+path+"/file"); file != "the file" {
+		t.Errorf("the replay's file is %q", file)
+	}
+	if status, _ := s.get(t, "/api/v1/incidents/another/summary"); status != http.StatusNotFound {
+		t.Errorf("another incident's summary has status %d", status)
+	}
 	for path, want := range map[string]string{"/": "one row's lock", ordersPage: "cart.go:41", "/database": "IO:WalSync", "/sale": "balanced", "/advice": "12 permits"} {
 		if _, page := s.get(t, path); !strings.Contains(page, want) || !strings.Contains(page, "<title>EXHAUSTED") {
 			t.Errorf("the replay of %s does not show %q", path, want)

@@ -40,7 +40,7 @@ func New(options Options) http.Handler {
 	if d.History != nil {
 		d.routeIncidents(mux)
 	} else if d.Replay != nil {
-		mux.HandleFunc("GET /api/v1/incidents/{id}/summary", func(w http.ResponseWriter, _ *http.Request) { serveSummary(w, d.Replay) })
+		d.routeReplay(mux)
 	}
 	if d.Drills != nil {
 		d.routeDrills(mux)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/poolwatch/poolwatch/internal/advise"
+	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui"
 )
@@ -16,7 +17,8 @@ func Replay(ctx context.Context, recording *model.Recording, address string, log
 		return err
 	}
 	log.Info("the dashboard is listening", "address", listener.Addr().String(), "url", access{}.url(listener))
-	return serve(ctx, listener, access{}, ui.New(ui.Options{Replay: recording}), func() bool { return true }, log)
+	pages := ui.New(ui.Options{Replay: recording, ReplayFile: func() ([]byte, error) { return history.EncodeFile(*recording) }})
+	return serve(ctx, listener, access{}, pages, func() bool { return true }, log)
 }
 
 // AdviseOn works out the advice on a recording afresh, with what the operator knows.
