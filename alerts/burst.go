@@ -79,7 +79,7 @@ func (b burst) moments(p poolView, from time.Time, step time.Duration) []*moment
 			m = &moment{}
 			bySlot[slotOf(end)] = m
 		}
-		m.end, m.bad, m.instances = later(m.end, end), m.bad+bad, append(m.instances, in.Instance)
+		m.end, m.bad, m.instances = model.Later(m.end, end), m.bad+bad, append(m.instances, in.Instance)
 	}
 	if len(bySlot) == 0 {
 		return nil
@@ -125,11 +125,4 @@ func (r run) span() string {
 		return "at least " + model.SayDuration(r.until.Sub(r.since))
 	}
 	return model.SayDuration(r.until.Sub(r.since))
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

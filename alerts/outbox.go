@@ -154,7 +154,7 @@ func (n *notice) message(now time.Time) message {
 	// After a restart the alert is pending for as long again, and must not lapse meanwhile.
 	m.ends = now.Add(lease + min(n.fired.Sub(m.starts), time.Hour))
 	if m.resolved {
-		m.ends = later(n.ended, n.replayUntil)
+		m.ends = model.Later(n.ended, n.replayUntil)
 	}
 	if !n.replayUntil.IsZero() && !n.ended.IsZero() || m.replay {
 		m.alert.Annotations.Description += " It ended at " + n.ended.UTC().Format(time.TimeOnly) + " UTC, while Alertmanager could not be reached."

@@ -152,7 +152,7 @@ func (p poolView) heldUpByDials(in *model.InstanceWindow, i int) int64 {
 	if f.Opening.Max == 0 && f.DialWait.Count == 0 && f.Opened.Sum() == 0 {
 		return 0
 	}
-	if f.End.Sub(later(in.Started, in.Frames[0].Start())) <= startGrace {
+	if f.End.Sub(model.Later(in.Started, in.Frames[0].Start())) <= startGrace {
 		return 0
 	}
 	switch split := in.Facts.Has(model.FactWaitSplit); {

@@ -124,7 +124,7 @@ func (m *memory) take(w *model.PoolWindow, next Load, now time.Time) {
 	kept := m.load
 	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.Crowd >= kept.Crowd
 	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
-	if m.measured = later(m.measured, now); !kept.Peak || now.Sub(m.at) > peakKept || next.Peak && (greater || fuller) {
+	if m.measured = model.Later(m.measured, now); !kept.Peak || now.Sub(m.at) > peakKept || next.Peak && (greater || fuller) {
 		m.load, m.at, m.peak = next, now, model.PoolWindow{}
 		if next.Peak {
 			m.peak = busiestPart(*w)
@@ -151,11 +151,4 @@ func (l *Load) learn(other Load) {
 		l.Queue = other.Queue
 	}
 	l.Dial, l.SlowDial, l.Hold = cmp.Or(l.Dial, other.Dial), cmp.Or(l.SlowDial, other.SlowDial), cmp.Or(l.Hold, other.Hold)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -116,7 +116,7 @@ func (e *exam) hadSettled(climb model.PoolFrame, growth int64) bool {
 		lost = climb.Closed.Sum()
 	}
 	churning := before.Opened.Sum() >= growth/2 && before.Opened.Sum() > 1
-	age := climb.Start().Sub(later(e.Started, e.Frames[0].Start()))
+	age := climb.Start().Sub(model.Later(e.Started, e.Frames[0].Start()))
 	return age >= settledAge && lost < max(2, growth/2) && !churning && before.DialsFailed+climb.DialsFailed == 0
 }
 

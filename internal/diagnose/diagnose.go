@@ -92,7 +92,7 @@ func mergeInto(all []*suspicion, s *suspicion) []*suspicion {
 		return append(all, s)
 	}
 	certain := all[i].certain || s.certain
-	instances, through := slices.Concat(all[i].Instances, s.Instances), later(all[i].through, s.through)
+	instances, through := slices.Concat(all[i].Instances, s.Instances), model.Later(all[i].through, s.through)
 	if s.Since.Before(all[i].Since) {
 		all[i] = s
 	}
@@ -114,11 +114,4 @@ func nameInstances(s *suspicion, reporting int) {
 	default:
 		s.Evidence = append(s.Evidence, fmt.Sprintf("%d of %d instances have this trouble. The figures are for one.", n, reporting))
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -56,7 +56,7 @@ func (e *exam) serverStarved() bool {
 		return true
 	}
 	// The monitor backs off from a slow server, so its looks are few.
-	looks := model.Between(db.Samples, later(usual.until, e.pool.Now.Add(-usualSpan)), e.pool.Now)
+	looks := model.Between(db.Samples, model.Later(usual.until, e.pool.Now.Add(-usualSpan)), e.pool.Now)
 	slow := 0
 	for _, look := range looks {
 		if look.Took >= max(slowLook, scale(hold-usual.hold, explainShare)) {

@@ -67,7 +67,7 @@ func (t *Tracker) see(s *suspicion, now time.Time) {
 	if s.Cause == model.CauseUnexplained {
 		// The evidence for a cause ages out of the window while its harm goes on.
 		if i := slices.IndexFunc(open, isCause); i >= 0 {
-			open[i].lastSeen, open[i].through = now, later(open[i].through, s.through)
+			open[i].lastSeen, open[i].through = now, model.Later(open[i].through, s.through)
 			return
 		}
 	}
@@ -137,7 +137,7 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 
 func (t *Tracker) end(tr *tracked) {
 	f := tr.Finding
-	f.Until = model.Known(later(tr.through, f.Since))
+	f.Until = model.Known(model.Later(tr.through, f.Since))
 	// Findings of one episode stay together, root cause first.
 	i := 0
 	for i < len(t.ended) && t.ended[i].PoolKey == f.PoolKey && t.ended[i].Until.Or(f.Since).After(f.Since) && rootFirst(t.ended[i], f) < 0 {

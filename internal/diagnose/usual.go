@@ -54,7 +54,7 @@ func (e *exam) usualBefore(trouble time.Time) usual {
 			continue
 		}
 		calm.Span, attempts, released = calm.Span+f.Span, attempts+f.Attempts, released+f.Released
-		u.until = later(u.until, f.End)
+		u.until = model.Later(u.until, f.End)
 		if f.Hold.Count > 0 {
 			holds = append(holds, f.Hold.Mean())
 		}

@@ -158,3 +158,11 @@ func Resample[F Framed](instances [][]F, step time.Duration, merge func(Axis, []
 	sort.Slice(series, func(i, j int) bool { return series[i].When().End.Before(series[j].When().End) })
 	return series
 }
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
