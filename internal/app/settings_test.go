@@ -59,8 +59,8 @@ func TestSettingsReadTheSameHoweverTheyWereSaved(t *testing.T) {
 func TestWrongSettingsNameTheirLineAndNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"targets:\n  - url: http://a/\n    interval: 5\n":           `poolwatch.yml:3: interval "5" has no unit; write 5s`,
-		"pools:\n  - service: shop\n    instances: 2.7\n":           "poolwatch.yml:3: instances is a count",
-		"alerts: {dial_failures: 0.5}":                              "poolwatch.yml:1: dial_failures is a count",
+		"pools:\n  - service: shop\n    instances: 2.7\n":           `poolwatch.yml:3: instances "2.7" is not a count`,
+		"alerts: {dial_failures: '0.5'} # quoted":                   `poolwatch.yml:1: dial_failures "0.5" is not a count`,
 		"listen: :1\nTargets:\n  - http://a/\n":                     `poolwatch.yml:2: "Targets" is not a setting here`,
 		"targets:\n  - url: http://u:s3cret@a/\n    intervall: 5s":  `poolwatch.yml:3: "intervall" is not a setting here`,
 		"targets:\n  - http://a/\n  - ftp://u:s3cret@b/\n":          "poolwatch.yml:3: target 2: ftp://b/: a target's address starts with",

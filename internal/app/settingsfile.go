@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/prometheus/common/config"
-	prometheus "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
@@ -61,11 +57,8 @@ func parseSettings(text []byte, dir string) (settings Settings, err error) {
 	if err != nil || body == nil {
 		return Settings{}, err
 	}
-	if err := yaml.NodeToValue(body, &settings, yaml.Strict()); err != nil {
-		return Settings{}, err
-	}
-	if err := checkCounts(body); err != nil {
-		return Settings{}, err
+	if err := yaml.NodeToValue(body, &settings, yaml.Strict(), durations, counts[int](), counts[int64]()); err != nil {
+		return Settings{}, locateValue(err, body)
 	}
 	settings.findFilesIn(dir)
 	err = settings.check()
@@ -107,21 +100,6 @@ func checkAliases(body ast.Node) error {
 	return nil
 }
 
-// checkCounts refuses a fraction for a count, which the decoder would round down in silence.
-func checkCounts(body ast.Node) error {
-	for _, node := range ast.Filter(ast.FloatType, body) {
-		number, name := node.(*ast.FloatNode).Value, settingName(node)
-		if (name == "instances" || name == "dial_failures") && number != math.Trunc(number) {
-			return problemAt(node, "%s is a count; write a whole number", name)
-		}
-	}
-	return nil
-}
-
-func settingName(value ast.Node) string {
-	return value.GetPath()[strings.LastIndex(value.GetPath(), ".")+1:]
-}
-
 func problemAt(node ast.Node, format string, args ...any) error {
 	return &yaml.SyntaxError{Token: node.GetToken(), Message: fmt.Sprintf(format, args...)}
 }
@@ -140,9 +118,6 @@ func wordProblem(problem yaml.Error) string {
 		}
 		return name + " is not a setting here; names are in lower case, and docs/settings.md lists them"
 	case *yaml.TypeError:
-		if p.DstType.String() == "time.Duration" {
-			return "this duration has no unit; write it like 5s"
-		}
 		return cmp.Or(kindWords[p.DstType.Kind()], "a plain number") + " is expected here"
 	case *yaml.UnexpectedNodeTypeError:
 		if p.Expected == ast.SequenceType {
@@ -152,23 +127,6 @@ func wordProblem(problem yaml.Error) string {
 	default:
 		return problem.GetMessage()
 	}
-}
-
-// UnmarshalYAML reads a duration such as 250ms or 5s.
-func (d *Duration) UnmarshalYAML(node ast.Node) error {
-	text, name := node.GetToken().Value, settingName(node)
-	parsed, err := time.ParseDuration(text)
-	if long, notLong := prometheus.ParseDuration(text); notLong == nil { // such as 7d
-		parsed, err = time.Duration(long), nil
-	}
-	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
-		return problemAt(node, "%s %q has no unit; write %ss", name, text, text)
-	}
-	if err != nil || parsed < 0 {
-		return problemAt(node, "%s %q is not a duration; write it like 250ms, 5s or 30m", name, text)
-	}
-	*d = Duration(parsed)
-	return nil
 }
 
 // UnmarshalYAML reads a target, or just its URL.
