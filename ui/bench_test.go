@@ -7,11 +7,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/heapprofiler"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
 )
 
 // BenchmarkChangeToPage times a report's way into the browser's page.
@@ -93,39 +88,6 @@ func processorTime(tb testing.TB) time.Duration {
 		tb.Fatal(err)
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// BenchmarkPageLeftOpen reports how much the page grows with each update. An hour is -benchtime 7200x.
-func BenchmarkPageLeftOpen(b *testing.B) {
-	s := newSite(b, shop.Report(upTo(moment)))
-	page := openTab(b, s.url("/"))
-	page.visit(s.url("/"))
-	now := moment
-	update := func() {
-		now = now.Add(time.Second)
-		report := shop.Report(upTo(now))
-		report.Warnings = []string{now.String()}
-		s.publish(report)
-		page.awaitText("main", now.String())
-	}
-	heap := func() float64 {
-		if _, err := chromedp.Call(page.ctx, heapprofiler.CollectGarbage, cdp.Empty{}); err != nil {
-			b.Fatal(err)
-		}
-		usage, err := chromedp.Call(page.ctx, runtime.GetHeapUsage, cdp.Empty{})
-		if err != nil {
-			b.Fatal(err)
-		}
-		return usage.UsedSize + usage.EmbedderHeapUsedSize
-	}
-	for range 20 { // until the scripts are compiled
-		update()
-	}
-	before := heap()
-	for b.Loop() {
-		update()
-	}
-	b.ReportMetric((heap()-before)/float64(b.N), "grown-B/op")
 }
 
 func BenchmarkRender(b *testing.B) {
