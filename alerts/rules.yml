@@ -223,7 +223,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }}: the source has gone silent"
           description: The dashboard's Targets page has the error.
-          advice: Its pools are not being watched. Check that it is running, and that the dashboard can reach it.
+          advice: It is not being watched. Check that it is running, and that the dashboard can reach it.
           dashboard_url: http://127.0.0.1:9470/targets
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolwatchtargetdown"
       - alert: PoolwatchWatchdog
