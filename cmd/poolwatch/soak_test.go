@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"io/fs"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -23,6 +24,8 @@ import (
 type soak struct {
 	*dashboard
 	drills int
+	// calmMiB is the least resident memory of the latest round: its sales take four times that.
+	calmMiB float64
 }
 
 // perform starts a run from the Drills page, and waits for its end.
@@ -35,6 +38,7 @@ func (s *soak) perform(name string, meanwhile func()) {
 	time.Sleep(time.Second)
 	meanwhile()
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(time.Second) {
+		s.calmMiB = min(s.calmMiB, s.usage().mib)
 		if _, page := s.get("/drills"); strings.Contains(page, "finished") {
 			return
 		} else if time.Now().After(deadline) {
@@ -57,6 +61,7 @@ func (s *soak) killSessions() {
 }
 
 func (s *soak) round() {
+	s.calmMiB = math.Inf(1)
 	s.perform("sale_ungated", s.killSessions)
 	s.perform("sale_gated", func() {})
 	s.perform("sale_queued", func() {})
@@ -113,7 +118,7 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	for time.Now().Before(end) {
 		s.round()
 		u := s.usage()
-		memory, goroutines, descriptors = append(memory, u.mib), append(goroutines, u.goroutines), append(descriptors, u.files)
+		memory, goroutines, descriptors = append(memory, s.calmMiB), append(goroutines, u.goroutines), append(descriptors, u.files)
 		disk = append(disk, mibIn(data)+mibIn(servers))
 	}
 	if err := s.end(os.Interrupt); err != nil {
