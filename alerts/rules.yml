@@ -222,7 +222,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.target }}: the source has gone silent"
-          description: The dashboard's Targets page has the error.
+          description: The dashboard's Targets or Database page has the error.
           advice: It is not being watched. Check that it is running, and that the dashboard can reach it.
           dashboard_url: http://127.0.0.1:9470/targets
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolwatchtargetdown"

@@ -21,7 +21,7 @@ var targetDown = &definition{
 		}
 		return &harm{description: cmp.Or(t.Problem, "It does not answer.")}
 	},
-	ruleSays: `The dashboard's Targets page has the error.`,
+	ruleSays: `The dashboard's Targets or Database page has the error.`,
 	rule: func(q query) string {
 		return q.max(metrics.TargetUp) + " == 0"
 	},
