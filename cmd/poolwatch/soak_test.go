@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"math"
 	"net/http"
@@ -18,6 +19,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/poolwatch/poolwatch/internal/rehearse"
+)
+
+const (
+	// historyLimit is the least allowed. It is reached after some 23 minutes, so history is judged apart.
+	historyLimit = 16_000_000
+	// In roundsPastLimit, history that was not cut back would overshoot by twice mostOvershoot.
+	roundsPastLimit, mostOvershoot = 6, 2_000_000
 )
 
 // soak is a demo that a visitor keeps busy.
@@ -103,7 +111,7 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 
 	s := &soak{}
 	start := func() {
-		s.dashboard = startDashboard(t, "demo", "--data", data, "--history-max-size", "16MB")
+		s.dashboard = startDashboard(t, "demo", "--data", data, "--history-max-size", fmt.Sprint(historyLimit))
 		s.await("/api/v1/pools", `"pool":"orders"`)
 	}
 	for range 2 {
@@ -115,11 +123,21 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	start()
 	s.await("/api/v1/incidents", `"cause":"lock_contention"`)
 	var memory, goroutines, descriptors, disk []float64
-	for time.Now().Before(end) {
+	var pastLimit []int64
+	for time.Now().Before(end) || len(pastLimit) <= roundsPastLimit {
+		if time.Since(end) > 10*time.Minute {
+			t.Fatal("history does not reach its limit")
+		}
 		s.round()
 		u := s.usage()
 		memory, goroutines, descriptors = append(memory, s.calmMiB), append(goroutines, u.goroutines), append(descriptors, u.files)
-		disk = append(disk, mibIn(data)+mibIn(servers))
+		disk = append(disk, mibIn(servers))
+		if file, err := os.Stat(filepath.Join(data, "history.db")); err != nil {
+			t.Fatal(err)
+		} else if file.Size() >= historyLimit {
+			pastLimit = append(pastLimit, file.Size())
+		}
+		t.Logf("history and its log: %.1f MiB", mibIn(data))
 	}
 	if err := s.end(os.Interrupt); err != nil {
 		t.Error(err)
@@ -129,7 +147,10 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	requireLevel(t, "MiB of memory", memory, 0.10)
 	requireLevel(t, "goroutines", goroutines, 0.03)
 	requireLevel(t, "descriptors", descriptors, 0.03)
-	requireLevel(t, "MiB on disk", disk, 0.03)
+	requireLevel(t, "MiB in the servers' files", disk, 0.03)
+	if t.Log("bytes of history since it reached its limit:", pastLimit); slices.Max(pastLimit) > historyLimit+mostOvershoot {
+		t.Error("history goes on growing")
+	}
 }
 
 // requireLevel fails if the last third's median is above the middle third's by more than a share of it.
