@@ -73,7 +73,7 @@ func extent(w model.PoolWindow) model.Range {
 	for _, in := range w.Instances {
 		if latest, ok := in.Latest(); ok {
 			r.From = slices.MinFunc([]time.Time{r.From, in.Frames[0].Start()}, time.Time.Compare)
-			r.To = slices.MaxFunc([]time.Time{r.To, latest.End}, time.Time.Compare)
+			r.To = model.Later(r.To, latest.End)
 		}
 	}
 	return r
