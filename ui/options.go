@@ -17,8 +17,8 @@ type Options struct {
 	History    History
 	// Replay, if set, is the one recording that the dashboard shows, in place of Reports.
 	Replay *model.Recording
-	// ReplayFile returns Replay as an incident file.
-	ReplayFile func() ([]byte, error)
+	// ReplayFile is Replay as an incident file.
+	ReplayFile []byte
 	// Grafana holds NAME.json files at its root, served at /grafana/NAME.json.
 	Grafana fs.FS
 	// Prefix is the path under which browsers reach the handler, such as "/poolwatch".

@@ -170,7 +170,7 @@ func TestAnIncidentIsListedSummarisedAndReplayed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Replay: recording, ReplayFile: func() ([]byte, error) { return []byte("the file"), nil }}))
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Replay: recording, ReplayFile: []byte("the file")}))
 	if _, file := s.get(t, "/api/v1"+path+"/file"); file != "the file" {
 		t.Errorf("the replay's file is %q", file)
 	}

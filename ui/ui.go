@@ -39,8 +39,9 @@ func New(options Options) http.Handler {
 	d.routeRunbooks(mux)
 	if d.History != nil {
 		d.routeIncidents(mux)
+		routeDownloads(mux, d.History)
 	} else if d.Replay != nil {
-		d.routeReplay(mux)
+		routeDownloads(mux, replayed{d.Replay, d.ReplayFile})
 	}
 	if d.Drills != nil {
 		d.routeDrills(mux)

@@ -12,12 +12,16 @@ import (
 
 // Replay serves the dashboard over one recording until ctx ends. It reads no target and writes nothing.
 func Replay(ctx context.Context, recording *model.Recording, address string, log *slog.Logger) error {
+	file, err := history.EncodeFile(*recording)
+	if err != nil {
+		return err
+	}
 	listener, err := listen(address)
 	if err != nil {
 		return err
 	}
 	log.Info("the dashboard is listening", "address", listener.Addr().String(), "url", access{}.url(listener))
-	pages := ui.New(ui.Options{Replay: recording, ReplayFile: func() ([]byte, error) { return history.EncodeFile(*recording) }})
+	pages := ui.New(ui.Options{Replay: recording, ReplayFile: file})
 	return serve(ctx, listener, access{}, pages, func() bool { return true }, log)
 }
 

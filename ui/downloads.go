@@ -1,0 +1,70 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/ui/internal/view"
+)
+
+// recordings is the part of History that a replay has too.
+type recordings interface {
+	Recording(ctx context.Context, id string) (*model.Recording, error)
+	Export(ctx context.Context, id string) ([]byte, error)
+}
+
+// routeDownloads serves each recording as an incident file and as a summary.
+func routeDownloads(mux *http.ServeMux, from recordings) {
+	mux.HandleFunc("GET /api/v1/incidents/{id}/file", func(w http.ResponseWriter, r *http.Request) {
+		file, err := from.Export(r.Context(), r.PathValue("id"))
+		if err != nil {
+			failAPI(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": "incident-" + r.PathValue("id") + ".json"}))
+		_, _ = w.Write(file) // A client that has gone needs no answer.
+	})
+	mux.HandleFunc("GET /api/v1/incidents/{id}/summary", func(w http.ResponseWriter, r *http.Request) {
+		recording, err := from.Recording(r.Context(), r.PathValue("id"))
+		if err != nil {
+			failAPI(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
+		_, _ = io.WriteString(w, view.Summary(*recording))
+	})
+}
+
+func failAPI(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if errors.Is(err, fs.ErrNotExist) {
+		status = http.StatusNotFound
+	}
+	http.Error(w, err.Error(), status)
+}
+
+// replayed is the one recording of a replay.
+type replayed struct {
+	recording *model.Recording
+	file      []byte
+}
+
+func (r replayed) Recording(_ context.Context, id string) (*model.Recording, error) {
+	return r.recording, r.check(id)
+}
+
+func (r replayed) Export(_ context.Context, id string) ([]byte, error) { return r.file, r.check(id) }
+
+func (r replayed) check(id string) error {
+	if id != r.recording.Incident.ID {
+		return fmt.Errorf("this replay is of another incident: %w", fs.ErrNotExist)
+	}
+	return nil
+}
