@@ -45,9 +45,9 @@ func BenchmarkPageLeftOpen(b *testing.B) {
 			s.publish(report)
 			send()
 			// The expression never changes, or each would be compiled and kept.
-			for page.eval(`document.querySelector("main").textContent.match(/update-\d+/)`) != report.Warnings[0] {
-				time.Sleep(5 * time.Millisecond)
-			}
+			localtest.Eventually(b, report.Warnings[0], func() bool {
+				return page.eval(`document.querySelector("main").textContent.match(/update-\d+/)`) == report.Warnings[0]
+			})
 		}
 		return page.heap()
 	}
