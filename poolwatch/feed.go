@@ -1,6 +1,7 @@
 package poolwatch
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -8,13 +9,18 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// pageTicks bounds one answer to half a minute of frames.
-const pageTicks = 120
+const (
+	// pageTicks bounds one answer to half a minute of frames.
+	pageTicks = 120
+	// listTicks is how often a reader gets the list of connections while none opens
+	// or closes. It is most of an answer, and only its counts of uses change.
+	listTicks = 8
+)
 
 // feed returns the news after cursor.
 func (w *Watcher) feed(cursor string) model.Feed {
 	m, latest := w.current()
-	from := w.resumeAt(cursor, latest)
+	from, resumed := w.resumeAt(cursor, latest)
 	to := min(latest, from+pageTicks)
 	feed := model.Feed{
 		Version: model.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance,
@@ -23,9 +29,11 @@ func (w *Watcher) feed(cursor string) model.Feed {
 	}
 	for _, pool := range m.pools {
 		frames, events := pool.journal.read(from, to)
-		feed.Pools = append(feed.Pools, model.PoolFeed{
-			PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events,
-		})
+		news := model.PoolFeed{PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events}
+		if resumed && from/listTicks == latest/listTicks && len(news.Conns) > 0 && !slices.ContainsFunc(frames, churned) {
+			news.Conns, news.SameConns = nil, true
+		}
+		feed.Pools = append(feed.Pools, news)
 	}
 	for _, gate := range m.gates {
 		frames, events := gate.journal.read(from, to)
@@ -39,14 +47,16 @@ func (w *Watcher) feed(cursor string) model.Feed {
 	return feed
 }
 
+func churned(f model.PoolFrame) bool { return f.Opened.Sum()+f.Closed.Sum() > 0 }
+
 // resumeAt returns the last cut that the cursor's owner has seen, or the one
-// before the oldest that is kept.
-func (w *Watcher) resumeAt(cursor string, latest uint64) uint64 {
+// before the oldest that is kept. resumed is false for a new reader.
+func (w *Watcher) resumeAt(cursor string, latest uint64) (from uint64, resumed bool) {
 	oldest := latest - min(latest, uint64(keptFrames))
 	digits, ours := strings.CutPrefix(cursor, w.run+"-")
 	seen, err := strconv.ParseUint(digits, 10, 64)
 	if !ours || err != nil || seen > latest {
-		return oldest
+		return oldest, false
 	}
-	return max(seen, oldest)
+	return max(seen, oldest), true
 }

@@ -3,8 +3,10 @@ package poolwatch_test
 import (
 	"net/http"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,10 +21,12 @@ type scriptedPool struct {
 	cuts   int64
 	times  model.Histogram
 	events int
+	// opens is what the next frame counts.
+	opens atomic.Int64
 }
 
 func (p *scriptedPool) Status() model.PoolStatus {
-	return model.PoolStatus{Name: "orders", Driver: model.DriverOther, Facts: model.AllFacts}
+	return model.PoolStatus{Name: "orders", Driver: model.DriverOther, Facts: model.AllFacts, Conns: []model.Conn{{ID: 1}}}
 }
 
 func (p *scriptedPool) Cut(period model.Period) (model.PoolFrame, []model.Event) {
@@ -33,7 +37,9 @@ func (p *scriptedPool) Cut(period model.Period) (model.PoolFrame, []model.Event)
 	}
 	s := p.times.Sketch
 	codes := model.ErrorCounts{{Code: model.ErrorCode(strconv.FormatInt(p.cuts, 10)), Count: 1}}
-	return model.PoolFrame{Attempts: p.cuts, Errors: codes, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}, events
+	f := model.PoolFrame{Attempts: p.cuts, Errors: codes, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}
+	f.Opened[model.OpenRefill] = p.opens.Swap(0)
+	return f, events
 }
 
 func watchScripted(t *testing.T, pool *scriptedPool) *poolwatch.Watcher {
@@ -87,6 +93,30 @@ func TestAnUnusableCursorGetsTheOldestFrameKept(t *testing.T) {
 			if first := feed.Pools[0].Frames[0]; time.Since(first.Start()) != 5*time.Minute || !feed.More {
 				t.Errorf("cursor %q: the first frame is %s old", cursor, time.Since(first.Start()))
 			}
+		}
+	})
+}
+
+func TestConnectionsAreListedAtFirstOnAChangeAndEveryTwoSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := &scriptedPool{}
+		w := watchScripted(t, pool)
+		var listed []int
+		var feed model.Feed
+		for frame := 1; frame <= 17; frame++ {
+			if frame == 5 {
+				pool.opens.Store(1)
+			}
+			pass(model.FrameLength)
+			feed = watchtest.Feed(t, w, feed.Cursor)
+			if news := feed.Pools[0]; news.SameConns == (len(news.Conns) > 0) {
+				t.Fatalf("frame %d: sameConns is %v beside %v", frame, news.SameConns, news.Conns)
+			} else if !news.SameConns {
+				listed = append(listed, frame)
+			}
+		}
+		if want := []int{1, 5, 8, 16}; !slices.Equal(listed, want) {
+			t.Errorf("listed with frames %v, want %v", listed, want)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -100,6 +101,7 @@ func writeJSON[T any](rw http.ResponseWriter, v T) {
 		return
 	}
 	rw.Header().Set("Content-Type", "application/json")
+	rw.Header().Set("Content-Length", strconv.Itoa(len(body))) // or a long answer takes several writes and reads
 	rw.Header().Set("Cache-Control", "no-store")
 	_, _ = rw.Write(body) // a reader that went away asks again with the same cursor
 }

@@ -19,6 +19,8 @@ type process struct {
 	started          time.Time
 	skew             time.Duration
 	frame            model.PoolFrame
+	conns            []model.Conn
+	sameConns        bool
 }
 
 func (p process) report(f *fleet.Fleet, now time.Time) {
@@ -26,7 +28,9 @@ func (p process) report(f *fleet.Fleet, now time.Time) {
 	frame.Period = model.Period{End: now.Add(p.skew), Span: model.FrameLength}
 	f.Ingest(p.target, model.Reading{Kind: model.TargetFeed, Feeds: []model.Feed{{
 		Service: "shop", Instance: p.instance, Started: p.started, Now: now.Add(p.skew),
-		Pools: []model.PoolFeed{{PoolStatus: model.PoolStatus{Name: "orders", Facts: model.AllFacts}, Frames: []model.PoolFrame{frame}}},
+		Pools: []model.PoolFeed{{
+			PoolStatus: model.PoolStatus{Name: "orders", Facts: model.AllFacts, Conns: p.conns}, SameConns: p.sameConns, Frames: []model.PoolFrame{frame},
+		}},
 	}}}, now)
 }
 
@@ -78,6 +82,22 @@ func TestCorrectsASkewedClock(t *testing.T) {
 	process{target: "a", instance: "1", started: epoch, skew: -7 * time.Minute}.report(f, tick(1))
 	if end := f.Snapshot(tick(1)).Pools[0].Instances[0].Frames[0].End; !end.Equal(tick(1)) {
 		t.Errorf("frame ends at %s, want %s", end, tick(1))
+	}
+}
+
+func TestConnectionsStayListedWhileTheFeedSaysTheyAreTheSame(t *testing.T) {
+	f, p := following("a"), process{target: "a", instance: "1", started: epoch, skew: time.Hour}
+	p.conns = []model.Conn{{ID: 7, Opened: epoch.Add(p.skew)}}
+	p.report(f, tick(1))
+	p.conns, p.sameConns = nil, true
+	p.report(f, tick(2))
+	if in := f.Snapshot(tick(2)).Pools[0].Instances[0]; len(in.Conns) != 1 || !in.Conns[0].Opened.Equal(epoch) || in.SameConns {
+		t.Errorf("connections %v, sameConns %v", in.Conns, in.SameConns)
+	}
+	p.sameConns = false
+	p.report(f, tick(3))
+	if conns := f.Snapshot(tick(3)).Pools[0].Instances[0].Conns; len(conns) != 0 {
+		t.Errorf("%v outlived an empty list", conns)
 	}
 }
 

@@ -78,6 +78,9 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 		news.Frames = extend(keep, past.Frames, news.Frames, func(f *model.PoolFrame) *model.Period { return &f.Period })
 		news.Events = keep.events(past.Events, news.Events, now)
 		keep.status(&news.PoolStatus)
+		if news.SameConns {
+			news.Conns, news.SameConns = past.Conns, false
+		}
 		pools[news.Name] = news
 	}
 	gates := make(map[string]model.GateFeed, len(feed.Gates))

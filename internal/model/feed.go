@@ -53,9 +53,11 @@ type Label struct {
 // PoolFeed is one pool's status, with frames and events oldest first.
 type PoolFeed struct {
 	PoolStatus
-	Totals PoolTotals  `json:"totals"`
-	Frames []PoolFrame `json:"frames,omitempty"`
-	Events []Event     `json:"events,omitempty"`
+	// SameConns is set, and Conns left out, when the list in an earlier answer still holds.
+	SameConns bool        `json:"sameConns,omitempty"`
+	Totals    PoolTotals  `json:"totals"`
+	Frames    []PoolFrame `json:"frames,omitempty"`
+	Events    []Event     `json:"events,omitempty"`
 }
 
 // GateFeed is one gate's status, with frames and events oldest first.

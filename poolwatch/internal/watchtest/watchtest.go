@@ -79,6 +79,9 @@ func Now(tb testing.TB, w *poolwatch.Watcher) Pool {
 		feed = Feed(tb, w, feed.Cursor)
 		page := feed.Pools[0]
 		page.Frames, page.Events = slices.Concat(all.Frames, page.Frames), slices.Concat(all.Events, page.Events)
+		if page.SameConns {
+			page.Conns = all.Conns
+		}
 		all = page
 	}
 	return Pool{all, model.MergePoolFrames(model.OverTime, all.Frames)}
