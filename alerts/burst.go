@@ -47,7 +47,7 @@ func (b burst) find(p poolView, describe func(run) string) *harm {
 		step = max(step, p.Instances[i].Resolution)
 	}
 	slack := max(b.gap, step)
-	from := p.Now.Add(-p.lookback - b.least - slack)
+	from := p.Now.Add(-p.lookback() - b.least - slack)
 	runs := b.runs(b.moments(p, from, step), step, slack)
 	if len(runs) > 0 {
 		runs[0].clipped = !runs[0].since.After(from)

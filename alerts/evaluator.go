@@ -90,11 +90,11 @@ func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.Pool
 	for _, w := range pools {
 		w.Now = e.now
 		view := poolView{PoolWindow: w, limits: e.opts.For(w.Service, w.Pool), findings: findings[w.PoolKey]}
-		if searched := e.calmAt[w.PoolKey]; e.now.Sub(searched) < calmFor {
-			view.lookback, calmAt[w.PoolKey] = min(calmFor, view.limits.KeepFiring), searched
-		} else {
-			view.lookback, calmAt[w.PoolKey] = view.limits.KeepFiring, e.now
+		searched := e.calmAt[w.PoolKey]
+		if view.calm = e.now.Sub(searched) < calmFor; !view.calm {
+			searched = e.now
 		}
+		calmAt[w.PoolKey] = searched
 		e.judge(subject{
 			labels: model.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
 			judge: func(d *definition) *harm {

@@ -177,6 +177,9 @@ var poolChurnHigh = &definition{
 	do:       "See why they close: raise the idle floor if as idle, lengthen deadlines if as cancelled.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
+		if p.calm {
+			return nil // A count over a minute can wait for the next search.
+		}
 		var replaced, size int64
 		var instances []string
 		for n := range p.Instances {

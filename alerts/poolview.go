@@ -3,7 +3,6 @@ package alerts
 import (
 	"iter"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -14,8 +13,16 @@ type poolView struct {
 	model.PoolWindow
 	limits   Thresholds
 	findings []model.Finding
-	// lookback is how long ago a burst may have ended and still be found.
-	lookback time.Duration
+	// calm is set if its whole past was searched within calmFor, and nothing has been found since.
+	calm bool
+}
+
+// lookback is how long ago a burst may have ended and still be found.
+func (p poolView) lookback() time.Duration {
+	if p.calm {
+		return min(calmFor, p.limits.KeepFiring)
+	}
+	return p.limits.KeepFiring
 }
 
 // framesAfter yields each instance with the index of each of its frames that
@@ -24,7 +31,11 @@ func (p poolView) framesAfter(from time.Time) iter.Seq2[*model.InstanceWindow, i
 	return func(yield func(*model.InstanceWindow, int) bool) {
 		for n := range p.Instances {
 			in := &p.Instances[n]
-			first := sort.Search(len(in.Frames), func(i int) bool { return in.Frames[i].End.After(from) })
+			// From the end: a search would touch frames that are not wanted, and not in the cache.
+			first := len(in.Frames)
+			for first > 0 && in.Frames[first-1].End.After(from) {
+				first--
+			}
 			for i := first; i < len(in.Frames); i++ {
 				if !yield(in, i) {
 					return

@@ -18,7 +18,8 @@ const (
 // idleChurn: under steady traffic, connections are closed as idle and dialled again at once.
 func idleChurn(e *exam) *suspicion {
 	frames := e.Recent(churnParts * max(churnPart, e.Resolution))
-	if len(frames) < churnParts {
+	redials := e.lately.Rate(min(e.lately.Closed[model.CloseIdle], e.lately.Opened.Sum()))
+	if len(frames) < churnParts || redials < churnRate {
 		return nil
 	}
 	for i := range churnParts {
@@ -26,10 +27,6 @@ func idleChurn(e *exam) *suspicion {
 		if min(part.Closed[model.CloseIdle], part.Opened.Sum()) == 0 {
 			return nil
 		}
-	}
-	redials := e.lately.Rate(min(e.lately.Closed[model.CloseIdle], e.lately.Opened.Sum()))
-	if redials < churnRate {
-		return nil
 	}
 	floor := "The pool keeps fewer idle connections than the traffic needs."
 	if n, known := e.Settings.MinIdle.Get(); known {

@@ -15,6 +15,9 @@ const (
 
 // lifetimeWave: connections that were opened together retired together.
 func lifetimeWave(e *exam) *suspicion {
+	if e.coarse() || e.lately.Closed[model.CloseLifetime] < 2 {
+		return nil
+	}
 	for i := range e.recent {
 		if e.recent[i].Closed[model.CloseLifetime] == 0 {
 			continue
@@ -23,7 +26,7 @@ func lifetimeWave(e *exam) *suspicion {
 		wave := merge(model.Between(e.recent, start, start.Add(max(waveSpan, e.recent[i].Span))))
 		retired, had := wave.Closed[model.CloseLifetime], wave.Total.Max
 		dipped := float64(wave.Total.Min) <= (1-waveShare)*float64(had)
-		if e.coarse() || retired < 2 || float64(retired) < waveShare*float64(had) || !dipped {
+		if retired < 2 || float64(retired) < waveShare*float64(had) || !dipped {
 			continue
 		}
 		// Unless callers felt the dials, it is only a dip on a chart.

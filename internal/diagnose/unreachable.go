@@ -16,7 +16,6 @@ const (
 
 // unreachable: dials fail or hang, and none succeeds.
 func unreachable(e *exam) *suspicion {
-	newest := merge(e.Recent(max(time.Second, e.Resolution)))
 	failed := min(e.lately.DialsFailed, e.lately.Errors.Of(model.CodeNetwork)+e.lately.Errors.Of(model.CodeDialTimeout)+e.lately.Errors.Of(codeCannotConnectNow))
 	f := model.Finding{
 		Cause: model.CauseUnreachable, Blame: e.Endpoint.Address,
@@ -24,7 +23,7 @@ func unreachable(e *exam) *suspicion {
 		Avoid: "Changing pool settings: none of them brings the server back.",
 	}
 	switch {
-	case failed >= 2 && newest.Opened.Sum() == 0:
+	case failed >= 2 && merge(e.Recent(max(time.Second, e.Resolution))).Opened.Sum() == 0:
 		f.Since = e.firstRecent(func(f model.PoolFrame) bool { return f.DialsFailed > 0 })
 		f.Summary = fmt.Sprintf("dials fail, and %d of %s connections are left", e.last.Total.Last, model.SayNumber(e.size()))
 		f.Evidence = []string{fmt.Sprintf("%s failed in %s, and none has succeeded in the last second.", model.SayCount(failed, "dial"), say(e.lately.Span))}

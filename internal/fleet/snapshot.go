@@ -38,16 +38,20 @@ func (in *instance) presence(now time.Time) model.Presence {
 }
 
 func poolWindows(instances []*instance, now time.Time) []model.PoolWindow {
-	byPool := map[model.PoolKey][]model.InstanceWindow{}
+	byPool := map[model.PoolKey][]*instance{}
 	for _, in := range instances {
-		for name, pool := range in.pools {
+		for name := range in.pools {
 			key := model.PoolKey{Service: in.service, Pool: name}
-			byPool[key] = append(byPool[key], model.InstanceWindow{Presence: in.presence(now), PoolFeed: pool, Gates: in.gatesOf(name)})
+			byPool[key] = append(byPool[key], in)
 		}
 	}
 	windows := make([]model.PoolWindow, 0, len(byPool))
 	for _, key := range slices.SortedFunc(maps.Keys(byPool), comparePools) {
-		windows = append(windows, model.PoolWindow{PoolKey: key, Now: now, WaitBudget: model.DefaultWaitBudget, Instances: byPool[key]})
+		members := make([]model.InstanceWindow, len(byPool[key]))
+		for i, in := range byPool[key] {
+			members[i] = model.InstanceWindow{Presence: in.presence(now), PoolFeed: in.pools[key.Pool], Gates: in.gatesOf(key.Pool)}
+		}
+		windows = append(windows, model.PoolWindow{PoolKey: key, Now: now, WaitBudget: model.DefaultWaitBudget, Instances: members})
 	}
 	return windows
 }

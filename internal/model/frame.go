@@ -129,8 +129,16 @@ func (m merging) spell(d *time.Duration, next time.Duration) {
 
 // mergeSketch merges the sketch that pick finds in each frame.
 func mergeSketch[F any](frames []F, pick func(*F) Sketch) Sketch {
+	// Dials and unfinished waits are rare, so half of a calm pool's sketches are empty.
+	first := 0
+	for first < len(frames) && pick(&frames[first]).Count == 0 {
+		first++
+	}
+	if first == len(frames) {
+		return Sketch{}
+	}
 	var h Histogram
-	for i := range frames {
+	for i := first; i < len(frames); i++ {
 		h.Merge(pick(&frames[i]))
 	}
 	return h.Sketch()

@@ -44,13 +44,6 @@ func (m Maybe[T]) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads null as unknown.
 func (m *Maybe[T]) UnmarshalJSON(data []byte) error {
-	var v *T
-	if err := json.Unmarshal(data, &v); err != nil {
-		return err
-	}
-	*m = Maybe[T]{}
-	if v != nil {
-		*m = Known(*v)
-	}
-	return nil
+	*m = Maybe[T]{known: string(data) != "null"}
+	return json.Unmarshal(data, &m.value)
 }
