@@ -58,11 +58,12 @@ func serveFleet(b *testing.B, pools int) string {
 }
 
 // BenchmarkFleet runs two dashboards side by side, on 50 pools and on 500, and
-// measures their last minute of seven. With -short that is the last 20 s of 140.
+// measures their last minute of seven; with -short, of three. Less than a minute
+// would catch or miss the packing of history by chance.
 func BenchmarkFleet(b *testing.B) {
 	settle, measure := 6*time.Minute, time.Minute
 	if testing.Short() {
-		settle, measure = settle/3, measure/3
+		settle /= 3
 	}
 	small := startDashboard(b, "serve", "--data", b.TempDir(), "--config", serveFleet(b, 50))
 	large := startDashboard(b, "serve", "--data", b.TempDir(), "--config", serveFleet(b, 500))
