@@ -29,10 +29,21 @@ local function raise(name, value)
   end
 end
 
+-- delete drops acknowledged entries. XDEL searches for each, which would be a
+-- quarter of Redis's work, so a batch at the front of the queue is cut off whole.
+local function delete(ids)
+  local last, cut = ids[#ids], 0
+  -- Entries are handed out in order, so any other that is older is pending.
+  if #redis.call('XPENDING', queue, group, '-', last, 1) == 0 then
+    cut = redis.call('XTRIM', queue, 'MINID', last)
+  end
+  return cut + redis.call('XDEL', queue, unpack(ids, cut == #ids - 1 and #ids or 1))
+end
+
 -- remove takes entries off the queue, and returns how many were still on it.
 local function remove(ids)
   redis.call('XACK', queue, group, unpack(ids))
-  local removed = redis.call('XDEL', queue, unpack(ids))
+  local removed = delete(ids)
 
   local next_ticket = redis.call('HGET', state, 'ticket') + 1
   local oldest = redis.call('XRANGE', queue, '-', '+', 'COUNT', 1)[1]
