@@ -1,8 +1,6 @@
 package chart
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,23 +10,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/palette"
 )
-
-const (
-	// maxLives bounds the bars drawn; the latest are kept.
-	maxLives = 1500
-	// longHold is how long a connection must have been held for its bar to show it.
-	longHold = time.Second
-)
-
-// life is one connection, from its dial to its close or to now.
-type life struct {
-	id                   uint64
-	dialled, opened, end time.Time
-	// held is when its present holder took it; zero if it has none, or not for long.
-	held   time.Time
-	ending Key
-	about  string
-}
 
 var (
 	dialling  = Key{Name: "dialling", Color: palette.Dial, Shape: Area}
@@ -62,7 +43,7 @@ func Lifelines(in model.InstanceWindow, axis Axis) Chart {
 			}
 		}
 		add(l.ending, l.opened, l.end)
-		add(heldLong, l.held, l.end)
+		add(heldLong, l.held, l.seenHeld)
 		add(dialling, l.dialled, l.opened)
 	}
 	custom := charts.NewCustom()
@@ -92,50 +73,4 @@ func lifelineKeys() []Key {
 
 func closedKey(reason model.CloseReason) Key {
 	return Key{Name: closedName(reason), Color: palette.Close(reason), Shape: Area}
-}
-
-// livesOf returns the connections that lived during r, by the time that they opened.
-func livesOf(in model.InstanceWindow, r model.Range) []life {
-	lives := append(endedLives(in.Events), openLives(in)...)
-	lives = slices.DeleteFunc(lives, func(l life) bool { return l.end.Before(r.From) || l.dialled.After(r.To) })
-	slices.SortStableFunc(lives, func(a, b life) int { return a.end.Compare(b.end) })
-	lives = lives[max(0, len(lives)-maxLives):]
-	slices.SortFunc(lives, func(a, b life) int { return cmp.Or(a.opened.Compare(b.opened), cmp.Compare(a.id, b.id)) })
-	return lives
-}
-
-func endedLives(events []model.Event) []life {
-	var lives []life
-	dials := map[uint64]time.Duration{}
-	for _, e := range events {
-		switch e.Kind {
-		case model.EventOpened:
-			dials[e.Conn] = e.Dial
-		case model.EventClosed:
-			opened, ending := e.At.Add(-e.Age), closedKey(e.Close)
-			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-dials[e.Conn]), opened: opened, end: e.At, ending: ending,
-				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, model.SayDuration(e.Age), model.SayCount(e.Uses, "use"))})
-		}
-	}
-	return lives
-}
-
-func openLives(in model.InstanceWindow) []life {
-	latest, _ := in.Latest()
-	lives := make([]life, len(in.Conns))
-	byID := make(map[uint64]*life, len(lives))
-	for i, conn := range in.Conns {
-		lives[i] = life{id: conn.ID, dialled: conn.Opened.Add(-conn.Dial), opened: conn.Opened, end: latest.End, ending: stillOpen,
-			about: fmt.Sprintf("#%d open, %s", conn.ID, model.SayCount(conn.Uses, "use"))}
-		byID[conn.ID] = &lives[i]
-	}
-	for _, group := range in.Callers.Holders {
-		for _, call := range group.Calls {
-			if l := byID[call.Conn]; l != nil && call.Age >= longHold {
-				l.held = in.Callers.At.Add(-call.Age)
-				l.about = fmt.Sprintf("#%d held for %s by %s", l.id, model.SayDuration(call.Age), group.Stack.Site())
-			}
-		}
-	}
-	return lives
 }

@@ -30,7 +30,7 @@ func (p *Page) stored() model.Subject {
 func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	in := q.instances()[0].Instances[0]
 	if p.Recording != nil {
-		in.Events = p.recordedEvents(q.PoolKey, in.Instance)
+		in = p.recordedWhole(q.PoolKey, in.Instance)
 	}
 	lifelines := chart.Lifelines(in, t.axis)
 	if len(q.Instances) > 1 {
@@ -39,10 +39,10 @@ func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	return append(t.poolCharts(), chart.Traffic(t.Timeline, t.unmarked()), lifelines)
 }
 
-// recordedEvents includes those after the recording's worst moment.
-func (p *Page) recordedEvents(key model.PoolKey, instance string) []model.Event {
+// recordedWhole includes the frames and events after the recording's worst moment.
+func (p *Page) recordedWhole(key model.PoolKey, instance string) model.InstanceWindow {
 	w, _ := p.Recording.Report.Pool(key)
-	return w.Only(instance).Instances[0].Events
+	return w.Only(instance).Instances[0]
 }
 
 // instances splits the pool into one for each instance, worst first.

@@ -1,0 +1,98 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+const (
+	// maxLives bounds the bars drawn; the latest are kept.
+	maxLives = 1500
+	// longHold is how long a connection must have been held for its bar to show it.
+	longHold = time.Second
+)
+
+// life is one connection, from its dial to its close or to the last frame.
+type life struct {
+	id                   uint64
+	dialled, opened, end time.Time
+	// held is when its holder took it, and seenHeld when that was seen; zero if it had none, or not for long.
+	held, seenHeld time.Time
+	ending         Key
+	about          string
+}
+
+// livesOf returns the connections that lived during r, by the time that they opened.
+// The instance's status may be from before its last events, as a recording's is.
+func livesOf(in model.InstanceWindow, r model.Range) []life {
+	lives := endedLives(in.Events)
+	lives = append(lives, openLives(in, lives)...)
+	markHeld(lives, in.Callers)
+	lives = slices.DeleteFunc(lives, func(l life) bool { return l.end.Before(r.From) || l.dialled.After(r.To) })
+	slices.SortStableFunc(lives, func(a, b life) int { return a.end.Compare(b.end) })
+	lives = lives[max(0, len(lives)-maxLives):]
+	slices.SortFunc(lives, func(a, b life) int { return cmp.Or(a.opened.Compare(b.opened), cmp.Compare(a.id, b.id)) })
+	return lives
+}
+
+func endedLives(events []model.Event) []life {
+	var lives []life
+	dials := map[uint64]time.Duration{}
+	for _, e := range events {
+		switch e.Kind {
+		case model.EventOpened:
+			dials[e.Conn] = e.Dial
+		case model.EventClosed:
+			opened, ending := e.At.Add(-e.Age), closedKey(e.Close)
+			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-dials[e.Conn]), opened: opened, end: e.At, ending: ending,
+				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, model.SayDuration(e.Age), model.SayCount(e.Uses, "use"))})
+		}
+	}
+	return lives
+}
+
+// openLives returns the connections that were listed or opened since, and have not ended.
+func openLives(in model.InstanceWindow, ended []life) []life {
+	// A restart numbers connections from 1 again, so an id alone does not name one.
+	lastEnd := make(map[uint64]time.Time, len(ended))
+	for _, l := range ended {
+		lastEnd[l.id] = l.end
+	}
+	latest, _ := in.Latest()
+	var lives []life
+	add := func(c model.Conn, about string) {
+		if lastEnd[c.ID].Before(c.Opened) {
+			lives = append(lives, life{id: c.ID, dialled: c.Opened.Add(-c.Dial), opened: c.Opened, end: latest.End, ending: stillOpen, about: about})
+		}
+	}
+	for _, c := range in.Conns {
+		add(c, fmt.Sprintf("#%d open, %s", c.ID, model.SayCount(c.Uses, "use")))
+	}
+	for _, e := range in.Events {
+		if e.Kind == model.EventOpened && e.At.After(in.Callers.At) {
+			add(model.Conn{ID: e.Conn, Opened: e.At, Dial: e.Dial}, fmt.Sprintf("#%d open", e.Conn))
+		}
+	}
+	return lives
+}
+
+func markHeld(lives []life, callers model.Callers) {
+	byID := map[uint64]*life{}
+	for i := range lives {
+		if l := &lives[i]; !l.opened.After(callers.At) && (l.ending == stillOpen || l.end.After(callers.At)) {
+			byID[l.id] = l
+		}
+	}
+	for _, group := range callers.Holders {
+		for _, call := range group.Calls {
+			if l := byID[call.Conn]; l != nil && call.Age >= longHold {
+				l.held, l.seenHeld = callers.At.Add(-call.Age), callers.At
+				l.about = fmt.Sprintf("#%d held for %s by %s", l.id, model.SayDuration(call.Age), group.Stack.Site())
+			}
+		}
+	}
+}
