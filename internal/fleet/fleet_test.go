@@ -29,7 +29,7 @@ func (p process) report(f *fleet.Fleet, now time.Time) {
 	f.Ingest(p.target, model.Reading{Kind: model.TargetFeed, Feeds: []model.Feed{{
 		Service: "shop", Instance: p.instance, Started: p.started, Now: now.Add(p.skew),
 		Pools: []model.PoolFeed{{
-			PoolStatus: model.PoolStatus{Name: "orders", Facts: model.AllFacts, Conns: p.conns}, SameConns: p.sameConns, Frames: []model.PoolFrame{frame},
+			PoolStatus: model.PoolStatus{Name: "orders", Facts: model.AllFacts, Conns: p.conns, Callers: model.Callers{At: frame.End}}, SameConns: p.sameConns, Frames: []model.PoolFrame{frame},
 		}},
 	}}}, now)
 }
@@ -127,6 +127,19 @@ func TestRestartKeepsThePastAndIsMarked(t *testing.T) {
 	in := f.Snapshot(tick(3)).Pools[0].Instances[0]
 	if len(in.Frames) != 2 || len(in.Events) != 1 || in.Events[0].Kind != model.EventRestart {
 		t.Errorf("got %d frames and events %+v; want both frames and one restart", len(in.Frames), in.Events)
+	}
+}
+
+func TestARestartClosesTheConnectionsThatWereOpen(t *testing.T) {
+	f := following("a")
+	process{target: "a", instance: "1", started: epoch, conns: []model.Conn{{ID: 7, Opened: epoch, Uses: 3}}}.report(f, tick(4))
+	process{target: "a", instance: "1", started: tick(6)}.report(f, tick(7))
+	want := []model.Event{
+		{At: tick(4), Kind: model.EventClosed, Conn: 7, Close: model.ClosePoolClosed, Age: time.Second, Uses: 3},
+		{At: tick(6), Kind: model.EventRestart},
+	}
+	if got := f.Snapshot(tick(7)).Pools[0].Instances[0].Events; !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -70,7 +71,7 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 	for _, news := range feed.Pools {
 		past := in.pools[news.Name]
 		if restarted {
-			past.Events = append(past.Events, model.Event{At: feed.Started.Add(in.skew), Kind: model.EventRestart})
+			past.Events = slices.Concat(past.Events, lastCloses(past), []model.Event{{At: feed.Started.Add(in.skew), Kind: model.EventRestart}})
 		}
 		if len(news.Frames) > 0 {
 			in.progressed = now
@@ -92,6 +93,15 @@ func (in *instance) take(t *target, feed *model.Feed, now time.Time) {
 	}
 	in.pools, in.gates = pools, gates
 	in.takeSale(keep, feed.Sale, now)
+}
+
+// lastCloses stands in for the events that a process had no time to tell before it ended.
+func lastCloses(pool model.PoolFeed) []model.Event {
+	closes, at := make([]model.Event, len(pool.Conns)), pool.Callers.At
+	for i, c := range pool.Conns {
+		closes[i] = model.Event{At: at, Kind: model.EventClosed, Conn: c.ID, PID: c.PID, Close: model.ClosePoolClosed, Age: at.Sub(c.Opened), Uses: c.Uses}
+	}
+	return closes
 }
 
 // followClock corrects the skew if the feed cannot have been written between the
