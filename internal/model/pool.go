@@ -15,6 +15,9 @@ const (
 	DriverOther     Driver = "other"
 )
 
+// Warms reports whether a control can open the pool's connections ahead of a peak.
+func (d Driver) Warms() bool { return d == DriverPgx }
+
 // PoolKey names a service's pool, across all its instances.
 type PoolKey struct {
 	Service string `json:"service"`

@@ -200,7 +200,7 @@ func (p *pool) checkWarm(instances []model.InstanceWindow, advice model.Advice) 
 		problem = p.warning(ruleCold, model.SettingMinIdle)
 	}
 	fix := "Raise its floor."
-	if cold[0].TakesControls {
+	if cold[0].TakesControls && p.Driver.Warms() {
 		fix = "Warm it on the Advice page, or raise its floor."
 	}
 	problem.says("It is cold on %s: %d of the %d connections that a peak needs are open.", model.SayCount(len(cold), "instance"), open, wanted).

@@ -73,7 +73,20 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 			rules = append(rules, p.Rule)
 		}
 		if slices.Sort(rules); strings.Join(rules, " ") != c.errors {
-			t.Errorf("%s: want %q, got %+v", c.name, c.errors, problems)
+			t.Errorf("%s: want %q, got %#v", c.name, c.errors, problems)
+		}
+	}
+}
+
+func TestWarmingIsSuggestedOnlyWhereItWorks(t *testing.T) {
+	for driver, want := range map[model.Driver]bool{model.DriverPgx: true, model.DriverRedis: false, model.DriverSQL: false} {
+		report := readyFleet()
+		for i := range report.Pools[0].Instances {
+			in := &report.Pools[0].Instances[i]
+			in.Driver, in.TakesControls, in.Frames[0].Total = driver, true, model.Steady(5)
+		}
+		if problem := Live(report).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "Warm it") != want {
+			t.Errorf("%s: %s: %s", driver, problem.Rule, problem.Fix)
 		}
 	}
 }
