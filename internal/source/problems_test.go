@@ -47,6 +47,7 @@ func TestAWrongPageIsNamedWhetherSavedOrServed(t *testing.T) {
 	for want, text := range map[string]string{
 		"HTML page":            "<!DOCTYPE html><html><form>Sign in</form></html>",
 		"is empty":             "",
+		"a service's feed":     "# TYPE poolwatch_pool_waiters gauge\npoolwatch_pool_waiters 0\n",
 		"no pool metrics":      "jvm_threads_live 12\n",
 		"cut short":            good[:len(good)-8],
 		"line 2 is not":        "# a comment\nhikaricp_connections{url=\"" + secret + "} 1\n" + good,

@@ -10,7 +10,10 @@ import (
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
-var errNoPools = errors.New("it has no pool metrics that poolwatch knows; a pool shows only once it has started, and docs/existing-pools.md lists the names")
+var (
+	errNoPools    = errors.New("it has no pool metrics that poolwatch knows; a pool shows only once it has started, and docs/existing-pools.md lists the names")
+	errOwnMetrics = errors.New("it has only poolwatch's own metrics, which are for Prometheus; give a service's feed, usually /poolwatch/feed")
+)
 
 // ReadSaved reads a metrics page or a feed that was saved under name.
 func ReadSaved(name string, file io.Reader) (model.Reading, error) {
@@ -32,8 +35,12 @@ func decode(body []byte, p *process) (model.Reading, error) {
 		return model.Reading{}, err
 	}
 	feed := p.advance(time.Now(), samples)
-	if len(feed.Pools) == 0 {
+	switch {
+	case len(feed.Pools) > 0:
+		return model.Reading{Kind: model.TargetMetrics, Feeds: []model.Feed{feed}}, nil
+	case bytes.Contains(body, []byte("\npoolwatch_")):
+		return model.Reading{}, errOwnMetrics
+	default:
 		return model.Reading{}, errNoPools
 	}
-	return model.Reading{Kind: model.TargetMetrics, Feeds: []model.Feed{feed}}, nil
 }
