@@ -71,9 +71,9 @@ type Config struct {
 	// BuyerRate is the submissions a second that this instance takes from one
 	// buyer, and twice that at once. The default is 10; a negative value means no limit.
 	BuyerRate float64
-	// Rate is the submissions a second that this instance takes in all, and as
+	// MaxRate is the submissions a second that this instance takes in all, and as
 	// many at once. The default is no limit.
-	Rate float64
+	MaxRate float64
 	// MaxStreams bounds the open event streams. The default is 5,000.
 	MaxStreams int
 }
@@ -93,8 +93,8 @@ func (c Config) check() error {
 		return fmt.Errorf("the queue's capacity is %d; it cannot be negative", c.QueueCapacity)
 	case c.MaxStreams < 0:
 		return fmt.Errorf("the limit on streams is %d; it cannot be negative", c.MaxStreams)
-	case !usable(c.Rate):
-		return fmt.Errorf("the overall rate is %v; give requests a second, from %v to a billion", c.Rate, slowestRate)
+	case !usable(c.MaxRate):
+		return fmt.Errorf("the overall rate is %v; give requests a second, from %v to a billion", c.MaxRate, slowestRate)
 	case !usable(max(c.BuyerRate, 0)):
 		return fmt.Errorf("a buyer's rate is %v; give requests a second, from %v to a billion", c.BuyerRate, slowestRate)
 	case c.UserHeader != "" && !httpguts.ValidHeaderFieldName(c.UserHeader):

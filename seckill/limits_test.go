@@ -39,7 +39,7 @@ func TestTheOverallRateLimitsEverybody(t *testing.T) {
 	t.Parallel()
 	r := syncRig(t)
 	r.open(5)
-	sale := r.serve(seckill.Config{Rate: seldom})
+	sale := r.serve(seckill.Config{MaxRate: seldom})
 	r.expect(r.submit(sale, "ann"), 200, "COMPLETED")
 	r.expect(r.submit(sale, "bob"), 429, "BUSY")
 }

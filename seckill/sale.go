@@ -62,7 +62,7 @@ func assemble(ctx context.Context, cfg Config, admin *Admin, gate *poolwatch.Gat
 	admin.changed = floor.Reread
 	door := front.New(floor, front.Options{
 		Eligible: cfg.Eligible, UserHeader: cfg.UserHeader,
-		BuyerRate: cfg.BuyerRate, Rate: cfg.Rate, MaxStreams: cfg.MaxStreams,
+		BuyerRate: cfg.BuyerRate, MaxRate: cfg.MaxRate, MaxStreams: cfg.MaxStreams,
 	})
 	return &Sale{Admin: admin, floor: floor, door: door, log: cfg.Log}, nil
 }

@@ -66,7 +66,7 @@ func (c *seckillServeCommand) Run(ctx context.Context, out *output) error {
 		Sale: seckill.Config{
 			Log: out.log, UserHeader: c.UserHeader, NoGate: c.NoGate,
 			CommitWait: cmp.Or(c.CommitWait, off), QueueCapacity: c.QueueCapacity, FallBackToDatabase: c.OnRedisDown == "database",
-			BuyerRate: cmp.Or(c.BuyerRate, off), Rate: c.MaxRate, MaxStreams: c.MaxStreams,
+			BuyerRate: cmp.Or(c.BuyerRate, off), MaxRate: c.MaxRate, MaxStreams: c.MaxStreams,
 		},
 	}
 	if c.Permits != nil {

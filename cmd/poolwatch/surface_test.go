@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/metrics"
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill"
 )
 
 // surfaceFile lists what programs outside may rely on. Lines are added, and never removed or changed.
@@ -39,12 +41,8 @@ func released(t *testing.T, prefix string) []string {
 
 func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 	// Routes are recorded by hand, and the demo's test asks for each.
-	now := slices.Concat(exportedNames(t), commandLine(), vocabulary(), released(t, "route "),
-		fieldsOf("api pools", "json", reflect.TypeFor[api.Pools]()), fieldsOf("api findings", "json", reflect.TypeFor[api.Findings]()),
-		fieldsOf("api advice", "json", reflect.TypeFor[api.Advice]()), fieldsOf("api alerts", "json", reflect.TypeFor[api.Alerts]()),
-		fieldsOf("api check", "json", reflect.TypeFor[api.Check]()),
-		fieldsOf("api incidents", "json", reflect.TypeFor[api.Incidents]()), fieldsOf("feed", "json", reflect.TypeFor[model.Feed]()),
-		fieldsOf("knee", "json", reflect.TypeFor[model.Sweep]()), fieldsOf("settings", "yaml", reflect.TypeFor[app.Settings]()))
+	now := slices.Concat(exportedNames(t), commandLine(), vocabulary(), formatFields(), released(t, "route "),
+		constantsIn(t, "../../internal/preflight/pool.go", "rule"), constantsIn(t, "../../internal/model/harm.go", "State"))
 	before := released(t, "")
 	for _, line := range before {
 		if !slices.Contains(now, line) {
@@ -90,6 +88,41 @@ func vocabulary() (lines []string) {
 	}
 	for _, cause := range model.Causes() {
 		lines = append(lines, "cause "+string(cause))
+	}
+	// The feed counts these by position, so their order is fixed too.
+	for i := range len(model.OpenCounts{}) {
+		lines = append(lines, fmt.Sprint("opened ", i, " ", model.OpenReason(i)))
+	}
+	for i := range len(model.CloseCounts{}) {
+		lines = append(lines, fmt.Sprint("closed ", i, " ", model.CloseReason(i)))
+	}
+	for i := range len(model.AnswerCounts{}) {
+		lines = append(lines, fmt.Sprint("answer ", i, " ", model.Answer(i)))
+	}
+	return lines
+}
+
+// constantsIn lists the values of a file's string constants whose names start with kind.
+func constantsIn(t *testing.T, file, kind string) (lines []string) {
+	source, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile(`(?m)^\t`+kind+`[\w ]+= "(\w+)"`).FindAllStringSubmatch(string(source), -1) {
+		lines = append(lines, strings.ToLower(kind)+" "+match[1])
+	}
+	return lines
+}
+
+func formatFields() []string {
+	lines := fieldsOf("settings", "yaml", reflect.TypeFor[app.Settings]())
+	for name, t := range map[string]reflect.Type{
+		"api pools": reflect.TypeFor[api.Pools](), "api findings": reflect.TypeFor[api.Findings](), "api advice": reflect.TypeFor[api.Advice](),
+		"api alerts": reflect.TypeFor[api.Alerts](), "api check": reflect.TypeFor[api.Check](), "api incidents": reflect.TypeFor[api.Incidents](),
+		"feed": reflect.TypeFor[model.Feed](), "controls": reflect.TypeFor[model.ControlSet](), "knee": reflect.TypeFor[model.Sweep](),
+		"audit": reflect.TypeFor[seckill.Books](), "dead-letters": reflect.TypeFor[letterList](),
+	} {
+		lines = append(lines, fieldsOf(name, "json", t)...)
 	}
 	return lines
 }

@@ -17,10 +17,10 @@ const submitPath = "/seckill/submit"
 
 // Options configure a Door. A rate that is not positive means no limit.
 type Options struct {
-	Eligible        func(r *http.Request, product, user string) (bool, error)
-	UserHeader      string
-	BuyerRate, Rate float64
-	MaxStreams      int
+	Eligible           func(r *http.Request, product, user string) (bool, error)
+	UserHeader         string
+	BuyerRate, MaxRate float64
+	MaxStreams         int
 }
 
 // Door is the sale's handler.
@@ -46,8 +46,8 @@ func New(floor *desk.Floor, opts Options) *Door {
 	if opts.BuyerRate > 0 {
 		d.eachBuyer = limit.NewBuyers(opts.BuyerRate, int(math.Ceil(2*opts.BuyerRate)))
 	}
-	if opts.Rate > 0 {
-		d.overall = rate.NewLimiter(rate.Limit(opts.Rate), int(math.Ceil(opts.Rate)))
+	if opts.MaxRate > 0 {
+		d.overall = rate.NewLimiter(rate.Limit(opts.MaxRate), int(math.Ceil(opts.MaxRate)))
 	}
 	d.routes.HandleFunc("POST "+submitPath, d.serveSubmit)
 	d.routes.HandleFunc("GET /seckill/queue-status", d.serveStatus)
