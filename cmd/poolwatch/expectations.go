@@ -1,10 +1,7 @@
 package main
 
 import (
-	"slices"
 	"time"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/internal/app"
 )
@@ -25,11 +22,4 @@ func (f expectationFlags) expectations() app.Expectations {
 		PeakRate: f.PeakRate, Instances: f.Instances, SurgePercent: f.SurgePercent, KneeFile: f.KneeFile,
 		IdleCutoff: app.Duration(f.IdleCutoff), CallerTimeout: app.Duration(f.CallerTimeout), QueueDelay: app.Duration(f.QueueDelay),
 	}
-}
-
-// typedAFlagBut looks at the command line alone: variables that were exported for serve are no mistake.
-func typedAFlagBut(line *kong.Context, allowed string) bool {
-	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool {
-		return p.Flag != nil && !p.Resolved && p.Flag.Name != allowed && p.Flag.Name != "json"
-	})
 }

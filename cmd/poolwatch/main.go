@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -84,6 +85,13 @@ func commandMeant(err error) string {
 		return wrong.Context.Selected().FullPath()
 	}
 	return "poolwatch"
+}
+
+// typedAFlagBut looks at the command line alone: variables that were exported for serve are no mistake.
+func typedAFlagBut(line *kong.Context, allowed string) bool {
+	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool {
+		return p.Flag != nil && !p.Resolved && p.Flag.Name != allowed && p.Flag.Name != "json"
+	})
 }
 
 func newParser(cli *commands, options ...kong.Option) *kong.Kong {

@@ -4,6 +4,11 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/poolwatch/poolwatch/internal/model"
 )
 
 // output is where a command speaks: results on stdout, progress and logs on stderr.
@@ -25,4 +30,21 @@ func printResult[T any](out *output, result T, text func(io.Writer, T) error) er
 	encoder := json.NewEncoder(out.stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
+}
+
+func countOrDash[N int | int64](count model.Maybe[N]) string {
+	if n, known := count.Get(); known {
+		return strconv.FormatInt(int64(n), 10)
+	}
+	return "-"
+}
+
+// printable keeps other people's text from moving the cursor or breaking a table.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
 }

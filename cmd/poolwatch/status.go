@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/model"
 )
 
 type statusCommand struct {
@@ -51,21 +48,4 @@ func writePools(w io.Writer, pools api.Pools) error {
 		}, "\t"))
 	}
 	return table.Flush()
-}
-
-func countOrDash[N int | int64](count model.Maybe[N]) string {
-	if n, known := count.Get(); known {
-		return strconv.FormatInt(int64(n), 10)
-	}
-	return "-"
-}
-
-// printable keeps other people's text from moving the cursor or breaking a table.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

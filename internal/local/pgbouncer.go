@@ -89,6 +89,3 @@ func (p *PgBouncer) DSN() string { return p.DatabaseDSN("postgres") }
 
 // DatabaseDSN is DSN for another database.
 func (p *PgBouncer) DatabaseDSN(database string) string { return postgresURL(p.Addr(), database) }
-
-// AdminDSN is the URL of the admin console, which speaks only the simple protocol.
-func (p *PgBouncer) AdminDSN() string { return p.DatabaseDSN("pgbouncer") }
