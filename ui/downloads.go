@@ -64,7 +64,7 @@ func (r replayed) Export(_ context.Context, id string) ([]byte, error) { return 
 
 func (r replayed) check(id string) error {
 	if id != r.recording.Incident.ID {
-		return fmt.Errorf("this replay is of another incident: %w", fs.ErrNotExist)
+		return fmt.Errorf("%w; this replay has only the incident %s", fs.ErrNotExist, r.recording.Incident.ID)
 	}
 	return nil
 }
