@@ -79,6 +79,11 @@ func (st *stage) build(ctx context.Context, key model.PoolKey, sc script) (err e
 		}
 		st.atEnd(func() { _ = st.pooler.Close() })
 		upstream, mode = st.pooler.Addr(), "&default_query_exec_mode=exec"
+		if sc.poolerSize <= sc.tuning.MinIdle {
+			if err := fillPooler(ctx, upstream, sc.poolerSize); err != nil {
+				return err
+			}
+		}
 	}
 	if st.network, err = startProxy(upstream, sc.dial, sc.idleCutoff); err != nil {
 		return err
@@ -101,6 +106,26 @@ func (st *stage) startServer(ctx context.Context, setup string) (*local.Postgres
 	}
 	st.atEnd(func() { _ = server.Close() })
 	return server, administer(ctx, server, "CREATE ROLE shop LOGIN; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO shop; "+setup)
+}
+
+// fillPooler has PgBouncer open size server connections, by holding that many
+// transactions at once. It dials one at a time, which would spoil a drill's calm.
+func fillPooler(ctx context.Context, address string, size int) error {
+	ctx, cancel := context.WithTimeout(ctx, fillPatience)
+	defer cancel()
+	for range size {
+		conn, err := pgx.Connect(ctx, "postgres://shop@"+address+"/postgres?sslmode=disable")
+		if err != nil {
+			return err
+		}
+		defer conn.Close(ctx)
+		tx, err := conn.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback(ctx) }() // If it fails, PgBouncer only dials again.
+	}
+	return nil
 }
 
 func (st *stage) awaitFilled(ctx context.Context) error {
