@@ -146,6 +146,24 @@ func TestWhatIsNotOfferedHasNoFormAndNoRoute(t *testing.T) {
 	}
 }
 
+func TestARedisPoolIsPromisedNeitherAdviceNorWarming(t *testing.T) {
+	report := shop.Report(brief(moment))
+	report.Advice = nil
+	for i := range report.Pools[0].Instances {
+		report.Pools[0].Instances[i].Driver = model.DriverRedis
+	}
+	s := newSite(t, report)
+	if _, page := s.get(t, "/"); !strings.Contains(page, "<small>no advice</small>") {
+		t.Error("the Overview does not say that there is no advice")
+	}
+	_, page := s.get(t, "/advice")
+	for _, said := range []string{"pool gets advice", "Only a pgxpool can be warmed"} {
+		if !strings.Contains(page, said) {
+			t.Errorf("the Advice page lacks %q", said)
+		}
+	}
+}
+
 func TestFormsReachWhatIfAndDrills(t *testing.T) {
 	s := newSite(t, shop.Report(brief(moment)))
 	if _, page := s.get(t, "/advice?load=5&max=77"); !strings.Contains(page, "<b>5,000</b>") || !strings.Contains(page, "<b>77</b>") {

@@ -45,7 +45,7 @@ func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) 
 	limits := limitsOf(report.Snapshot)
 	for i := range report.Pools {
 		w := &report.Pools[i]
-		if w.Driver() == model.DriverRedis || len(w.Fresh()) == 0 {
+		if !w.Driver().GetsAdvice() || len(w.Fresh()) == 0 {
 			if m := a.pools[w.PoolKey]; m != nil {
 				kept = append(kept, m.last...)
 			}

@@ -18,6 +18,9 @@ const (
 // Warms reports whether a control can open the pool's connections ahead of a peak.
 func (d Driver) Warms() bool { return d == DriverPgx }
 
+// GetsAdvice reports whether settings are worked out for the pool, which takes a database behind it.
+func (d Driver) GetsAdvice() bool { return d != DriverRedis }
+
 // PoolKey names a service's pool, across all its instances.
 type PoolKey struct {
 	Service string `json:"service"`

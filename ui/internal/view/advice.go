@@ -36,7 +36,7 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Compare(a.String(), b.String()) })
 	var choices []choice
 	for _, q := range pools {
-		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: tally(p.adviceOn(q.PoolKey)), chosen: q == chosen})
+		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: tally(q.Driver(), p.adviceOn(q.PoolKey)), chosen: q == chosen})
 	}
 	if more := len(p.pools) - len(pools); more > 0 {
 		choices = append(choices, choice{name: model.SayNumber(more) + " more…", link: p.link("/pools")})
@@ -45,7 +45,7 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 }
 
 // tally sums advice up in a few words.
-func tally(advice model.Advice) string {
+func tally(driver model.Driver, advice model.Advice) string {
 	changes, kept := 0, 0
 	for _, r := range advice.Settings {
 		if r.IsChange() {
@@ -55,6 +55,8 @@ func tally(advice model.Advice) string {
 		}
 	}
 	switch {
+	case !driver.GetsAdvice():
+		return "no advice"
 	case changes > 0:
 		return model.SayCount(changes, "change")
 	case kept > 0:
