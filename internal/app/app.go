@@ -36,6 +36,8 @@ type App struct {
 	settings atomic.Pointer[Settings]
 	// reloaded tells Run that the settings have changed.
 	reloaded chan struct{}
+	// targets is how many the settings and their files list.
+	targets atomic.Int64
 
 	fleet     *fleet.Fleet
 	databases databases

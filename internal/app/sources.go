@@ -26,6 +26,7 @@ func (a *App) followSources(ctx context.Context) {
 		if settings := a.settings.Load(); files.look(settings.FileSD) || settings != followed {
 			listed, problems := files.targets(settings)
 			a.reportDiscovery(errors.Join(problems...))
+			a.targets.Store(int64(len(listed)))
 			targets.match(ctx, listed)
 			databases.match(ctx, settings.Databases)
 			prometheus.match(ctx, settings.Prometheus.list())
@@ -61,7 +62,7 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 			return source.SendControls(ctx, target, token, set)
 		})()
 	}
-	source.Follow(ctx, src, target.Interval, completingSink{a.fleet, settings.pools})
+	source.Follow(ctx, pacedSource{src, &a.targets}, target.Interval, completingSink{a.fleet, settings.pools})
 }
 
 func (t TargetSettings) source() source.Target {

@@ -10,7 +10,7 @@ import (
 const (
 	// silentIntervals is how many readings a target may miss before it is down.
 	silentIntervals = 3
-	// shortestInterval keeps a feed, which is read four times a second, from
+	// shortestInterval keeps a feed, which is read several times a second, from
 	// being called down over one hiccup.
 	shortestInterval = time.Second
 	// discoveryLag is how long a list of targets may take to hear of a start or a stop.

@@ -25,7 +25,7 @@ const DefaultInterval = time.Second
 // Target says where a source is and how to read it.
 type Target struct {
 	URL string
-	// Interval is DefaultInterval if zero. A feed is always read as often as it cuts frames.
+	// Interval is DefaultInterval if zero. It does not apply to a feed, which tells its own.
 	Interval time.Duration
 	HTTP     config.HTTPClientConfig
 	// Service and Instance name a target that does not name itself; by default its host does.

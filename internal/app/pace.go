@@ -1,0 +1,30 @@
+package app
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/source"
+)
+
+// manyTargets is the most whose feeds are read after every frame: a thousand requests a second.
+const manyTargets = 250
+
+// pacedSource takes a feed's frames two at a time while there are many targets.
+// Requests are half of a large dashboard's work, whatever each one carries.
+type pacedSource struct {
+	source.Source
+	targets *atomic.Int64
+}
+
+func (s pacedSource) Read(ctx context.Context) (model.Reading, error) {
+	reading, err := s.Source.Read(ctx)
+	if reading.Kind == model.TargetFeed && s.targets.Load() > manyTargets {
+		for i := range reading.Feeds {
+			reading.Feeds[i].Origin.Resolution = reading.Interval
+		}
+		reading.Interval *= 2
+	}
+	return reading, err
+}
