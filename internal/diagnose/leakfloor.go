@@ -25,6 +25,9 @@ func risingFloor(e *exam) *suspicion {
 	if e.harmed() {
 		// Once the pool is full the floor cannot rise any more.
 		end = min(end, e.onset+2)
+	} else if e.last.End.Sub(e.Frames[0].Start()) < floorSpan {
+		// In less time, a stall looks the same.
+		return nil
 	}
 	// A slow leak shows only over a longer span. Without holds, so would growing traffic.
 	for n := e.floorFrames(); ; n *= 2 {
@@ -95,7 +98,8 @@ func (e *exam) floorIsIdle(floor float64) bool {
 		return false
 	}
 	if !e.Facts.Has(model.FactHold) {
-		return s.held-s.busy() >= floor/2 && e.pool.Pooler == nil
+		// database/sql counts a dial as in use, but the server has no session for it.
+		return min(s.held, s.open)-s.busy() >= floor/2 && e.pool.Pooler == nil
 	}
 	all := merge(e.Frames)
 	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())

@@ -25,9 +25,9 @@ type sessions struct {
 	seen bool
 	// joined is set if they were found by pid. Otherwise they are all that the
 	// pool's role has, and held is for the whole service.
-	joined                         bool
-	held                           float64
-	running, locked, inTransaction float64
+	joined                               bool
+	held                                 float64
+	open, running, locked, inTransaction float64
 	// foreign counts the sessions of other clients that run statements which ours do not.
 	foreign float64
 	// took is the longest that a look at the server took.
@@ -108,6 +108,7 @@ func summarise(samples []model.DatabaseSample, isOurs func(*model.Session) bool)
 	}
 	for _, s := range sum.ours {
 		delete(others, s.Statement)
+		sum.open += each
 		switch s.State {
 		case model.SessionRunning:
 			sum.running += each
