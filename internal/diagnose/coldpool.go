@@ -113,6 +113,10 @@ func (e *exam) hadSettled(climb model.PoolFrame, growth int64) bool {
 	before := merge(model.Between(e.Frames, climb.Start().Add(-lookback), climb.Start()))
 	lost := before.Closed.Sum() + climb.Closed.Sum() - before.Closed[model.CloseIdle] - climb.Closed[model.CloseIdle]
 	if !e.Facts.Has(model.FactCloseReasons) {
+		// Closes that are derived from the total show a reading late, but a refill never passes the old total.
+		if climb.Total.Max <= before.Total.Last {
+			return false
+		}
 		lost = climb.Closed.Sum()
 	}
 	churning := before.Opened.Sum() >= growth/2 && before.Opened.Sum() > 1
