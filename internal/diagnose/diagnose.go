@@ -50,7 +50,9 @@ func suspect(e *exam) []*suspicion {
 	if found[0] == nil {
 		found[0] = unexplained(e)
 	}
-	return slices.DeleteFunc(found, func(s *suspicion) bool { return s == nil })
+	return slices.DeleteFunc(found, func(s *suspicion) bool {
+		return s == nil || s.Cause == model.CauseUnexplained && e.firstFill()
+	})
 }
 
 func firstOf(checks []check, e *exam) *suspicion {

@@ -9,7 +9,7 @@ import (
 
 // unexplained: callers are harmed, and no cause fits. It says what would decide.
 func unexplained(e *exam) *suspicion {
-	if e.harmedFor < lastingHarm || e.firstFill() {
+	if e.harmedFor < lastingHarm {
 		return nil
 	}
 	s := e.sessions()
@@ -35,7 +35,7 @@ func unexplained(e *exam) *suspicion {
 
 // firstFill reports whether the harm is only that of a new pool's first dials, however slow they are.
 func (e *exam) firstFill() bool {
-	if e.episode[len(e.episode)-1].End.Sub(e.Started) > settledAge {
+	if !e.harmed() || e.episode[len(e.episode)-1].End.Sub(e.Started) > settledAge {
 		return false
 	}
 	fill := merge(e.episode)
