@@ -12,7 +12,11 @@ RACED = $(shell go list $(PKGS) | grep -E '$(RACE_PATTERN)')
 UNRACED = $(shell go list $(PKGS) | grep -vE '$(RACE_PATTERN)')
 
 # Many packages start servers and load them; more than two at once starve each other.
-GO_TEST := go test -p 2
+# The drills judge waits of a tenth of a second, so each of these runs alone.
+DRILLS := %/internal/rehearse %/internal/source/endtoend
+# go_test runs the packages $(2), if there are any, with the flags $(1).
+go_test = $(if $(2),go test $(1) $(ARGS) $(2))
+
 GOLANGCI_LINT := go tool -modfile=tools/lint.mod golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -30,8 +34,10 @@ build: ## Build bin/poolwatch
 
 test: ## Install what is missing and run the tests; takes PKGS=, RACE=1|0 and ARGS=
 	@scripts/install.sh test
-	$(if $(RACED),$(GO_TEST) -race $(ARGS) $(RACED))
-	$(if $(UNRACED),$(GO_TEST) $(ARGS) $(UNRACED))
+	$(call go_test,-p 2 -race,$(filter-out $(DRILLS),$(RACED)))
+	$(call go_test,-p 2,$(filter-out $(DRILLS),$(UNRACED)))
+	$(call go_test,-p 1 -race,$(filter $(DRILLS),$(RACED)))
+	$(call go_test,-p 1,$(filter $(DRILLS),$(UNRACED)))
 
 test-build: ## Compile what the tests import, and run nothing
 	$(if $(UNRACED),go list -export -deps -test $(UNRACED) >/dev/null)
