@@ -26,7 +26,7 @@ func risingFloor(e *exam) *suspicion {
 		// Once the pool is full the floor cannot rise any more.
 		end = min(end, e.onset+2)
 	} else if e.last.End.Sub(e.Frames[0].Start()) < floorSpan {
-		// In less time, a stall looks the same.
+		// In less time a stall looks the same, and with nobody harmed the answer can wait.
 		return nil
 	}
 	// A slow leak shows only over a longer span. Without holds, so would growing traffic.
@@ -65,7 +65,7 @@ func (e *exam) leakOver(frames []model.PoolFrame) *suspicion {
 	// Of a leak that took hours, only the last connections are seen to go.
 	drained := e.harmed() && e.Facts.Has(model.FactHold) && e.episode[0].Start().Sub(frames[0].Start()) >= longHeld &&
 		floors[0] >= max(fewestLeaked, e.size()/2) && floor > e.size()-0.5
-	if !rose && !drained || floor < floors[floorSteps-1]-1 || !e.floorIsIdle(floor) {
+	if !rose && !drained || floor < floors[floorSteps-1]-1 || !e.floorIsIdle(floor) || e.onlyDialing(frames, floor-floors[0]) {
 		return nil
 	}
 	f := leakFinding(int(floor+0.5), e.size())
@@ -98,9 +98,35 @@ func (e *exam) floorIsIdle(floor float64) bool {
 		return false
 	}
 	if !e.Facts.Has(model.FactHold) {
-		// database/sql counts a dial as in use, but the server has no session for it.
-		return min(s.held, s.open)-s.busy() >= floor/2 && e.pool.Pooler == nil
+		return s.held-s.busy() >= floor/2 && e.pool.Pooler == nil
 	}
 	all := merge(e.Frames)
 	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
+}
+
+// onlyDialing reports whether the server lacks the sessions for most of the floor's
+// rise over frames. database/sql, which tells no holds, counts a dial that hangs as in use.
+func (e *exam) onlyDialing(frames []model.PoolFrame, rise float64) bool {
+	if e.Facts.Has(model.FactHold) {
+		return false
+	}
+	db, s, since := e.server(), e.sessions(), frames[0].Start()
+	for _, timeout := range []time.Duration{db.Timeouts.IdleSession, db.Timeouts.IdleInTransaction} {
+		if timeout > 0 && timeout < e.pool.Now.Sub(since) {
+			// The server may have ended leaked sessions, which the pool goes on counting.
+			return false
+		}
+	}
+	// Other instances' idle sessions pass for ours, so the server must also have grown with the pool.
+	samples := model.Between(db.Samples, since, e.pool.Now)
+	var unopened int64
+	if len(samples) > 0 {
+		if seen := model.Between(frames, samples[0].End, e.pool.Now); len(seen) > 0 {
+			unopened = int64(seen[len(seen)-1].Total.Last - seen[0].Total.Last)
+		}
+	}
+	for i := 1; i < len(samples); i++ {
+		unopened -= max(0, samples[i].Counts.Sum()-samples[i-1].Counts.Sum())
+	}
+	return min(s.open-s.busy(), rise-float64(unopened)) < rise/2
 }
