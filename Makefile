@@ -11,8 +11,7 @@ endif
 RACED = $(shell go list $(PKGS) | grep -E '$(RACE_PATTERN)')
 UNRACED = $(shell go list $(PKGS) | grep -vE '$(RACE_PATTERN)')
 
-# Many packages start servers and load them; more than two at once starve each other.
-# The drills judge waits of a tenth of a second, so each of these runs alone.
+# These packages' drills judge waits of a tenth of a second, so each package runs alone.
 DRILLS := %/internal/rehearse %/internal/source/endtoend
 # go_test runs the packages $(2), if there are any, with the flags $(1).
 go_test = $(if $(2),go test $(1) $(ARGS) $(2))
@@ -32,6 +31,7 @@ run: build ## Install what is missing and run the demo; ARGS= passes flags
 build: ## Build bin/poolwatch
 	go build -o bin/poolwatch ./cmd/poolwatch
 
+# Many packages start servers and load them; more than two at once starve each other.
 test: ## Install what is missing and run the tests; takes PKGS=, RACE=1|0 and ARGS=
 	@scripts/install.sh test
 	$(call go_test,-p 2 -race,$(filter-out $(DRILLS),$(RACED)))

@@ -8,7 +8,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/source"
 )
 
-// manyTargets is the most whose feeds are read after every frame: a thousand requests a second.
+// manyTargets is the most targets among which a feed is read after every frame: a thousand requests a second.
 const manyTargets = 250
 
 // pacedSource takes a feed's frames two at a time while there are many targets.
@@ -21,6 +21,7 @@ type pacedSource struct {
 func (s pacedSource) Read(ctx context.Context) (model.Reading, error) {
 	reading, err := s.Source.Read(ctx)
 	if reading.Kind == model.TargetFeed && s.targets.Load() > manyTargets {
+		// Without a resolution, the longer interval would be taken for the length of a frame.
 		for i := range reading.Feeds {
 			reading.Feeds[i].Origin.Resolution = reading.Interval
 		}

@@ -100,7 +100,7 @@ func (w *web) readAt(ctx context.Context, address url.URL) (model.Reading, error
 	return decode(body.Bytes(), &w.process)
 }
 
-// bodies spares the collector two thousand answers a second from a large fleet.
+// bodies spares the collector a thousand answers a second from a large fleet.
 var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (w *web) get(ctx context.Context, address url.URL, body *bytes.Buffer) error {
