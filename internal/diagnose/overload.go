@@ -39,6 +39,8 @@ func overload(e *exam) *suspicion {
 		// With no calm to compare with, brief transactions behind a longer queue still tell.
 		fits = hold > 0 && hold <= briefTransaction && e.now.Wait.Mean() > hold && !s.mostly(s.inTransaction)
 		u.hold = hold
+	case flat && !uncut && e.stalledAtFirst():
+		// A stall made the queue. Holds look flat only because deadlines now cut them short.
 	case flat && flatAtFirst:
 		fits = (more || uncut) && e.demand(max(u.hold, hold)) >= fillingDemand*e.size() || more && e.backlog(u.hold)
 	case more && working && e.now.Rate(e.now.Released) >= u.releases:
@@ -66,6 +68,12 @@ func overloadBesideLeak(e *exam) *suspicion {
 func (e *exam) atOnset() model.PoolFrame {
 	start := e.episode[0].Start()
 	return merge(model.Between(e.episode, start, start.Add(max(present, e.episode[0].Span))))
+}
+
+// stalledAtFirst reports whether the episode began with far less getting done than usual.
+func (e *exam) stalledAtFirst() bool {
+	f := e.atOnset()
+	return f.Rate(f.Released-f.Closed[model.CloseCancelled]) < e.usual().releases/2
 }
 
 // demand is how many connections the present callers need, by Little's law.
