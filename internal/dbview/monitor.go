@@ -62,7 +62,7 @@ func New(dsn string) (*Monitor, error) {
 		return nil, err
 	}
 	m := &Monitor{server: server}
-	m.view.Store(&model.Database{Endpoint: endpoint})
+	m.view.Store(&model.Database{Endpoint: endpoint, Added: time.Now()})
 	return m, nil
 }
 
@@ -89,7 +89,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		rest := min(max(model.FrameLength, restFactor*time.Since(began)), longestRest)
+		rest := min(max(model.DatabaseInterval, restFactor*time.Since(began)), longestRest)
 		if err != nil {
 			view.Problem, view.Failed, rest = err.Error(), time.Now(), max(rest, time.Second)
 		}
@@ -176,7 +176,7 @@ func lastBlockers(view *model.Database) map[uint32][]uint32 {
 
 // record adds a sample to a copy of the view's, since readers hold the old ones.
 func record(view *model.Database, sessions []model.Session, at time.Time, took time.Duration) {
-	sample := model.DatabaseSample{Period: model.Period{End: at, Span: model.FrameLength}, Took: took, Sessions: sessions}
+	sample := model.DatabaseSample{Period: model.Period{End: at, Span: model.DatabaseInterval}, Took: took, Sessions: sessions}
 	if last, ok := view.Latest(); ok {
 		sample.Span = min(at.Sub(last.End), longestRest+took)
 	}

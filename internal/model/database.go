@@ -27,7 +27,8 @@ type Database struct {
 	Blind bool `json:"blind,omitempty"`
 	// Problem says what is wrong with the view and what to do; empty if nothing is.
 	Problem string `json:"problem,omitempty"`
-	// Failed is when a look last failed. Only the live view has it.
+	// Added is when the monitor was set up, and Failed when a look last failed. Only the live view has them.
+	Added  time.Time `json:"-"`
 	Failed time.Time `json:"-"`
 	// Samples are oldest first.
 	Samples []DatabaseSample `json:"samples,omitempty"`
@@ -44,18 +45,46 @@ func (d Database) Latest() (DatabaseSample, bool) {
 	return d.Samples[len(d.Samples)-1], true
 }
 
-// databaseSilence is how old a database's last sample may be and still describe the present.
-const databaseSilence = 10 * time.Second
+const (
+	// DatabaseInterval is the pause between two looks at a server that answers quickly.
+	DatabaseInterval = FrameLength
+	// databaseOutage is how long looks may fail before the view is down. One lost connection is made again sooner.
+	databaseOutage = 3 * time.Second
+	// databaseOverdue is longer than the monitor's longest rest and its statement timeout together.
+	databaseOverdue = 5 * time.Second
+	// databaseSilence is how old a database's last sample may be and still describe the present.
+	databaseSilence = 10 * time.Second
+)
 
-// Silent reports whether the server has not been seen lately.
+// Silent reports whether the last sample, if there is one, no longer describes the server.
 func (d Database) Silent(now time.Time) bool {
 	sample, ok := d.Latest()
-	return !ok || now.Sub(sample.End) > databaseSilence
+	return !ok || now.Sub(sample.End) > databaseSilence || d.Failed.Sub(sample.End) >= databaseOutage
 }
 
-// asTarget describes the view as a target, which is down once it is silent and a look has failed.
+// ProblemAt says why the view does not show the whole server as it is now. It is empty if it does.
+func (d Database) ProblemAt(now time.Time) string {
+	sample, seen := d.Latest()
+	switch {
+	case d.Problem != "":
+		return d.Problem
+	case !seen:
+		return "the server has not answered yet"
+	case now.Sub(sample.End) > databaseOverdue:
+		return "the server has stopped answering"
+	case d.Blind:
+		return "the monitor may not see what other users' sessions do"
+	}
+	return ""
+}
+
+// asTarget describes the view as a target. A first look that is still under way is no outage.
 func (d Database) asTarget(now time.Time) Target {
-	return Target{Name: d.Name(), Problem: d.Problem, Down: d.Silent(now) && !d.Failed.IsZero()}
+	sample, seen := d.Latest()
+	return Target{
+		Name: d.Name(), Kind: TargetDatabase, Interval: DatabaseInterval, Added: d.Added, LastSeen: sample.End,
+		Problem: d.ProblemAt(now), Down: d.Silent(now) && (seen || !d.Failed.IsZero()),
+	}
 }
 
 // Sources returns the targets, and the databases' views as targets.
