@@ -1,6 +1,11 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Stage is a step on a request's way to an order.
 type Stage uint8
@@ -148,6 +153,76 @@ type Books struct {
 	// audits in a row that did not balance.
 	Audited       time.Time `json:"audited,omitzero"`
 	Disagreements int       `json:"disagreements,omitempty"`
+	// Followed is when the instance learnt of the product.
+	Followed time.Time `json:"followed,omitzero"`
+	// Blind is set while the instance cannot confirm these figures.
+	Blind Blindness `json:"blind,omitempty"`
+}
+
+// An instance audits its products in turn, one every AuditEvery at most.
+// Counting orders costs the database time, so each product waits auditAgain,
+// and longer for each order.
+const (
+	AuditEvery     = 100 * time.Millisecond
+	auditAgain     = time.Second
+	auditEachOrder = 20 * time.Microsecond
+	// auditSlack allows for a slow statement.
+	auditSlack = 3 * time.Second
+)
+
+// AuditPause is how long an instance leaves a product alone after an audit.
+func (b Books) AuditPause() time.Duration {
+	return auditAgain + time.Duration(b.Ordered)*auditEachOrder
+}
+
+// AuditOverdue reports whether an instance with so many products has missed an audit of this one.
+func (b Books) AuditOverdue(now time.Time, products int) bool {
+	round := b.AuditPause() + time.Duration(products)*AuditEvery
+	return now.Sub(cmp.Or(b.Audited, b.Followed)) > 2*round+auditSlack
+}
+
+// Blindness is something that an instance of a sale cannot see.
+type Blindness string
+
+// The kinds of blindness.
+const (
+	BlindPostgres Blindness = "postgres" // it cannot read the stock rows
+	BlindRedis    Blindness = "redis"    // it cannot reach Redis
+	BlindStray    Blindness = "stray"    // it has no Redis, or not the one that holds a queue
+	BlindRebuild  Blindness = "rebuild"  // a queue's keys are stale, and not yet rebuilt
+	BlindAudit    Blindness = "audit"    // an audit failed or is overdue
+)
+
+// Blindnesses lists the kinds, causes before their effects.
+var Blindnesses = []Blindness{BlindPostgres, BlindRedis, BlindStray, BlindRebuild, BlindAudit}
+
+// say completes a sentence about an instance.
+func (b Blindness) say() string {
+	switch b {
+	case BlindPostgres:
+		return "cannot read PostgreSQL"
+	case BlindRedis:
+		return "cannot reach Redis"
+	case BlindStray:
+		return "refuses a product, because it was not given the Redis that holds its queue"
+	case BlindRebuild:
+		return "waits for a queue to be rebuilt in Redis"
+	default:
+		return "has no recent audit of the books"
+	}
+}
+
+// MaxProducts bounds the products on sale at once: every instance follows them all.
+const MaxProducts = 1000
+
+// LossSpan is how long a loss is reported.
+const LossSpan = 5 * time.Minute
+
+// SaleLoss counts the buyers who held a unit of a product, queued or as a dead
+// letter, and lost it with Redis's data.
+type SaleLoss struct {
+	Product string `json:"product"`
+	Buyers  int64  `json:"buyers"`
 }
 
 // MaxBooks bounds the products that a SaleStatus lists, unbalanced ones first.
@@ -161,6 +236,87 @@ type SaleStatus struct {
 	// QueueCapacity is each product's; 0 in sync mode.
 	QueueCapacity int     `json:"queueCapacity,omitempty"`
 	Books         []Books `json:"books,omitempty"`
+	// Products counts them all, listed or not. A feed without it has no Blind either.
+	Products int `json:"products,omitempty"`
+	// Blind is what the instance cannot see of any product, in the order of Blindnesses.
+	Blind []Blindness `json:"blind,omitempty"`
+
+	// Losses are those of the last LossSpan, and Lost counts the buyers of all that
+	// the instance has reported. Every instance of a sale reports the same losses.
+	Losses []SaleLoss `json:"losses,omitempty"`
+	Lost   int64      `json:"lost,omitempty"`
+}
+
+// RecentlyLost counts the buyers of Losses.
+func (s SaleStatus) RecentlyLost() (buyers int64) {
+	for _, loss := range s.Losses {
+		buyers += loss.Buyers
+	}
+	return buyers
+}
+
+// SeesQueue reports whether the queue's figures and the dead letters are current.
+func (s SaleStatus) SeesQueue() bool {
+	return !slices.ContainsFunc(s.Blind, func(b Blindness) bool { return b == BlindRedis || b == BlindStray || b == BlindRebuild })
+}
+
+// SeesStock reports whether the stock left is current.
+func (s SaleStatus) SeesStock() bool {
+	return s.SeesQueue() && !slices.Contains(s.Blind, BlindPostgres)
+}
+
+// StatusAt returns the instance's status, with every audit that is overdue by
+// now marked as blind.
+func (in SaleInstance) StatusAt(now time.Time) SaleStatus {
+	status, products := in.SaleStatus, in.Products
+	tellsBlindness := products > 0
+	if !tellsBlindness {
+		products = len(in.Books)
+		if products == MaxBooks {
+			products = MaxProducts
+		}
+	}
+	status.Books = slices.Clone(status.Books)
+	for i, b := range status.Books {
+		// The status is as old as the last reading of the feed.
+		if b.Blind == "" && b.AuditOverdue(now.Add(-in.Resolution), products) {
+			status.Books[i].Blind = BlindAudit
+			if len(status.Blind) == 0 {
+				status.Blind = []Blindness{BlindAudit}
+			}
+		}
+	}
+	return status
+}
+
+// Current sums up the last d of the instances whose status passes sees, such as
+// SaleStatus.SeesQueue. Its Span is 0 if there is none.
+func (w SaleWindow) Current(now time.Time, d time.Duration, sees func(SaleStatus) bool) SaleFrame {
+	w.Instances = slices.DeleteFunc(slices.Clone(w.Instances), func(in SaleInstance) bool {
+		status := in.StatusAt(now)
+		// A feed that does not say why its audits stopped may have lost either server.
+		unexplained := in.Products == 0 && len(status.Blind) > 0
+		return unexplained || !sees(status)
+	})
+	return w.Summary(d)
+}
+
+// Unseen says in a sentence what cannot be seen of the sale, or is empty if all can.
+func (w SaleWindow) Unseen(now time.Time) string {
+	reporting := false
+	for _, in := range w.Instances {
+		if in.Stale {
+			continue
+		}
+		reporting = true
+		if blind := in.StatusAt(now).Blind; len(blind) > 0 {
+			return fmt.Sprintf("The sale's instance %s %s.", in.Instance, blind[0].say())
+		}
+	}
+	if !reporting {
+		return "No instance of the sale is reporting."
+	}
+	return ""
 }
 
 // SaleProbe is how a sale joins a Watcher.

@@ -31,8 +31,12 @@ type Desk struct {
 	// exhausted is set when a request learns before the next row that nothing is left.
 	exhausted atomic.Bool
 	asked     atomic.Pointer[time.Time] // roughly when the last buyer came
-	audited   atomic.Pointer[model.Books]
 	announced struct{ opened, soldOut atomic.Bool }
+
+	followed    time.Time
+	sighted     atomic.Pointer[sighting] // the last, of any epoch
+	audited     atomic.Pointer[model.Books]
+	auditFailed atomic.Bool
 
 	wakeKeeper, wakeWriter, wakeListener signal
 
@@ -42,7 +46,7 @@ type Desk struct {
 
 func newDesk(f *Floor, row store.Product) *Desk {
 	d := &Desk{
-		floor: f, id: row.ID, removed: make(chan struct{}),
+		floor: f, id: row.ID, followed: time.Now(), removed: make(chan struct{}),
 		wakeKeeper: newSignal(), wakeWriter: newSignal(), wakeListener: newSignal(),
 	}
 	if row.Ended && row.Mode == model.ModeSync {

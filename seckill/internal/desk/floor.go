@@ -59,6 +59,7 @@ type Floor struct {
 
 	// desks is replaced whole, and only by refresh, which runs one at a time.
 	desks     atomic.Pointer[deskSet]
+	rowsRead  atomic.Pointer[time.Time] // nil after a read that failed
 	newDesks  signal
 	rows      *gather.Gatherer[string, *Desk]
 	standings *gather.Gatherer[store.Buyer, store.Standing]
@@ -137,8 +138,10 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 	}
 	rows, err := f.Ledger.Store.Live(ctx, ids)
 	if err != nil {
+		f.rowsRead.Store(nil)
 		return nil, err
 	}
+	f.rowsRead.Store(new(time.Now()))
 
 	after := &deskSet{byID: make(map[string]*Desk, len(rows))}
 	for _, row := range rows {

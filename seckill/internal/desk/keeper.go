@@ -44,7 +44,7 @@ func (d *Desk) keep(ctx context.Context) {
 			d.floor.Warn("cannot keep the sale in step", d.id, err)
 		}
 		tick := idleTick
-		if l := d.lane.Load(); d.askedWithin(idleAfter) || l != nil && l.look.Load().Depth > 0 {
+		if d.askedWithin(idleAfter) || d.lane.Load() != nil && d.sighted.Load().Depth > 0 {
 			tick = busyTick
 		}
 		select {
@@ -84,7 +84,7 @@ func (k *keeper) step(ctx context.Context) error {
 }
 
 func (k *keeper) follow(ctx context.Context, row *store.Product, l *lane, look queue.Look, asked time.Time) error {
-	l.look.Store(&look)
+	k.sighted.Store(&sighting{Look: look, at: asked})
 	l.drain.observe(look, asked)
 	k.setLane(l)
 	k.announceStock(look.Left)

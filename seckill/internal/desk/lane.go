@@ -22,7 +22,6 @@ type lane struct {
 
 	reservations, holdings *gather.Gatherer[string, queue.Holding]
 
-	look    atomic.Pointer[queue.Look]
 	soldOut atomic.Pointer[holderSet]
 	drain   drainRate
 	waiters waiters

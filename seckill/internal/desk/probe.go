@@ -2,33 +2,33 @@ package desk
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
-	"github.com/poolwatch/poolwatch/seckill/internal/store"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 )
 
-const (
-	// Products are audited in turn, one every auditEvery at most. Counting orders
-	// costs the database time, so each waits auditAgain, and longer for each order.
-	auditEvery     = 100 * time.Millisecond
-	auditAgain     = time.Second
-	auditEachOrder = 20 * time.Microsecond
-)
+// outOfDate is the age at which a reading of PostgreSQL or Redis no longer
+// counts as current: several of either have been missed by then.
+const outOfDate = 2 * time.Second
 
-// Cut implements model.SaleProbe.
+// sighting is a look at a product's keys.
+type sighting struct {
+	queue.Look
+	at time.Time
+}
+
+// Cut implements model.SaleProbe. A queue that cannot be seen keeps its last
+// figures, so that an outage resolves no alert; Status says that they are old.
 func (f *Floor) Cut(p model.Period) (model.SaleFrame, []model.Event) {
 	frame, events := f.Meter.Cut(p)
 	var left, depth, dead int64
 	for _, d := range f.desks.Load().all {
 		row := d.row.Load()
 		onSale := row.Remaining
-		if l := d.lane.Load(); l != nil && row.Mode == model.ModeQueue {
-			look := l.look.Load()
+		if look := d.sighted.Load(); look != nil && row.Mode == model.ModeQueue {
 			onSale, depth, dead = look.Left, depth+look.Depth, dead+look.DeadLetters
 			frame.OldestEntry = max(frame.OldestEntry, look.Oldest)
 			frame.QueueUse = max(frame.QueueUse, float64(look.Depth)/float64(f.QueueCapacity))
@@ -45,10 +45,22 @@ func gauge(n int64) model.Gauge { return model.Steady(int32(min(n, math.MaxInt32
 
 // Status implements model.SaleProbe.
 func (f *Floor) Status() model.SaleStatus {
-	status := model.SaleStatus{Mode: model.ModeSync, Pool: f.PoolName}
+	desks, now := f.desks.Load().all, time.Now()
+	status := model.SaleStatus{Mode: model.ModeSync, Pool: f.PoolName, Products: len(desks)}
+	blind := map[model.Blindness]bool{model.BlindPostgres: !f.seesPostgres(now)}
 	queueing := f.Ledger.Redis != nil
-	for _, d := range slices.Backward(f.desks.Load().all) {
-		status.Books = append(status.Books, d.books())
+	for _, d := range slices.Backward(desks) {
+		b := d.books()
+		b.Blind = d.queueBlindness(now)
+		switch {
+		case b.Blind != "":
+		case blind[model.BlindPostgres]:
+			b.Blind = model.BlindPostgres
+		case d.auditFailed.Load() || b.AuditOverdue(now, len(desks)):
+			b.Blind = model.BlindAudit
+		}
+		blind[b.Blind] = true
+		status.Books = append(status.Books, b)
 		if row := d.row.Load(); row.Mode == model.ModeSync && row.Leased && !row.Ended {
 			queueing = false // it has fallen back, or follows an instance that has
 		}
@@ -56,9 +68,41 @@ func (f *Floor) Status() model.SaleStatus {
 	if queueing {
 		status.Mode, status.QueueCapacity = model.ModeQueue, f.QueueCapacity
 	}
-	slices.SortStableFunc(status.Books, func(a, b model.Books) int { return cmp.Compare(b.Disagreements, a.Disagreements) })
+	status.Blind = slices.DeleteFunc(slices.Clone(model.Blindnesses), func(b model.Blindness) bool { return !blind[b] })
+	slices.SortStableFunc(status.Books, func(a, b model.Books) int {
+		return cmp.Or(cmp.Compare(b.Disagreements, a.Disagreements), cmp.Compare(b.Blind, a.Blind))
+	})
 	status.Books = status.Books[:min(len(status.Books), model.MaxBooks)]
 	return status
+}
+
+func (f *Floor) seesPostgres(now time.Time) bool {
+	read := f.rowsRead.Load()
+	return read != nil && now.Sub(*read) < outOfDate
+}
+
+// queueBlindness says why the product's queue cannot be seen, if it cannot.
+func (d *Desk) queueBlindness(now time.Time) model.Blindness {
+	row, lastSeen := d.row.Load(), d.followed
+	if look := d.sighted.Load(); look != nil {
+		lastSeen = look.at
+	}
+	switch {
+	case row.Mode == model.ModeSync && row.Ended:
+		return ""
+	case d.redisDown.Load():
+		return model.BlindRedis
+	case row.Mode == model.ModeSync:
+		return ""
+	case d.floor.Ledger.Redis == nil:
+		return model.BlindStray
+	case now.Sub(lastSeen) < outOfDate:
+		return ""
+	case d.lane.Load() == nil:
+		return model.BlindRebuild
+	default:
+		return model.BlindRedis
+	}
 }
 
 // books returns the current counts, with the latest audit's verdict; or that
@@ -72,51 +116,10 @@ func (d *Desk) books() model.Books {
 		return b
 	}
 	row := d.row.Load()
-	b = model.Books{Product: d.id, Stock: row.Stock, OnSale: row.Remaining, Audited: b.Audited}
-	if l := d.lane.Load(); l != nil && row.Mode == model.ModeQueue {
-		look := l.look.Load()
+	b = model.Books{Product: d.id, Stock: row.Stock, OnSale: row.Remaining, Audited: b.Audited, Followed: d.followed}
+	if look := d.sighted.Load(); look != nil && row.Mode == model.ModeQueue {
 		b.OnSale, b.Queued, b.DeadLetters = look.Left, look.Depth, look.DeadLetters-look.Malformed
 	}
 	b.Ordered = b.Stock - b.OnSale - b.Queued - b.DeadLetters
 	return b
-}
-
-func (f *Floor) auditInTurn(ctx context.Context) {
-	due := map[*Desk]time.Time{}
-	for books.Sleep(ctx, auditEvery) {
-		desks := f.desks.Load().all
-		if len(desks) == 0 {
-			continue
-		}
-		d := slices.MinFunc(desks, func(a, b *Desk) int { return due[a].Compare(due[b]) })
-		if time.Now().Before(due[d]) {
-			continue
-		}
-		d.audit(ctx)
-		row := d.row.Load()
-		due[d] = time.Now().Add(auditAgain + time.Duration(row.Stock-row.Remaining)*auditEachOrder)
-		for known := range due {
-			if f.desks.Load().byID[known.id] != known {
-				delete(due, known)
-			}
-		}
-	}
-}
-
-// audit leaves the last verdict standing when it cannot reach one; its age shows.
-func (d *Desk) audit(ctx context.Context) {
-	// Cancelling a statement destroys its connection, so a stop lets it finish.
-	count, cancel := context.WithTimeout(d.floor.life, store.Patience)
-	defer cancel()
-	audit, err := d.floor.Ledger.Count(count, d.id)
-	if err != nil || audit.Partial || ctx.Err() != nil {
-		return
-	}
-	if len(audit.Problems) > 0 {
-		audit.Disagreements = 1
-		if last := d.audited.Load(); last != nil {
-			audit.Disagreements += last.Disagreements
-		}
-	}
-	d.audited.Store(&audit.Books)
 }

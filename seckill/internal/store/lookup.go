@@ -50,7 +50,7 @@ type LatestOrder struct {
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users, MaxOpen)
+	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users, model.MaxProducts)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[LatestOrder])
 }
 

@@ -12,9 +12,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// MaxOpen bounds the products on sale at once: every instance follows them all.
-const MaxOpen = 1000
-
 var (
 	openSQL     = statement("open")
 	productsSQL = statement("products")
@@ -35,12 +32,12 @@ type Product struct {
 
 // Open adds a product, and reports false if it was there already.
 func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) (bool, error) {
-	tag, err := s.pool.Exec(ctx, openSQL, id, stock, nullIfZero(startsAt), nullIfZero(endsAt), MaxOpen)
+	tag, err := s.pool.Exec(ctx, openSQL, id, stock, nullIfZero(startsAt), nullIfZero(endsAt), model.MaxProducts)
 	if err != nil || tag.RowsAffected() == 1 {
 		return err == nil, err
 	}
 	if _, err = s.Product(ctx, id); errors.Is(err, ErrUnknownProduct) {
-		err = fmt.Errorf("%d products are on sale, which is the limit; close one first", MaxOpen)
+		err = fmt.Errorf("%d products are on sale, which is the limit; close one first", model.MaxProducts)
 	}
 	return false, err
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui/internal/chart"
@@ -13,14 +14,36 @@ type sale struct {
 	model.SaleWindow
 	model.SaleStatus
 	now model.SaleFrame
+	// stock and queue come from the instances that can see them, and are zero if none can.
+	stock, queue model.SaleFrame
+	// unseen says what cannot be seen, if anything.
+	unseen string
 }
 
 // saleOf returns the service's sale, or else the first.
 func (p *Page) saleOf(service string) sale {
 	sales := p.Report.Sales
 	w := sales[max(0, slices.IndexFunc(sales, func(w model.SaleWindow) bool { return w.Service == service }))]
-	fresh := max(0, slices.IndexFunc(w.Instances, func(in model.SaleInstance) bool { return !in.Stale }))
-	return sale{SaleWindow: w, SaleStatus: w.Instances[fresh].SaleStatus, now: w.Summary(nowSpan)}
+	now := p.Report.Now
+	return sale{
+		SaleWindow: w, SaleStatus: bestStatus(w, now), now: w.Summary(nowSpan), unseen: w.Unseen(now),
+		stock: w.Current(now, nowSpan, model.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, model.SaleStatus.SeesQueue),
+	}
+}
+
+// bestStatus is that of an instance that sees all, or else of one that reports.
+func bestStatus(w model.SaleWindow, now time.Time) model.SaleStatus {
+	best := w.Instances[0].StatusAt(now)
+	for _, in := range w.Instances {
+		if in.Stale {
+			continue
+		}
+		best = in.StatusAt(now)
+		if len(best.Blind) == 0 {
+			break
+		}
+	}
+	return best
 }
 
 func (p *Page) saleChoices(chosen sale) []choice {
@@ -41,14 +64,14 @@ func (s sale) about() string {
 }
 
 func (s sale) figures() []figure {
-	now, delay := s.now, s.now.Stages[model.StageQueue]
+	now, queue, delay := s.now, s.queue, s.now.Stages[model.StageQueue]
 	figures := []figure{
-		{label: "stock left", value: model.SayNumber(now.StockLeft.Last), note: "units on sale"},
+		ifSeen(s.stock, figure{label: "stock left", value: model.SayNumber(s.stock.StockLeft.Last), note: "units on sale"}),
 		{label: "orders", value: perSecond(now.Period, now.Orders), note: "of " + perSecond(now.Period, now.Answers.Sum()) + " requests"},
-		{label: "queue depth", value: model.SayNumber(now.QueueDepth.Last), note: model.SayShare(now.QueueUse) + " of capacity"},
-		{label: "delay p99", value: model.SayDuration(delay.Latency.Quantile(0.99)), note: "the oldest has waited " + model.SayDuration(now.OldestEntry)},
+		ifSeen(queue, figure{label: "queue depth", value: model.SayNumber(queue.QueueDepth.Last), note: model.SayShare(queue.QueueUse) + " of capacity"}),
+		ifSeen(queue, figure{label: "delay p99", value: model.SayDuration(delay.Latency.Quantile(0.99)), note: "the oldest has waited " + model.SayDuration(queue.OldestEntry)}),
 		{label: "drain rate", value: perSecond(now.Period, delay.Passed), note: "out of the queue"},
-		{label: "dead letters", value: model.SayNumber(now.DeadLetters.Last), note: "wait for a person", bad: now.DeadLetters.Last > 0},
+		ifSeen(queue, figure{label: "dead letters", value: model.SayNumber(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),
 	}
 	if s.Mode != model.ModeQueue {
 		figures = append(figures[:2],
@@ -70,19 +93,29 @@ func (s sale) glance() []figure {
 	return append(figures[:3:3], figures[len(figures)-1])
 }
 
-func (s sale) booksFigure() figure {
-	f := figure{label: "books", value: "not audited", note: model.SayCount(len(s.Books), "product")}
-	for _, books := range s.Books {
-		if books.Disagreements > 0 {
-			f.value, f.bad = "✕ unbalanced", true
-			break
-		}
-		if !books.Audited.IsZero() {
-			f.value = "✓ balanced"
-		}
+// ifSeen returns f, or its label alone if no instance could give the frame that it came from.
+func ifSeen(from model.SaleFrame, f figure) figure {
+	if from.Span == 0 {
+		return figure{label: f.label, value: unknown, note: "cannot be seen"}
 	}
 	return f
 }
+
+func (s sale) booksFigure() figure {
+	f := figure{label: "books", value: "✓ balanced", note: model.SayCount(max(s.Products, len(s.Books)), "product")}
+	switch {
+	case slices.ContainsFunc(s.Books, func(b model.Books) bool { return b.Disagreements > 0 }):
+		f.value, f.bad = "✕ unbalanced", true
+	case s.unseen != "":
+		f.value, f.note = unknown, "cannot be confirmed"
+	case len(s.Books) == 0, slices.ContainsFunc(s.Books, func(b model.Books) bool { return b.Audited.IsZero() }):
+		f.value = "not audited"
+	}
+	return f
+}
+
+// confirmed reports whether a product's figures are current.
+func (s sale) confirmed(b model.Books) bool { return b.Blind == "" && !s.stale() }
 
 func (s sale) charts(t past) []chart.Chart {
 	charts := []chart.Chart{chart.Answers(t.Timeline, t.axis), chart.Orders(t.Timeline, t.unmarked())}
