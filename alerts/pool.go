@@ -27,7 +27,7 @@ var poolExhausted = &definition{
 	name:     "PoolExhausted",
 	severity: model.SeverityCritical,
 	headline: "the pool is full and callers are waiting",
-	when:     "The pool is full, and more than `harm_share` of the service's callers wait past `wait_budget` or give up, for `exhausted_for`.",
+	when:     "The pool is full, and more than `harm_share` of the service's callers wait past `wait_budget` or give up, for `exhausted_for`. Where a source gives only counts, a standing queue is harm.",
 	do:       "Find the cause before growing the pool: a bigger one makes most causes worse.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
@@ -40,8 +40,11 @@ var poolExhausted = &definition{
 			},
 			all: p.callers, share: p.limits.HarmShare, gap: flicker, least: p.limits.ExhaustedFor,
 		}.find(p, func(r run) string {
-			return fmt.Sprintf("Full for %s on %d of %s; %s of callers waited over %s or gave up.", r.span(),
-				len(r.instances), model.SayCount(len(p.Instances), "instance"), r.share(), model.SayDuration(p.limits.WaitBudget))
+			full := fmt.Sprintf("Full for %s on %d of %s", r.span(), len(r.instances), model.SayCount(len(p.Instances), "instance"))
+			if !p.Facts().CountsWaits() {
+				return full + ", with a standing queue of callers."
+			}
+			return fmt.Sprintf("%s; %s of callers waited over %s or gave up.", full, r.share(), model.SayDuration(p.limits.WaitBudget))
 		})
 	},
 	ruleSays: `Lately it was full, with callers harmed, for {{ $value | humanizeDuration }}.`,
@@ -54,11 +57,14 @@ var poolExhausted = &definition{
 				above(q.increase(metrics.PoolHarmedCallers), times(q.HarmShare, q.rate(metrics.PoolCallers))+" * "+seconds),
 				above(q.sum(fmt.Sprint(metrics.PoolOverdueWaiters, " or ", metrics.PoolWaiters)),
 					times(q.HarmShare*model.FrameLength.Seconds(), q.rate(metrics.PoolCallers))),
+				// A source that gives only counts has no callers to take a share of.
+				unless(seconds, above(q.increase(metrics.PoolCallers), "0")),
 			),
 		}
 		if q.WaitBudget > model.DefaultWaitBudget {
 			// The service's counters may go by the default budget.
 			conditions = append(conditions, anyOf(
+				unless(seconds, q.peak(metrics.PoolWaitPeak)),
 				above(q.peak(metrics.PoolWaitPeak), number(q.WaitBudget.Seconds())),
 				above(q.increase(metrics.PoolTimeouts), "0"),
 			))

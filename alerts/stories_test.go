@@ -54,6 +54,8 @@ var poolStories = []story{
 	{name: "a stall seen by a source with no waiters' ages", lasts: time.Minute, fires: []string{exhausted},
 		facts: model.FactConnections | model.FactWaiters | model.FactWait | model.FactTimeouts,
 		pool:  func(f *model.PoolFrame) { stall(f); f.Waiting = model.Sketch{} }},
+	{name: "a standing queue in a source with only counts", lasts: 6 * time.Second, pool: stall, fires: []string{exhausted},
+		facts: model.FactConnections | model.FactWaiters},
 	{name: "full with short waits", lasts: 2 * time.Minute, pool: full(5 * time.Millisecond), silent: exhausted},
 	{name: "half a second of long waits", lasts: 500 * time.Millisecond, pool: full(400 * time.Millisecond), silent: exhausted},
 	{name: "one caller in a thousand waits for long", lasts: time.Minute, silent: exhausted, pool: func(f *model.PoolFrame) {

@@ -167,6 +167,8 @@ func (t *poolSums) collectCallers(e emitter, facts model.Facts) {
 	if facts&(model.FactWait|model.FactTimeouts) != 0 {
 		e.count(PoolCallers, t.callers)
 		e.count(PoolHarmedCallers, t.harmed)
+	}
+	if facts&(model.FactWaiters|model.FactWait|model.FactTimeouts) != 0 {
 		e.value(PoolHarmSeconds, t.harmFull.Seconds(), string(model.StateExhausted))
 		e.value(PoolHarmSeconds, t.harmStrained.Seconds(), string(model.StateStrained))
 	}

@@ -38,6 +38,9 @@ var factNames = [...]string{
 // Has reports whether f holds every fact of want.
 func (f Facts) Has(want Facts) bool { return f&want == want }
 
+// CountsWaits reports whether f tells how many waits ended. Without that, a queue is all that shows of harm.
+func (f Facts) CountsWaits() bool { return f.Has(FactWait) || f.Has(FactAttempts) }
+
 // Missing returns the facts that f lacks.
 func (f Facts) Missing() Facts { return AllFacts &^ f }
 

@@ -8,8 +8,7 @@ import "time"
 // frame's length, which is the least that it can be.
 func (w *InstanceWindow) Stuck(i int) Sketch {
 	f := &w.Frames[i]
-	countsEndedWaits := w.Facts.Has(FactWait) || w.Facts.Has(FactAttempts)
-	if i == 0 || !countsEndedWaits || w.Facts.Has(FactWaiterAges) || f.Waiting.Count > 0 {
+	if i == 0 || !w.Facts.CountsWaits() || w.Facts.Has(FactWaiterAges) || f.Waiting.Count > 0 {
 		return Sketch{}
 	}
 	ended := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused)

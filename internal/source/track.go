@@ -25,6 +25,9 @@ type track struct {
 	derived, reported int64
 	// unended counts the waits that are known to have begun, and not to have ended.
 	unended int64
+	// stuck is the waits that lasted through the last frame, and queue what stood at the last readings.
+	stuck stuckWaits
+	queue queue
 }
 
 // restarted returns the track of the same pool, counting from zero again.
@@ -71,6 +74,7 @@ func (t *track) cut(at time.Time, now *figures) model.PoolFrame {
 	t.countCallers(s, &f)
 	t.countChurn(s, &f)
 	s.inferFullness(&f)
+	t.noteStandingQueue(now, &f)
 	t.at, t.last = at, now
 	return f
 }
@@ -108,8 +112,8 @@ func (t *track) countCallers(s step, f *model.PoolFrame) {
 		ages.Add(oldest)
 		stuck--
 	}
-	if stuck > 0 && f.Span > glimpse {
-		ages.AddN(f.Span, stuck)
+	if f.Span > glimpse {
+		t.stuck.advance(stuck, f, &ages)
 	}
 	f.Waiting = ages.Sketch()
 }
