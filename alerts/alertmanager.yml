@@ -1,26 +1,24 @@
-# An Alertmanager configuration that makes one incident one page. Put your own receivers in.
+# An Alertmanager configuration that pages within a minute. Put your own receivers in.
 route:
   receiver: team
-  # A service's pool alerts and its sale's alerts arrive together.
-  group_by: [service_name]
+  # A pool's critical alerts arrive as one page, and never wait behind a warning or another pool.
+  group_by: [service_name, pool, severity]
   group_wait: 30s
-  group_interval: 5m
+  # An alert that joins a group is sent this much later at most. Only a change is sent.
+  group_interval: 30s
   routes:
     - matchers: ['alertname="PoolwatchWatchdog"']
       receiver: heartbeat
-      group_interval: 1m
       repeat_interval: 1m
 
+# Only warnings are inhibited: a critical that ended while inhibited would page nobody.
 inhibit_rules:
   # A pool that is exhausted, or cannot dial, explains its lesser troubles...
   - source_matchers: ['alertname=~"PoolExhausted|PoolDialsFailing"']
-    target_matchers: ['alertname=~"PoolAcquireTimeoutBehindGate|PoolSlowToGrow|PoolChurnHigh|PoolConnectionLeak|HikariPoolExhausted"']
+    target_matchers: ['alertname=~"PoolSlowToGrow|PoolChurnHigh|PoolConnectionLeak"']
     equal: [service_name, pool]
-  # ...and why its service's sale is slow or failing.
-  - source_matchers: ['alertname=~"PoolExhausted|PoolDialsFailing"']
-    target_matchers: ['alertname=~"SaleQueueDelayHigh|SaleQueueNearlyFull|SaleConsumerSlow|SaleErrorRateHigh"']
-    equal: [service_name]
-  - source_matchers: ['alertname="SaleQueueDelayHigh"']
+  # ...and, like a long delay, why its service's queue is full or slow.
+  - source_matchers: ['alertname=~"PoolExhausted|PoolDialsFailing|SaleQueueDelayHigh"']
     target_matchers: ['alertname=~"SaleQueueNearlyFull|SaleConsumerSlow"']
     equal: [service_name]
 

@@ -14,6 +14,8 @@ const (
 	never = time.Duration(math.MaxInt64)
 	// diagnosisLag is how long after the harm a finding may begin and still be about it.
 	diagnosisLag = 5 * time.Second
+	// lull is how long harm must have stayed away for its alert to be only lingering.
+	lull = 2 * time.Second
 	// namedInstances keeps an annotation short enough for a pager.
 	namedInstances = 20
 )
@@ -33,10 +35,15 @@ type episode struct {
 	// judged is the last evaluation that found harm; heard is false while its source is silent.
 	judged time.Time
 	heard  bool
+	// because is the summary of the finding behind it, which it may outlast.
+	because string
+	source  source
+	// judgedBy is the earliest end of a recalled alert.
+	judgedBy time.Time
 }
 
 func (e *episode) see(h harm, now time.Time) {
-	e.judged = now
+	e.judged, e.alert.Recalled = now, false
 	if e.alert.State == model.AlertFiring {
 		// The past is judged again and again, and its start falls out of view.
 		if h.mustLast != never && h.until.After(e.harm.until) {
@@ -59,6 +66,9 @@ func (e *episode) over(now time.Time) bool {
 	if e.alert.State == model.AlertPending {
 		return !e.judged.Equal(now)
 	}
+	if e.alert.Recalled && now.Before(e.judgedBy) {
+		return false
+	}
 	return e.heard && now.Sub(e.harm.until) > e.linger
 }
 
@@ -67,8 +77,7 @@ func (e *episode) explain(findings []model.Finding, advice model.Advice) {
 	notes := &e.alert.Annotations
 	notes.Description, notes.Instances = e.harm.description, listInstances(e.harm.instances)
 	if f, ok := e.cause(findings); ok {
-		notes.Cause = f.Cause
-		notes.Description += " Cause: " + sentence(f.Summary)
+		notes.Cause, e.because = f.Cause, f.Summary
 		notes.Advice = "Do: " + sentence(f.Do)
 		if f.Avoid != "" {
 			notes.Advice += " Avoid: " + sentence(f.Avoid)
@@ -76,6 +85,9 @@ func (e *episode) explain(findings []model.Finding, advice model.Advice) {
 		if advice.First != "" {
 			notes.Advice += " Settings: " + sentence(advice.First)
 		}
+	}
+	if e.because != "" {
+		notes.Description += " Cause: " + sentence(e.because)
 	}
 	if !e.heard {
 		notes.Description += " Its source has gone silent since, so it may still be going on."

@@ -28,6 +28,8 @@ type Evaluator struct {
 	bestRates map[string]float64
 	// calmAt has when each pool's whole past was last searched, if nothing has been found since.
 	calmAt map[model.PoolKey]time.Time
+	// changes counts the alerts that have fired or resolved.
+	changes int
 }
 
 // NewEvaluator returns an Evaluator with no alerts. Check opts with Validate first.
@@ -46,6 +48,8 @@ type subject struct {
 	judge func(*definition) *harm
 	// silent reports whether news of these instances has stopped. It may be nil.
 	silent func(instances []string) bool
+	// source tells where the news of these instances comes from. It may be nil.
+	source func(instances []string) source
 }
 
 // Evaluate judges a snapshot. It returns the firing alerts, the most severe
@@ -66,7 +70,9 @@ func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, 
 	}
 	e.judgePools(snapshot.Pools, findingsOf)
 	e.judgeSales(snapshot.Sales)
-	e.judgeSources(snapshot)
+	sources := snapshot.Sources()
+	e.judgeSources(snapshot.Databases, sources)
+	e.awaitRecalled(sources)
 
 	list := make([]model.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
@@ -74,12 +80,14 @@ func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, 
 		ep.explain(findingsOf[key], adviceOf[key])
 		if ep.over(e.now) {
 			e.end(id, ep)
-		} else {
-			list = append(list, ep.alert)
+			continue
 		}
+		alert := ep.alert
+		alert.Lingering = ep.heard && e.now.Sub(ep.harm.until) > lull
+		list = append(list, alert)
 	}
 	slices.SortFunc(list, byUrgency)
-	e.resolved = slices.DeleteFunc(e.resolved[:min(len(e.resolved), maxResolved)], func(a model.Alert) bool {
+	e.resolved = slices.DeleteFunc(e.resolved, func(a model.Alert) bool {
 		return e.now.Sub(a.Until.Or(e.now)) > resolvedFor
 	})
 	return append(list, e.resolved...)
@@ -97,6 +105,12 @@ func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.Pool
 		calmAt[w.PoolKey] = searched
 		e.judge(subject{
 			labels: model.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
+			source: func(harmed []string) (s source) {
+				for i := range w.Instances {
+					s.add(w.Instances[i].Presence, harmed)
+				}
+				return s
+			},
 			judge: func(d *definition) *harm {
 				h := judgeWith(d.pool, view)
 				if h != nil {
@@ -117,18 +131,24 @@ func (e *Evaluator) judgeSales(sales []model.SaleWindow) {
 		bestRates[w.Service] = view.bestRate
 		e.judge(subject{
 			labels: model.AlertLabels{Service: w.Service}, limits: view.limits, silent: view.silent,
+			source: func(harmed []string) (s source) {
+				for i := range w.Instances {
+					s.add(w.Instances[i].Presence, harmed)
+				}
+				return s
+			},
 			judge: func(d *definition) *harm { return judgeWith(d.sale, view) },
 		})
 	}
 	e.bestRates = bestRates
 }
 
-func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
+func (e *Evaluator) judgeSources(databases []model.Database, sources []model.Target) {
 	limits := e.opts.For("", "")
-	for _, db := range snapshot.Databases {
+	for _, db := range databases {
 		silent := db.Silent(e.now)
 		e.judge(subject{
-			labels: model.AlertLabels{Database: db.Name()}, limits: limits,
+			labels: model.AlertLabels{Database: db.Name()}, limits: limits, source: readFrom(db.Name()),
 			silent: func([]string) bool { return silent },
 			judge: func(d *definition) *harm {
 				if d.database == nil || silent {
@@ -138,9 +158,9 @@ func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
 			},
 		})
 	}
-	for _, target := range snapshot.Sources() {
+	for _, target := range sources {
 		e.judge(subject{
-			labels: model.AlertLabels{Target: target.Name}, limits: limits,
+			labels: model.AlertLabels{Target: target.Name}, limits: limits, source: readFrom(target.Name),
 			judge: func(d *definition) *harm { return judgeWith(d.target, target) },
 		})
 	}
@@ -150,6 +170,10 @@ func (e *Evaluator) judgeSources(snapshot model.Snapshot) {
 		}
 		return &harm{description: d.when}
 	}})
+}
+
+func readFrom(target string) func([]string) source {
+	return func([]string) source { return source{Targets: []string{target}} }
 }
 
 func judgeWith[View any](judge func(View) *harm, view View) *harm {
@@ -167,7 +191,7 @@ func (e *Evaluator) judge(s subject) {
 		id := identity{d.name, s.labels}
 		id.labels.Severity = d.severity
 		if h := s.judge(d); h != nil {
-			e.record(d, id, *h, s.limits)
+			e.record(d, id, *h, s)
 		}
 		if ep := e.episodes[id]; ep != nil && s.silent != nil {
 			ep.heard = !s.silent(ep.harm.instances)
@@ -175,13 +199,13 @@ func (e *Evaluator) judge(s subject) {
 	}
 }
 
-func (e *Evaluator) record(d *definition, id identity, h harm, limits Thresholds) {
+func (e *Evaluator) record(d *definition, id identity, h harm, s subject) {
 	h.since, h.until = cmp.Or(h.since, e.now), cmp.Or(h.until, e.now)
 	ep := e.episodes[id]
 	if ep == nil {
 		ep = &episode{}
 		if d.lingers {
-			ep.linger = limits.KeepFiring
+			ep.linger = s.limits.KeepFiring
 		}
 		if e.now.Sub(h.until) > ep.linger {
 			return // it is history, and has had its alert
@@ -192,14 +216,22 @@ func (e *Evaluator) record(d *definition, id identity, h harm, limits Thresholds
 		}
 		e.episodes[id] = ep
 	}
+	was := ep.alert.State
 	ep.see(h, e.now)
+	if ep.alert.State != was {
+		e.changes++
+	}
+	if s.source != nil {
+		ep.source = s.source(ep.harm.instances)
+	}
 }
 
 func (e *Evaluator) end(id identity, ep *episode) {
 	delete(e.episodes, id)
 	if ep.alert.State == model.AlertFiring {
 		ep.alert.State, ep.alert.Until = model.AlertResolved, model.Known(e.now)
-		e.resolved = slices.Insert(e.resolved, 0, ep.alert)
+		e.resolved = slices.Insert(e.resolved[:min(len(e.resolved), maxResolved-1)], 0, ep.alert)
+		e.changes++
 	}
 }
 

@@ -1,6 +1,7 @@
 package alerts_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,5 +108,52 @@ func TestTheLastEntryThatSetsAThresholdWins(t *testing.T) {
 	}}
 	if got := options.For("shop", "orders"); got.ExhaustedFor != 7*time.Second || got.DialFailures != 9 || got.HarmShare != 0.02 || got.KeepFiring != time.Minute {
 		t.Errorf("thresholds = %+v", got)
+	}
+}
+
+// restarted returns the Evaluator of the next run, which has read the last one's state from JSON.
+func restarted(t *testing.T, e *alerts.Evaluator) *alerts.Evaluator {
+	t.Helper()
+	var saved, read alerts.State
+	e.Save(&saved)
+	text, err := json.Marshal(saved)
+	if err == nil {
+		err = json.Unmarshal(text, &read)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	next := alerts.NewEvaluator(alerts.Options{})
+	next.Restore(read)
+	return next
+}
+
+func TestAnAlertOutlivesARestartUntilItsSourceShowsThatItIsOver(t *testing.T) {
+	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
+	telling.advance(onset + 2*time.Second)
+	report := telling.report()
+	report.Pools[0].Instances[0].Target, report.Pools[0].Instances[0].Resolution = "shop-1", time.Second
+	before := evaluate(evaluator, report)[0]
+
+	evaluator = restarted(t, evaluator)
+	exhaustedAt := func(after time.Duration, target model.Target) model.Alert {
+		list := evaluate(evaluator, &model.Report{Snapshot: model.Snapshot{Now: report.Now.Add(after), Targets: []model.Target{target}}})
+		return list[slices.IndexFunc(list, func(a model.Alert) bool { return a.Name == exhausted })]
+	}
+	if a := exhaustedAt(time.Hour, model.Target{Name: "shop-1"}); a.State != model.AlertFiring || a.Annotations != before.Annotations || !a.Since.Equal(before.Since) {
+		t.Errorf("at the start: %+v, want %+v", a, before)
+	}
+	if a := exhaustedAt(2*time.Hour, model.Target{Name: "shop-1", Down: true}); a.State != model.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
+		t.Errorf("while its source does not answer: %+v", a)
+	}
+	answers := model.Target{Name: "shop-1", LastSeen: report.Now}
+	if a := exhaustedAt(2*time.Hour+time.Second, answers); a.State != model.AlertFiring {
+		t.Errorf("after one reading: %+v", a)
+	}
+	if a := exhaustedAt(2*time.Hour+10*time.Second, answers); a.State != model.AlertResolved {
+		t.Errorf("after ten readings: %+v", a)
+	}
+	if evaluator = restarted(t, evaluator); exhaustedAt(2*time.Hour+time.Minute, answers).State != model.AlertResolved {
+		t.Error("another restart forgot that it was resolved")
 	}
 }

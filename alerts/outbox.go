@@ -19,15 +19,12 @@ const (
 	// lease is how long Alertmanager keeps an alert that it hears no more of. It
 	// is Prometheus's figure, and is ample for the dashboard to restart.
 	lease = 4 * time.Minute
-	// notifyTime is how long Alertmanager must hold an alert to have told someone:
-	// its usual group_wait, and some to spare.
-	notifyTime = 45 * time.Second
-	// replayFor is how long an episode that nobody was told of is sent as firing.
-	// Alertmanager says nothing of an alert that arrives already resolved.
+	// replayFor is the least time that an episode is sent as firing, if it reaches an Alertmanager only after its end.
 	replayFor = time.Minute
-	// An episode that has ended is given up after owedFor, or when maxNotices are kept.
+	// An episode that has ended is given up after owedFor, or when maxNotices are kept:
+	// room for several alerts on every pool that a dashboard can follow.
 	owedFor    = 24 * time.Hour
-	maxNotices = 10_000
+	maxNotices = 50_000
 	// maxBatch keeps a request small; the rest follow in the next.
 	maxBatch = 256
 )
@@ -35,20 +32,24 @@ const (
 // outbox knows what each Alertmanager has yet to hear. It does no I/O and has no
 // clock. Receivers are numbered from 0.
 type outbox struct {
-	receivers int
-	notices   map[identity]*notice
-	dropped   int64
+	// notifyTimes has how long each receiver must hold an alert to have told someone.
+	notifyTimes []time.Duration
+	notices     map[identity]*notice
+	dropped     int64
+	// changes counts those that a restart must not forget.
+	changes int
 }
 
-// notice is one episode on its way to people.
+// notice is one episode on its way to people. It is sent as firing until it has
+// ended and someone has been told: Alertmanager says nothing of one that it sees only resolved.
 type notice struct {
 	alert model.Alert
 	// fired is when it was first offered, and ended is zero while it fires.
 	fired, ended time.Time
-	// replayUntil keeps it firing after its end.
-	replayUntil time.Time
-	// told is set once some Alertmanager has held it for long enough, or to its end.
-	told     bool
+	// told is set once some Alertmanager has held it for long enough.
+	told bool
+	// late is set if an Alertmanager took it only after its end.
+	late     bool
 	progress []progress
 }
 
@@ -65,64 +66,87 @@ type progress struct {
 
 // message is a notice as it stood when it was sent.
 type message struct {
-	notice           *notice
-	alert            model.Alert
-	starts, ends     time.Time
-	replay, resolved bool
+	notice       *notice
+	alert        model.Alert
+	starts, ends time.Time
+	resolved     bool
+	// awaited is set while it matters how long the Alertmanager takes to tell someone.
+	awaited bool
 }
 
 // update takes in the current alerts. Whatever no longer fires has ended.
 func (o *outbox) update(alerts []model.Alert, now time.Time) {
 	firing := make(map[identity]bool, len(alerts))
 	for _, a := range alerts {
-		if a.State != model.AlertFiring {
-			continue
+		if a.State == model.AlertFiring && len(o.notifyTimes) > 0 {
+			firing[identity{a.Name, a.Labels}] = true
+			o.keepFiring(a, now)
 		}
-		id := identity{a.Name, a.Labels}
-		firing[id] = true
-		n := o.notices[id]
-		if n == nil || !n.ended.IsZero() && !n.firing(now) {
-			n = &notice{alert: a, fired: now, progress: make([]progress, o.receivers)}
-			o.notices[id] = n
-		}
-		// An episode that begins before the last was delivered carries its start.
-		a.Since = n.alert.Since
-		n.alert, n.ended = a, time.Time{}
 	}
 	maps.DeleteFunc(o.notices, func(id identity, n *notice) bool {
 		if firing[id] {
 			return false
 		}
 		if n.ended.IsZero() {
-			n.ended = now
+			n.ended, n.told = now, n.told || n.held() && !mustPage(id.name)
+			o.changes++
 		}
 		age, crowded := now.Sub(n.ended), len(o.notices) > maxNotices
 		if n.told {
 			// It stays for as long as its deliveries are shown.
-			return age > resolvedFor && !n.firing(now) || crowded
+			return age > resolvedFor && n.settled(now) || crowded
 		}
 		if age > owedFor || crowded {
 			o.dropped++
+			o.changes++
 			return true
 		}
 		return false
 	})
 }
 
-// owed reports whether the episode ended with nobody told, and with no Alertmanager about to tell.
-func (n *notice) owed() bool {
-	return !n.ended.IsZero() && !n.told && !slices.ContainsFunc(n.progress, func(p progress) bool { return !p.heldSince.IsZero() })
+func (o *outbox) keepFiring(a model.Alert, now time.Time) {
+	id := identity{a.Name, a.Labels}
+	n := o.notices[id]
+	if n == nil || !n.firing() {
+		n = &notice{alert: a, fired: now, progress: make([]progress, len(o.notifyTimes))}
+		o.notices[id] = n
+		o.changes++
+	}
+	if !n.ended.IsZero() || n.alert.Annotations.Cause != a.Annotations.Cause {
+		o.changes++
+	}
+	// An episode that begins before the last was delivered carries its start.
+	a.Since = n.alert.Since
+	n.alert, n.ended, n.late = a, time.Time{}, false
 }
 
-func (n *notice) firing(now time.Time) bool {
-	return n.ended.IsZero() || n.owed() || now.Before(n.replayUntil)
+func (n *notice) firing() bool { return n.ended.IsZero() || !n.told }
+
+func (n *notice) held() bool {
+	return slices.ContainsFunc(n.progress, func(p progress) bool { return !p.heldSince.IsZero() })
+}
+
+// settled reports whether no Alertmanager can have it as firing any more.
+func (n *notice) settled(now time.Time) bool {
+	return !slices.ContainsFunc(n.progress, func(p progress) bool { return p.leased(now) })
+}
+
+func (p progress) leased(now time.Time) bool { return !p.resolved && now.Sub(p.accepted) < lease }
+
+// toldAt is when receiver r, if it goes on holding the notice, will have told someone.
+func (o *outbox) toldAt(n *notice, r int) time.Time {
+	if n.late {
+		return n.progress[r].heldSince.Add(max(o.notifyTimes[r], replayFor))
+	}
+	return n.progress[r].heldSince.Add(o.notifyTimes[r])
 }
 
 // due returns what receiver r should be sent now, what it has gone longest without first.
 func (o *outbox) due(r int, now time.Time) []message {
 	var batch []message
 	for _, n := range o.notices {
-		if n.due(n.progress[r], now) {
+		if o.isDue(n, r, now) {
 			batch = append(batch, n.message(now))
 		}
 	}
@@ -130,58 +154,68 @@ func (o *outbox) due(r int, now time.Time) []message {
 	return batch[:min(len(batch), maxBatch)]
 }
 
-func (n *notice) due(p progress, now time.Time) bool {
-	if !n.firing(now) {
-		return !p.resolved
-	}
-	cause := n.alert.Annotations.Cause
+func (o *outbox) isDue(n *notice, r int, now time.Time) bool {
+	p, cause := n.progress[r], n.alert.Annotations.Cause
 	unexplained := n.alert.Labels.Pool != "" && (cause == "" || cause == model.CauseUnexplained)
-	if unexplained && now.Sub(n.fired) < causeWait {
+	switch {
+	case !n.firing():
+		return !p.resolved
+	case unexplained && now.Sub(n.fired) < causeWait:
 		return false
+	case n.alert.Recalled && n.told && n.settled(now):
+		// It lapsed while the dashboard was away. Only new harm may page again.
+		return false
+	case p.heldSince.IsZero() || p.cause != cause:
+		return true
+	case !n.ended.IsZero() && !now.Before(o.toldAt(n, r)):
+		// One more accepted send shows that the Alertmanager was still there.
+		return true
+	case n.alert.Name == watchdog.name:
+		return now.Sub(p.accepted) >= heartbeatInterval
+	default:
+		return now.Sub(p.accepted) >= resendInterval
 	}
-	interval := resendInterval
-	if n.alert.Name == watchdog.name {
-		interval = heartbeatInterval
-	}
-	return p.heldSince.IsZero() || p.cause != cause || now.Sub(p.accepted) >= interval
 }
 
 func (n *notice) message(now time.Time) message {
-	m := message{notice: n, alert: n.alert, starts: n.alert.Since, replay: n.owed(), resolved: !n.firing(now)}
+	m := message{notice: n, alert: n.alert, starts: n.alert.Since, resolved: !n.firing(), awaited: !n.told && n.alert.Name != watchdog.name}
 	if m.starts.After(n.fired) {
 		m.starts = n.fired // a source's clock may be a little ahead
 	}
-	// After a restart the alert is pending for as long again, and must not lapse meanwhile.
+	// After a restart with no data the alert is pending for as long again, and must not lapse meanwhile.
 	m.ends = now.Add(lease + min(n.fired.Sub(m.starts), time.Hour))
 	if m.resolved {
-		m.ends = model.Later(n.ended, n.replayUntil)
+		m.ends = n.ended
 	}
-	if !n.replayUntil.IsZero() && !n.ended.IsZero() || m.replay {
-		m.alert.Annotations.Description += " It ended at " + n.ended.UTC().Format(time.TimeOnly) + " UTC, while Alertmanager could not be reached."
+	if !n.ended.IsZero() {
+		m.alert.Annotations.Description += " It ended at " + n.ended.UTC().Format(time.TimeOnly) + " UTC."
 	}
 	return m
 }
 
-// record notes how a request to receiver r went.
-func (o *outbox) record(r int, batch []message, err error, now time.Time) {
-	if err != nil {
-		for _, n := range o.notices {
-			if p := &n.progress[r]; !p.resolved || n.firing(now) {
-				p.heldSince, p.problem = time.Time{}, err.Error()
-			}
+// forgotten notes that receiver r may have lost what it held, and why if a request failed.
+func (o *outbox) forgotten(r int, problem string) {
+	for _, n := range o.notices {
+		if p := &n.progress[r]; !p.resolved {
+			p.heldSince, p.problem = time.Time{}, problem
 		}
-		return
 	}
+}
+
+// accepted notes that receiver r took a batch.
+func (o *outbox) accepted(r int, batch []message, now time.Time) {
 	for _, m := range batch {
 		n, p := m.notice, &m.notice.progress[r]
-		if !p.heldSince.IsZero() && (m.resolved || now.Sub(p.heldSince) >= notifyTime) {
-			n.told = true
-		}
-		if m.replay {
-			n.replayUntil = now.Add(replayFor)
-		}
-		if p.heldSince.IsZero() && !m.resolved {
+		switch {
+		case m.resolved:
+			o.changes++
+		case p.heldSince.IsZero():
+			n.late = n.late || !n.ended.IsZero() && !n.held()
 			p.heldSince = now
+			o.changes++
+		case !n.told && !now.Before(o.toldAt(n, r)):
+			n.told = true
+			o.changes++
 		}
 		p.accepted, p.cause, p.resolved, p.problem = now, m.alert.Annotations.Cause, m.resolved, ""
 	}

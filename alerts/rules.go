@@ -27,10 +27,12 @@ type ruleGroup struct {
 }
 
 type alertingRule struct {
-	Alert  string `yaml:"alert"`
-	Expr   string `yaml:"expr"`
-	For    string `yaml:"for,omitempty"`
-	Labels struct {
+	Alert string `yaml:"alert"`
+	Expr  string `yaml:"expr"`
+	For   string `yaml:"for,omitempty"`
+	// KeepFiringFor needs Prometheus 2.42.
+	KeepFiringFor string `yaml:"keep_firing_for,omitempty"`
+	Labels        struct {
 		Severity model.Severity `yaml:"severity"`
 	} `yaml:"labels"`
 	Annotations model.AlertAnnotations `yaml:"annotations"`
@@ -47,6 +49,10 @@ func Rules(opts Options) ([]byte, error) {
 		r.Labels.Severity = d.severity
 		if d.ruleFor > 0 {
 			r.For = span(d.ruleFor)
+		}
+		if d.mustPage() {
+			// A rule cannot ask Alertmanager for its pauses, so it outlasts the default ones.
+			r.KeepFiringFor = span(notifyTime(defaultGroupInterval))
 		}
 		if r.Expr != "" {
 			group.Rules = append(group.Rules, r)

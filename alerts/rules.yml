@@ -10,7 +10,14 @@ groups:
             sum by (service_name, pool) (increase(poolwatch_pool_harmed_callers_total[2m])) > 0.01 * sum by (service_name, pool) (rate(poolwatch_pool_callers_total[2m])) * max by (service_name, pool) (increase(poolwatch_pool_harm_seconds_total{state="exhausted"}[2m]))
             or
             sum by (service_name, pool) (poolwatch_pool_overdue_waiters or poolwatch_pool_waiters) > 0.0025 * sum by (service_name, pool) (rate(poolwatch_pool_callers_total[2m]))
+            or
+            (
+              max by (service_name, pool) (increase(poolwatch_pool_harm_seconds_total{state="exhausted"}[2m]))
+              unless
+              sum by (service_name, pool) (increase(poolwatch_pool_callers_total[2m])) > 0
+            )
           )
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -22,6 +29,7 @@ groups:
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolexhausted"
       - alert: PoolAcquireTimeoutBehindGate
         expr: sum by (service_name, pool) (increase(poolwatch_pool_acquire_timeouts_behind_gate_total[2m])) > 0
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -36,6 +44,7 @@ groups:
           sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m])) >= 3
           unless
           sum by (service_name, pool) (increase(poolwatch_pool_opened_total[2m])) >= 3 * sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m]))
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -64,6 +73,7 @@ groups:
             unless
             sum by (service_name, pool) (increase(poolwatch_pool_slow_dial_waits_total[2m]))
           )
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -104,6 +114,7 @@ groups:
               60 * sum by (service_name, pool) (rate(poolwatch_pool_closed_total{reason!~"lifetime|pool_closed"}[2m]))
             ) > 3 * sum by (service_name, pool) (poolwatch_pool_active_peak)
           )
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -115,6 +126,7 @@ groups:
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolchurnhigh"
       - alert: PoolConnectionLeak
         expr: max by (service_name, pool) (poolwatch_finding{cause="leak"}) == 1
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -126,6 +138,7 @@ groups:
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolconnectionleak"
       - alert: DatabaseConnectionsNearLimit
         expr: max by (database) (max_over_time(poolwatch_database_use_ratio[2m])) > 0.9
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -143,6 +156,7 @@ groups:
             and
             max by (service_name) (poolwatch_sale_queue_use_ratio offset 5m) > 0.8
           )
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -156,6 +170,7 @@ groups:
           max by (service_name) (max_over_time(poolwatch_sale_oldest_entry_seconds[2m])) > 30
           or
           sum by (service_name) (rate(poolwatch_sale_stage_seconds_sum{stage="queue"}[2m])) / sum by (service_name) (rate(poolwatch_sale_stage_seconds_count{stage="queue"}[2m])) > 30
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -175,6 +190,7 @@ groups:
           max by (service_name) (min_over_time(poolwatch_sale_queue_depth[2m])) > 0
           and
           max by (service_name) (poolwatch_sale_oldest_entry_seconds) > 1
+        keep_firing_for: 5m30s
         labels:
           severity: warning
         annotations:
@@ -188,6 +204,7 @@ groups:
           sum by (service_name) (rate(poolwatch_sale_order_failures_total[2m])) / (sum by (service_name) (rate(poolwatch_sale_order_failures_total[2m])) + sum by (service_name) (rate(poolwatch_sale_orders_total[2m]))) > 0.01
           or
           sum by (service_name) (rate(poolwatch_sale_answers_total{status="UNAVAILABLE"}[2m])) / (sum by (service_name) (rate(poolwatch_sale_answers_total{status="UNAVAILABLE"}[2m])) + sum by (service_name) (rate(poolwatch_sale_orders_total[2m]))) > 0.01
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -208,6 +225,7 @@ groups:
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#saledeadletters"
       - alert: SaleBooksUnbalanced
         expr: max by (service_name) (max_over_time(poolwatch_sale_audit_disagreements[2m])) >= 2
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
@@ -271,6 +289,7 @@ groups:
               )
             )
           ), "service_name", "$1", "job", "(.*)"))
+        keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:

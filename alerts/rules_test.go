@@ -125,8 +125,17 @@ func TestARuleCarriesItsCauseAndLinks(t *testing.T) {
 				"runbook_url":   "https://example.com/poolwatch/runbooks/alerts#poolexhausted",
 			},
 		}}},
-		{Name: exhausted, At: "4m"},
+		{Name: exhausted, At: "9m"},
 	}})
+}
+
+func TestARuleOutlastsAlertmanagersDefaultGroupInterval(t *testing.T) {
+	t.Parallel()
+	_, scraped := tell(t, poolStories[0])
+	runPromtool(t, alerts.Options{}, ruleTest{Input: scraped.input(), Queries: []expectation{{
+		Expr: `count(ALERTS{alertname="PoolExhausted",alertstate="firing"})`, At: fmt.Sprintf("%.0fs", (onset + 6*time.Minute).Seconds()),
+		Samples: []sample{{"{}", 1}},
+	}}})
 }
 
 func TestTheDashboardsAbsenceIsNoticedUnlessDisabled(t *testing.T) {

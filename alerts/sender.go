@@ -45,16 +45,16 @@ func NewSender(alertmanagers []Alertmanager, log *slog.Logger) (*Sender, error) 
 			s.receivers = append(s.receivers, r)
 		}
 	}
-	s.outbox = outbox{receivers: len(s.receivers), notices: map[identity]*notice{}}
+	s.outbox = outbox{
+		notifyTimes: slices.Repeat([]time.Duration{notifyTime(defaultGroupInterval)}, len(s.receivers)),
+		notices:     map[identity]*notice{},
+	}
 	return s, nil
 }
 
 // Offer hands over an Evaluator's latest alerts, and fills in their Deliveries.
 // It never waits for the network.
 func (s *Sender) Offer(alerts []model.Alert) {
-	if len(s.receivers) == 0 {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.outbox.update(alerts, time.Now())
@@ -86,6 +86,7 @@ func (s *Sender) serve(ctx context.Context, r int) {
 	receiver := s.receivers[r]
 	defer receiver.client.CloseIdleConnections()
 	var backoff time.Duration
+	var known status
 	for {
 		select {
 		case <-ctx.Done():
@@ -103,9 +104,10 @@ func (s *Sender) serve(ctx context.Context, r int) {
 		if ctx.Err() != nil {
 			return
 		}
-		s.mu.Lock()
-		s.outbox.record(r, batch, err, time.Now())
-		s.mu.Unlock()
+		if err == nil && slices.ContainsFunc(batch, func(m message) bool { return m.awaited }) {
+			known = s.checkStatus(ctx, r, known)
+		}
+		s.record(r, batch, err)
 
 		switch {
 		case err != nil && backoff == 0:
@@ -118,6 +120,32 @@ func (s *Sender) serve(ctx context.Context, r int) {
 			backoff = 0
 		}
 	}
+}
+
+// checkStatus learns how long receiver r takes to tell someone, and whether it has begun anew since it was known.
+func (s *Sender) checkStatus(ctx context.Context, r int, known status) status {
+	latest := s.receivers[r].readStatus(ctx)
+	if latest == known || latest == (status{}) {
+		return known
+	}
+	pause := latest.pause()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outbox.notifyTimes[r] = notifyTime(pause)
+	if known != (status{}) {
+		s.outbox.forgotten(r, "")
+	}
+	return latest
+}
+
+func (s *Sender) record(r int, batch []message, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.outbox.forgotten(r, err.Error())
+		return
+	}
+	s.outbox.accepted(r, batch, time.Now())
 }
 
 // Describe describes nothing, which leaves the Sender unchecked by its registry.

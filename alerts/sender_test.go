@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -24,7 +25,9 @@ type wire struct {
 	mu          sync.Mutex
 	down, hangs bool
 	attempts    int
-	posts       []post
+	// config and started are its status. With no config, that cannot be read.
+	config, started string
+	posts           []post
 }
 
 type post struct {
@@ -44,6 +47,9 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 	if w.attempts++; w.down {
 		return nil, io.ErrUnexpectedEOF
 	}
+	if r.Method == http.MethodGet {
+		return w.status()
+	}
 	var batch []postableAlert
 	if err := json.NewDecoder(r.Body).Decode(&batch); err != nil {
 		return nil, err
@@ -53,6 +59,17 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 }
+
+func (w *wire) status() (*http.Response, error) {
+	if w.config == "" {
+		return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
+	}
+	body, err := json.Marshal(map[string]any{"uptime": w.started, "config": map[string]string{"original": w.config}})
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body))}, err
+}
+
+// prompt is the configuration of an Alertmanager that has told someone within 45 s.
+const prompt = "route: {group_interval: 30s}"
 
 func (w *wire) setDown(down bool) {
 	w.mu.Lock()
@@ -68,6 +85,12 @@ func (w *wire) seen() ([]post, int) {
 
 func runSender(t *testing.T, wires ...*wire) *Sender {
 	t.Helper()
+	s, _ := resumeSender(t, State{}, wires...)
+	return s
+}
+
+func resumeSender(t *testing.T, state State, wires ...*wire) (s *Sender, stop func()) {
+	t.Helper()
 	s, err := NewSender([]Alertmanager{{URL: "http://user:s3cret@a.invalid"}, {URL: "http://b.invalid"}}[:len(wires)], slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
@@ -77,8 +100,9 @@ func runSender(t *testing.T, wires ...*wire) *Sender {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t.Cleanup(stop)
+	s.Restore(state)
 	go s.Run(ctx)
-	return s
+	return s, stop
 }
 
 // offer hands over the same alerts after every frame for a while, and returns the last offer.
@@ -99,7 +123,7 @@ func firing(cause model.Cause) model.Alert {
 
 func TestAnAlertIsSentAtOnceThenResentThenResolved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var am wire
+		am := wire{config: prompt}
 		s, alert := runSender(t, &am), firing(model.CauseLeak)
 		offer(s, 50*time.Second, alert)
 		offer(s, 10*time.Minute)
@@ -112,7 +136,7 @@ func TestAnAlertIsSentAtOnceThenResentThenResolved(t *testing.T) {
 
 func TestTheFirstSendWaitsTwoSecondsForTheCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var am wire
+		am := wire{config: prompt}
 		s, alert := runSender(t, &am), firing("")
 		offer(s, 3*time.Second, alert)
 		alert.Annotations.Cause = model.CauseOverload
@@ -128,7 +152,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 	// An Alertmanager that goes down within its group_wait has told nobody either.
 	for _, upFor := range []time.Duration{0, 5 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			var am wire
+			am := wire{config: prompt}
 			s, alert := runSender(t, &am), firing(model.CauseLeak)
 			offer(s, upFor, alert)
 			am.setDown(true)
@@ -159,7 +183,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 
 func TestAnAlertmanagerThatHangsDelaysNothingElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var well wire
+		well := wire{config: prompt}
 		s, alert := runSender(t, &wire{hangs: true}, &well), firing(model.CauseLeak)
 		deliveries := offer(s, time.Minute, alert)[0].Deliveries
 		if took := time.Since(alert.Since); took != time.Minute || deliveries[0].Problem == "" || !deliveries[1].Delivered.IsKnown() {
@@ -171,4 +195,115 @@ func TestAnAlertmanagerThatHangsDelaysNothingElse(t *testing.T) {
 			t.Errorf("posts = %+v, want it at once, and never again once resolved", posts)
 		}
 	})
+}
+
+// firingFor is how long an Alertmanager had the alert as firing, from the first post on.
+func firingFor(t *testing.T, posts []post) time.Duration {
+	t.Helper()
+	if slices.IndexFunc(posts, post.resolved) != len(posts)-1 || len(posts) < 2 {
+		t.Fatalf("posts = %+v, want some firing and then one resolved", posts)
+	}
+	return posts[len(posts)-1].at.Sub(posts[0].at).Round(time.Second)
+}
+
+func TestABriefAlertFiresUntilAlertmanagerHasLookedAtItsGroup(t *testing.T) {
+	for config, want := range map[string]time.Duration{
+		"":                        5*time.Minute + 30*time.Second,
+		"route: {receiver: team}": 5*time.Minute + 30*time.Second,
+		prompt:                    45 * time.Second,
+		"route: {group_wait: 2m, group_interval: 1m}":                                   2*time.Minute + 30*time.Second,
+		"route: {group_interval: 30s, routes: [{routes: [{group_interval: 10m}]}, {}]}": 10*time.Minute + 30*time.Second,
+		"route: {routes: [{group_interval: 1d}]}":                                       15*time.Minute + 30*time.Second,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			am := wire{config: config}
+			s := runSender(t, &am)
+			offer(s, 3*time.Second, firing(model.CauseLeak))
+			offer(s, 20*time.Minute)
+			if posts, _ := am.seen(); firingFor(t, posts) != want {
+				t.Errorf("with %q it fired for %s, want %s", config, firingFor(t, posts), want)
+			}
+		})
+	}
+}
+
+func TestATargetThatWasSilentForAMomentIsLeftToGroupWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var am wire
+		s := runSender(t, &am)
+		offer(s, 3*time.Second, model.Alert{Name: targetDown.name, State: model.AlertFiring, Since: time.Now()})
+		offer(s, 10*time.Minute)
+		if posts, _ := am.seen(); firingFor(t, posts) != 3*time.Second {
+			t.Errorf("it fired for %s", firingFor(t, posts))
+		}
+	})
+}
+
+func TestAnAlertmanagerThatRestartedUnnoticedHoldsTheAlertAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		am := wire{config: prompt, started: "first"}
+		s := runSender(t, &am)
+		offer(s, 3*time.Second, firing(model.CauseLeak))
+		offer(s, 37*time.Second)
+		am.mu.Lock()
+		am.started = "second"
+		am.mu.Unlock()
+		offer(s, 5*time.Minute)
+		if posts, _ := am.seen(); firingFor(t, posts) != 45*time.Second+replayFor {
+			t.Errorf("it fired for %s, want 45 s with the first and a minute with the second", firingFor(t, posts))
+		}
+	})
+}
+
+// restart returns the Sender of the next run, which has read the last one's state from JSON.
+func restart(t *testing.T, s *Sender, am *wire) *Sender {
+	t.Helper()
+	var saved, read State
+	s.Save(&saved)
+	text, err := json.Marshal(saved)
+	if err == nil {
+		err = json.Unmarshal(text, &read)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	next, _ := resumeSender(t, read, am)
+	return next
+}
+
+func TestAnUndeliveredAlertOutlivesARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		am, alert := wire{config: prompt, down: true}, firing(model.CauseLeak)
+		s, stop := resumeSender(t, State{}, &am)
+		offer(s, 6*time.Second, alert)
+		offer(s, 5*time.Minute)
+		stop()
+		time.Sleep(time.Hour)
+		am.setDown(false)
+		offer(restart(t, s, &am), 5*time.Minute)
+		if posts, _ := am.seen(); firingFor(t, posts) != time.Minute || !posts[0].StartsAt.Equal(alert.Since) {
+			t.Errorf("posts = %+v, want it firing for a minute, with its true start", posts)
+		}
+	})
+}
+
+func TestAfterARestartAnAlertThatHasPagedIsResolvedAndNotRepeated(t *testing.T) {
+	// Alertmanager still holds it after a short absence, and has let it lapse after a long one.
+	for away, renewals := range map[time.Duration]int{time.Minute: 1, time.Hour: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			am, alert := wire{config: prompt}, firing(model.CauseLeak)
+			s, stop := resumeSender(t, State{}, &am)
+			offer(s, time.Minute, alert)
+			stop()
+			time.Sleep(away)
+			before, _ := am.seen()
+			s, alert.Recalled = restart(t, s, &am), true
+			offer(s, 5*time.Second, alert)
+			offer(s, 5*time.Minute)
+			posts, _ := am.seen()
+			if since := posts[len(before):]; len(since) != renewals+1 || !since[renewals].resolved() {
+				t.Errorf("after %s away: %+v, want %d firing and one resolved", away, since, renewals)
+			}
+		})
+	}
 }

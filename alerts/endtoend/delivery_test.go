@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,46 @@ func TestAnIncidentThatAlertmanagerMissedIsDeliveredAfterwards(t *testing.T) {
 	d := shop.watchedBy(t, sendingTo(p), brief)
 	shop.exhaust(t)
 	expectLateDelivery(t, d, p)
+}
+
+func TestAnAlertThatResolvesBeforeItsGroupIsLookedAtStillPages(t *testing.T) {
+	t.Parallel()
+	shop, p := startService(t, 1), startPagerWith(t, strings.Replace(untuned, "{receiver: team}", "{receiver: team, group_wait: 200ms, group_interval: 12s}", 1))
+	shop.watchedBy(t, sendingTo(p), "alerts: {keep_firing: 1s}")
+	p.awaitAlert(t, "PoolwatchWatchdog", localtest.Patience)
+	shop.exhaust(t)
+	p.awaitAlert(t, "PoolExhausted", localtest.Patience)
+}
+
+func TestAnUndeliveredAlertOutlivesARestart(t *testing.T) {
+	t.Parallel()
+	shop, p := startService(t, 2), startPager(t, hurried...)
+	if err := p.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	first := shop.watchedBy(t, sendingTo(p), brief)
+	shop.exhaust(t)
+	first.await(t, "PoolExhausted", resolved)
+	first.stop()
+	second := shop.watchedWith(t, first.settings)
+	second.await(t, "PoolExhausted", failing)
+	expectLateDelivery(t, second, p)
+}
+
+func TestAnAlertWhoseHarmEndedDuringARestartIsResolvedInAlertmanager(t *testing.T) {
+	t.Parallel()
+	shop, p := startService(t, 1), startPager(t, hurried...)
+	first := shop.watchedBy(t, sendingTo(p), brief)
+	end := shop.deadlock(t)
+	p.await(t, "firing")
+	first.stop()
+	end()
+
+	// The service is replaced too, so that no feed remembers the harm.
+	shop = startService(t, 1)
+	first.settings.Targets = []app.TargetSettings{{URL: config.Secret(shop.feeds[0])}}
+	shop.watchedWith(t, first.settings).await(t, "PoolExhausted", resolved)
+	p.expectOnePage(t)
 }
 
 func expectLateDelivery(t *testing.T, d dashboard, p *pager) {
@@ -163,22 +204,23 @@ func TestHTTPConfigGivesTLSAndAPassword(t *testing.T) {
 	}
 }
 
-func TestTheDocumentedConfigurationInhibitsWhatExhaustionExplains(t *testing.T) {
+func TestTheDocumentedConfigurationInhibitsWarningsAndNoCritical(t *testing.T) {
 	t.Parallel()
 	amtool(t, "check-config", "../alertmanager.yml")
 	p := startPager(t)
 	server := "--alertmanager.url=" + p.URL()
-	for _, name := range []string{"PoolExhausted", "PoolChurnHigh", "PoolAcquireTimeoutBehindGate"} {
-		amtool(t, "alert", "add", server, name, "service_name=shop", "pool=orders")
-	}
-	for _, name := range []string{"SaleQueueDelayHigh", "SaleConsumerSlow", "SaleBooksUnbalanced"} {
-		amtool(t, "alert", "add", server, name, "service_name=shop")
+	var want []string
+	for _, alert := range alerts.Catalogue() {
+		amtool(t, "alert", "add", server, alert.Name, "service_name=shop", "pool=orders")
+		if !slices.Contains([]string{"PoolSlowToGrow", "PoolChurnHigh", "PoolConnectionLeak", "SaleQueueNearlyFull", "SaleConsumerSlow"}, alert.Name) {
+			want = append(want, alert.Name)
+		}
 	}
 	amtool(t, "alert", "add", server, "PoolSlowToGrow", "service_name=bank", "pool=orders")
-	localtest.Await(t, "only the separate troubles to be active", func() (string, error) {
+	want = append(want, "PoolSlowToGrow")
+	localtest.Await(t, "only the explained warnings to be inhibited", func() (string, error) {
 		listed := amtool(t, "alert", "query", server)
-		separate := strings.Contains(listed, "PoolExhausted") && strings.Contains(listed, "SaleBooksUnbalanced") && strings.Contains(listed, "PoolSlowToGrow")
-		if !separate || strings.Count(listed, "active") != 3 {
+		if slices.ContainsFunc(want, func(name string) bool { return !strings.Contains(listed, name) }) || strings.Count(listed, "active") != len(want) {
 			return "", fmt.Errorf("amtool lists:\n%s", listed)
 		}
 		return listed, nil

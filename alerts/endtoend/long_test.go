@@ -9,14 +9,11 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// These run with the default thresholds and Alertmanager's usual group_wait of 30 s.
-
-// soonResolved only hastens the word that an alert is over.
-var soonResolved = []string{"group_interval: 5m", "group_interval: 2s"}
+// These run with the default thresholds, and with Alertmanager's configuration as it is shipped.
 
 func TestATwoSecondExhaustionIsKnownInFiveAndOutlastsGroupWait(t *testing.T) {
 	t.Parallel()
-	shop, down, up := startService(t, 18), startPager(t), startPager(t, soonResolved...)
+	shop, down, up := startService(t, 18), startPager(t), startPager(t)
 	if err := down.Kill(); err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +31,7 @@ func TestATwoSecondExhaustionIsKnownInFiveAndOutlastsGroupWait(t *testing.T) {
 
 func TestAlertmanagerMayBeDownForOverAMinute(t *testing.T) {
 	t.Parallel()
-	shop, p := startService(t, 18), startPager(t, soonResolved...)
+	shop, p := startService(t, 18), startPager(t)
 	d := shop.watchedBy(t, sendingTo(p))
 	d.await(t, "PoolwatchWatchdog", delivered)
 	if err := p.Kill(); err != nil {
@@ -43,4 +40,29 @@ func TestAlertmanagerMayBeDownForOverAMinute(t *testing.T) {
 	shop.exhaust(t)
 	expectLateDelivery(t, d, p)
 	p.expectOnePage(t)
+}
+
+func TestACriticalPagesWhateverWasNotifiedAMinuteBefore(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		start  func(*testing.T) *pager
+		within time.Duration
+	}{
+		"our file":     {func(t *testing.T) *pager { return startPager(t) }, time.Minute},
+		"the defaults": {func(t *testing.T) *pager { return startPagerWith(t, untuned) }, 5*time.Minute + 10*time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shop, p := startService(t, 2), c.start(t)
+			shop.watchedBy(t, sendingTo(p))
+			// This one is in the group that the exhaustion will join.
+			amtool(t, "alert", "add", "--alertmanager.url="+p.URL(), "--end="+time.Now().Add(time.Hour).Format(time.RFC3339),
+				"Earlier", "service_name=shop", "pool=orders", "severity=critical")
+			p.awaitAlert(t, "Earlier", time.Minute)
+			time.Sleep(time.Minute) // The scenario's own pause.
+			began := shop.exhaust(t)
+			p.awaitAlert(t, "PoolExhausted", c.within-time.Since(began))
+			t.Logf("paged after %s", time.Since(began).Round(time.Second))
+		})
+	}
 }

@@ -104,6 +104,11 @@ func (s *service) watchedBy(t *testing.T, more ...string) dashboard {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s.watchedWith(t, settings)
+}
+
+func (s *service) watchedWith(t *testing.T, settings app.Settings) dashboard {
+	t.Helper()
 	a, err := app.New(settings, app.Options{})
 	if err != nil {
 		t.Fatal(err)

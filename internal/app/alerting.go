@@ -7,12 +7,17 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/statefile"
 )
+
+// resaveAlerts is how often the alerts are stored while none fires, resolves or is delivered.
+const resaveAlerts = 15 * time.Second
 
 // alerting raises alerts in the evaluation loop, and delivers them beside it.
 // It is a prometheus.Collector of the deliveries.
@@ -27,10 +32,30 @@ type alerting struct {
 	sender    atomic.Pointer[alerts.Sender]
 	// replaced tells deliver that there is a new sender.
 	replaced chan struct{}
+
+	file statefile.File[alerts.State]
+	// restored is what the first sender takes up.
+	restored alerts.State
+	// unsaved holds the latest state that is not on disk yet; savedAt and savedChanges describe it.
+	unsaved      chan alerts.State
+	savedAt      time.Time
+	savedChanges int
+	notices      *notices
 }
 
-func newAlerting(ownURL string, log *slog.Logger) *alerting {
-	return &alerting{log: log, ownURL: ownURL, evaluator: alerts.NewEvaluator(alerts.Options{}), replaced: make(chan struct{}, 1)}
+// newAlerting takes up the alerts that the last run left in the data directory, if there is one.
+func newAlerting(ownURL, data string, notices *notices, log *slog.Logger) *alerting {
+	al := &alerting{
+		log: log, ownURL: ownURL, evaluator: alerts.NewEvaluator(alerts.Options{}), replaced: make(chan struct{}, 1),
+		file: statefile.In[alerts.State](data, "alerts.json", alerts.StateVersion), unsaved: make(chan alerts.State, 1), notices: notices,
+	}
+	restored, err := al.file.Read()
+	if err != nil {
+		log.Error("the alerts of the last run are forgotten; any that was undelivered is lost", "error", err)
+	}
+	al.restored = restored
+	al.evaluator.Restore(restored)
+	return al
 }
 
 // judge returns the alerts of a report that has its findings and advice.
@@ -41,8 +66,49 @@ func (al *alerting) judge(settings *Settings, report *model.Report) []model.Aler
 	list := al.evaluator.Evaluate(report.Snapshot, report.Findings, report.Advice)
 	if sender := al.sender.Load(); sender != nil {
 		sender.Offer(list)
+		changes := al.evaluator.Changes() + sender.Changes()
+		// A state that is still waiting for the disk is replaced at a later evaluation.
+		if len(al.unsaved) == 0 && (changes != al.savedChanges || report.Now.Sub(al.savedAt) >= resaveAlerts) {
+			al.savedAt, al.savedChanges = report.Now, changes
+			al.unsaved <- al.state()
+		}
 	}
 	return list
+}
+
+func (al *alerting) state() alerts.State {
+	state := al.restored
+	if sender := al.sender.Load(); sender != nil {
+		state = alerts.State{}
+		al.evaluator.Save(&state)
+		sender.Save(&state)
+	}
+	return state
+}
+
+// keep writes each state that judge hands over, until ctx ends.
+func (al *alerting) keep(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case state := <-al.unsaved:
+			al.write(state)
+		}
+	}
+}
+
+// close stores the last state. Call it once judge, deliver and keep have returned.
+func (al *alerting) close() { al.write(al.state()) }
+
+func (al *alerting) write(state alerts.State) {
+	var notice string
+	if err := al.file.Write(state); err != nil {
+		notice = "Alerts are not being saved, so a restart would lose any that is undelivered: " + err.Error()
+	}
+	if al.notices.set(alertsNotice, notice) {
+		al.log.Warn(cmp.Or(notice, "alerts are being saved again"))
+	}
 }
 
 func (al *alerting) configure(settings *Settings) {
@@ -60,7 +126,9 @@ func (al *alerting) configure(settings *Settings) {
 		al.log.Error("cannot use the Alertmanagers in the settings", "error", err)
 		return
 	}
+	sender.Restore(al.state())
 	al.sender.Store(sender)
+	al.restored = alerts.State{}
 	select {
 	case al.replaced <- struct{}{}:
 	default:

@@ -83,7 +83,7 @@ func New(settings Settings, options Options) (*App, error) {
 		fleet:    fleet.New(),
 		reports:  newReports(),
 	}
-	a.alerting = newAlerting(a.URL(), a.log)
+	a.alerting = newAlerting(a.URL(), settings.Data, &a.notices, a.log)
 	if a.controls, err = newControls(controlsFileIn(settings.Data)); err != nil {
 		a.log.Warn("the controls of the last run are forgotten, and stay in force until they expire", "error", err)
 	}
@@ -115,6 +115,7 @@ func (a *App) Reload(settings Settings) error {
 func (a *App) Run(ctx context.Context) error {
 	a.log.Info("the dashboard is listening", "address", a.listener.Addr().String(), "url", a.URL())
 	defer a.history.Close()
+	defer a.alerting.close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve(ctx, a.listener, a.access, a.routes(), a.ready, a.log) })
 	group.Go(func() error { a.keepHistory(ctx); return nil })
@@ -123,5 +124,6 @@ func (a *App) Run(ctx context.Context) error {
 	group.Go(func() error { a.recallEvidence(ctx); return nil })
 	group.Go(func() error { a.controls.enforce(ctx, a.reports); return nil })
 	group.Go(func() error { a.alerting.deliver(ctx); return nil })
+	group.Go(func() error { a.alerting.keep(ctx); return nil })
 	return group.Wait()
 }

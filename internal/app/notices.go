@@ -9,6 +9,7 @@ const (
 	reloadNotice notice = iota
 	discoveryNotice
 	backfillNotice
+	alertsNotice
 	noticeKinds
 )
 
