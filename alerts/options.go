@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -115,13 +115,15 @@ func (t Thresholds) disables(name string) bool {
 	return slices.ContainsFunc(t.Disabled, func(disabled string) bool { return strings.EqualFold(disabled, name) })
 }
 
+const exampleExternalURL = "https://poolwatch.example.com"
+
 // Validate reports the settings that cannot be meant.
 func (o Options) Validate() error {
 	problems := []error{o.validate()}
 	if o.ExternalURL != "" {
 		// Alertmanager refuses a whole batch for one link that is not a URL.
-		if u, err := parseHTTP(o.ExternalURL); err != nil || u.User != nil || strings.ContainsAny(o.ExternalURL, "?#{} ") {
-			problems = append(problems, errors.New("the external URL must look like https://poolwatch.example.com, with no password or query"))
+		if _, err := address.HTTP(o.ExternalURL, exampleExternalURL); err != nil || strings.ContainsAny(o.ExternalURL, "@?#{} \t\r\n") {
+			problems = append(problems, errors.New("the external URL must look like "+exampleExternalURL+", with no password or query"))
 		}
 	}
 	for i, p := range o.Pools {
@@ -173,13 +175,4 @@ func (t Thresholds) validate() error {
 		require(known, "disabled: there is no alert %q; `poolwatch rules` prints them all", name)
 	}
 	return errors.Join(problems...)
-}
-
-// parseHTTP parses an absolute HTTP URL. Its error does not quote the text, which may hold a password.
-func parseHTTP(text string) (*url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("not an http:// or https:// URL")
-	}
-	return u, nil
 }

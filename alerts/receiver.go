@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -49,9 +50,9 @@ type receiver struct {
 }
 
 func newReceiver(am Alertmanager) (*receiver, error) {
-	u, err := parseHTTP(am.URL)
+	u, err := address.HTTP(am.URL, "http://alertmanager:9093")
 	if err != nil {
-		return nil, fmt.Errorf("%w; write it like http://alertmanager:9093", err)
+		return nil, err
 	}
 	httpConfig := config.DefaultHTTPClientConfig
 	if am.HTTPConfig != nil {
@@ -69,9 +70,9 @@ func newReceiver(am Alertmanager) (*receiver, error) {
 	client.Timeout = requestTimeout
 
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), alertsPath)
-	name := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
+	name := address.Name(u)
 	u.Path += alertsPath
-	return &receiver{name: name.String(), endpoint: u.String(), client: client}, nil
+	return &receiver{name: name, endpoint: u.String(), client: client}, nil
 }
 
 type postableAlert struct {
@@ -94,7 +95,7 @@ func (r *receiver) post(ctx context.Context, batch []message) error {
 			Labels: postableLabels{m.alert.Name, m.alert.Labels}, Annotations: m.alert.Annotations, StartsAt: m.starts, EndsAt: m.ends,
 		}
 		// One that is not an absolute URL would lose the whole batch.
-		if _, err := parseHTTP(m.alert.Annotations.DashboardURL); err == nil {
+		if _, err := address.HTTP(m.alert.Annotations.DashboardURL, exampleExternalURL); err == nil {
 			alerts[i].GeneratorURL = m.alert.Annotations.DashboardURL
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/advise"
 	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/app"
@@ -55,12 +56,12 @@ func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output
 }
 
 func (c *adviseCommand) advice(ctx context.Context) (api.Advice, error) {
-	if api.IsDashboard(c.Source) || strings.Contains(c.Source, "://") {
+	if address.IsURL(c.Source) {
 		return api.Get[api.Advice](ctx, c.Source, "advice")
 	}
 	recording, err := history.ReadFile(c.Source)
 	if err != nil {
-		return api.Advice{}, err
+		return api.Advice{}, address.WithoutPath(err)
 	}
 	advice, err := app.AdviseOn(recording, c.Expect.expectations())
 	return api.AdviceOf(advice), err

@@ -65,7 +65,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	parser := newParser(&cli, kong.Writers(stdout, stderr), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
 	if err != nil {
-		parser.Errorf("%s\nSee %s --help", err, commandMeant(err))
+		parser.Errorf("%s\nSee %s --help", wordMistake(err), commandMeant(err))
+		return exitCannotRun
+	}
+	if err := checkNoStrayPassword(command); err != nil {
+		parser.Errorf("%s", err)
 		return exitCannotRun
 	}
 	switch err := command.Run(newOutput(stdout, stderr, cli.JSON)); {
@@ -79,10 +83,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 }
 
-// commandMeant is as much of a wrong command line as could be understood.
 func commandMeant(err error) string {
-	if wrong, ok := errors.AsType[*kong.ParseError](err); ok && wrong.Context.Selected() != nil {
-		return wrong.Context.Selected().FullPath()
+	if command := commandOf(err); command != nil {
+		return command.FullPath()
 	}
 	return "poolwatch"
 }
@@ -99,6 +102,9 @@ func newParser(cli *commands, options ...kong.Option) *kong.Kong {
 		kong.Name("poolwatch"),
 		kong.Description("Watch connection pools: whether it hurts, why, and what to set."),
 		kong.DefaultEnvars("POOLWATCH"),
+		kong.ValueMapper(&cli.Serve.Target, addressList),
+		kong.ValueMapper(&cli.Serve.Alertmanager, addressList),
+		kong.ValueMapper(&cli.Seckill.Load.URL, addressList),
 		kong.Vars{"version": version(), "drills": rehearse.Names()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)...)

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"regexp"
-	"strings"
 	"time"
+
+	"github.com/poolwatch/poolwatch/internal/address"
 )
 
 const (
@@ -20,17 +19,14 @@ const (
 
 // Get reads one route of a running dashboard, such as "advice". Its errors leave out the URL's password.
 func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err error) {
-	if hostAndPort.MatchString(dashboard) {
-		dashboard = "http://" + dashboard
+	u, err := address.HTTP(address.WithScheme(dashboard), "http://127.0.0.1:9470")
+	if err != nil {
+		return body, err
 	}
-	address, err := url.Parse(dashboard)
-	if err != nil || address.Host == "" {
-		return body, errors.New("the dashboard's address is not a URL; write it like http://127.0.0.1:9470")
-	}
-	name := (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+	name := address.Name(u)
 	ctx, cancel := context.WithTimeout(ctx, getTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.JoinPath("api/v1", route).String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.JoinPath("api/v1", route).String(), nil)
 	if err != nil {
 		return body, fmt.Errorf("%s cannot be asked", name)
 	}
@@ -50,10 +46,5 @@ func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err
 	return body, nil
 }
 
-var hostAndPort = regexp.MustCompile(`^[\w.-]+:\d+$`)
-
 // IsDashboard reports whether a command's source is meant as a dashboard's address.
-func IsDashboard(source string) bool {
-	scheme, _, isURL := strings.Cut(strings.ToLower(source), "://")
-	return isURL && (scheme == "http" || scheme == "https") || hostAndPort.MatchString(source)
-}
+func IsDashboard(source string) bool { return address.IsHTTP(source) }

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/common/config"
 	prom "github.com/prometheus/common/model"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
@@ -117,8 +118,8 @@ func (d *discovery) targets(settings *Settings) (targets []TargetSettings, probl
 		for _, path := range paths {
 			problems = append(problems, d.files[path].problem)
 			for _, group := range d.files[path].groups {
-				for _, address := range group.Targets {
-					target := s.target(path, address, group.Labels)
+				for _, text := range group.Targets {
+					target := s.target(path, text, group.Labels)
 					if name := source.NameOf(string(target.URL)); !names[name] {
 						names[name], targets = true, append(targets, target)
 					}
@@ -133,24 +134,24 @@ func (d *discovery) targets(settings *Settings) (targets []TargetSettings, probl
 }
 
 // target is named by its labels or, for want of any, after its file.
-func (s FileSDSettings) target(path, address string, labels map[string]string) TargetSettings {
+func (s FileSDSettings) target(path, text string, labels map[string]string) TargetSettings {
 	set := make(prom.LabelSet, len(labels))
 	for name, value := range labels {
 		set[prom.LabelName(name)] = prom.LabelValue(value)
 	}
 	id := source.Identify(set)
 	return TargetSettings{
-		URL: config.Secret(targetURL(address, labels)), Interval: s.Interval, HTTP: s.HTTP, ControlToken: s.ControlToken,
+		URL: config.Secret(targetURL(text, labels)), Interval: s.Interval, HTTP: s.HTTP, ControlToken: s.ControlToken,
 		Service: cmp.Or(id.Service, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), Instance: id.Instance,
 		labels: id.Labels, discovered: true,
 	}
 }
 
-func targetURL(address string, labels map[string]string) string {
-	if address = strings.TrimSpace(address); strings.Contains(address, "://") {
-		return address
+func targetURL(text string, labels map[string]string) string {
+	if text = strings.TrimSpace(text); strings.Contains(text, "://") {
+		return text
 	}
-	return cmp.Or(labels[prom.SchemeLabel], "http") + "://" + address + (&url.URL{Path: filepath.Join("/", labels[prom.MetricsPathLabel])}).EscapedPath()
+	return cmp.Or(labels[prom.SchemeLabel], "http") + "://" + text + (&url.URL{Path: filepath.Join("/", labels[prom.MetricsPathLabel])}).EscapedPath()
 }
 
 // parseTargetGroups never quotes the file, which may hold a password.
@@ -179,9 +180,9 @@ func parseTargetGroups(path string, text []byte) (groups []targetGroup, err erro
 			// One name cannot stand for several processes.
 			delete(group.Labels, prom.InstanceLabel)
 		}
-		for j, address := range group.Targets {
-			if source.NameOf(targetURL(address, group.Labels)) == "" {
-				return nil, fmt.Errorf("%s: target %d of entry %d is neither host:port nor a target's URL", path, j+1, i+1)
+		for j, text := range group.Targets {
+			if _, err := address.Target(targetURL(text, group.Labels)); err != nil {
+				return nil, fmt.Errorf("%s: target %d of entry %d is neither host:port nor a target's URL: %w", path, j+1, i+1, err)
 			}
 		}
 	}

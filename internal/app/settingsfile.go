@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
@@ -57,6 +58,9 @@ func parseSettings(text []byte, dir string) (settings Settings, err error) {
 	if err != nil || body == nil {
 		return Settings{}, err
 	}
+	if err := checkNoStrayPassword(body); err != nil {
+		return Settings{}, err
+	}
 	if err := yaml.NodeToValue(body, &settings, yaml.Strict(), durations, counts[int](), counts[int64]()); err != nil {
 		return Settings{}, locateValue(err, body)
 	}
@@ -90,19 +94,43 @@ func (s *Settings) findFilesIn(dir string) {
 	}
 }
 
-// checkAliases refuses an alias inside an anchor, which is how a small file expands without bound.
+// checkAliases refuses an alias inside an anchor, which is how a small file expands
+// without bound, and one with no anchor, which the decoder would repeat.
 func checkAliases(body ast.Node) error {
-	for _, anchor := range ast.Filter(ast.AnchorType, body) {
-		if inner := ast.Filter(ast.AliasType, anchor); len(inner) > 0 {
+	anchored := map[string]bool{}
+	for _, node := range ast.Filter(ast.AnchorType, body) {
+		if inner := ast.Filter(ast.AliasType, node); len(inner) > 0 {
 			return problemAt(inner[0], "an alias inside an anchor can expand without bound; write the value out")
+		}
+		anchored[node.(*ast.AnchorNode).Name.GetToken().Value] = true
+	}
+	for _, node := range ast.Filter(ast.AliasType, body) {
+		if !anchored[node.(*ast.AliasNode).Value.GetToken().Value] {
+			return problemAt(node, "this alias has no anchor; put quotes around a value that starts with *")
+		}
+	}
+	return nil
+}
+
+// takesSecret matches the paths of the settings whose values are never repeated.
+var takesSecret = regexp.MustCompile(`^\$\.(targets|databases|alertmanagers|prometheus|external_url)(\[\d+\])?(\.url|\.dsn)?$|\.http_config\.|\.control_token$`)
+
+// checkNoStrayPassword refuses a connection string where a name or a path belongs, since messages and pages repeat those.
+func checkNoStrayPassword(body ast.Node) error {
+	for _, text := range ast.Filter(ast.StringType, body) {
+		if address.HasPassword(text.GetToken().Value) && !takesSecret.MatchString(text.GetPath()) {
+			return problemAt(text, "an address with a password does not belong here; it goes, in quotes, under a url or a dsn")
 		}
 	}
 	return nil
 }
 
 func problemAt(node ast.Node, format string, args ...any) error {
-	return &yaml.SyntaxError{Token: node.GetToken(), Message: fmt.Sprintf(format, args...)}
+	return wordedProblem{&yaml.SyntaxError{Token: node.GetToken(), Message: fmt.Sprintf(format, args...)}}
 }
+
+// wordedProblem is one of ours, which quotes nothing that may be a secret.
+type wordedProblem struct{ *yaml.SyntaxError }
 
 var unknownField = regexp.MustCompile(`^unknown field "([\w .-]{1,40})"$`)
 
@@ -111,6 +139,8 @@ var kindWords = map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "t
 // wordProblem replaces the decoder's talk of Go types.
 func wordProblem(problem yaml.Error) string {
 	switch p := problem.(type) {
+	case wordedProblem:
+		return p.Message
 	case *yaml.UnknownFieldError:
 		name := "this"
 		if match := unknownField.FindStringSubmatch(p.Message); match != nil {
@@ -123,10 +153,8 @@ func wordProblem(problem yaml.Error) string {
 		if p.Expected == ast.SequenceType {
 			return `a list is expected here; start each entry with "- "`
 		}
-		return p.GetMessage()
-	default:
-		return problem.GetMessage()
 	}
+	return textfile.Problem(problem)
 }
 
 // UnmarshalYAML reads a target, or just its URL.

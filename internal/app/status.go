@@ -2,15 +2,13 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -60,12 +58,8 @@ func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Readi
 		defer file.Close()
 		return readSaved(where, file)
 	}
-	if !source.IsAddress(where) {
-		if problem, ok := errors.AsType[*fs.PathError](err); ok && strings.ContainsAny(where, "@=") {
-			// It may be a mistyped address, with a password in it.
-			err = fmt.Errorf("the source is neither a URL nor a file that can be read: %w", problem.Err)
-		}
-		return nil, err
+	if !address.IsURL(where) {
+		return nil, address.WithoutPath(err)
 	}
 	src, err := source.Open(source.Target{URL: where})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -54,7 +55,7 @@ type Monitor struct {
 // Its errors never quote the string.
 func New(dsn string) (*Monitor, error) {
 	open := openPostgres
-	if isMySQL(dsn) {
+	if address.IsMySQL(dsn) {
 		open = openMySQL
 	}
 	server, endpoint, err := open(dsn)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -40,7 +41,7 @@ type mysqlServer struct {
 }
 
 func openMySQL(dsn string) (server, model.Endpoint, error) {
-	config, err := parseMySQL(dsn)
+	config, err := address.MySQL(dsn)
 	if err != nil {
 		return nil, model.Endpoint{}, err
 	}

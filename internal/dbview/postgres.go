@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -31,10 +32,11 @@ type postgres struct {
 }
 
 func openPostgres(dsn string) (server, model.Endpoint, error) {
-	config, err := ParsePostgres(dsn)
+	pool, err := address.Postgres(dsn)
 	if err != nil {
 		return nil, model.Endpoint{}, err
 	}
+	config := pool.ConnConfig
 	config.RuntimeParams["application_name"] = "poolwatch"
 	// Unnamed statements also work through a pooler.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/advise"
 	"github.com/poolwatch/poolwatch/internal/dbview"
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -124,10 +125,11 @@ type clients struct {
 }
 
 func (c *clients) connect(ctx context.Context, n int) error {
-	config, err := dbview.ParsePostgres(c.sweep.DSN)
+	pool, err := address.Postgres(c.sweep.DSN)
 	if err != nil {
 		return err
 	}
+	config := pool.ConnConfig
 	config.RuntimeParams["application_name"] = "poolwatch knee"
 	if !c.sweep.AllowWrites {
 		config.RuntimeParams["default_transaction_read_only"] = "on"

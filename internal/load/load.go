@@ -8,12 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/poolwatch/poolwatch/internal/address"
 )
 
 const (
@@ -72,11 +73,6 @@ func (p Plan) check() error {
 	case p.Connections < 0 || p.Patience < 0:
 		return errors.New("the connections and the patience cannot be negative")
 	}
-	for _, address := range p.URLs {
-		if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return errors.New("the sale's URL must look like http://127.0.0.1:9480")
-		}
-	}
 	return nil
 }
 
@@ -84,6 +80,10 @@ func (p Plan) check() error {
 // became of those who had finished, with ctx's error.
 func Run(ctx context.Context, plan Plan) (Result, error) {
 	if err := plan.check(); err != nil {
+		return Result{}, err
+	}
+	bases, err := basesOf(plan.URLs)
+	if err != nil {
 		return Result{}, err
 	}
 	plan.Prefix = cmp.Or(plan.Prefix, "buyer-")
@@ -109,7 +109,7 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 		underWay <- struct{}{}
 		buyers.Go(func() {
 			defer func() { <-underWay }()
-			b := buyer{plan: &plan, transport: transport, id: plan.Prefix + strconv.Itoa(i+1), base: baseOf(plan.URLs[i%len(plan.URLs)])}
+			b := buyer{plan: &plan, transport: transport, id: plan.Prefix + strconv.Itoa(i+1), base: bases[i%len(bases)]}
 			if visit := b.shop(ctx, planned); ctx.Err() == nil {
 				score.add(visit)
 			}
@@ -122,12 +122,20 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	return score.result(time.Since(began)), ctx.Err()
 }
 
-// baseOf takes an instance's address, its buyer's page or its submit route.
-func baseOf(address string) string {
-	for _, suffix := range []string{"/", "/submit", "/seckill"} {
-		address = strings.TrimSuffix(address, suffix)
+// basesOf takes each instance's address, its buyer's page or its submit route.
+func basesOf(urls []string) (bases []string, err error) {
+	for _, text := range urls {
+		u, err := address.HTTP(text, "http://shop:9480")
+		if err != nil {
+			return nil, fmt.Errorf("the sale's URL must look like http://127.0.0.1:9480: %w", err)
+		}
+		for _, suffix := range []string{"/", "/submit", "/seckill"} {
+			u.Path = strings.TrimSuffix(u.Path, suffix)
+		}
+		u.RawQuery, u.Fragment = "", ""
+		bases = append(bases, u.String()+"/seckill/")
 	}
-	return address + "/seckill/"
+	return bases, nil
 }
 
 // sleep reports false if ctx ends first.

@@ -68,7 +68,8 @@ func (d *dump) take(name, value string, at model.Place) {
 }
 
 func (d *dump) finish() *pool {
-	d.Name, d.Endpoint = cmp.Or(d.Name, "HikariPool-1"), jdbcEndpoint(d.url, d.login)
+	d.Name = cmp.Or(d.Name, "HikariPool-1")
+	d.connectTo(d.url, d.login)
 	// Before 4.0 there was no keepalive, and no line for it.
 	if !d.wrote(model.SettingKeepalive) {
 		d.numbers[model.SettingKeepalive] = model.Known[int64](0)

@@ -1,15 +1,14 @@
 package preflight
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
@@ -50,12 +49,8 @@ func open(source string, n int, stdin io.Reader) (*file, error) {
 		return &file{name: fmt.Sprintf("connection string %d", n), text: source, syntax: syntaxConnectionStrings}, nil
 	}
 	text, err := textfile.ReadFile(source, maxFileMiB)
-	if problem, ok := errors.AsType[*fs.PathError](err); ok && strings.ContainsAny(source, "@=") {
-		// It may be a mistyped connection string, with a password in it.
-		err = fmt.Errorf("source %d is neither a PostgreSQL connection string nor a file that can be read: %w", n, problem.Err)
-	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("source %d: %w", n, address.WithoutPath(err))
 	}
 	f := parse(source, text)
 	if springFile.MatchString(filepath.Base(source)) && f.profile() == "" {

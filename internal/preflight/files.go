@@ -2,8 +2,10 @@ package preflight
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -36,7 +38,7 @@ func Files(sources []string, given Given) (model.Checkup, error) {
 	for i, source := range sources {
 		var err error
 		if files[i], err = open(source, i+1, given.Stdin); err != nil {
-			return model.Checkup{}, err
+			return model.Checkup{}, hideAfterDSN(err, sources[:i])
 		}
 	}
 	general := &pool{}
@@ -67,6 +69,15 @@ func Files(sources []string, given Given) (model.Checkup, error) {
 			fix("Give --database, or name the pgbouncer.ini too.")
 	}
 	return checkupOf(pools, general), nil
+}
+
+// hideAfterDSN does not name a missing file that may be the rest of a password, which the shell cut at a space.
+func hideAfterDSN(err error, earlier []string) error {
+	isDSN := func(source string) bool { _, found := dsnIn(source); return found }
+	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(earlier, isDSN) {
+		return fmt.Errorf("source %d: there is no such file; put quotes around a connection string that has spaces", len(earlier)+1)
+	}
+	return err
 }
 
 func poolsIn(files []*file, given Given, general *pool) (pools []*pool, err error) {

@@ -13,6 +13,7 @@ import (
 
 var (
 	iniSection  = regexp.MustCompile(`^\[\s*(.+?)\s*\]`)
+	keywordPair = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^']|'')*)'|(\S*))`)
 	isPgBouncer = regexp.MustCompile(`(?im)^\s*\[\s*(pgbouncer|databases)\s*\]`)
 )
 

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net"
-	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -28,72 +26,20 @@ var pgxKeys = map[string]model.Setting{
 	"pool_max_conn_idle_time": model.SettingIdleTimeout, "pool_health_check_period": "", "pool_ping_timeout": "",
 }
 
-var (
-	// A JDBC address has a colon before the scheme.
-	postgresURL = regexp.MustCompile("(?i)(?:^|[^:\\w])(postgres(?:ql)?://[^\\s\"'`]+)")
-	keywordDSN  = regexp.MustCompile(`(?i)^\s*(?:host|hostaddr|port|dbname|user|password|sslmode|pool_\w+)\s*=\s*(?:'.*'|\S*)\s+\w+\s*=|^\s*pool_\w+=`)
-	keywordPair = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
-)
-
-// dsnIn returns the PostgreSQL connection string in a line or a value.
-func dsnIn(text string) (string, bool) {
-	if match := postgresURL.FindStringSubmatch(text); match != nil {
-		return match[1], true
-	}
-	return text, keywordDSN.MatchString(text)
-}
-
-// parameters reads either form. pgx's own parser would also read this machine's environment and certificates.
-func parameters(dsn string, at model.Place) (url.Values, error) {
-	if keywordDSN.MatchString(dsn) {
-		values := url.Values{}
-		for _, pair := range keywordPair.FindAllStringSubmatch(dsn, -1) {
-			values.Set(pair[1], pair[2]+pair[3])
-		}
-		return values, nil
-	}
-	// Neither user nor host matters to the pool, and either may be a placeholder.
-	authority, rest := dsn[strings.Index(dsn, "://")+len("://"):], ""
-	if end := strings.IndexAny(authority, "/?"); end >= 0 {
-		authority, rest = authority[:end], authority[end:]
-	}
-	path, query, _ := strings.Cut(rest, "?")
-	values, err := url.ParseQuery(query)
-	// An @ after the host is the rest of a password with a / or a ? in it.
-	if err != nil || strings.Contains(path, "@") || strings.ContainsAny(authority, "#") || slices.ContainsFunc(slices.Collect(maps.Keys(values)), hasAt) {
-		return nil, fmt.Errorf("%s: the connection string cannot be read; percent-encode the password's special characters, and join parameters with &", at)
-	}
-	login, address := "", authority
-	if i := strings.LastIndex(authority, "@"); i >= 0 {
-		login, address = authority[:i], authority[i+1:]
-	}
-	user, _, _ := strings.Cut(login, ":")
-	host, port, _ := strings.Cut(address, ":")
-	for key, value := range map[string]string{"user": user, "host": host, "port": port, "dbname": strings.TrimPrefix(path, "/")} {
-		values.Add(key, value)
-	}
-	return values, nil
-}
-
-func hasAt(text string) bool { return strings.Contains(text, "@") }
-
 // pgx is a pgxpool, and its connection string's parameters.
 type pgx struct {
 	*pool
-	values  url.Values
+	values  map[string]string
 	invalid bool
 }
 
 func readPgx(dsn string, at model.Place) (*pool, error) {
-	values, err := parameters(dsn, at)
+	values, endpoint, err := address.PgxPool(withoutPlaceholders(dsn))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", at, err)
 	}
-	p := pgx{pool: newPool(cmp.Or(values.Get("dbname"), "postgres"), model.DriverPgx, at), values: values}
-	p.Endpoint = model.Endpoint{
-		Kind: model.ServerPostgres, Address: net.JoinHostPort(values.Get("host"), cmp.Or(values.Get("port"), "5432")),
-		Database: values.Get("dbname"), Role: values.Get("user"),
-	}
+	p := pgx{pool: newPool(cmp.Or(endpoint.Database, "postgres"), model.DriverPgx, at), values: values}
+	p.Endpoint = endpoint
 	p.checkKeys()
 	settings := model.Settings{
 		Max: p.count("pool_max_conns", 1), MinIdle: model.Known(p.count("pool_min_conns", 0).Or(0)),
@@ -106,6 +52,11 @@ func readPgx(dsn string, at model.Place) (*pool, error) {
 		p.checkTimers()
 	}
 	return p.pool, nil
+}
+
+func (p *pgx) has(key string) bool {
+	_, found := p.values[key]
+	return found
 }
 
 // checkKeys finds the keys that pgxpool does not take for itself.
@@ -127,22 +78,22 @@ func (p *pgx) checkKeys() {
 }
 
 func (p *pgx) count(key string, least int64) model.Maybe[int] {
-	if !p.values.Has(key) {
+	if !p.has(key) {
 		return model.Maybe[int]{}
 	}
-	n, err := strconv.ParseInt(p.values.Get(key), 10, 32)
+	n, err := strconv.ParseInt(p.values[key], 10, 32)
 	if err != nil || n < least {
 		p.invalid = true
-		p.error(ruleInvalid, pgxKeys[key]).says("%s must be a whole number from %d, and is %s.", key, least, shown(p.values.Get(key))).fix("Write one.")
+		p.error(ruleInvalid, pgxKeys[key]).says("%s must be a whole number from %d, and is %s.", key, least, shown(p.values[key])).fix("Write one.")
 	}
 	return model.Known(int(n))
 }
 
 func (p *pgx) timer(key string, fallback time.Duration) model.Maybe[time.Duration] {
-	if !p.values.Has(key) {
+	if !p.has(key) {
 		return model.Known(fallback)
 	}
-	d, err := time.ParseDuration(p.values.Get(key))
+	d, err := time.ParseDuration(p.values[key])
 	var problem string
 	switch {
 	case err != nil:
@@ -155,7 +106,7 @@ func (p *pgx) timer(key string, fallback time.Duration) model.Maybe[time.Duratio
 		return model.Known(d)
 	}
 	p.invalid = true
-	p.error(ruleInvalid, pgxKeys[key]).says("%s "+problem+".", key, shown(p.values.Get(key))).fix("Write it like 90s or 30m.")
+	p.error(ruleInvalid, pgxKeys[key]).says("%s "+problem+".", key, shown(p.values[key])).fix("Write it like 90s or 30m.")
 	return model.Known(d)
 }
 
@@ -187,7 +138,7 @@ func (p *pgx) checkTimers() {
 	case idle == 0:
 		p.error(ruleRewritten, model.SettingIdleTimeout).says(`pool_max_conn_idle_time 0 means "close at the next check", and not "never".`).
 			fix("Write a long one, such as 24h.")
-	case p.values.Has("pool_max_conn_idle_time") && floor >= p.Settings.Max.Or(floor+1):
+	case p.has("pool_max_conn_idle_time") && floor >= p.Settings.Max.Or(floor+1):
 		p.warning(ruleNoEffect, model.SettingIdleTimeout).says("pool_max_conn_idle_time has no effect: the floor is at the maximum.").fix("Remove it.")
 	}
 }

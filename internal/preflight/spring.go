@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -24,7 +25,7 @@ func hikariPoolsIn(entries document, in scope, plain bool) (pools []*pool) {
 		}
 		b := binder{hikari: newHikari(s.name(in), slices.Concat(s.nested, s.direct)[0].Place), in: in}
 		b.plain = plain && s.prefix == "" && len(s.nested) == 0 && !slices.ContainsFunc(s.direct, isKebab)
-		b.Endpoint = jdbcEndpoint(s.value(in, "jdbcurl", "url"), s.value(in, "username"))
+		b.connectTo(s.value(in, "jdbcurl", "url"), s.value(in, "username"))
 		if i == main {
 			for _, other := range sources {
 				if strays(other) {
@@ -177,16 +178,11 @@ func (b *binder) rejectValue(p property, setting model.Setting, value string) {
 		fix("Write digits alone, with no quotes in a properties file. Times are in milliseconds.")
 }
 
-var jdbcURL = regexp.MustCompile(`(?i)^jdbc:(?:[\w-]+:)*?(postgresql|mysql|mariadb):(?:\w+:)?//([\w.-]+)(?::(\d+))?(?:/([\w-]*)(?:[?;].*)?)?$`)
-
-func jdbcEndpoint(url, role string) model.Endpoint {
-	match := jdbcURL.FindStringSubmatch(url)
-	if match == nil {
-		return model.Endpoint{Role: role}
+// connectTo notes where a JDBC URL leads.
+func (p *pool) connectTo(url, role string) {
+	endpoint, err := address.JDBC(url)
+	if err != nil {
+		p.error(ruleInvalid, "").says("The JDBC URL cannot work: %s.", err).fix("Give the user and the password as properties of their own.")
 	}
-	kind, port := model.ServerMySQL, "3306"
-	if strings.EqualFold(match[1], "postgresql") {
-		kind, port = model.ServerPostgres, "5432"
-	}
-	return model.Endpoint{Kind: kind, Address: match[2] + ":" + cmp.Or(match[3], port), Database: match[4], Role: role}
+	p.Endpoint, p.Endpoint.Role = endpoint, role
 }

@@ -38,12 +38,10 @@ func readYAML(name, text string) ([]document, error) {
 		documents = append(documents, f.entries)
 	}
 	if problem, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, fmt.Errorf("%s:%d: %s", name, problem.GetToken().Position.Line, wordYAMLProblem(problem.GetMessage()))
+		return nil, fmt.Errorf("%s:%d: %s", name, problem.GetToken().Position.Line, wordYAMLProblem(textfile.Problem(problem)))
 	}
 	return documents, err
 }
-
-var quotedText = regexp.MustCompile(`\s?(".*"|'.{3,}')`)
 
 func wordYAMLProblem(message string) string {
 	switch {
@@ -54,7 +52,7 @@ func wordYAMLProblem(message string) string {
 	case strings.Contains(message, "\t") || strings.Contains(message, "tab"):
 		return "a tab is used to indent; YAML takes only spaces"
 	}
-	return "this is not YAML (" + quotedText.ReplaceAllString(message, "") + "); check the indentation and the quotes, and start any other text with #"
+	return "this is not YAML (" + message + "); check the indentation and the quotes, and start any other text with #"
 }
 
 type flattener struct {

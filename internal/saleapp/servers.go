@@ -7,12 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/poolwatch/poolwatch/internal/address"
 )
 
 // connectTimeout applies where the connection string has none.
@@ -24,18 +25,9 @@ var errRedisAway = errors.New("reach Redis")
 type Servers struct{ Database, Redis string }
 
 func poolConfig(dsn string) (*pgxpool.Config, error) {
-	const want = "--database must be a PostgreSQL connection string, such as postgres://shop@db/shop"
-	if dsn == "" {
-		return nil, errors.New(want)
-	}
-	cfg, err := pgxpool.ParseConfig(dsn)
+	cfg, err := address.Postgres(dsn)
 	if err != nil {
-		// pgx quotes the string, and cannot find the password in one that is malformed.
-		_, setting, found := strings.Cut(err.Error(), "`: cannot parse pool_")
-		if name, _, _ := strings.Cut(setting, " "); found {
-			return nil, fmt.Errorf("--database: pool_%s has a value that cannot be read", name)
-		}
-		return nil, errors.New(want)
+		return nil, fmt.Errorf("--database must be a PostgreSQL connection string: %w", err)
 	}
 	for name := range cfg.ConnConfig.RuntimeParams {
 		if strings.HasPrefix(name, "pool_") {
@@ -55,30 +47,21 @@ func pingDatabase(ctx context.Context, pool *pgxpool.Pool) error {
 
 // newRedis returns nil for the empty address. Its client keeps to deadlines and
 // dials once, so that buyers hear of an outage at once.
-func newRedis(address string) (redis.UniversalClient, error) {
-	if address == "" {
+func newRedis(text string) (redis.UniversalClient, error) {
+	if text == "" {
 		return nil, nil
 	}
-	u, err := url.Parse(address)
-	// A password with an unescaped "/" or "?" is read as other parts, which errors quote.
-	if err != nil || u.Opaque != "" || u.Scheme == "" || u.User == nil && strings.Contains(address, "@") {
-		return nil, errors.New("--redis must look like redis://host:6379 or redis+cluster://host:6379?addr=other:6379")
+	single, cluster, err := address.Redis(text)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--redis must look like redis://:password@host:6379 or redis+cluster://host:6379?addr=other:6379: %w", err)
+	case cluster != nil:
+		cluster.ContextTimeoutEnabled, cluster.DialerRetries = true, 1
+		return redis.NewClusterClient(cluster), nil
+	default:
+		single.ContextTimeoutEnabled, single.DialerRetries = true, 1
+		return redis.NewClient(single), nil
 	}
-	var cluster bool
-	if u.Scheme, cluster = strings.CutSuffix(u.Scheme, "+cluster"); cluster {
-		opts, err := redis.ParseClusterURL(u.String())
-		if err != nil {
-			return nil, fmt.Errorf("--redis: %w", err)
-		}
-		opts.ContextTimeoutEnabled, opts.DialerRetries = true, 1
-		return redis.NewClusterClient(opts), nil
-	}
-	opts, err := redis.ParseURL(u.String())
-	if err != nil {
-		return nil, fmt.Errorf("--redis: %w", err)
-	}
-	opts.ContextTimeoutEnabled, opts.DialerRetries = true, 1
-	return redis.NewClient(opts), nil
 }
 
 func pingRedis(ctx context.Context, rdb redis.UniversalClient) error {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	prom "github.com/prometheus/common/model"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
-
-const defaultPoolerPort = "6432"
 
 // console is PgBouncer's administration database. It keeps one connection, since
 // a pooler at its client limit admits nobody new.
@@ -28,20 +26,16 @@ type console struct {
 	process process
 }
 
-func openConsole(address *url.URL, target Target) (*console, error) {
-	dsn := *address
-	dsn.Host = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), defaultPoolerPort))
-	dsn.Path = ""
-	name := publicName(&dsn)
+func openConsole(u *url.URL, target Target) (*console, error) {
+	name, dsn := address.Name(u), *u
 	dsn.Scheme, dsn.Path = "postgres", "/"+consoleDatabase
-	config, err := pgconn.ParseConfig(dsn.String())
+	config, err := address.Postgres(dsn.String())
 	if err != nil {
-		// The driver's message repeats the address.
-		return nil, fmt.Errorf("%s: one of its parameters, or a file that one names, is wrong; write it like pgbouncer://stats:password@host:6432?sslmode=require", name)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &console{
-		name: name, address: dsn.Host, config: config,
-		process: target.process("pgbouncer@"+address.Hostname(), dsn.Host),
+		name: name, address: u.Host, config: &config.ConnConfig.Config,
+		process: target.process("pgbouncer@"+u.Hostname(), u.Host),
 	}, nil
 }
 

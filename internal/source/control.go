@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -18,9 +19,9 @@ import (
 func SendControls(ctx context.Context, target Target, token string, set model.ControlSet) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	address, err := url.Parse(target.URL)
+	feed, err := address.Target(target.URL)
 	if err != nil {
-		return errors.New("the target's address is not a URL")
+		return err
 	}
 	// The token must not follow a redirect to somewhere else.
 	target.HTTP.FollowRedirects = false
@@ -32,7 +33,7 @@ func SendControls(ctx context.Context, target Target, token string, set model.Co
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, controlsAddress(address).String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, controlsAddress(feed).String(), bytes.NewReader(body))
 	if err != nil {
 		return explain(err)
 	}

@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -42,20 +42,18 @@ type Prometheus struct {
 // OpenPrometheus checks the address and the settings. It does not connect.
 // match keeps the series whose labels fit its regular expressions.
 func OpenPrometheus(target Target, match map[string]string) (*Prometheus, error) {
-	address, err := parseAddress(target.URL)
+	u, err := address.HTTP(address.WithScheme(target.URL), "http://prometheus:9090")
 	if err != nil {
 		return nil, err
 	}
 	// People copy the address from the browser, or from another client's settings.
-	address.Path, _, _ = strings.Cut(address.Path, "/api/v1")
+	u.Path, _, _ = strings.Cut(u.Path, "/api/v1")
 	for _, page := range []string{"/", "/graph", "/query"} {
-		address.Path = strings.TrimSuffix(address.Path, page)
+		u.Path = strings.TrimSuffix(u.Path, page)
 	}
-	p := &Prometheus{name: publicName(address), api: promAPI{address: address}}
+	p := &Prometheus{name: address.Name(u), api: promAPI{address: u}}
 	p.live.names = &p.names
-	if address.Scheme != "http" && address.Scheme != "https" {
-		err = errors.New("its address starts with http:// or https://")
-	} else if p.api.matchers, err = matchersOf(match); err == nil {
+	if p.api.matchers, err = matchersOf(match); err == nil {
 		p.api.client, err = target.client()
 	}
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/address"
 )
 
 var (
@@ -36,7 +38,7 @@ func scrapeTargetOf(labels prom.LabelSet) scrapeTarget {
 // page is the same for all who scrape one process, as two jobs or two replicas often do.
 func (t scrapeTarget) page() string {
 	parts := []string{t.place, t.instance, t.name, t.exported}
-	if !hostAndPort.MatchString(t.instance) {
+	if !address.IsHostAndPort(t.instance) {
 		// It is only a name, which other jobs may use for other processes.
 		parts = append(parts, t.job, t.pod)
 	}

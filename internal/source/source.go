@@ -5,17 +5,16 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -61,63 +60,31 @@ type Source interface {
 
 // Open checks the target's address and settings. It does not connect.
 func Open(target Target) (Source, error) {
-	address, err := parseAddress(target.URL)
-	if err != nil {
+	u, err := address.Target(target.URL)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	switch address.Scheme {
-	case "http", "https":
-		return openWeb(address, target)
-	case "pgbouncer":
-		return openConsole(address, target)
+	case u.Scheme == "pgbouncer":
+		return openConsole(u, target)
 	default:
-		return nil, fmt.Errorf("%s: a target's address starts with http://, https:// or pgbouncer://", publicName(address))
+		return openWeb(u, target)
 	}
 }
 
 // NameOf returns the name that a target at this address has, or "" if it is no target's address.
-func NameOf(address string) string {
-	src, err := Open(Target{URL: address})
+func NameOf(text string) string {
+	u, err := address.Target(text)
 	if err != nil {
 		return ""
 	}
-	defer src.Close()
-	return src.Name()
-}
-
-// parseAddress reads a URL, in which http:// may be left out before a host and port.
-func parseAddress(text string) (*url.URL, error) {
-	text = strings.TrimSpace(text)
-	if hostAndPort.MatchString(text) {
-		text = "http://" + text
-	}
-	address, err := url.Parse(text)
-	// An @ after the host is the rest of a password with a /, ? or # in it.
-	_, rest, _ := strings.Cut(text, "://")
-	if end := strings.IndexAny(rest, "/?#"); err != nil || address.Host == "" || end >= 0 && strings.Contains(rest[end:], "@") {
-		// The text is not repeated: it may hold a password.
-		return nil, errors.New("the address is not a URL; write it like http://shop-1:8080/metrics, with a password's special characters and any other @ percent-encoded")
-	}
-	return address, nil
-}
-
-var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\w:.]+\]):\d+(/|$)`)
-
-// publicName leaves out the parts of an address that may hold a secret.
-func publicName(address *url.URL) string {
-	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+	return address.Name(u)
 }
 
 // hostPort is the one way in which a process's address is written, so that two sources of it compare equal.
-func hostPort(address *url.URL) string {
-	host, port := strings.ToLower(address.Hostname()), address.Port()
+func hostPort(u *url.URL) string {
+	host, port := strings.ToLower(u.Hostname()), u.Port()
 	if host == "localhost" {
 		host = "127.0.0.1"
 	}
-	return net.JoinHostPort(host, cmp.Or(port, map[string]string{"http": "80", "https": "443"}[address.Scheme]))
-}
-
-// IsAddress reports whether text is meant as a target's address, and not as a file's name.
-func IsAddress(text string) bool {
-	return strings.Contains(text, "://") || hostAndPort.MatchString(text)
+	return net.JoinHostPort(host, cmp.Or(port, map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -35,27 +36,27 @@ type web struct {
 	process   process
 }
 
-func openWeb(address *url.URL, target Target) (*web, error) {
-	name := publicName(address)
+func openWeb(u *url.URL, target Target) (*web, error) {
+	name := address.Name(u)
 	client, err := target.client()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &web{name: name, addresses: completions(address), client: client, process: target.process(address.Hostname(), address.Host)}, nil
+	return &web{name: name, addresses: completions(u), client: client, process: target.process(u.Hostname(), u.Host)}, nil
 }
 
 // completions returns what an address may stand for, if it stops at the host or at the Watcher's handler.
-func completions(address *url.URL) (addresses []*url.URL) {
-	switch path := strings.TrimSuffix(address.Path, "/"); {
+func completions(u *url.URL) (addresses []*url.URL) {
+	switch path := strings.TrimSuffix(u.Path, "/"); {
 	case path == "":
 		for _, usual := range usualPaths {
-			addresses = append(addresses, address.JoinPath(usual))
+			addresses = append(addresses, u.JoinPath(usual))
 		}
 		return addresses
 	case strings.HasSuffix(path, "/poolwatch"):
-		return []*url.URL{address.JoinPath("feed")}
+		return []*url.URL{u.JoinPath("feed")}
 	default:
-		return []*url.URL{address}
+		return []*url.URL{u}
 	}
 }
 
@@ -67,11 +68,11 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var problems []string
-	for _, address := range w.addresses {
-		reading, err := w.readAt(ctx, *address)
+	for _, u := range w.addresses {
+		reading, err := w.readAt(ctx, *u)
 		if err == nil {
 			feed := &reading.Feeds[0]
-			w.addresses, w.cursor, feed.Origin.Address = []*url.URL{address}, feed.Cursor, hostPort(address)
+			w.addresses, w.cursor, feed.Origin.Address = []*url.URL{u}, feed.Cursor, hostPort(u)
 			if len(feed.Labels) == 0 {
 				feed.Labels = w.process.labels
 			}
@@ -81,7 +82,7 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 			return model.Reading{}, explain(err)
 		}
 		if !errors.Is(err, errNotFound) {
-			problems = append(problems, fmt.Sprintf("at /%s, %s", strings.TrimPrefix(address.Path, "/"), explain(err)))
+			problems = append(problems, fmt.Sprintf("at /%s, %s", strings.TrimPrefix(u.Path, "/"), explain(err)))
 		}
 	}
 	if len(problems) == 0 {
@@ -90,11 +91,11 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 	return model.Reading{}, errors.New(problems[len(problems)-1])
 }
 
-func (w *web) readAt(ctx context.Context, address url.URL) (model.Reading, error) {
+func (w *web) readAt(ctx context.Context, u url.URL) (model.Reading, error) {
 	body := bodies.Get().(*bytes.Buffer)
 	defer bodies.Put(body)
 	body.Reset()
-	if err := w.get(ctx, address, body); err != nil {
+	if err := w.get(ctx, u, body); err != nil {
 		return model.Reading{}, err
 	}
 	return decode(body.Bytes(), &w.process)
@@ -103,13 +104,13 @@ func (w *web) readAt(ctx context.Context, address url.URL) (model.Reading, error
 // bodies spares the collector a thousand answers a second from a large fleet.
 var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func (w *web) get(ctx context.Context, address url.URL, body *bytes.Buffer) error {
+func (w *web) get(ctx context.Context, u url.URL, body *bytes.Buffer) error {
 	if w.cursor != "" {
-		query := address.Query()
+		query := u.Query()
 		query.Set("cursor", w.cursor)
-		address.RawQuery = query.Encode()
+		u.RawQuery = query.Encode()
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -31,6 +32,11 @@ func ParseYAML(text string) ([]ast.Node, error) {
 	}
 	return bodies, nil
 }
+
+var quotedText = regexp.MustCompile(`(?s)\s?(".*"|'.{3,}')`)
+
+// Problem is the parser's message without the text that it quotes, which may be a password.
+func Problem(err yaml.Error) string { return quotedText.ReplaceAllString(err.GetMessage(), "") }
 
 func checkNesting(tokens token.Tokens) error {
 	depth := 0
