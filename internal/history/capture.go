@@ -34,6 +34,8 @@ type capture struct {
 	// Frames and Samples are how far the pool's and the database's have been taken.
 	Frames  time.Time `json:"frames"`
 	Samples time.Time `json:"samples"`
+	// Counted is how far the toll has been, which may be ahead of Frames.
+	Counted time.Time `json:"counted,omitzero"`
 	Parts   int       `json:"parts"`
 	Bytes   int       `json:"bytes"`
 }
@@ -64,27 +66,34 @@ func (c *capture) complete(now time.Time) bool {
 	return over && now.Sub(until) > margin
 }
 
-func (c *capture) advance(db session, report *model.Report) error {
-	w, present := report.Pool(c.Incident.PoolKey)
-	if !c.Incident.Until.IsKnown() && c.Worst >= 0 && report.Now.Sub(c.Troubled) > quietTime {
+// advance keeps up with an incident that is under way, or ends it.
+func (c *capture) advance(db session, pool poolReport, report *model.Report, sinceWrite time.Duration) error {
+	if c.Incident.Until.IsKnown() {
+		return nil
+	}
+	if pool.window != nil {
+		if _, troubled := pool.troubleSince(sinceWrite); troubled {
+			c.Troubled = report.Now
+		}
+	}
+	if c.Worst >= 0 && report.Now.Sub(c.Troubled) > quietTime {
 		c.end()
+		return nil
 	}
-	if present {
-		if !c.Incident.Until.IsKnown() {
-			if err := c.follow(db, w, report); err != nil {
-				return err
-			}
-		}
-		if err := c.takeFrames(db, w, report); err != nil {
-			return err
-		}
+	if pool.window == nil {
+		return nil
 	}
-	var state []byte
-	if !c.complete(report.Now) {
-		var err error
-		if state, err = json.Marshal(c); err != nil {
-			return err
-		}
+	c.count(*pool.window)
+	return c.keepMoment(db, pool, report)
+}
+
+func (c *capture) save(db session, now time.Time) error {
+	if c.complete(now) {
+		return putIncident(db, c.Incident, nil)
+	}
+	state, err := json.Marshal(c)
+	if err != nil {
+		return err
 	}
 	return putIncident(db, c.Incident, state)
 }
@@ -98,11 +107,8 @@ func (c *capture) end() {
 	c.Incident.Until = model.Known(until)
 }
 
-// follow keeps up with an incident that is under way.
-func (c *capture) follow(db session, w model.PoolWindow, report *model.Report) error {
-	if _, troubled := troubleSince(w, report.Findings); troubled {
-		c.Troubled = report.Now
-	}
+// keepMoment stores the conclusions, and the report if this is the worst moment so far.
+func (c *capture) keepMoment(db session, pool poolReport, report *model.Report) error {
 	if c.Worst < 0 {
 		if err := putIncident(db, c.Incident, nil); err != nil {
 			return err
@@ -110,12 +116,13 @@ func (c *capture) follow(db session, w model.PoolWindow, report *model.Report) e
 	}
 	// A moment with a named cause tells more than any without.
 	const explained = 1 << 40
-	active, rank := activeOn(w.PoolKey, report.Findings), w.Summary(writeInterval).Harm(w.WaitBudget).Harmed
-	if len(active) > 0 && active[0].Cause != model.CauseUnexplained {
+	w := *pool.window
+	rank := w.Summary(writeInterval).Harm(w.WaitBudget).Harmed
+	if len(pool.findings) > 0 && pool.findings[0].Cause != model.CauseUnexplained {
 		rank += explained
 	}
 	worse := rank > c.Worst
-	c.conclude(active, worse, report)
+	c.conclude(pool, worse)
 	if worse {
 		c.Worst = rank
 		if _, err := putPart(db, c.Incident.ID, partMoment, model.Report{Snapshot: momentOf(w, report)}); err != nil {
@@ -127,25 +134,19 @@ func (c *capture) follow(db session, w model.PoolWindow, report *model.Report) e
 }
 
 // conclude keeps the findings of the worst moment first, then any others that came up.
-func (c *capture) conclude(active []model.Finding, worse bool, report *model.Report) {
-	lead, rest := c.Findings, active
+func (c *capture) conclude(pool poolReport, worse bool) {
+	lead, rest := c.Findings, pool.findings
 	if worse {
-		lead, rest = active, c.Findings
+		lead, rest = pool.findings, c.Findings
 	}
 	c.Findings = withNewCauses(slices.Clone(lead), rest)
 	if len(c.Findings) > 0 {
 		c.Incident.Cause, c.Incident.Summary = c.Findings[0].Cause, c.Findings[0].Summary
 	}
-	if advice := adviceOn(c.Incident.PoolKey, report); len(advice) > 0 {
-		c.Advice = advice
+	if len(pool.advice) > 0 {
+		c.Advice = pool.advice
 	}
-	c.Alerts = nil
-	for _, alert := range report.Alerts {
-		if alert.Labels.Service == c.Incident.Service && alert.Labels.Pool == c.Incident.Pool && alert.State == model.AlertFiring {
-			alert.Deliveries = nil
-			c.Alerts = append(c.Alerts, alert)
-		}
-	}
+	c.Alerts = pool.firing
 }
 
 // withNewCauses adds the findings whose cause is not yet there. An unexplained one is added only to none.
@@ -159,20 +160,22 @@ func withNewCauses(findings, more []model.Finding) []model.Finding {
 	return findings
 }
 
-// takeFrames counts the frames that every instance has now reported, and stores them as the next part.
-func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Report) error {
+// reportedBy returns how far every instance has reported.
+func reportedBy(w model.PoolWindow) time.Time {
 	var arrived news[model.PoolFrame]
 	for _, in := range w.Instances {
 		arrived.add(in.Presence, in.Frames, nil)
 	}
-	fresh := model.Range{From: c.Frames, To: cmp.Or(arrived.settled, arrived.latest)}
+	return cmp.Or(arrived.settled, arrived.latest)
+}
+
+// takeFrames stores the frames that every instance has now reported as the next part.
+func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Report) error {
+	fresh := model.Range{From: c.Frames, To: reportedBy(w)}
 	if fresh.Length() <= 0 {
 		return nil
 	}
 	c.Frames = fresh.To
-	if !c.Incident.Until.IsKnown() {
-		c.count(w, fresh)
-	}
 	if c.Bytes > maxCaptureBytes || c.Parts > 0 && fresh.From.Sub(c.Incident.Since) > maxCapture {
 		return nil
 	}
@@ -189,10 +192,13 @@ func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Repor
 	return err
 }
 
-func (c *capture) count(w model.PoolWindow, fresh model.Range) {
-	if fresh.From.Before(c.Incident.Since) {
-		fresh.From = c.Incident.Since
+// count adds the frames that every instance has now reported to the toll.
+func (c *capture) count(w model.PoolWindow) {
+	fresh := model.Range{From: model.Later(cmp.Or(c.Counted, c.Frames), c.Incident.Since), To: reportedBy(w)}
+	if fresh.Length() <= 0 {
+		return
 	}
+	c.Counted = fresh.To
 	timeline := w.Timeline(fresh, model.FrameLength)
 	for _, f := range timeline.Pool {
 		c.Running.Add(model.Timeline{Pool: []model.PoolFrame{f}, Gate: model.Between(timeline.Gate, f.Start(), f.End)}, w.WaitBudget)

@@ -1,10 +1,12 @@
 package history
 
 import (
+	"cmp"
 	"crypto/rand"
 	"database/sql"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -15,10 +17,11 @@ const (
 	margin = 2 * time.Minute
 	// quietTime is how long harm must stay away for an incident to be over.
 	quietTime = 10 * time.Second
-	// harmSpan covers the time since the last write, with some to spare.
-	harmSpan = 2 * writeInterval
-	// opensAtOnce spreads the first writes of a fleet-wide outage over several seconds.
-	opensAtOnce = 10
+	// harmSpan is how far before the last write harm is looked for, since frames come late.
+	harmSpan = writeInterval
+	// The frames that lead up to an incident are costly to store. In a fleet-wide outage, each
+	// write takes those of leadInsAtOnce incidents, or of as many as gets all done in leadInWrites.
+	leadInsAtOnce, leadInWrites = 10, 10
 )
 
 // Incidents returns the incidents and recordings, latest first. The caller must not change the list.
@@ -44,25 +47,87 @@ func newID(at time.Time) string {
 	return at.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 }
 
+// poolReport is the part of a report that concerns one pool.
+type poolReport struct {
+	// window is nil for a pool that no source has now.
+	window *model.PoolWindow
+	// findings has the active ones, and those that ended since the last write.
+	findings []model.Finding
+	advice   []model.Advice
+	firing   []model.Alert
+}
+
+func byPool(report *model.Report, lastWrite time.Time) map[model.PoolKey]poolReport {
+	pools := make(map[model.PoolKey]poolReport, len(report.Pools))
+	change := func(key model.PoolKey, do func(*poolReport)) {
+		p := pools[key]
+		do(&p)
+		pools[key] = p
+	}
+	for i := range report.Pools {
+		pools[report.Pools[i].PoolKey] = poolReport{window: &report.Pools[i]}
+	}
+	for _, finding := range report.Findings {
+		if finding.Active() || finding.Until.Or(lastWrite).After(lastWrite) {
+			change(finding.PoolKey, func(p *poolReport) { p.findings = append(p.findings, finding) })
+		}
+	}
+	for _, advice := range report.Advice {
+		change(advice.PoolKey, func(p *poolReport) { p.advice = append(p.advice, advice) })
+	}
+	for _, alert := range report.Alerts {
+		if alert.State == model.AlertFiring {
+			alert.Deliveries = nil
+			change(model.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}, func(p *poolReport) { p.firing = append(p.firing, alert) })
+		}
+	}
+	return pools
+}
+
 // recordIncidents opens an incident on each pool that has come into trouble, and
 // carries on those under way. It reports whether there were any.
 func (r *recorder) recordIncidents(db session, report *model.Report, known []model.Incident) (bool, error) {
-	opens := 0
+	// However long the last write took, no trouble since then is missed.
+	lastWrite := cmp.Or(r.judged, report.Now.Add(-writeInterval))
+	sinceWrite := report.Now.Sub(lastWrite)
+	r.judged = report.Now
+	pools := byPool(report, lastWrite)
+	underWay := make(map[model.PoolKey]bool, len(r.captures))
+	for _, c := range r.captures {
+		underWay[c.Incident.PoolKey] = underWay[c.Incident.PoolKey] || !c.Incident.Until.IsKnown()
+	}
+	ends := sync.OnceValue(func() map[model.PoolKey]time.Time { return lastEnds(known) })
 	for _, w := range report.Pools {
-		underWay := func(c *capture) bool { return c.Incident.PoolKey == w.PoolKey && !c.Incident.Until.IsKnown() }
-		since, ok := troubleSince(w, report.Findings)
-		if !ok || opens >= opensAtOnce || slices.ContainsFunc(r.captures, underWay) {
+		if underWay[w.PoolKey] {
 			continue
 		}
-		// Prometheus still serves the last scrapes of a dead pool, whose incident the backfill has recorded.
-		if since = notBeforeLast(since, w.PoolKey, known); reportedAfter(w, since) {
+		since, troubled := pools[w.PoolKey].troubleSince(sinceWrite)
+		if !troubled {
+			continue
+		}
+		// A pool's incidents do not overlap. And Prometheus still serves the last
+		// scrapes of a dead pool, whose incident the backfill has recorded.
+		since = model.Later(since, ends()[w.PoolKey])
+		if reportedAfter(w, since) {
 			r.captures = append(r.captures, newCapture(w, since))
-			opens++
 		}
 	}
-	changed := len(r.captures) > 0
+
+	changed, leadIns := len(r.captures) > 0, max(leadInsAtOnce, len(r.captures)/leadInWrites)
 	for _, c := range r.captures {
-		if err := c.advance(db, report); err != nil {
+		pool := pools[c.Incident.PoolKey]
+		if err := c.advance(db, pool, report, sinceWrite); err != nil {
+			return false, err
+		}
+		if pool.window != nil && (c.Parts > 0 || leadIns > 0) {
+			if c.Parts == 0 {
+				leadIns--
+			}
+			if err := c.takeFrames(db, *pool.window, report); err != nil {
+				return false, err
+			}
+		}
+		if err := c.save(db, report.Now); err != nil {
 			return false, err
 		}
 	}
@@ -70,19 +135,19 @@ func (r *recorder) recordIncidents(db session, report *model.Report, known []mod
 	return changed, nil
 }
 
-// troubleSince reports whether the pool has an active finding or was just exhausted, and from when.
-func troubleSince(w model.PoolWindow, findings []model.Finding) (since time.Time, troubled bool) {
+// troubleSince reports whether the pool has had a finding or been exhausted since the last write, and from when.
+func (p poolReport) troubleSince(sinceWrite time.Duration) (since time.Time, troubled bool) {
 	note := func(t time.Time) {
 		if !troubled || t.Before(since) {
 			since, troubled = t, true
 		}
 	}
-	for _, finding := range activeOn(w.PoolKey, findings) {
+	for _, finding := range p.findings {
 		note(finding.Since)
 	}
-	for _, in := range w.Fresh() {
-		for _, f := range in.Recent(harmSpan) {
-			if f.IsFull() && f.Harm(w.WaitBudget).Hurts() {
+	for _, in := range p.window.Fresh() {
+		for _, f := range in.Recent(sinceWrite + harmSpan) {
+			if f.IsFull() && f.Harm(p.window.WaitBudget).Hurts() {
 				note(f.Start())
 			}
 		}
@@ -97,21 +162,13 @@ func reportedAfter(w model.PoolWindow, t time.Time) bool {
 	})
 }
 
-func activeOn(key model.PoolKey, findings []model.Finding) (active []model.Finding) {
-	for _, finding := range findings {
-		if finding.PoolKey == key && finding.Active() {
-			active = append(active, finding)
-		}
-	}
-	return active
-}
-
-// notBeforeLast keeps a pool's incidents from overlapping.
-func notBeforeLast(since time.Time, key model.PoolKey, known []model.Incident) time.Time {
+// lastEnds returns when each pool's last incident ended.
+func lastEnds(known []model.Incident) map[model.PoolKey]time.Time {
+	ends := map[model.PoolKey]time.Time{}
 	for _, incident := range known {
-		if until := incident.Until.Or(since); incident.PoolKey == key && incident.Name == "" && until.After(since) {
-			since = until
+		if until, ended := incident.Until.Get(); ended && incident.Name == "" {
+			ends[incident.PoolKey] = model.Later(ends[incident.PoolKey], until)
 		}
 	}
-	return since
+	return ends
 }

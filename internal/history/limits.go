@@ -10,8 +10,9 @@ import (
 const (
 	// secondsAge is how long one-second detail is kept.
 	secondsAge = 24 * time.Hour
-	// maxIncidents bounds the list that every page's shading looks through.
-	maxIncidents   = 1000
+	// maxIncidents bounds the list that every page's shading looks through. It has room
+	// for an outage of every pool that a dashboard can follow, and for what went before.
+	maxIncidents   = 10_000
 	expireInterval = time.Minute
 	// To meet the size limit, seconds give way first, but not the last few minutes of them.
 	leastSecondsAge, leastAge = 10 * time.Minute, 15 * time.Minute

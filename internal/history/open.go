@@ -20,7 +20,8 @@ const (
 	fileName      = "history.db"
 	maxReaders    = 4
 	// In WAL mode, synchronous(NORMAL) loses nothing when the process is killed, and saves a sync each second.
-	pragmas = "_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)"
+	// temp_store(MEMORY) is for containers, which may have nowhere to write but the data directory.
+	pragmas = "_pragma=busy_timeout(5000)&_pragma=temp_store(MEMORY)&_pragma=foreign_keys(1)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)"
 )
 
 func (s *Store) path() string { return filepath.Join(s.options.Dir, fileName) }

@@ -22,6 +22,8 @@ type recorder struct {
 	series   map[seriesKey]*series
 	captures []*capture
 	expired  time.Time
+	// judged is the time of the last report that was searched for incidents.
+	judged time.Time
 }
 
 type seriesKey struct {

@@ -1,7 +1,10 @@
 package history
 
 import (
+	"encoding/hex"
 	"errors"
+	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -111,6 +114,63 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	sample, _ := worst.Pools[0].Database.Latest()
 	if worst.Pools[0].State() != model.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 || len(worst.Advice) != 1 {
 		t.Error("the worst moment lacks its state, holders, sessions or advice")
+	}
+}
+
+func TestEveryPoolOfAFleetWideBurstGetsItsIncident(t *testing.T) {
+	const pools = 500
+	burst := between(5*time.Second, 8*time.Second)
+	// The second store's write takes so long that the whole burst falls between two.
+	for _, step := range []time.Duration{2 * time.Second, 10 * time.Second} {
+		s := open(t, Options{})
+		for now := time.Second; now <= 35*time.Second; now += step {
+			report := &model.Report{Snapshot: model.Snapshot{Now: start.Add(now)}}
+			w := modeltest.Shop{PoolKey: orders, Rush: burst}.Window(between(0, min(now, 12*time.Second)))
+			for i := range pools {
+				w.Pool, w.Instances[0].Stale = strconv.Itoa(i), now > 15*time.Second
+				report.Pools = append(report.Pools, w)
+			}
+			s.Record(t.Context(), report)
+		}
+		incidents := s.Incidents()
+		if len(incidents) != pools {
+			t.Fatalf("with a write every %s: %d incidents, want %d; %s", step, len(incidents), pools, s.Warning())
+		}
+		for _, i := range incidents {
+			if !i.Since.Equal(burst.From) || !i.Until.Or(start).Equal(burst.To) || i.Toll.Harmed == 0 || i.Toll != incidents[0].Toll {
+				t.Fatalf("with a write every %s: %#v, want the whole burst", step, i)
+			}
+		}
+	}
+}
+
+func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
+	s, shop, scratch := open(t, Options{Dir: t.TempDir()}), rushed, t.TempDir()
+	watch(t, s, shop, between(150*time.Second, 152*time.Second), time.Second, time.Second)
+	id := s.Incidents()[0].ID
+	// Parts that do not compress, and come to more than SQLite's cache.
+	noise := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for number := 100; number < 108; number++ {
+		if err := s.change(t.Context(), func(db session) (bool, error) {
+			_, err := putPart(db, id, number, model.Report{Snapshot: model.Snapshot{Targets: []model.Target{{Name: hex.EncodeToString(noise)}}}})
+			return false, err
+		}); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	// A temporary file is unlinked at once, but changes its directory's time.
+	if _, err := s.writer.ExecContext(t.Context(), "PRAGMA temp_store_directory = '"+scratch+"'"); err != nil {
+		t.Fatal(err)
+	}
+	defer s.writer.ExecContext(t.Context(), "PRAGMA temp_store_directory = ''")
+	if err := os.Chtimes(scratch, start, start); err != nil {
+		t.Fatal(err)
+	}
+	must[[]byte](t)(s.Export(t.Context(), id))
+	if info := must[os.FileInfo](t)(os.Stat(scratch)); !info.ModTime().Equal(start) {
+		t.Error("SQLite wrote a temporary file")
 	}
 }
 
