@@ -3,6 +3,8 @@
 package fleet
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +26,9 @@ type Fleet struct {
 	targets   map[string]*target
 	instances map[instanceKey]*instance
 	pools     int
+	// departed has the instances that are kept although no target reports them.
+	departed   map[instanceKey]bool
+	waitBudget func(model.PoolKey) time.Duration
 }
 
 type instanceKey struct {
@@ -34,7 +39,17 @@ type instanceKey struct {
 
 // New returns an empty Fleet.
 func New() *Fleet {
-	return &Fleet{targets: map[string]*target{}, instances: map[instanceKey]*instance{}}
+	return &Fleet{
+		targets: map[string]*target{}, instances: map[instanceKey]*instance{}, departed: map[instanceKey]bool{},
+		waitBudget: func(model.PoolKey) time.Duration { return model.DefaultWaitBudget },
+	}
+}
+
+// SetWaitBudgets says what each pool's longest harmless wait is, in place of the default.
+func (f *Fleet) SetWaitBudgets(of func(model.PoolKey) time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.waitBudget = of
 }
 
 // AddTarget starts to expect news from a target, once in each interval.
@@ -83,17 +98,21 @@ func (f *Fleet) Ingest(name string, reading model.Reading, now time.Time) {
 	if reading.Interval > 0 {
 		t.Interval = reading.Interval
 	}
+	keyOf := func(feed *model.Feed) instanceKey {
+		return instanceKey{feed.Service, feed.Instance, reading.Kind == model.TargetPrometheus}
+	}
 	present := make(map[instanceKey]bool, len(reading.Feeds))
 	for i := range reading.Feeds {
-		feed := &reading.Feeds[i]
-		key := instanceKey{feed.Service, feed.Instance, reading.Kind == model.TargetPrometheus}
-		if err := f.ingest(t, key, feed, now); err != nil {
-			t.Problem = err.Error()
-			continue
-		}
-		present[key] = true
+		present[keyOf(&reading.Feeds[i])] = true
 	}
+	// Those that have left go first, to make room for those that replace them.
 	f.release(t, present)
+	for i := range reading.Feeds {
+		feed := &reading.Feeds[i]
+		if err := f.ingest(t, keyOf(feed), feed, now); err != nil {
+			t.Problem = err.Error()
+		}
+	}
 }
 
 func (f *Fleet) ingest(t *target, key instanceKey, feed *model.Feed, now time.Time) error {
@@ -104,15 +123,33 @@ func (f *Fleet) ingest(t *target, key instanceKey, feed *model.Feed, now time.Ti
 	if err := in.admit(t, feed, now); err != nil {
 		return err
 	}
-	growth := len(feed.Pools) - len(in.pools)
-	if f.pools+growth > MaxPools {
+	if !f.makeRoom(len(feed.Pools)-len(in.pools), in) {
 		return errTooManyPools
 	}
 	f.instances[key] = in
+	delete(f.departed, key)
 	f.pools -= len(in.pools)
 	in.take(t, feed, now)
 	f.pools += len(in.pools)
 	return nil
+}
+
+// makeRoom reports whether more pools fit. Departed instances never keep out a live one: the first to leave are forgotten.
+func (f *Fleet) makeRoom(pools int, returning *instance) bool {
+	if f.pools+pools <= MaxPools {
+		return true
+	}
+	departed := slices.SortedFunc(maps.Keys(f.departed), func(a, b instanceKey) int { return f.instances[a].LastSeen.Compare(f.instances[b].LastSeen) })
+	for _, key := range departed {
+		// Some to spare, or a busy fleet would sort them for each newcomer.
+		if f.pools+pools <= MaxPools-MaxPools/100 {
+			break
+		}
+		if f.instances[key] != returning {
+			f.forget(key)
+		}
+	}
+	return f.pools+pools <= MaxPools
 }
 
 // release lets go of the target's instances that are no longer present.
@@ -123,9 +160,12 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 			continue
 		}
 		// One that was calm, and answered to the end, was taken away on purpose.
-		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed)
-		if in.target = nil; orderly || !f.leftUnderStrain(in) {
+		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed, f.waitBudget)
+		in.target = nil
+		if orderly || !f.leftUnderStrain(in) {
 			f.forget(key)
+		} else {
+			f.departed[key] = true
 		}
 	}
 	t.instances = present
@@ -134,8 +174,11 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 // leftUnderStrain reports whether the instance's service was in trouble when it
 // last reported. One that is killed outright may itself have shown nothing.
 func (f *Fleet) leftUnderStrain(gone *instance) bool {
+	if gone.strainedAround(gone.progressed, f.waitBudget) {
+		return true
+	}
 	for _, in := range f.instances {
-		if in.service == gone.service && in.strainedAround(gone.progressed) {
+		if in.service == gone.service && in.strainedAround(gone.progressed, f.waitBudget) {
 			return true
 		}
 	}
@@ -145,4 +188,5 @@ func (f *Fleet) leftUnderStrain(gone *instance) bool {
 func (f *Fleet) forget(key instanceKey) {
 	f.pools -= len(f.instances[key].pools)
 	delete(f.instances, key)
+	delete(f.departed, key)
 }

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -155,6 +156,44 @@ func TestOnlyInstancesThatLeaveUnderStrainAreMissed(t *testing.T) {
 	}
 	if pools := f.Snapshot(epoch.Add(time.Hour)).Pools; len(pools) != 0 {
 		t.Errorf("%d pools are listed an hour later", len(pools))
+	}
+}
+
+func TestAScaleDownIsJudgedByThePoolsOwnWaitBudget(t *testing.T) {
+	var waits model.Histogram
+	waits.AddN(400*time.Millisecond, 50)
+	for budget, want := range map[time.Duration]int{model.DefaultWaitBudget: 1, time.Second: 0} {
+		f := following("a")
+		f.SetWaitBudgets(func(model.PoolKey) time.Duration { return budget })
+		process{target: "a", instance: "1", started: epoch, frame: model.PoolFrame{Wait: waits.Sketch(), Full: model.FrameLength}}.report(f, tick(1))
+		f.RemoveTarget("a")
+		if missed := len(f.Snapshot(tick(2)).Pools); missed != want {
+			t.Errorf("with waits of 400 ms and a budget of %s, %d pools are missed, want %d", budget, missed, want)
+		}
+	}
+}
+
+func TestDepartedPodsGiveWayToLiveOnes(t *testing.T) {
+	const pods, renames = 10, 540
+	var targets []string
+	for pod := range pods {
+		targets = append(targets, strconv.Itoa(pod))
+	}
+	f := following(targets...)
+	for second := range renames {
+		for _, pod := range targets {
+			exhausted := model.PoolFrame{Timeouts: 9, Full: model.FrameLength}
+			process{target: pod, instance: pod + "-" + strconv.Itoa(second), started: tick(4 * second), frame: exhausted}.report(f, tick(4*second+1))
+		}
+	}
+	snapshot := f.Snapshot(tick(4 * renames))
+	if all, live := len(snapshot.Pools[0].Instances), len(snapshot.Pools[0].Fresh()); live != pods || all > fleet.MaxPools || all < fleet.MaxPools*9/10 {
+		t.Errorf("%d of %d instances are live; want %d, and the latest departed up to the limit", live, all, pods)
+	}
+	for _, target := range snapshot.Targets {
+		if target.Problem != "" {
+			t.Errorf("%s: %s", target.Name, target.Problem)
+		}
 	}
 }
 

@@ -129,6 +129,7 @@ func (in *instance) takeSale(keep keeper, feed *model.SaleFeed, now time.Time) {
 	if len(feed.Frames) > 0 {
 		in.progressed = now
 	}
+	keep.books(feed.Books)
 	in.sale = &model.SaleFeed{
 		SaleStatus: feed.SaleStatus,
 		Frames:     extend(keep, past.Frames, feed.Frames, func(f *model.SaleFrame) *model.Period { return &f.Period }),
@@ -137,11 +138,12 @@ func (in *instance) takeSale(keep keeper, feed *model.SaleFeed, now time.Time) {
 }
 
 // strainedAround reports whether any of its pools was in trouble shortly before or after a moment.
-func (in *instance) strainedAround(at time.Time) bool {
+func (in *instance) strainedAround(at time.Time, waitBudget func(model.PoolKey) time.Duration) bool {
 	span := max(strainSpan, 2*in.Resolution)
 	for _, pool := range in.pools {
 		frames := model.Between(pool.Frames, at.Add(-span), at.Add(span))
-		if model.StateOf(frames, pool.Facts, model.DefaultWaitBudget).Rank() >= model.StateStrained.Rank() {
+		budget := waitBudget(model.PoolKey{Service: in.service, Pool: pool.Name})
+		if model.StateOf(frames, pool.Facts, budget).Rank() >= model.StateStrained.Rank() {
 			return true
 		}
 	}

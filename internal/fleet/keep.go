@@ -54,11 +54,23 @@ func (k keeper) events(past, news []model.Event, now time.Time) []model.Event {
 
 // status moves a freshly read status to our clock.
 func (k keeper) status(s *model.PoolStatus) {
-	if !s.Callers.At.IsZero() {
-		s.Callers.At = s.Callers.At.Add(k.skew)
-	}
+	k.shift(&s.Callers.At)
 	for i := range s.Conns {
 		s.Conns[i].Opened = s.Conns[i].Opened.Add(k.skew)
+	}
+}
+
+// books does the same for a sale's.
+func (k keeper) books(books []model.Books) {
+	for i := range books {
+		k.shift(&books[i].Audited)
+		k.shift(&books[i].Followed)
+	}
+}
+
+func (k keeper) shift(t *time.Time) {
+	if !t.IsZero() {
+		*t = t.Add(k.skew)
 	}
 }
 

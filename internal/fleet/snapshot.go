@@ -9,13 +9,12 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// Snapshot returns the fleet as it stands at now. Each pool has the default
-// wait budget and no database.
+// Snapshot returns the fleet as it stands at now. No pool has its database yet.
 func (f *Fleet) Snapshot(now time.Time) model.Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for key, in := range f.instances {
-		if in.target == nil && now.Sub(in.LastSeen) > missingFor {
+	for key := range f.departed {
+		if now.Sub(f.instances[key].LastSeen) > missingFor {
 			f.forget(key)
 		}
 	}
@@ -25,7 +24,7 @@ func (f *Fleet) Snapshot(now time.Time) model.Snapshot {
 	})
 	return model.Snapshot{
 		Now:     now,
-		Pools:   poolWindows(instances, now),
+		Pools:   f.poolWindows(instances, now),
 		Sales:   saleWindows(instances, now),
 		Targets: f.targetList(instances, now),
 	}
@@ -37,7 +36,7 @@ func (in *instance) presence(now time.Time) model.Presence {
 	return presence
 }
 
-func poolWindows(instances []*instance, now time.Time) []model.PoolWindow {
+func (f *Fleet) poolWindows(instances []*instance, now time.Time) []model.PoolWindow {
 	byPool := map[model.PoolKey][]*instance{}
 	for _, in := range instances {
 		for name := range in.pools {
@@ -51,7 +50,7 @@ func poolWindows(instances []*instance, now time.Time) []model.PoolWindow {
 		for i, in := range byPool[key] {
 			members[i] = model.InstanceWindow{Presence: in.presence(now), PoolFeed: in.pools[key.Pool], Gates: in.gatesOf(key.Pool)}
 		}
-		windows = append(windows, model.PoolWindow{PoolKey: key, Now: now, WaitBudget: model.DefaultWaitBudget, Instances: members})
+		windows = append(windows, model.PoolWindow{PoolKey: key, Now: now, WaitBudget: f.waitBudget(key), Instances: members})
 	}
 	return windows
 }
