@@ -10,7 +10,8 @@ import (
 )
 
 func (d *dashboard) routeAPI(mux *http.ServeMux) {
-	mux.Handle("GET /api/v1/pools", serveJSON(d.Reports, func(r *model.Report) api.Pools { return api.PoolsOf(r.Snapshot) }))
+	mux.Handle("GET /api/v1/pools", serveJSON(d.Reports, api.JudgedPools))
+	mux.Handle("GET /api/v1/verdict", serveJSON(d.Reports, api.VerdictsOf))
 	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *model.Report) api.Findings { return api.FindingsOf(r.Findings) }))
 	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *model.Report) api.Advice { return api.AdviceOf(r.Advice) }))
 	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *model.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))

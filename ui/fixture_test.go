@@ -17,6 +17,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+	"github.com/poolwatch/poolwatch/internal/verdict"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -68,7 +69,7 @@ func (s *service) publish(report *model.Report) {
 	defer s.mu.Unlock()
 	if report != nil {
 		report = new(*report)
-		report.Controls = nil
+		report.Verdicts, report.Controls = verdict.Of(report), nil
 		for _, c := range s.controls {
 			report.Controls = append(report.Controls, model.ControlStatus{Control: c, Instances: []model.ControlReach{
 				{Instance: "shop-1", Taken: true}, {Instance: "shop-2", Problem: "it has no control token"},

@@ -146,6 +146,10 @@ func TestStatesFollowOneAnotherOnOnePage(t *testing.T) {
 
 	s.stop()
 	b.await(`document.title.startsWith("DISCONNECTED") && document.querySelector(".lost").checkVisibility()`)
+	b.click("#pause")
+	if title := b.eval("document.title"); !strings.HasPrefix(title, "DISCONNECTED") {
+		t.Errorf("pausing while disconnected brought back %q", title)
+	}
 	s.publish(shop.Report(brief(moment)))
 	s.start(t, s.server.Listener.Addr().String())
 	expect("EXHAUSTED", "one row's lock")

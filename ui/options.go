@@ -15,6 +15,8 @@ type Options struct {
 	Forecaster Forecaster
 	Drills     Drills
 	History    History
+	// ReadOnly refuses every request that would change something.
+	ReadOnly bool
 	// Replay, if set, is the one recording that the dashboard shows, in place of Reports.
 	Replay *model.Recording
 	// ReplayFile is Replay as an incident file.

@@ -30,7 +30,10 @@ func (d *dashboard) routePages(mux *http.ServeMux) {
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) { d.refuse(w, r, errNoPage) })
 }
 
-var errNoPage = notFound("there is no page at this address")
+var (
+	errNoPage   = notFound("there is no page at this address")
+	errReadOnly = errors.New("this dashboard runs with --no-login, so nobody may change anything through it")
+)
 
 // notFound is an error for something that does not exist.
 type notFound string
@@ -77,6 +80,9 @@ func (d *dashboard) refuse(w http.ResponseWriter, r *http.Request, problem error
 	if errors.Is(problem, fs.ErrNotExist) {
 		status, title = http.StatusNotFound, "Not found"
 	}
+	if errors.Is(problem, errReadOnly) {
+		status, title = http.StatusForbidden, "Read-only"
+	}
 	report, _ := d.Reports.Latest()
 	p, _ := view.NewPage(d.site, r.URL.Path, url.Values{}, report) // An empty query is valid.
 	p.Static = true
@@ -86,6 +92,10 @@ func (d *dashboard) refuse(w http.ResponseWriter, r *http.Request, problem error
 // serveForm does what a form asks, and sends the browser on to the path that act returns.
 func (d *dashboard) serveForm(act func(*http.Request) (string, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if d.ReadOnly {
+			d.refuse(w, r, errReadOnly)
+			return
+		}
 		next, err := "", r.ParseForm()
 		if err == nil {
 			next, err = act(r)

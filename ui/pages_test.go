@@ -49,23 +49,82 @@ func TestEveryTermHasAMeaningAndEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
-	for want, spoil := range map[string]func(*model.Report){
-		"OK":         func(*model.Report) {},
-		"STALE":      func(r *model.Report) { r.Pools[0].Instances[0].Stale = true },
-		"UNKNOWN":    func(r *model.Report) { r.Pools[0].Instances[0].Facts = 0 },
-		"INCOMPLETE": func(r *model.Report) { r.Targets = append(r.Targets, model.Target{Down: true}) },
-		"AT RISK":    func(r *model.Report) { r.Findings = []model.Finding{{Cause: model.CauseLeak, PoolKey: orders}} },
-		"ALERT":      func(r *model.Report) { r.Alerts = []model.Alert{{Name: "SaleDeadLetters", State: model.AlertFiring}} },
-		"NO DATA":    func(r *model.Report) { r.Pools, r.Targets[0].Down = nil, true },
+	alert := func(name string, labels model.AlertLabels, lingering bool) func(*model.Report) {
+		return func(r *model.Report) {
+			r.Alerts = []model.Alert{{Name: name, State: model.AlertFiring, Labels: labels, Lingering: lingering}}
+		}
+	}
+	onOrders := model.AlertLabels{Service: "shop", Pool: "orders", Severity: model.SeverityCritical}
+	for name, c := range map[string]struct {
+		fleet, pool, sale string
+		spoil             func(*model.Report)
+	}{
+		"all is well":              {"ok", "ok", "ok", func(*model.Report) {}},
+		"an instance is silent":    {"stale", "stale", "stale", func(r *model.Report) { r.Pools[0].Instances[0].Stale = true }},
+		"the source cannot tell":   {"unknown", "unknown", "unknown", func(r *model.Report) { r.Pools[0].Instances[0].Facts = 0 }},
+		"another target is down":   {"incomplete", "ok", "ok", func(r *model.Report) { r.Targets = append(r.Targets, model.Target{Down: true}) }},
+		"some pools were refused":  {"incomplete", "ok", "ok", func(r *model.Report) { r.Targets[0].Problem = "too many pools" }},
+		"an expected pool is gone": {"incomplete", "ok", "ok", func(r *model.Report) { r.Absent = []string{"bank / *"} }},
+		"the database is stopped":  {"incomplete", "incomplete", "incomplete", func(r *model.Report) { r.Databases[0].Problem = "connection refused" }},
+		"the monitor is blind":     {"incomplete", "incomplete", "incomplete", func(r *model.Report) { r.Databases[0].Blind = true }},
+		"the sale has lost Redis": {"incomplete", "ok", "incomplete", func(r *model.Report) {
+			r.Sales[0].Instances[0].Blind = []model.Blindness{model.BlindRedis}
+		}},
+		"a leak": {"at risk", "at risk", "at risk", func(r *model.Report) {
+			r.Findings = []model.Finding{{Cause: model.CauseLeak, PoolKey: orders}}
+		}},
+		"a dead letter":                {"alert", "ok", "alert", alert("SaleDeadLetters", model.AlertLabels{Service: "shop"}, false)},
+		"timeouts behind the gate":     {"alert", "alert", "alert", alert("PoolAcquireTimeoutBehindGate", onOrders, false)},
+		"an alert outlasts its burst":  {"ok", "ok", "ok", alert("PoolExhausted", onOrders, true)},
+		"no pool and a target is down": {"no data", "", "ok", func(r *model.Report) { r.Pools, r.Targets[0].Down = nil, true }},
 	} {
 		report := shop.Report(brief(rush.From))
-		spoil(report)
+		c.spoil(report)
 		s := newSite(t, report)
-		for _, path := range allPages {
-			if _, page := s.get(t, path); !strings.Contains(page, "<title>"+want+" · ") {
-				t.Errorf("the title of %s does not say %s", path, want)
+		expect := func(path, pattern string) {
+			if _, page := s.get(t, path); !regexp.MustCompile(pattern).MatchString(page) {
+				t.Errorf("%s: %s does not match %s", name, path, pattern)
 			}
 		}
+		for _, path := range allPages {
+			expect(path, "<title>"+strings.ToUpper(c.fleet)+" · ")
+		}
+		const banner = `<strong class="state"><span [^>]*>`
+		expect("/api/v1/verdict", `^{"verdict":"`+c.fleet+`".*"service":"shop","verdict":"`+c.sale+`"`)
+		expect("/sale", banner+c.sale+"<")
+		if c.pool != "" {
+			expect("/", banner+c.fleet+"<")
+			expect(ordersPage, banner+c.pool+"<")
+			expect("/pools", `<td class="nowrap"><span class="state [^>]*>`+c.pool+"<")
+			expect("/api/v1/pools", `"verdict":"`+c.pool+`"`)
+		}
+	}
+}
+
+func TestTargetsListsADatabaseWithItsProblem(t *testing.T) {
+	report := shop.Report(brief(rush.From))
+	report.Databases[0].Problem = "the password was refused"
+	if _, page := newSite(t, report).get(t, "/targets"); !strings.Contains(page, `<h3>db:5432/shop</h3><p class="bad">the password was refused`) {
+		t.Errorf("the page is:\n%s", page)
+	}
+}
+
+func TestAReadOnlyDashboardOffersAndTakesNoChange(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	incident := s.record(t)
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Reports: s, History: s.history, ReadOnly: true}))
+	for _, path := range []string{ordersPage, incident, "/advice"} {
+		if _, page := s.get(t, path); strings.Contains(page, `method="post"`) {
+			t.Errorf("%s has a form that changes something", path)
+		}
+	}
+	for _, path := range []string{"/recordings", incident + "/evidence", incident + "/delete"} {
+		if status, _ := s.send(t, post(path, url.Values{"chosen": {"true"}})); status != http.StatusForbidden {
+			t.Errorf("%s gave %d", path, status)
+		}
+	}
+	if s.history.Incidents()[0].Evidence {
+		t.Error("the evidence for advice was changed")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/verdict"
 	"github.com/poolwatch/poolwatch/ui/internal/assets"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
@@ -25,10 +26,12 @@ const (
 func New(options Options) http.Handler {
 	options.Prefix = strings.TrimSuffix("/"+strings.Trim(options.Prefix, "/"), "/")
 	if options.Replay != nil {
-		options.Reports = stillReport{options.Replay.AtWorst()}
+		worst := options.Replay.AtWorst()
+		worst.Verdicts = verdict.Of(worst)
+		options.Reports = stillReport{worst}
 	}
 	d := &dashboard{Options: options, site: &view.Site{
-		Prefix: options.Prefix, History: options.History, Replay: options.Replay,
+		Prefix: options.Prefix, History: options.History, Replay: options.Replay, ReadOnly: options.ReadOnly,
 		Controls: options.Controls != nil, WhatIf: options.Forecaster != nil, Drills: options.Drills != nil,
 	}}
 	mux := http.NewServeMux()

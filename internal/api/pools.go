@@ -13,11 +13,13 @@ type Pools struct {
 // Pool is one pool in one instance. Counters are totals since it started; the
 // gauges of a stale instance are unknown.
 type Pool struct {
-	Service   string             `json:"service"`
-	Instance  string             `json:"instance"`
-	Pool      string             `json:"pool"`
-	Driver    model.Driver       `json:"driver"`
-	State     model.State        `json:"state"`
+	Service  string       `json:"service"`
+	Instance string       `json:"instance"`
+	Pool     string       `json:"pool"`
+	Driver   model.Driver `json:"driver"`
+	State    model.State  `json:"state"`
+	// Verdict is that on the service's pool, as the pages show it. Only a dashboard gives one.
+	Verdict   model.VerdictWord  `json:"verdict,omitempty"`
 	Unlimited bool               `json:"unlimited"`
 	Max       model.Maybe[int]   `json:"max"`
 	Min       model.Maybe[int]   `json:"min"`
@@ -40,6 +42,15 @@ func PoolsOf(snapshot model.Snapshot) Pools {
 		}
 	}
 	return Pools{Pools: pools}
+}
+
+// JudgedPools is PoolsOf with each pool's verdict.
+func JudgedPools(report *model.Report) Pools {
+	all := PoolsOf(report.Snapshot)
+	for i, p := range all.Pools {
+		all.Pools[i].Verdict = report.Verdicts.Pools[model.PoolKey{Service: p.Service, Pool: p.Pool}].Word
+	}
+	return all
 }
 
 func poolOf(window model.PoolWindow, instance model.InstanceWindow) Pool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/verdict"
 )
 
 // evaluateOffset is how long after a frame's end the fleet is judged: enough for the feeds to have been read.
@@ -38,6 +39,7 @@ func (a *App) evaluate(now time.Time) *model.Report {
 	report.Warnings = a.notices.list()
 	a.addHistoryWarning(report)
 	a.settings.Load().noteUnmatched(report)
+	report.Verdicts = verdict.Of(report)
 	a.outages.log(a.log, report.Snapshot)
 	a.exported.Add(report)
 	return report

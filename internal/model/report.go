@@ -10,6 +10,7 @@ type Report struct {
 	Advice   []Advice  `json:"advice,omitempty"`
 	// Alerts has the firing, the pending and the recently resolved, in that order.
 	Alerts   []Alert         `json:"alerts,omitempty"`
+	Verdicts Verdicts        `json:"-"`
 	Controls []ControlStatus `json:"-"`
 	// Warnings are the dashboard's own troubles, for the top of every page.
 	Warnings []string `json:"-"`

@@ -65,6 +65,17 @@ func State(s model.State) Color {
 	})
 }
 
+// Verdict returns the colour of a verdict.
+func Verdict(v model.Verdict) Color {
+	if v.Alert != nil {
+		return Severity(v.Alert.Labels.Severity)
+	}
+	return pick(v.Word, map[model.VerdictWord]Color{
+		model.VerdictOK: OK, model.VerdictAtRisk: Strained, model.VerdictStrained: Strained, model.VerdictExhausted: Exhausted,
+		model.VerdictStale: Stale, model.VerdictIncomplete: Stale, model.VerdictNoData: Stale,
+	})
+}
+
 // Severity returns the colour of a firing alert.
 func Severity(s model.Severity) Color {
 	return pick(s, map[model.Severity]Color{model.SeverityCritical: Exhausted, model.SeverityWarning: Strained})

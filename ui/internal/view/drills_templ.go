@@ -272,7 +272,7 @@ func drillRun(p *Page, run model.DrillRun) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if q := p.pool(run.Pool); q != nil {
-			templ_7745c5c3_Err = verdictBanner(p.verdictOn(q)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = verdictBanner(p.poolBanner(q)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

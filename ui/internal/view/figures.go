@@ -36,7 +36,6 @@ func (p *pool) figures() figures {
 		}
 		return f
 	}
-	hurts := p.state.Rank() >= model.StateStrained.Rank()
 	wait := figure{label: "wait p99", value: model.SayDuration(now.WaitQuantile(0.99)),
 		note: "budget " + model.SayDuration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
 	if !facts.Has(model.FactWaitQuantiles) && facts.Has(model.FactWait) {
@@ -48,9 +47,9 @@ func (p *pool) figures() figures {
 	}
 	return figures{
 		inUse: tell(model.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
-			note: model.SayNumber(now.Total.Last) + " open", bad: p.state == model.StateExhausted}),
+			note: model.SayNumber(now.Total.Last) + " open", bad: p.verdict.Word == model.VerdictExhausted}),
 		waiting: tell(model.FactWaiters, figure{label: "waiting", value: model.SayNumber(now.Waiters.Max),
-			note: longestWait(now), bad: hurts && now.Waiters.Max > 0}),
+			note: longestWait(now, facts), bad: p.hurts() && now.Waiters.Max > 0}),
 		wait: tell(model.FactWait, wait),
 		timeouts: tell(model.FactTimeouts, figure{label: "timeouts", value: perSecond(now.Period, now.Timeouts),
 			note: arrivals(now, facts), bad: now.Timeouts > 0}),
@@ -58,8 +57,8 @@ func (p *pool) figures() figures {
 	}
 }
 
-func longestWait(now model.PoolFrame) string {
-	if now.Waiting.Count == 0 {
+func longestWait(now model.PoolFrame, facts model.Facts) string {
+	if now.Waiting.Count == 0 || !facts.CountsWaits() {
 		return "callers with no connection"
 	}
 	return "the oldest for " + model.SayDuration(now.Waiting.Max)

@@ -17,6 +17,8 @@ type Site struct {
 	Prefix string
 	// These say what the dashboard offers.
 	Controls, WhatIf, Drills bool
+	// ReadOnly leaves out the forms that would change history.
+	ReadOnly bool
 	// Grafana names the files that can be downloaded.
 	Grafana []string
 	// History is nil where only the report's own frames can be shown.

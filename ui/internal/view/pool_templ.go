@@ -109,7 +109,7 @@ func Pool(p *Page) templ.Component {
 					}
 				}
 			} else {
-				templ_7745c5c3_Err = verdictBanner(p.verdictOn(q)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = verdictBanner(p.poolBanner(q)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -264,7 +264,7 @@ func Pool(p *Page) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if p.History != nil {
+				if p.History != nil && !p.ReadOnly {
 					templ_7745c5c3_Err = keepCard(p, q).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

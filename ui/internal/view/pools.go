@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/verdict"
 )
 
 const (
@@ -22,30 +23,39 @@ const (
 // pool is a service's pool with what the report concludes about it.
 type pool struct {
 	model.PoolWindow
-	state model.State
+	verdict model.Verdict
 	// findings has the active ones first.
 	findings []model.Finding
+	alerts   []model.Alert
 	sells    bool
 }
 
-func newPool(w model.PoolWindow, report *model.Report) *pool {
-	p := &pool{PoolWindow: w, state: w.State()}
-	for _, finding := range report.Findings {
-		if finding.PoolKey == w.PoolKey {
-			p.findings = append(p.findings, finding)
-		}
-	}
-	p.sells = slices.ContainsFunc(report.Sales, func(s model.SaleWindow) bool {
-		return s.Service == w.Service && s.Instances[0].Pool == w.Pool
-	})
-	return p
+// recordedPool is the only pool of a recording's report.
+func recordedPool(report *model.Report) *pool {
+	return &pool{PoolWindow: report.Pools[0], findings: report.Findings, verdict: verdict.Of(report).Pools[report.Pools[0].PoolKey]}
 }
 
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
 func rankPools(report *model.Report) []*pool {
-	pools := make([]*pool, len(report.Pools))
+	pools, byKey := make([]*pool, len(report.Pools)), make(map[model.PoolKey]*pool, len(report.Pools))
 	for i, w := range report.Pools {
-		pools[i] = newPool(w, report)
+		pools[i] = &pool{PoolWindow: w, verdict: report.Verdicts.Pools[w.PoolKey]}
+		byKey[w.PoolKey] = pools[i]
+	}
+	for _, finding := range report.Findings {
+		if q := byKey[finding.PoolKey]; q != nil {
+			q.findings = append(q.findings, finding)
+		}
+	}
+	for _, alert := range report.Alerts {
+		if q := byKey[model.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}]; q != nil {
+			q.alerts = append(q.alerts, alert)
+		}
+	}
+	for _, sale := range report.Sales {
+		if q := byKey[model.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}]; q != nil {
+			q.sells = true
+		}
 	}
 	slices.SortStableFunc(pools, func(a, b *pool) int { return slices.Compare(b.concern(), a.concern()) })
 	return pools
@@ -53,9 +63,11 @@ func rankPools(report *model.Report) []*pool {
 
 func (p *pool) concern() []int {
 	one := map[bool]int{true: 1}
-	_, active := p.activeFinding()
-	hurts := p.state.Rank() >= model.StateStrained.Rank()
-	return []int{one[hurts] * p.state.Rank(), one[active], p.state.Rank(), one[len(p.findings) > 0], one[p.sells]}
+	return []int{verdict.Urgency(p.verdict), one[len(p.findings) > 0], one[p.sells]}
+}
+
+func (p *pool) hurts() bool {
+	return p.verdict.Word == model.VerdictStrained || p.verdict.Word == model.VerdictExhausted
 }
 
 func (p *pool) activeFinding() (model.Finding, bool) {
@@ -89,12 +101,12 @@ func (p *pool) only(instance string) *pool {
 	if len(one.Instances) == 0 {
 		return nil
 	}
-	one.state = one.State()
 	for _, finding := range p.findings {
 		if len(finding.Instances) == 0 || slices.Contains(finding.Instances, instance) {
 			one.findings = append(one.findings, finding)
 		}
 	}
+	one.verdict = verdict.OfPool(one.PoolWindow, one.findings, p.alerts, p.Now)
 	return one
 }
 
@@ -124,13 +136,13 @@ func (p *pool) labels() []string {
 	return names
 }
 
-// matches reports whether each word is in the pool's names, labels, state or cause.
+// matches reports whether each word is in the pool's names, labels, verdict or cause.
 func (p *pool) matches(words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
 	finding, _ := p.activeFinding()
-	text := []string{p.Service, p.Pool, string(p.Driver()), string(p.state), string(finding.Cause)}
+	text := []string{p.Service, p.Pool, string(p.Driver()), string(p.verdict.Word), string(finding.Cause)}
 	for _, in := range p.Instances {
 		text = append(text, in.Instance)
 		for _, label := range in.Labels {
@@ -167,17 +179,19 @@ func (p *Page) listPools() listing[*pool] {
 	return paginate(pools, p.Query)
 }
 
-// census counts the pools in each state, worst first: "2 exhausted, 498 ok".
+// census counts the pools with each verdict, worst first: "2 exhausted, 498 ok".
 func (p *Page) census() string {
-	counts := map[model.State]int{}
+	var words []model.VerdictWord
+	counts := map[model.VerdictWord]int{}
 	for _, q := range p.pools {
-		counts[q.state]++
-	}
-	var parts []string
-	for _, state := range []model.State{model.StateExhausted, model.StateStrained, model.StateStale, model.StateUnknown, model.StateOK} {
-		if counts[state] > 0 {
-			parts = append(parts, model.SayNumber(counts[state])+" "+string(state))
+		if counts[q.verdict.Word] == 0 {
+			words = append(words, q.verdict.Word)
 		}
+		counts[q.verdict.Word]++
+	}
+	parts := make([]string, len(words))
+	for i, word := range words {
+		parts[i] = model.SayNumber(counts[word]) + " " + string(word)
 	}
 	return strings.Join(parts, ", ")
 }

@@ -8,10 +8,35 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
+// counted is false for a queue in which no wait was seen to end. Its zeros do not mean that nobody was harmed.
+func counted(t model.Toll) bool { return t.Callers > 0 || t.PeakWaiters == 0 }
+
+func ifCounted(t model.Toll, value string) string {
+	if !counted(t) {
+		return unknown
+	}
+	return value
+}
+
+func sayToll(t model.Toll) string {
+	if !counted(t) {
+		return "up to " + model.SayCount(t.PeakWaiters, "caller") + " stood in the queue"
+	}
+	return fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
+		model.SayNumber(t.Harmed), model.SayCount(t.Callers, "caller"), model.SayNumber(t.Timeouts), model.SayDuration(t.LongestWait))
+}
+
 func tollFigures(i model.Incident, now time.Time) []figure {
 	lasted := figure{label: "lasted", value: sayAge(i.Until.Or(now).Sub(i.Since)), note: "and is over"}
 	if !i.Until.IsKnown() {
 		lasted.note, lasted.bad = "and goes on", true
+	}
+	if !counted(i.Toll) {
+		return []figure{
+			lasted,
+			{label: "harmed", value: unknown, note: "no wait was seen to end"},
+			{label: "waiters", value: model.SayNumber(i.Toll.PeakWaiters), note: "at the peak"},
+		}
 	}
 	return []figure{
 		lasted,
@@ -43,8 +68,7 @@ func Summary(r model.Recording) string {
 		lasted = "for " + sayAge(until.Sub(i.Since))
 	}
 	item("When", i.Since.UTC().Format("2006-01-02 15:04:05 UTC, ")+lasted)
-	item("Harm", fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
-		model.SayNumber(i.Toll.Harmed), model.SayCount(i.Toll.Callers, "caller"), model.SayNumber(i.Toll.Timeouts), model.SayDuration(i.Toll.LongestWait)))
+	item("Harm", sayToll(i.Toll))
 	for _, f := range r.Report.Findings {
 		item("Cause", spaced(f.Cause)+": "+f.Summary)
 		for _, evidence := range f.Evidence {

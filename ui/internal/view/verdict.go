@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/palette"
 )
 
-// verdict is the answer to "what is wrong?".
-type verdict struct {
+// banner is a verdict in words.
+type banner struct {
 	color palette.Color
 	// word is a term of the glossary.
 	word, lasted     string
@@ -24,74 +23,82 @@ type verdict struct {
 	basis string
 }
 
-func (p *Page) verdictOn(q *pool) verdict {
-	v := verdict{color: palette.State(q.state), word: string(q.state), subject: q.String(), basis: q.basis()}
-	finding, explained := q.activeFinding()
-	switch {
-	case q.state == model.StateStale:
-		v.lasted, v.summary = q.silence()
-		v.do = "check that it is running and can be reached. Until then, nothing says that it is well."
-		v.link, v.linkText = p.link("/targets"), "Targets"
-	case explained:
-		if q.state == model.StateOK || q.state == model.StateUnknown {
-			v.color, v.word = palette.Strained, "at risk"
-		}
-		v.lasted, v.summary, v.do, v.avoid = sayAge(q.Now.Sub(finding.Since)), finding.Summary, finding.Do, finding.Avoid
-		v.link, v.linkText = p.causeLink(finding.Cause), "Why? "+spaced(finding.Cause)
-	case q.state == model.StateUnknown:
-		v.summary = "its source cannot tell whether callers are harmed"
-		v.link, v.linkText = p.link("/targets"), "What would tell more"
-	case q.state == model.StateOK:
-		v.summary = unharmed + " wait less than the budget of " + model.SayDuration(q.WaitBudget)
-		v.note = q.calm()
-	default:
-		v.summary, v.note = q.harm(), "The cause is not known yet."
-	}
-	return v
-}
-
 // unharmed is all that a green verdict knows.
 var unharmed = "at least " + model.SayShare(1-model.HarmShare) + " of callers"
 
-// fleetVerdict is the verdict on the worst pool. It is green only if nothing else is wrong either.
-func (p *Page) fleetVerdict() verdict {
+// bannerFor words a verdict. q is the pool that it is about, and may be nil.
+func (p *Page) bannerFor(v model.Verdict, q *pool) banner {
+	b := banner{color: palette.Verdict(v), word: string(v.Word), subject: v.Subject, summary: v.Reason}
+	if q != nil {
+		b.basis = q.basis()
+	}
 	switch {
-	case p.Report == nil:
-		return verdict{color: palette.Unknown, word: "starting"}
-	case len(p.pools) == 0 && downTargets(p.Report) > 0:
-		return verdict{color: palette.Stale, word: "no data"}
-	case len(p.pools) == 0:
-		return verdict{color: palette.Unknown, word: "no pools"}
+	case v.Alert != nil:
+		b.lasted, b.note = sayAge(p.Report.Now.Sub(v.Alert.Since)), v.Alert.Annotations.Description
+		b.link, b.linkText = p.link("/alerts"), "Alerts"
+	case v.Word == model.VerdictIncomplete:
+		b.note = "What can be seen is well. Nothing says that the rest is."
+		b.link, b.linkText = p.link("/targets"), "Targets"
+	case q != nil:
+		p.explain(&b, q)
 	}
-	v := p.verdictOn(p.pools[0])
-	if v.color != palette.OK {
-		return v
-	}
-	if down := downTargets(p.Report); down > 0 {
-		return verdict{color: palette.Stale, word: "incomplete", basis: v.basis, link: p.link("/targets"), linkText: "Targets",
-			summary: fmt.Sprintf("%d of %s silent", down, model.SayCount(len(p.Report.Targets), "target")),
-			note:    "The pools that still report are well."}
-	}
-	// A pool's alert outlasts its harm on purpose; the pool's own state is the newer news.
-	for _, alert := range firing(p.Report) {
-		if !strings.HasPrefix(alert.Name, "Pool") {
-			return verdict{color: palette.Severity(alert.Labels.Severity), word: "alert", lasted: sayAge(p.Report.Now.Sub(alert.Since)),
-				subject: alert.Name, summary: alert.Annotations.Summary, note: alert.Annotations.Description,
-				basis: v.basis, link: p.link("/alerts"), linkText: "Alerts"}
-		}
-	}
-	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
-		v.subject, v.summary = fmt.Sprintf("All %s pools", model.SayNumber(len(p.pools))), unharmed+" wait less than their budget"
-		v.note = p.pools[0].String() + ": " + v.note
-	}
-	return v
+	return b
 }
 
-func (p *Page) overviewVerdict() verdict {
-	if named := p.pool(p.Key()); named != nil {
-		return p.verdictOn(named)
+// explain adds what a pool's own figures and findings say about its verdict.
+func (p *Page) explain(b *banner, q *pool) {
+	b.subject = q.String()
+	finding, explained := q.activeFinding()
+	switch {
+	case q.verdict.Word == model.VerdictStale:
+		b.lasted, b.summary = q.silence()
+		b.do = "check that it is running and can be reached. Until then, nothing says that it is well."
+		b.link, b.linkText = p.link("/targets"), "Targets"
+	case explained:
+		b.lasted, b.do, b.avoid = sayAge(q.Now.Sub(finding.Since)), finding.Do, finding.Avoid
+		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+spaced(finding.Cause)
+	case q.verdict.Word == model.VerdictUnknown:
+		b.link, b.linkText = p.link("/targets"), "What would tell more"
+	case q.verdict.Word == model.VerdictOK:
+		b.summary, b.note = unharmed+" wait less than the budget of "+model.SayDuration(q.WaitBudget), q.calm()
+	default:
+		b.summary, b.note = q.harm(), "The cause is not known yet."
 	}
-	return p.fleetVerdict()
+}
+
+func (p *Page) poolBanner(q *pool) banner { return p.bannerFor(q.verdict, q) }
+
+func (p *Page) fleetVerdict() model.Verdict {
+	if p.Report == nil {
+		return model.Verdict{Word: model.VerdictStarting}
+	}
+	return p.Report.Verdicts.Fleet
+}
+
+// overviewBanner is about the pool that the query names, or else the fleet. There is a pool.
+func (p *Page) overviewBanner() banner {
+	if named := p.pool(p.Key()); named != nil {
+		return p.poolBanner(named)
+	}
+	v := p.fleetVerdict()
+	if v.Word != model.VerdictOK {
+		return p.bannerFor(v, p.pool(v.Pool))
+	}
+	b := p.poolBanner(p.pools[0])
+	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
+		b.subject, b.summary = fmt.Sprintf("All %s pools", model.SayNumber(len(p.pools))), unharmed+" wait less than their budget"
+		b.note = p.pools[0].String() + ": " + b.note
+	}
+	return b
+}
+
+func (p *Page) saleBanner(service string) banner {
+	v := p.Report.Verdicts.Sales[service]
+	b := p.bannerFor(v, p.pool(v.Pool))
+	if v.Word == model.VerdictOK {
+		b.subject, b.summary = service, "the sale sees its servers, and no alert fires about it"
+	}
+	return b
 }
 
 func (p *pool) basis() string {
@@ -100,7 +107,7 @@ func (p *pool) basis() string {
 		coarsest = max(coarsest, in.Resolution)
 	}
 	database := "no database view"
-	if p.Database != nil && !p.Database.Silent(p.Now) {
+	if p.Database != nil && p.Database.ProblemAt(p.Now) == "" {
 		database = "database seen"
 	}
 	return fmt.Sprintf("%s · every %s · %s", p.reporting(), model.SayDuration(coarsest), database)
@@ -122,6 +129,9 @@ func (p *pool) silence() (lasted, summary string) {
 func (p *pool) harm() string {
 	now := p.Summary(nowSpan)
 	harm := now.Harm(p.WaitBudget)
+	if !p.Facts().CountsWaits() && now.Waiting.Count > 0 {
+		return fmt.Sprintf("%s stand in its queue, with %s connections active", model.SayCount(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
+	}
 	if harm.Harmed == 0 && now.DialsFailed > 0 {
 		return "dials fail at " + perSecond(now.Period, now.DialsFailed)
 	}
@@ -152,7 +162,7 @@ func firing(report *model.Report) []model.Alert {
 }
 
 func downTargets(report *model.Report) (down int) {
-	for _, target := range report.Targets {
+	for _, target := range report.Sources() {
 		if target.Down {
 			down++
 		}

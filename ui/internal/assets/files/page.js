@@ -39,11 +39,13 @@ function follow() {
   if (page.dataset.stream) stream.open(page.dataset.stream + location.search, paused);
 }
 
+// What is on the page is old, so only a new rendering may call it live, or end a disconnection.
 function togglePause() {
+  if (root.dataset.link === "lost") return;
   paused = !paused;
-  setLink(paused ? "paused" : "live");
-  if (paused) stream.close();
-  else follow();
+  if (!paused) return follow();
+  stream.close();
+  setLink("paused");
 }
 
 function withQuery(changes) {
