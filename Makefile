@@ -43,7 +43,7 @@ test-build: ## Compile what the tests import, and run nothing
 	$(if $(UNRACED),go list -export -deps -test $(UNRACED) >/dev/null)
 
 test-long: ## The tests, with the soaks and full matrices
-	@scripts/install.sh test
+	@scripts/install.sh test-long
 	go test -p 1 -tags long -timeout 3h $(ARGS) $(PKGS)
 
 lint: ## Run go vet and golangci-lint; takes PKGS=

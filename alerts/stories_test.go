@@ -127,6 +127,10 @@ var sourceStories = []story{
 		database: func(db *model.Database, _ *model.DatabaseSample) {
 			db.Limits.Named = []model.NamedLimit{{Role: "shop", Limit: 20, Sessions: 20}}
 		}},
+	{name: "a role that no pool uses is at its own limit", lasts: time.Minute, silent: "DatabaseConnectionsNearLimit",
+		database: func(db *model.Database, _ *model.DatabaseSample) {
+			db.Limits.Named = []model.NamedLimit{{Role: "analyst", Limit: 2, Sessions: 2}}
+		}},
 
 	{name: "a target goes silent", lasts: time.Minute, target: func(t *model.Target) { t.Down = true }, fires: []string{"PoolwatchTargetDown"}},
 	{name: "a database cannot be read", lasts: time.Minute, fires: []string{"PoolwatchTargetDown"},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -114,6 +115,11 @@ func (t *telling) report() *model.Report {
 		}
 		db.Samples = []model.DatabaseSample{sample}
 		r.Databases = []model.Database{db}
+		in := model.InstanceWindow{Presence: presence}
+		in.Endpoint.Role = "shop"
+		// The pool is there for the budget alone.
+		watched := model.Snapshot{Now: t.now, Databases: r.Databases, Pools: []model.PoolWindow{{PoolKey: orders, Expected: 1, Instances: []model.InstanceWindow{in}}}}
+		budget.OfFleet(&watched, nil)
 	case t.target != nil:
 		r.Targets = []model.Target{{Name: "http://shop-1/poolwatch/feed"}}
 		if t.troubled(t.now) {

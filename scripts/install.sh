@@ -1,7 +1,8 @@
 #!/bin/sh
-# Usage: install.sh demo|test
+# Usage: install.sh demo|test|test-long
 # Installs the programs that are missing, with apt or Homebrew. poolwatch runs
-# private copies of them, so no system service is started.
+# private copies of them, so no system service is started. test-long also puts
+# two releases of MySQL from conda-forge in the user's cache directory.
 set -eu
 
 scripts=$(dirname "$0")
@@ -83,17 +84,32 @@ with_brew() {
 	fi
 }
 
+# mysql_from_conda_forge RELEASE SPEC installs it where internal/local looks for it.
+mysql_from_conda_forge() {
+	prefix=${XDG_CACHE_HOME:-$HOME/.cache}/poolwatch/mysql-$1
+	[ -x "$prefix/bin/mysqld" ] && return
+	for conda in micromamba mamba conda; do
+		if command -v $conda >/dev/null; then
+			echo "Installing $2 with $conda, in $prefix" >&2
+			$conda create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$2"
+			return
+		fi
+	done
+	echo "The long tests take MySQL from conda-forge. Install micromamba, mamba or conda, and run this again." >&2
+	exit 1
+}
+
 case ${1-} in
 demo) demo_needs ;;
-test) test_needs ;;
+test | test-long) test_needs ;;
 *)
-	echo "usage: $0 demo|test" >&2
+	echo "usage: $0 demo|test|test-long" >&2
 	exit 2
 	;;
 esac
 
 if [ -z "$apt_packages" ]; then
-	exit 0
+	: # Nothing is missing.
 elif found apt-get; then
 	with_apt
 elif found brew; then
@@ -101,4 +117,9 @@ elif found brew; then
 else
 	echo "Found neither apt nor Homebrew. Install your system's equivalents of these Debian packages:$apt_packages" >&2
 	exit 1
+fi
+
+if [ "$1" = test-long ]; then
+	mysql_from_conda_forge 8.4 'mysql-server=8.4'
+	mysql_from_conda_forge newest mysql-server
 fi

@@ -98,6 +98,12 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 			timerOrDash(e.IdleTimeout), timerOrDash(e.Keepalive), timerOrDash(e.AcquireTimeout), printable(cmp.Or(p.File, "live")),
 		}, "\t"))
 	}
+	if len(check.Budgets) > 0 {
+		fmt.Fprintln(table, "\nLIMIT OF\tAT\tPOOLS MAY OPEN\tALLOWED")
+	}
+	for _, b := range check.Budgets {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", printable(b.Owner), printable(cmp.Or(b.Server, b.Name)), countOrDash(b.Claimed), b.Allowed)
+	}
 	if err := table.Flush(); err != nil {
 		return err
 	}

@@ -14,9 +14,10 @@ type plan struct {
 	// knee is each instance's share of the database's, or 0; curve is where it came from.
 	knee  int
 	curve *model.Knee
-	// room is the most that the budget lets each instance have, and why.
-	room    model.Maybe[int]
-	roomWhy string
+	// room is the most that the budget lets each instance have, under which limit, and why.
+	room      model.Maybe[int]
+	roomLimit Limit
+	roomWhy   string
 	// nothingFits is set if one connection for each instance is already too many.
 	nothingFits bool
 

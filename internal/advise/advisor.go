@@ -56,7 +56,7 @@ func (a *Advisor) Update(report *model.Report, given func(model.PoolKey) Given) 
 		if !m.chosen && m.due(w, findings) {
 			m.take(w, measureWithSale(w, findings, report.Sales), report.Now)
 		}
-		subjects = append(subjects, subjectOf(w, report.Sales, findings, m.load, limits[w.PoolKey], given(w.PoolKey)))
+		subjects = append(subjects, subjectOf(w, report.Sales, findings, m.load, limits, given(w.PoolKey)))
 	}
 	advice := Advise(subjects)
 	for i := range advice {

@@ -24,7 +24,7 @@ func shareBudgets(plans []*plan) {
 
 // shareBudget gives each plan its room under one limit.
 func shareBudget(limit Limit, plans []*plan) {
-	free, wanted, instances := limit.Sessions-limit.Unwatched, 0, 0
+	free, wanted, instances := limit.Sessions-limit.Unwatched-limit.Reserved, 0, 0
 	for _, p := range plans {
 		wanted, instances = wanted+p.wants()*p.fleet(), instances+p.fleet()
 	}
@@ -35,7 +35,8 @@ func shareBudget(limit Limit, plans []*plan) {
 	for _, p := range plans {
 		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.fleet())
 		if room < p.room.Or(room+1) || instances > free {
-			p.room, p.roomWhy, p.nothingFits = model.Known(room), p.sayBudget(limit, wanted, len(plans)), instances > free
+			p.room, p.roomLimit, p.nothingFits = model.Known(room), limit, instances > free
+			p.roomWhy = p.sayBudget(limit, wanted, len(plans))
 		}
 	}
 }
@@ -96,17 +97,13 @@ func (p *plan) weight() float64 { return max(1, p.demand()) * float64(p.Instance
 
 func (p *plan) sayBudget(limit Limit, wanted, sharers int) string {
 	text := fmt.Sprintf("%s × %d = %d", model.SayCount(p.fleet(), "instance"), p.wants(), p.wants()*p.fleet())
-	if p.Given.Surge > 0 {
+	if p.Surge > 0 {
 		text = "During a rollout, " + text
 	}
 	if sharers > 1 {
 		text += fmt.Sprintf(", and %d with the other pools", wanted)
 	}
-	text += fmt.Sprintf(", but %s allows %d", limit.Name, limit.Sessions)
-	if limit.Unwatched > 0 {
-		text += fmt.Sprintf(", of which other clients take %d", limit.Unwatched)
-	}
-	return text
+	return text + ", but " + limit.say()
 }
 
 func (p *plan) overBudget() bool {
@@ -130,6 +127,6 @@ func shareKnees(plans []*plan) {
 		} else if p.curve == p.Given.Knee && p.Database != "" && p.hasPeak() {
 			share = p.weight() / demand[p.Database]
 		}
-		p.knee = max(1, floor(float64(p.curve.Concurrency)*share/float64(max(p.Instances, p.Given.Instances))))
+		p.knee = max(1, floor(float64(p.curve.Concurrency)*share/float64(max(p.Instances, p.Expected))))
 	}
 }

@@ -48,7 +48,10 @@ func TestWorkedCases(t *testing.T) {
 		{"the 80% rule binds below a high knee", busy(200, 1), func(s *Subject) { s.Given.Knee = measured(180) },
 			[]want{{model.SettingPermits, 160, ""}, {model.SettingMax, 200, ""}}},
 		{"a low knee is shared among instances", busy(200, 4), func(s *Subject) { s.Given.Knee = measured(24) },
-			[]want{{model.SettingPermits, 6, "measured"}, {model.SettingMax, 8, "knee"}, {model.SettingMinIdle, 8, ""}}},
+			[]want{{model.SettingPermits, 6, "measured"}, {model.SettingMax, 200, "knee"}, {model.SettingMinIdle, 200, ""}}},
+		{"a hot row's knee leaves a shared pool to the other routes", busy(30, 2), func(s *Subject) {
+			s.Load.Knee, s.Load.Cause, s.Load.PeakRate = &model.Knee{Concurrency: 6}, model.CauseLockContention, 500
+		}, []want{{model.SettingPermits, 3, "estimated"}, {model.SettingMax, 30, "other routes"}}},
 		{"more instances than sessions", busy(2, 300), func(s *Subject) { s.Limits = []Limit{{Name: "the server", Sessions: 247}} },
 			[]want{{model.SettingMax, 1, "Even 1 each is too many"}}},
 		{"with no knee the permits are only a bound", busy(200, 1), func(*Subject) {},
@@ -69,7 +72,7 @@ func TestWorkedCases(t *testing.T) {
 		{"a lifetime of 23800 ms is one that HikariCP would rewrite", hikari(10, 1), func(s *Subject) { s.Settings.MaxLifetime = known(23_800 * ms) },
 			[]want{{model.SettingMaxLifetime, 1800, ""}}},
 		{"a rollout must fit the budget", busy(20, 5), func(s *Subject) {
-			s.Given.Surge, s.Limits = 0.25, []Limit{{Name: "the server", Sessions: 103 - 3}}
+			s.Surge, s.Limits = 0.25, []Limit{{Name: "the server", Sessions: 103 - 3}}
 		}, []want{{model.SettingMax, 14, "7 instances × 20 = 140"}, {model.SettingMinIdle, 14, ""}, {model.SettingPermits, 11, ""}}},
 		{"the queue holds what drains within the tolerated delay", busy(200, 1), func(s *Subject) {
 			s.Given.QueueDelay, s.QueueCapacity = 5*time.Second, model.Known(100_000)

@@ -13,7 +13,8 @@ const (
 	boldestGrowth = 4
 )
 
-// wantedMax is the maximum before the budget has its say.
+// wantedMax is the maximum before the budget has its say. A knee may hold its growth back, and never
+// lowers it: a knee belongs to one route, and the pool is shared with the others.
 func (p *plan) wantedMax() model.Recommendation {
 	const name = model.SettingMax
 	current := count(p.Settings.Max)
@@ -21,25 +22,27 @@ func (p *plan) wantedMax() model.Recommendation {
 		return withhold(name, current, "%s", why)
 	}
 	now, known := p.Settings.Max.Get()
-	needed, atKnee := p.poolFor(p.need()), p.poolFor(p.knee)
+	needed := p.poolFor(p.need())
 	switch {
 	case !known && !p.Settings.Unlimited:
 		return withhold(name, current, "This source does not tell the maximum.")
-	case p.knee > 0 && (!known || now > 2*atKnee) && (needed > atKnee || p.Load.Knee != nil):
-		return set(name, current, float64(atKnee), "Beyond the knee, %d for each instance, only latency grows: %d ÷ 0.8, with room for the back office, is %d.", p.knee, p.knee, atKnee)
 	case !known:
 		return set(name, current, float64(needed), "%s; ÷ 0.8 = %d. With no maximum, a burst can take every session that the server has.", p.sayNeed(), needed)
 	case needed > now:
-		return p.grownMax(now, needed, atKnee)
+		return p.grownMax(now, needed)
+	case p.knee > 0:
+		// Behind a gate at the knee the pool looks oversized, so its demand is no ground for a cut either.
+		return keep(name, current, "%s: %d is enough. The knee sets the permits, and leaves the rest of the pool to the other routes.", p.sayNeed(), now)
 	case now > oversized*needed && p.Load.Cause == "":
 		return set(name, current, float64(ceil(trimmed*float64(needed))), "%s; ÷ 0.8, and half as much again, is enough. The rest only takes up the server's budget.", p.sayNeed())
 	}
 	return keep(name, current, "%s: %d is enough.", p.sayNeed(), now)
 }
 
-func (p *plan) grownMax(now, needed, atKnee int) model.Recommendation {
+func (p *plan) grownMax(now, needed int) model.Recommendation {
 	const name = model.SettingMax
 	current := count(p.Settings.Max)
+	atKnee := p.poolFor(p.knee)
 	switch cause := p.Load.Cause; {
 	case p.knee > 0 && atKnee <= now:
 		return keep(name, current, "It is at the database's knee, %d for each instance: more connections would get no more done.", p.knee)

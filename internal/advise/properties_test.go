@@ -3,6 +3,7 @@ package advise
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,7 +29,8 @@ func drawFleet(random *rand.Rand) ([]Subject, Limit) {
 		s.Settings.IdleTimeout, s.Settings.Keepalive = known(pick(random, 0, 30*time.Second, 10*time.Minute)), known(pick(random, 0, 2*time.Minute, 10*time.Minute))
 		s.Settings.LifetimeJitter, s.Settings.AcquireTimeout = known(pick(random, 0, time.Minute)), known(30*time.Second)
 		s.ServerIdle = pick(random, 0, 0, 5*time.Second, 40*time.Second, 10*time.Minute, 8*time.Hour)
-		s.Given = Given{Knee: knee, Surge: pick(random, 0, 0.25, 1), IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
+		s.Surge = pick(random, 0, 0.25, 1)
+		s.Given = Given{Knee: knee, IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
 		s.Load = Load{
 			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, PeakRate: pick(random, 5.0, 300, 20_000), Hold: pick(random, ms, 20*ms, 500*ms),
 			Dial: pick(random, 2*ms, 75*ms, 400*ms), Lull: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),
@@ -85,6 +87,30 @@ func TestAdviceNeverExceedsTheBudget(t *testing.T) {
 		}
 		return ""
 	})
+}
+
+func TestAKneeNeverLowersAMaximum(t *testing.T) {
+	for seed := range uint64(fleets) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		subjects, limit := drawFleet(random)
+		budgeted := random.IntN(2) == 0
+		for i := range subjects {
+			s := &subjects[i]
+			if s.Given.Knee == nil || random.IntN(2) == 0 {
+				s.Load.Knee = &model.Knee{Concurrency: pick(random, 2, 6, 24, 300)}
+			}
+			if !budgeted {
+				s.Limits = nil
+			}
+		}
+		for i, advice := range Advise(subjects) {
+			r := advice.Setting(model.SettingMax)
+			lowered := r.IsChange() && r.Recommended.Or(0) < r.Current.Or(0)
+			if lowered && !(budgeted && strings.Contains(r.Why, limit.say())) {
+				t.Fatalf("seed %d: %+v %+v\n%s", seed, subjects[i].Load, subjects[i].Given, Text(advice))
+			}
+		}
+	}
 }
 
 func TestAdviceNeverContradictsItself(t *testing.T) {

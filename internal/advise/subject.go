@@ -1,8 +1,10 @@
 package advise
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -10,9 +12,6 @@ import (
 type Given struct {
 	// PeakRate is the callers a second that the whole service expects.
 	PeakRate float64
-	// Instances is the most that run, and Surge the share on top during a rollout.
-	Instances int
-	Surge     float64
 	// IdleCutoff is when a NAT or balancer drops a silent connection.
 	IdleCutoff    time.Duration
 	CallerTimeout time.Duration
@@ -28,9 +27,11 @@ type Subject struct {
 	Driver   model.Driver
 	Settings model.Settings
 	// Probed is set for a pgxpool under pgxwatch, which gives it a keepalive.
-	Probed     bool
-	Instances  int
-	WaitBudget time.Duration
+	Probed bool
+	// Instances is how many report, Expected the most that run, and Surge the share on top during a rollout.
+	Instances, Expected int
+	Surge               float64
+	WaitBudget          time.Duration
 	// Permits and GateWait are those of its gate, if it uses one.
 	Permits  model.Maybe[int]
 	GateWait time.Duration
@@ -40,6 +41,7 @@ type Subject struct {
 	// Database names the server, for those who share its knee; Limits are what they share of its sessions.
 	Database string
 	Limits   []Limit
+	Pooled   bool
 	// ServerIdle is when the server ends an idle session.
 	ServerIdle time.Duration
 
@@ -55,9 +57,22 @@ type Limit struct {
 	Name string
 	// Sessions is the limit, and Unwatched what other clients take of it.
 	Sessions, Unwatched int
+	// Reserved is what pools may open beyond the maxima that are advised on: poolers' reserves, and pools that do not report.
+	Reserved int
+}
+
+func (l Limit) say() string {
+	text := fmt.Sprintf("%s allows %d", l.Name, l.Sessions)
+	if l.Unwatched > 0 {
+		text += fmt.Sprintf(", of which other clients take %d", l.Unwatched)
+	}
+	if l.Reserved > 0 {
+		text += fmt.Sprintf(", less %d for poolers' reserves and pools that do not report", l.Reserved)
+	}
+	return text
 }
 
 // fleet is the most instances that hold connections at once.
 func (s *Subject) fleet() int {
-	return ceil(float64(max(s.Instances, s.Given.Instances, 1)) * (1 + s.Given.Surge))
+	return budget.MostInstances(max(s.Instances, 1), s.Expected, s.Surge)
 }

@@ -193,7 +193,7 @@ func busiestPart(w model.PoolWindow) model.PoolWindow {
 	}
 	peak := slices.MaxFunc(points, func(a, b point) int { return cmp.Compare(a.came, b.came) }).End
 	span := max(replayedSpan, 8*step)
-	w.Database, w.Pooler = nil, nil
+	w.Database, w.Pooler, w.Budgets = nil, nil, nil
 	w = model.Snapshot{Pools: []model.PoolWindow{w}}.Within(model.Range{From: peak.Add(-span / 2), To: peak.Add(span / 2)}).Pools[0]
 	for i := range w.Instances {
 		in := &w.Instances[i]

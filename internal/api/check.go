@@ -9,6 +9,7 @@ import (
 // Check is the body of GET /api/v1/check, and of `check --json`.
 type Check struct {
 	Pools    []CheckedPool   `json:"pools"`
+	Budgets  []Budget        `json:"budgets"`
 	Problems []model.Problem `json:"problems"`
 }
 
@@ -18,6 +19,18 @@ type CheckedPool struct {
 	Driver    model.Driver `json:"driver"`
 	Effective Effective    `json:"effective"`
 	model.Place
+}
+
+// Budget is one limit on connections, and what the pools under it may open together.
+type Budget struct {
+	Kind   model.LimitKind `json:"kind"`
+	Name   string          `json:"name"`
+	Server string          `json:"server"`
+	// Owner is whose limit it is, in words.
+	Owner   string `json:"owner"`
+	Allowed int    `json:"allowed"`
+	// Claimed is null if a pool has no known maximum.
+	Claimed model.Maybe[int] `json:"claimed"`
 }
 
 // Effective has 0 for a timer that is off, and null for what is unknown or what the driver lacks.
@@ -36,7 +49,12 @@ func CheckOf(checkup model.Checkup) Check {
 	seconds := func(d model.Maybe[time.Duration]) model.Maybe[float64] {
 		return model.KnownIf(d.IsKnown(), float64(d.Or(0))/float64(time.Second))
 	}
-	check := Check{Pools: []CheckedPool{}, Problems: orEmpty(checkup.Problems)}
+	check := Check{Pools: []CheckedPool{}, Budgets: []Budget{}, Problems: orEmpty(checkup.Problems)}
+	for _, b := range checkup.Budgets {
+		check.Budgets = append(check.Budgets, Budget{
+			Kind: b.Kind, Name: b.Name, Server: b.Server, Owner: b.Owner(), Allowed: b.Allowed, Claimed: model.KnownIf(b.Bounded(), b.Claimed),
+		})
+	}
 	for _, p := range checkup.Pools {
 		s := p.Settings
 		check.Pools = append(check.Pools, CheckedPool{Name: p.Name, Driver: p.Driver, Place: p.Place, Effective: Effective{

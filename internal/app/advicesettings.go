@@ -40,7 +40,7 @@ func (e Expectations) over(earlier Expectations) Expectations {
 
 func (e Expectations) given() advise.Given {
 	return advise.Given{
-		PeakRate: e.PeakRate, Instances: e.Instances, Surge: e.SurgePercent / 100, Knee: e.knee,
+		PeakRate: e.PeakRate, Knee: e.knee,
 		IdleCutoff: time.Duration(e.IdleCutoff), CallerTimeout: time.Duration(e.CallerTimeout), QueueDelay: time.Duration(e.QueueDelay),
 	}
 }

@@ -98,7 +98,7 @@ func (p *rerun) see(settings *Settings, target string, moment source.Moment, ren
 	for i := range snapshot.Pools {
 		snapshot.Pools[i].WaitBudget = time.Duration(settings.forPool(snapshot.Pools[i].PoolKey).WaitBudget)
 	}
-	linkPoolers(&snapshot, settings)
+	settings.addBudgets(&snapshot, nil)
 	return model.Report{Snapshot: snapshot, Findings: p.findings.Update(snapshot)}
 }
 

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/poolwatch/poolwatch/internal/dbview"
@@ -34,8 +33,8 @@ func (d *databases) follow(ctx context.Context, settings DatabaseSettings) {
 	delete(d.monitors, settings)
 }
 
-// addTo puts the views in the snapshot, and gives each pool that of its server.
-func (d *databases) addTo(snapshot *model.Snapshot, settings *Settings) {
+// addTo puts the views in the snapshot, and returns them by their names in the settings.
+func (d *databases) addTo(snapshot *model.Snapshot, settings *Settings) map[string]*model.Database {
 	var names []string
 	d.mu.Lock()
 	for _, database := range settings.Databases {
@@ -45,12 +44,9 @@ func (d *databases) addTo(snapshot *model.Snapshot, settings *Settings) {
 	}
 	d.mu.Unlock()
 
-	for i := range snapshot.Pools {
-		pool := &snapshot.Pools[i]
-		if name := settings.forPool(pool.PoolKey).Database; name == "" {
-			pool.Database = model.ServerOf(pool.Instances[0].Endpoint, snapshot.Databases)
-		} else if j := slices.Index(names, name); j >= 0 {
-			pool.Database = &snapshot.Databases[j]
-		}
+	views := make(map[string]*model.Database, len(names))
+	for i, name := range names {
+		views[name] = &snapshot.Databases[i]
 	}
+	return views
 }

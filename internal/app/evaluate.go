@@ -52,9 +52,9 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 	for i := range snapshot.Pools {
 		pool := &snapshot.Pools[i]
 		own := settings.forPool(pool.PoolKey)
-		pool.WaitBudget, pool.Expected, pool.IdleCutoff = time.Duration(own.WaitBudget), own.Instances, time.Duration(own.IdleCutoff)
+		pool.WaitBudget, pool.IdleCutoff = time.Duration(own.WaitBudget), time.Duration(own.IdleCutoff)
 	}
-	a.databases.addTo(&snapshot, settings)
-	linkPoolers(&snapshot, settings)
+	views := a.databases.addTo(&snapshot, settings)
+	settings.addBudgets(&snapshot, views)
 	return snapshot
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/poolwatch/poolwatch/internal/advise"
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/ui"
@@ -16,6 +17,7 @@ func Replay(ctx context.Context, recording *model.Recording, address string, log
 	if err != nil {
 		return err
 	}
+	budget.OfRecording(recording)
 	listener, err := listen(address)
 	if err != nil {
 		return err
@@ -30,6 +32,8 @@ func AdviseOn(recording *model.Recording, expected Expectations) ([]model.Advice
 	if err := expected.check(); err != nil {
 		return nil, err
 	}
+	expected.countInstances(&recording.Report.Pools[0])
+	budget.OfRecording(recording)
 	var advisor advise.Advisor
 	advisor.Recall(&recording.Report, true)
 	return advisor.Update(recording.AtWorst(), func(model.PoolKey) advise.Given { return expected.given() }), nil

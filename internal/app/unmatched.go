@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -23,7 +24,7 @@ func (s *Settings) noteUnmatched(report *model.Report) {
 			if entry.Instances > 0 {
 				report.Absent = append(report.Absent, name)
 			}
-		case cmp.Or(entry.Pooler, "none") != "none" && !slices.ContainsFunc(report.Pools, func(w model.PoolWindow) bool { return isCalled(&w, entry.Pooler) }):
+		case cmp.Or(entry.Pooler, budget.NoPooler) != budget.NoPooler && !slices.ContainsFunc(report.Pools, func(w model.PoolWindow) bool { return budget.IsCalled(&w, entry.Pooler) }):
 			report.Warnings = append(report.Warnings, fmt.Sprintf("No PgBouncer has the pool %s, which the settings give as the pooler of %s.", entry.Pooler, name))
 		}
 	}

@@ -33,7 +33,7 @@ const (
 
 // server is one kind of database. It connects when it has to.
 type server interface {
-	// describe fills in the version, limits and timeouts.
+	// describe fills in the version, the limits and the settings.
 	describe(context.Context, *model.Database) error
 	sessions(context.Context) ([]model.Session, error)
 	// blockers returns, for some of the locked sessions, those that they wait for.
@@ -49,6 +49,8 @@ type Monitor struct {
 	view   atomic.Pointer[model.Database]
 
 	described, blockersAsked time.Time
+	// named are the limits of roles and databases as the server last listed them.
+	named []model.NamedLimit
 }
 
 // New reads a PostgreSQL or MySQL connection string, and does not connect yet.
@@ -75,7 +77,8 @@ func Once(ctx context.Context, dsn string) (model.Database, error) {
 	}
 	defer m.server.close()
 	view := m.View()
-	return view, m.look(ctx, &view)
+	err = m.look(ctx, &view)
+	return view, err
 }
 
 // View returns what has been seen so far. It is safe to call during Run.
@@ -110,7 +113,7 @@ func (m *Monitor) look(ctx context.Context, view *model.Database) error {
 		if err := m.server.describe(ctx, view); err != nil {
 			return err
 		}
-		m.described = time.Now()
+		m.described, m.named = time.Now(), view.Limits.Named
 	}
 	began := time.Now()
 	sessions, err := m.server.sessions(ctx)
@@ -120,7 +123,9 @@ func (m *Monitor) look(ctx context.Context, view *model.Database) error {
 	took := time.Since(began)
 	err = m.addBlockers(ctx, sessions, view)
 	record(view, sessions, began.Add(took), took)
-	if view.Problem = ""; view.Blind {
+	view.Limits.Named = countedLimits(view.Limits, m.named, sessions, view.Endpoint)
+	view.Problem = ""
+	if view.Blind {
 		view.Problem = "the monitor may not see what other users' sessions do; " + m.server.grant()
 	}
 	if errors.Is(err, errNoPrivilege) {

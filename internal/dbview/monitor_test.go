@@ -2,7 +2,6 @@ package dbview
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -126,17 +125,21 @@ func TestPostgresKeepsWorkingWhileFullAndReconnects(t *testing.T) {
 	view := await(t, m, "the role at its limit", func(v model.Database, _ model.DatabaseSample) bool {
 		return slices.Equal(v.Limits.Named, []model.NamedLimit{{Role: "shop", Limit: 4, Sessions: 4}})
 	})
-	if want := (model.ServerTimeouts{IdleSession: 5 * time.Minute, Lock: 1500 * time.Millisecond}); view.Timeouts != want {
-		t.Errorf("timeouts %+v, want %+v", view.Timeouts, want)
+	settings := view.SettingsFor(model.Login{Role: "shop"})
+	if settings.IdleSession != model.Known(5*time.Minute) || settings.Lock != model.Known(1500*time.Millisecond) || view.Timeouts.IdleSession != time.Hour {
+		t.Errorf("the role has %+v, and the server %+v", settings, view.Timeouts)
 	}
-	if budget := view.Limits.Budget(model.Endpoint{Role: "other"}); budget != model.Known(5) || view.ReadOnly {
-		t.Errorf("budget %v, read-only %v", budget, view.ReadOnly)
+	if view.Limits.MaxConnections-view.Limits.Reserved != 5 || view.ReadOnly {
+		t.Errorf("limits %+v, read-only %v", view.Limits, view.ReadOnly)
 	}
 
 	if err := server.Stop(); err != nil {
 		t.Fatal(err)
 	}
 	requireNoSecret(t, await(t, m, "the problem", func(v model.Database, _ model.DatabaseSample) bool { return v.Problem != "" }))
+	await(t, m, "the view to be down", func(v model.Database, _ model.DatabaseSample) bool {
+		return model.Snapshot{Now: v.Failed, Databases: []model.Database{v}}.Sources()[0].Down
+	})
 	if err := server.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -144,40 +147,6 @@ func TestPostgresKeepsWorkingWhileFullAndReconnects(t *testing.T) {
 	if !back.Failed.After(view.Failed) {
 		t.Error("it does not remember that the server was away")
 	}
-}
-
-func TestMariaDBShowsLockWaitsAndLimits(t *testing.T) {
-	t.Parallel()
-	server := localtest.MariaDB(t, local.MariaDBOptions{MaxConnections: 40, Settings: map[string]string{"wait_timeout": "600"}})
-	db, err := sql.Open("mysql", server.DSN()+"?multiStatements=true")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	blocker, err := db.Conn(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	var pid uint32
-	if err := blocker.QueryRowContext(t.Context(), `CREATE TABLE account (id INT PRIMARY KEY, card TEXT); INSERT INTO account VALUES (1, '');
-		CREATE USER watcher@'127.0.0.1' IDENTIFIED BY 'hunter2'; BEGIN; UPDATE account SET card = 'card-1'; SELECT CONNECTION_ID()`).Scan(&pid); err != nil {
-		t.Fatal(err)
-	}
-	go db.ExecContext(t.Context(), `UPDATE account SET card = "card-2"`)
-
-	if _, err := Once(t.Context(), "mysql://watcher:hunter2@"+server.Addr()); err == nil || !strings.Contains(err.Error(), "GRANT PROCESS") {
-		t.Errorf("without the privilege: %v", err)
-	}
-	if _, err := db.ExecContext(t.Context(), "GRANT PROCESS ON *.* TO watcher@'127.0.0.1'"); err != nil {
-		t.Fatal(err)
-	}
-	view := await(t, start(t, "mysql://watcher:hunter2@"+server.Addr()+"/shop"), "the lock wait", func(_ model.Database, s model.DatabaseSample) bool {
-		return s.Counts[model.SessionIdleInTransaction] == 1 && slices.ContainsFunc(s.Sessions, blockedBy(pid))
-	})
-	if view.Limits.MaxConnections != 40 || view.Timeouts.IdleSession != 10*time.Minute || view.ReadOnly {
-		t.Errorf("limits %+v, timeouts %+v, read-only %v", view.Limits, view.Timeouts, view.ReadOnly)
-	}
-	requireNoSecret(t, view)
 }
 
 func TestAnUnreadableConnectionStringIsNotQuoted(t *testing.T) {

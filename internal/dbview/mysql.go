@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,24 +21,38 @@ var (
 	mysqlServerQuery string
 	//go:embed sql/mysql_sessions.sql
 	mysqlSessions string
+	//go:embed sql/mysql_sessions_instrumented.sql
+	mysqlSessionsInstrumented string
+	//go:embed sql/mysql_accounts.sql
+	mysqlAccounts string
+	//go:embed sql/mysql_blockers_instrumented.sql
+	mysqlBlockersInstrumented string
 	//go:embed sql/mysql_blockers.sql
 	mysqlBlockers string
 	//go:embed sql/mariadb_blockers.sql
 	mariadbBlockers string
 )
 
-// The server's numbers for a missing global privilege, and a missing one on a table.
-const (
-	mysqlAccessDenied = 1227
-	mysqlTableDenied  = 1142
-)
+// mysqlSessionsHalfInstrumented takes the PROCESS privilege alone, and reads any statement outside a transaction.
+var mysqlSessionsHalfInstrumented = strings.Replace(mysqlSessions, "information_schema.processlist", "performance_schema.processlist", 1)
+
+// The server's numbers for a missing privilege: a global one, one on a table and one on a column.
+var mysqlDenied = []uint16{1227, 1142, 1143}
+
+// mysqlCannotConvert is how MySQL 9 fails to list a statement in information_schema, which holds
+// neither emoji nor binary data. It does so whichever columns are asked for.
+const mysqlCannotConvert = 3854
+
+var errUnlistable = errors.New("a running statement has characters that MySQL lists only in performance_schema")
 
 // mysqlServer is MySQL or MariaDB.
 type mysqlServer struct {
-	db         *sql.DB
-	config     *mysql.Config
-	mariadb    bool
-	statements statements
+	db      *sql.DB
+	config  *mysql.Config
+	mariadb bool
+	// instrumented is set while performance_schema is on.
+	instrumented bool
+	statements   statements
 }
 
 func openMySQL(dsn string) (server, model.Endpoint, error) {
@@ -68,10 +83,8 @@ func (m *mysqlServer) each(ctx context.Context, query string, scan func(*sql.Row
 	}
 	defer func() { _ = tx.Rollback() }() // It wrote nothing.
 	rows, err := tx.QueryContext(ctx, query)
-	if said, ok := errors.AsType[*mysql.MySQLError](err); ok && (said.Number == mysqlAccessDenied || said.Number == mysqlTableDenied) {
-		return fmt.Errorf("%w; %s", errNoPrivilege, m.grant())
-	} else if err != nil {
-		return err
+	if err != nil {
+		return m.explain(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -79,34 +92,99 @@ func (m *mysqlServer) each(ctx context.Context, query string, scan func(*sql.Row
 			return err
 		}
 	}
-	return rows.Err()
+	return m.explain(rows.Err())
+}
+
+func (m *mysqlServer) explain(err error) error {
+	said, ok := errors.AsType[*mysql.MySQLError](err)
+	switch {
+	case ok && slices.Contains(mysqlDenied, said.Number):
+		return fmt.Errorf("%w; %s", errNoPrivilege, m.grant())
+	case ok && said.Number == mysqlCannotConvert:
+		return errUnlistable
+	}
+	return withoutServerText(err)
+}
+
+// firstListing returns the rows of the first of the queries that can list the running statements. Only
+// the first works everywhere: the others read performance_schema, which is empty while it is off.
+func firstListing[Row any](ctx context.Context, m *mysqlServer, scan func(*sql.Rows) (Row, error), queries ...string) (listed []Row, err error) {
+	for _, query := range queries {
+		listed = nil
+		err = m.each(ctx, query, func(rows *sql.Rows) error {
+			row, err := scan(rows)
+			listed = append(listed, row)
+			return err
+		})
+		if !errors.Is(err, errUnlistable) {
+			break
+		}
+		if !m.instrumented {
+			return nil, fmt.Errorf("%w; start the server with performance_schema=ON", err)
+		}
+	}
+	return listed, err
+}
+
+// requireProcess fails without the PROCESS privilege, since MySQL would just list no other user's session.
+func (m *mysqlServer) requireProcess(ctx context.Context) error {
+	err := m.each(ctx, "SELECT pool_id FROM information_schema.innodb_buffer_pool_stats", func(*sql.Rows) error { return nil })
+	if errors.Is(err, errNoPrivilege) {
+		// A global grant reaches only the connections that are made after it.
+		m.close()
+	}
+	return err
 }
 
 func (m *mysqlServer) describe(ctx context.Context, view *model.Database) error {
-	return m.each(ctx, mysqlServerQuery, func(rows *sql.Rows) error {
+	if err := m.requireProcess(ctx); err != nil {
+		return err
+	}
+	var limits model.ServerLimits
+	var ownLimit int
+	err := m.each(ctx, mysqlServerQuery, func(rows *sql.Rows) error {
 		var idle, lock int64
-		err := rows.Scan(&view.Version, &view.ReadOnly, &view.Limits.MaxConnections, &idle, &lock)
+		err := rows.Scan(&view.Version, &view.ReadOnly, &m.instrumented, &limits.MaxConnections, &limits.PerRole, &ownLimit, &idle, &lock)
 		view.Timeouts = model.ServerTimeouts{IdleSession: time.Duration(idle) * time.Second, Lock: time.Duration(lock) * time.Second}
 		m.mariadb = strings.Contains(view.Version, "MariaDB")
 		return err
 	})
-}
-
-func (m *mysqlServer) sessions(ctx context.Context) (sessions []model.Session, err error) {
-	m.statements.turn()
-	err = m.each(ctx, mysqlSessions, func(rows *sql.Rows) error {
-		var s model.Session
-		var id uint64
-		var command, transaction, query string
-		var stateAge, transactionAge int64
-		err := rows.Scan(&id, &s.Role, &s.Database, &command, &s.Wait, &transaction, &query, &stateAge, &transactionAge)
-		s.PID, s.State = uint32(id), mysqlState(command, s.Wait, transaction)
-		s.StateAge, s.TransactionAge = time.Duration(stateAge)*time.Second, time.Duration(transactionAge)*time.Second
-		s.Statement = m.statements.redact(query, model.ServerMySQL)
-		sessions = append(sessions, s)
+	if err != nil {
+		return err
+	}
+	err = m.each(ctx, mysqlAccounts, func(rows *sql.Rows) error {
+		var limit model.NamedLimit
+		err := rows.Scan(&limit.Role, &limit.Limit)
+		limits.Named = append(limits.Named, limit)
 		return err
 	})
-	return sessions, err
+	if errors.Is(err, errNoPrivilege) {
+		// Any account may ask for its own.
+		limits.RolesHidden, err = true, nil
+		if ownLimit > 0 {
+			limits.Named = []model.NamedLimit{{Role: m.config.User, Limit: ownLimit}}
+		}
+	}
+	if err == nil {
+		view.Limits = limits
+	}
+	return err
+}
+
+func (m *mysqlServer) sessions(ctx context.Context) ([]model.Session, error) {
+	m.statements.turn()
+	return firstListing(ctx, m, m.scanSession, mysqlSessions, mysqlSessionsHalfInstrumented, mysqlSessionsInstrumented)
+}
+
+func (m *mysqlServer) scanSession(rows *sql.Rows) (s model.Session, err error) {
+	var id uint64
+	var command, transaction, query string
+	var stateAge, transactionAge int64
+	err = rows.Scan(&id, &s.Role, &s.Database, &command, &s.Wait, &transaction, &query, &stateAge, &transactionAge)
+	s.PID, s.State = uint32(id), mysqlState(command, s.Wait, transaction)
+	s.StateAge, s.TransactionAge = time.Duration(stateAge)*time.Second, time.Duration(transactionAge)*time.Second
+	s.Statement = m.statements.redact(query, model.ServerMySQL)
+	return s, err
 }
 
 func mysqlState(command, doing, transaction string) model.SessionState {
@@ -124,17 +202,20 @@ func mysqlState(command, doing, transaction string) model.SessionState {
 
 // blockers leaves the choice of sessions to the query, which is bounded.
 func (m *mysqlServer) blockers(ctx context.Context, _ []uint32) (map[uint32][]uint32, error) {
-	query := mysqlBlockers
+	queries := []string{mysqlBlockers, mysqlBlockersInstrumented}
 	if m.mariadb {
-		query = mariadbBlockers
+		queries = []string{mariadbBlockers}
 	}
+	type wait struct{ waiter, blocker uint64 }
+	waits, err := firstListing(ctx, m, func(rows *sql.Rows) (w wait, err error) {
+		err = rows.Scan(&w.waiter, &w.blocker)
+		return w, err
+	}, queries...)
 	blockers := map[uint32][]uint32{}
-	return blockers, m.each(ctx, query, func(rows *sql.Rows) error {
-		var waiter, blocker uint64
-		err := rows.Scan(&waiter, &blocker)
-		blockers[uint32(waiter)] = append(blockers[uint32(waiter)], uint32(blocker))
-		return err
-	})
+	for _, w := range waits {
+		blockers[uint32(w.waiter)] = append(blockers[uint32(w.waiter)], uint32(w.blocker))
+	}
+	return blockers, err
 }
 
 func (m *mysqlServer) grant() string {
@@ -144,5 +225,6 @@ func (m *mysqlServer) grant() string {
 func (m *mysqlServer) close() {
 	if m.db != nil {
 		_ = m.db.Close() // Nothing was written.
+		m.db = nil
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -49,6 +50,13 @@ func openPostgres(dsn string) (server, model.Endpoint, error) {
 
 // ask runs a batch as one read-only transaction with a time limit.
 func (p *postgres) ask(ctx context.Context, queue func(*pgx.Batch)) error {
+	var batch pgx.Batch
+	batch.Queue(postgresGuard)
+	queue(&batch)
+	return p.send(ctx, &batch)
+}
+
+func (p *postgres) send(ctx context.Context, batch *pgx.Batch) error {
 	if p.conn == nil || p.conn.IsClosed() {
 		conn, err := pgx.ConnectConfig(ctx, p.config)
 		if err != nil {
@@ -56,24 +64,30 @@ func (p *postgres) ask(ctx context.Context, queue func(*pgx.Batch)) error {
 		}
 		p.conn = conn
 	}
-	var batch pgx.Batch
-	batch.Queue(postgresGuard)
-	queue(&batch)
-	return p.conn.SendBatch(ctx, &batch).Close()
+	return withoutServerText(p.conn.SendBatch(ctx, batch).Close())
 }
 
 func (p *postgres) describe(ctx context.Context, view *model.Database) error {
-	return p.ask(ctx, func(batch *pgx.Batch) {
+	err := p.ask(ctx, func(batch *pgx.Batch) {
 		batch.Queue(postgresServer).QueryRow(func(row pgx.Row) error {
-			t := &view.Timeouts
-			return row.Scan(&view.Version, &view.ReadOnly, &view.Limits.MaxConnections, &view.Limits.Reserved,
-				&t.IdleSession, &t.IdleInTransaction, &t.Statement, &t.Lock)
+			return row.Scan(&view.Version, &view.Standby, &view.Limits.MaxConnections, &view.Limits.Reserved)
 		})
 		batch.Queue(postgresLimits).Query(func(rows pgx.Rows) (err error) {
-			view.Limits.Named, err = pgx.CollectRows(rows, pgx.RowToStructByPos[model.NamedLimit])
+			view.Limits.Named, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (l model.NamedLimit, err error) {
+				err = row.Scan(&l.Role, &l.Database, &l.Limit)
+				return l, err
+			})
+			return err
+		})
+		batch.Queue(postgresOverrides).Query(func(rows pgx.Rows) (err error) {
+			view.Overrides, err = collectOverrides(rows)
 			return err
 		})
 	})
+	if err != nil {
+		return err
+	}
+	return p.describeSettings(ctx, view)
 }
 
 func (p *postgres) sessions(ctx context.Context) (sessions []model.Session, err error) {
@@ -88,15 +102,17 @@ func (p *postgres) sessions(ctx context.Context) (sessions []model.Session, err 
 }
 
 func (p *postgres) scanSession(row pgx.CollectableRow) (s model.Session, err error) {
-	var state, waitKind, waitName, query string
+	var state, waitKind, waitName string
+	var query []byte
 	err = row.Scan(&s.PID, &s.Role, &s.Database, &s.Application, &state, &waitKind, &waitName, &query, &s.StateAge, &s.TransactionAge)
-	if s.State = postgresState(state, waitKind, waitName); s.State == model.SessionHidden {
+	s.State = postgresState(state, waitKind, waitName)
+	if s.State == model.SessionHidden {
 		return s, err
 	}
 	if waitKind != "" {
 		s.Wait = waitKind + ":" + waitName
 	}
-	s.Statement = p.statements.redact(query, model.ServerPostgres)
+	s.Statement = strings.ToValidUTF8(p.statements.redact(string(query), model.ServerPostgres), "\uFFFD")
 	return s, err
 }
 

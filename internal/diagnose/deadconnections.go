@@ -61,14 +61,18 @@ func (e *exam) serverWasAway(since time.Time) bool {
 	if back := model.Between(db.Samples, db.Failed, e.pool.Now); db.Failed.After(since.Add(-usualSpan)) && len(back) > 0 && back[0].Counts.Sum() == 0 {
 		return true
 	}
-	return db.ReadOnly || db.Problem != "" && !db.Blind
+	return e.pool.SessionSettings().ReadOnly.Or(false) || db.Problem != "" && !db.Blind
 }
 
 // serverTimedOut finds the same without close reasons: the server has an idle
 // timeout, and had fewer sessions than the pool believed before the pool closed some.
 func serverTimedOut(e *exam) *suspicion {
 	db, closed := e.server(), e.lately.Closed[model.CloseUnknown]
-	if db == nil || db.Timeouts.IdleSession == 0 || closed < 2 || e.serverWasAway(e.recent[0].Start()) {
+	if db == nil || e.pool.Pooled() || closed < 2 || e.serverWasAway(e.recent[0].Start()) {
+		return nil
+	}
+	timeout := e.shortestPossible(idleTimer)
+	if timeout == 0 {
 		return nil
 	}
 	since := e.firstRecent(func(f model.PoolFrame) bool { return f.Closed[model.CloseUnknown] > 0 })
@@ -77,13 +81,13 @@ func serverTimedOut(e *exam) *suspicion {
 	if believed-real < 2 {
 		believed, real = e.countsAt(since.Add(-e.Resolution / 2))
 	}
-	if believed-real < 2 || e.pool.Pooler != nil {
+	if believed-real < 2 {
 		return nil
 	}
 	f := deadFinding(closed, since)
 	f.Evidence = []string{
 		fmt.Sprintf("The pool believed in %d connections while the server had %d sessions.", believed, real),
-		fmt.Sprintf("The server ends a session that is idle for %s.", say(db.Timeouts.IdleSession)),
+		fmt.Sprintf("The server ends a session that is idle for %s.", say(timeout)),
 	}
 	return e.found(f)
 }

@@ -98,7 +98,7 @@ func (e *exam) floorIsIdle(floor float64) bool {
 		return false
 	}
 	if !e.Facts.Has(model.FactHold) {
-		return s.held-s.busy() >= floor/2 && e.pool.Pooler == nil
+		return s.held-s.busy() >= floor/2 && !e.pool.Pooled()
 	}
 	all := merge(e.Frames)
 	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
@@ -111,7 +111,7 @@ func (e *exam) onlyDialing(frames []model.PoolFrame, rise float64) bool {
 		return false
 	}
 	db, s, since := e.server(), e.sessions(), frames[0].Start()
-	for _, timeout := range []time.Duration{db.Timeouts.IdleSession, db.Timeouts.IdleInTransaction} {
+	for _, timeout := range []time.Duration{e.shortestPossible(idleTimer), e.shortestPossible(transactionTimer)} {
 		if timeout > 0 && timeout < e.pool.Now.Sub(since) {
 			// The server may have ended leaked sessions, which the pool goes on counting.
 			return false

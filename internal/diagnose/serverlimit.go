@@ -1,8 +1,8 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
@@ -28,25 +28,31 @@ func serverLimit(e *exam) *suspicion {
 	}
 	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.", model.SayCount(len(e.pool.Fresh()), "instance"), e.pool.Summary(lookback).Limit))
 	if reached {
-		f.Blame = cmp.Or(limitOf("role", limit.Role), limitOf("database", limit.Database), "max_connections")
-		f.Evidence = append(f.Evidence, fmt.Sprintf("The server has %d sessions against %s, which allows %d.", limit.Sessions, f.Blame, limit.Limit))
+		f.Blame = blameFor(limit)
+		f.Evidence = append(f.Evidence, fmt.Sprintf("There are %d sessions against %s, which allows %d.", limit.InUse, f.Blame, limit.Allowed))
+	}
+	if reached && limit.Kind == model.LimitPooler {
+		f.Summary = fmt.Sprintf("PgBouncer admits no more clients, and the pool is stuck at %d of its %s connections", e.lately.Total.Max, model.SayNumber(e.size()))
+		f.Do = "Raise max_client_conn, or cut each instance's maximum until the fleet fits it."
 	}
 	return e.found(f)
 }
 
-func (e *exam) limitReached() (model.NamedLimit, bool) {
-	db := e.server()
-	if db == nil {
-		return model.NamedLimit{}, false
-	}
-	limit, known := db.TightestLimit()
-	// The monitor's own session is not among those counted.
-	return limit, known && limit.Sessions+1 >= limit.Limit
+// limitReached returns the fullest of the pool's own limits, if that admits no more.
+func (e *exam) limitReached() (*model.Budget, bool) {
+	seen := e.server() != nil
+	full := slices.DeleteFunc(e.pool.Limits(), func(b *model.Budget) bool { return !b.Full() || !seen && b.Kind != model.LimitPooler })
+	return model.Fullest(full)
 }
 
-func limitOf(kind, name string) string {
-	if name == "" {
-		return ""
+func blameFor(limit *model.Budget) string {
+	switch limit.Kind {
+	case model.LimitServer:
+		return "max_connections"
+	case model.LimitAccount:
+		return "max_user_connections"
+	case model.LimitPooler:
+		return "max_client_conn"
 	}
-	return fmt.Sprintf("the connection limit of %s %s", kind, name)
+	return fmt.Sprintf("the connection limit of %s %s", limit.Kind, limit.Name)
 }

@@ -51,6 +51,28 @@ func (e *exam) server() *model.Database {
 	return nil
 }
 
+func idleTimer(s model.SessionSettings) model.Maybe[time.Duration] { return s.IdleSession }
+func transactionTimer(s model.SessionSettings) model.Maybe[time.Duration] {
+	return s.IdleInTransaction
+}
+
+// shortestPossible returns one of the server's timers for the pool, or 0 if it is off. For a pool
+// that does not tell its role it is the shortest of any role, so it needs evidence beside it.
+func (e *exam) shortestPossible(timer func(model.SessionSettings) model.Maybe[time.Duration]) time.Duration {
+	shortest := timer(e.pool.SessionSettings()).Or(0)
+	if e.pool.Path.Role != "" {
+		return shortest
+	}
+	for role := range e.pool.Database.Overrides {
+		as := *e.pool
+		as.Path.Role = role
+		if d := timer(as.SessionSettings()).Or(0); d > 0 && (shortest == 0 || d < shortest) {
+			shortest = d
+		}
+	}
+	return shortest
+}
+
 func (e *exam) joinSessions() sessions {
 	db := e.server()
 	if db == nil {

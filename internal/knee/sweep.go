@@ -18,6 +18,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/advise"
 	"github.com/poolwatch/poolwatch/internal/dbview"
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -92,13 +93,7 @@ func (s Sweep) levels(ctx context.Context) (levels []int, ended string, err erro
 	if db.Endpoint.Kind != model.ServerPostgres {
 		return nil, "", errors.New("a sweep needs PostgreSQL")
 	}
-	sample, _ := db.Latest()
-	free := db.Limits.MaxConnections - db.Limits.Reserved - int(sample.Counts.Sum())
-	for _, named := range db.Limits.Named {
-		if named.Covers(db.Endpoint) {
-			free = min(free, named.Limit-named.Sessions)
-		}
-	}
+	free := budget.Free(db)
 	top, ended := s.Max, fmt.Sprintf("%d was the most asked for", s.Max)
 	if room := int(freeShare * float64(free)); room < top {
 		top, ended = room, fmt.Sprintf("%d is four fifths of the server's %d free sessions", room, free)

@@ -1,6 +1,6 @@
 // Package local runs private servers from installed programs, for the demo and
-// the tests: PostgreSQL, Redis, Redis Cluster, PgBouncer, MariaDB, Prometheus
-// and Alertmanager.
+// the tests: PostgreSQL, Redis, Redis Cluster, PgBouncer, MariaDB, MySQL,
+// Prometheus and Alertmanager.
 //
 // Each listens on a free loopback port, asks for no password, and leaves any
 // system service alone. None outlives this process, however it ends.

@@ -34,11 +34,18 @@ var (
 	DatabaseSessions = dashboard.declare(Gauge, "database_sessions",
 		"The server's client sessions, by state: idle, idle_in_transaction, running, waiting_on_a_lock or hidden.", LabelDatabase, "state")
 	DatabaseBudget = dashboard.declare(Gauge, "database_budget_connections",
-		"The sessions that the server allows, less those that it reserves.", LabelDatabase)
+		"The sessions that the server allows, less those that it reserves; or a lower limit of a role or a database that all its pools use.", LabelDatabase)
 	DatabaseClaimed = dashboard.declare(Gauge, "database_claimed_connections",
-		"The sum of the maxima of the pools that use the server. Absent if one has no known maximum.", LabelDatabase)
+		"What the pools that connect to the server directly may open together, on the most instances and during a rollout. Absent if one has no known maximum.", LabelDatabase)
 	DatabaseUse = dashboard.declare(Gauge, "database_use_ratio",
-		"The share in use of the tightest limit: the server's, a role's or a database's.", LabelDatabase)
+		"The share in use of the tightest limit: the server's, or that of a role or a database that a watched pool uses.", LabelDatabase)
+
+	LimitAllowed = dashboard.declare(Gauge, "limit_allowed_connections",
+		"What each limit on the watched pools allows. Its kind is server, role, database, account or pooler.", "server", "kind", "name")
+	LimitClaimed = dashboard.declare(Gauge, "limit_claimed_connections",
+		"What the pools under the limit may open together. Absent if one has no known maximum.", "server", "kind", "name")
+	LimitOthers = dashboard.declare(Gauge, "limit_other_connections",
+		"What clients that are not watched take of the limit, the dashboard among them.", "server", "kind", "name")
 
 	TargetUp = dashboard.declare(Gauge, "target_up",
 		"0 once a source has been silent for three of its intervals, else 1.", LabelTarget)

@@ -94,9 +94,13 @@ func collectAdvice(e emitter, advice []model.Advice) {
 }
 
 func collectDatabases(e emitter, snapshot model.Snapshot) {
+	silent := map[*model.Budget]bool{}
 	for _, db := range snapshot.Databases {
-		tightest, known := db.TightestLimit()
+		budget, known := db.Budget()
 		if !known || db.Silent(snapshot.Now) {
+			for _, b := range db.Budgets {
+				silent[b] = true
+			}
 			continue
 		}
 		name := db.Name()
@@ -104,29 +108,28 @@ func collectDatabases(e emitter, snapshot model.Snapshot) {
 		for state := range model.SessionState(len(sample.Counts)) {
 			e.count(DatabaseSessions, sample.Counts[state], name, strings.ReplaceAll(state.String(), " ", "_"))
 		}
-		e.value(DatabaseBudget, float64(db.Limits.MaxConnections-db.Limits.Reserved), name)
-		e.value(DatabaseUse, float64(tightest.Sessions)/float64(tightest.Limit), name)
-		if n, ok := claimed(snapshot.Pools, name).Get(); ok {
-			e.value(DatabaseClaimed, float64(n), name)
+		e.value(DatabaseBudget, float64(budget.Allowed), name)
+		if budget.Bounded() {
+			e.value(DatabaseClaimed, float64(budget.Claimed), name)
+		}
+		if fullest, found := model.Fullest(db.Budgets); found {
+			e.value(DatabaseUse, float64(fullest.InUse)/float64(fullest.Allowed), name)
+		}
+	}
+	for _, b := range snapshot.Budgets {
+		if !silent[b] {
+			collectBudget(e, b)
 		}
 	}
 }
 
-func claimed(pools []model.PoolWindow, database string) model.Maybe[int] {
-	sum := 0
-	for _, w := range pools {
-		if w.Database == nil || w.Database.Name() != database {
-			continue
-		}
-		for _, in := range w.Fresh() {
-			n, ok := in.Settings.Max.Get()
-			if !ok {
-				return model.Maybe[int]{}
-			}
-			sum += n
-		}
+func collectBudget(e emitter, b *model.Budget) {
+	labels := []string{b.Server, string(b.Kind), b.Name}
+	e.value(LimitAllowed, float64(b.Allowed), labels...)
+	e.value(LimitOthers, float64(b.Others), labels...)
+	if b.Bounded() {
+		e.value(LimitClaimed, float64(b.Claimed), labels...)
 	}
-	return model.Known(sum)
 }
 
 // CollectRequests sends the counts of requests to one Alertmanager.

@@ -19,10 +19,18 @@ const (
 type Database struct {
 	Endpoint Endpoint `json:"endpoint"`
 	Version  string   `json:"version,omitempty"`
-	// ReadOnly is set on a standby, or a server whose sessions start read-only.
+	// Standby is set on a replica, where no setting lets a session write.
+	Standby bool `json:"standby,omitempty"`
+	// ReadOnly and Timeouts are the server's own; SettingsFor gives those of one login.
 	ReadOnly bool           `json:"readOnly,omitempty"`
-	Limits   ServerLimits   `json:"limits"`
 	Timeouts ServerTimeouts `json:"timeouts"`
+	// Masked names the server's settings that the monitor cannot read, because its own login overrides them.
+	Masked []ServerSetting `json:"masked,omitempty"`
+	// Overrides are by role and then by database. An empty name stands for all.
+	Overrides map[string]map[string]SessionSettings `json:"overrides,omitempty"`
+	Limits    ServerLimits                          `json:"limits"`
+	// Budgets are the server's, and then those of the roles and databases that watched pools use.
+	Budgets []*Budget `json:"-"`
 	// Blind is set when the monitor may not see other roles' sessions.
 	Blind bool `json:"blind,omitempty"`
 	// Problem says what is wrong with the view and what to do; empty if nothing is.
@@ -96,20 +104,6 @@ func (s Snapshot) Sources() []Target {
 	return sources
 }
 
-// TightestLimit returns the limit with the greatest share in use, once that is
-// known. The server's own budget names no role and no database.
-func (d Database) TightestLimit() (NamedLimit, bool) {
-	sample, ok := d.Latest()
-	tightest := NamedLimit{Limit: d.Limits.MaxConnections - d.Limits.Reserved, Sessions: int(sample.Counts.Sum())}
-	for _, named := range d.Limits.Named {
-		// A limit of 0 locks a role out on purpose.
-		if named.Limit > 0 && named.Sessions*tightest.Limit > tightest.Sessions*named.Limit {
-			tightest = named
-		}
-	}
-	return tightest, ok && tightest.Limit > 0
-}
-
 // ServerLimits is what bounds the number of sessions.
 type ServerLimits struct {
 	// MaxConnections is 0 until the server has answered.
@@ -117,39 +111,21 @@ type ServerLimits struct {
 	Reserved       int `json:"reserved"`
 	// Named lists the roles and databases that have a limit of their own.
 	Named []NamedLimit `json:"named,omitempty"`
+	// PerRole is the limit of each role that Named lacks, or 0 for none: MySQL's max_user_connections.
+	PerRole int `json:"perRole,omitempty"`
+	// RolesHidden is set when the monitor may not read other roles' limits.
+	RolesHidden bool `json:"rolesHidden,omitempty"`
 }
 
-// NamedLimit is the limit of one role or one database, with its sessions now.
+// AccountLimitsGrant is what a MySQL monitor lacks while RolesHidden is set.
+const AccountLimitsGrant = "SELECT (user, max_user_connections) ON mysql.user"
+
+// NamedLimit is the limit of one role or one database, with its sessions now, the monitor's included.
 type NamedLimit struct {
 	Role     string `json:"role,omitempty"`
 	Database string `json:"database,omitempty"`
 	Limit    int    `json:"limit"`
 	Sessions int    `json:"sessions"`
-}
-
-// Covers reports whether connections to e count against l.
-func (l NamedLimit) Covers(e Endpoint) bool {
-	return l.Role != "" && l.Role == e.Role || l.Database != "" && l.Database == e.Database
-}
-
-// Budget returns the most sessions that pools connecting to e may have together.
-func (l ServerLimits) Budget(e Endpoint) Maybe[int] {
-	budget := l.MaxConnections - l.Reserved
-	for _, named := range l.Named {
-		if named.Covers(e) {
-			budget = min(budget, named.Limit)
-		}
-	}
-	return KnownIf(l.MaxConnections > 0, budget)
-}
-
-// ServerTimeouts are the server's own timers; 0 is off. Where roles or
-// databases override one, it is the shortest.
-type ServerTimeouts struct {
-	IdleSession       time.Duration `json:"idleSession,omitempty"`
-	IdleInTransaction time.Duration `json:"idleInTransaction,omitempty"`
-	Statement         time.Duration `json:"statement,omitempty"`
-	Lock              time.Duration `json:"lock,omitempty"`
 }
 
 // DatabaseSample is one look at the server's client sessions, less the monitor's.
@@ -200,23 +176,4 @@ type Session struct {
 	TransactionAge time.Duration `json:"transactionAge,omitempty"`
 	// BlockedBy is looked up for a few of the locked sessions only.
 	BlockedBy []uint32 `json:"blockedBy,omitempty"`
-}
-
-// ServerOf returns the database that a pool connects to: the one at its address
-// or else the only one of its kind. It is nil if that cannot be told.
-func ServerOf(pool Endpoint, databases []Database) *Database {
-	var ofKind []*Database
-	for i := range databases {
-		db := &databases[i]
-		if db.Endpoint.Address == pool.Address {
-			return db
-		}
-		if pool.Kind == "" || pool.Kind == db.Endpoint.Kind {
-			ofKind = append(ofKind, db)
-		}
-	}
-	if len(ofKind) != 1 {
-		return nil
-	}
-	return ofKind[0]
 }

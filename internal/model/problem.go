@@ -49,6 +49,7 @@ type CheckedPool struct {
 // Checkup is the result of a check. Its errors come before its warnings.
 type Checkup struct {
 	Pools    []CheckedPool
+	Budgets  []*Budget
 	Problems []Problem
 }
 

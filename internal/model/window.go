@@ -13,6 +13,8 @@ type Snapshot struct {
 	Sales     []SaleWindow `json:"sales,omitempty"`
 	Databases []Database   `json:"databases,omitempty"`
 	Targets   []Target     `json:"targets,omitempty"`
+	// Budgets are those of the databases and of the poolers, each once.
+	Budgets []*Budget `json:"-"`
 }
 
 // Pool finds one service's pool.
@@ -61,8 +63,9 @@ type PoolWindow struct {
 	Now time.Time `json:"now"`
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget time.Duration `json:"waitBudget"`
-	// Expected is how many instances the operator says that there are, or 0.
-	Expected int `json:"-"`
+	// Expected is how many instances the operator says that there are, or 0; Surge is the share on top during a rollout.
+	Expected int     `json:"expected,omitempty"`
+	Surge    float64 `json:"surge,omitempty"`
 	// IdleCutoff is when the operator says that the path drops an idle connection, or 0.
 	IdleCutoff time.Duration `json:"-"`
 	// Instances are ordered by name; there is at least one.
@@ -71,6 +74,9 @@ type PoolWindow struct {
 	Database *Database `json:"-"`
 	// Pooler is the PgBouncer pool that it connects through, one of the snapshot's; nil without one.
 	Pooler *PoolWindow `json:"-"`
+	Path   Path        `json:"path,omitzero"`
+	// Budgets are those of the snapshot that its connections count against.
+	Budgets []*Budget `json:"-"`
 }
 
 // InstanceWindow is the recent past of one pool in one process.

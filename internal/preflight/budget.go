@@ -1,93 +1,75 @@
 package preflight
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// usersOf returns the pools at the database's address or, since names and proxies hide addresses, all of its kind.
-func usersOf(db *model.Database, pools []*pool) []*pool {
-	there := func(p *pool) bool { return p.Endpoint.Address == db.Endpoint.Address }
-	someThere := slices.ContainsFunc(pools, there)
-	return slices.DeleteFunc(slices.Clone(pools), func(p *pool) bool {
-		return someThere && p.Endpoint.Address != "" && !there(p) || cmp.Or(p.Endpoint.Kind, db.Endpoint.Kind) != db.Endpoint.Kind
-	})
-}
-
-// checkBudget holds the pools against the server's limit, and against those of their roles and databases.
-func checkBudget(db *model.Database, pools []*pool, general *pool) {
-	for _, p := range pools {
-		if !p.Settings.Max.IsKnown() && model.Errors(p.problems) == 0 {
-			p.error(ruleUnknown, model.SettingMax).says("Its maximum is unknown or unlimited, so the budget cannot be checked.").fix("Set a maximum.")
-		}
-	}
-	checkLimit(pools, db.Limits.MaxConnections-db.Limits.Reserved, "the server", general)
-	for _, limit := range db.Limits.Named {
-		covered := slices.DeleteFunc(slices.Clone(pools), func(p *pool) bool {
-			return !limit.Covers(model.Endpoint{Role: cmp.Or(p.Endpoint.Role, db.Endpoint.Role), Database: cmp.Or(p.Endpoint.Database, db.Endpoint.Database)})
-		})
-		if limit.Role != "" {
-			checkLimit(covered, limit.Limit, "the role "+limit.Role, general)
-		} else {
-			checkLimit(covered, limit.Limit, "the database "+limit.Database, general)
-		}
-	}
-}
-
-// checkPoolers holds the pools that connect to a PgBouncer's port against its limit on clients, and returns the others.
-func checkPoolers(pools []*pool, general *pool) (direct []*pool) {
-	direct, seen := slices.Clone(pools), map[string]bool{}
-	for _, pooler := range pools {
-		if pooler.front == nil || seen[pooler.front.Address] {
-			continue
-		}
-		seen[pooler.front.Address] = true
-		var clients []*pool
-		direct = slices.DeleteFunc(direct, func(p *pool) bool {
-			isClient := p.front == nil && strings.HasSuffix(p.Endpoint.Address, pooler.front.Address)
-			if isClient {
-				clients = append(clients, p)
-			}
-			return isClient
-		})
-		if limit, known := pooler.front.ClientLimit.Get(); known {
-			checkLimit(clients, limit, "PgBouncer's max_client_conn", general)
-		}
-	}
-	return direct
-}
-
 // termsShown keeps the arithmetic to a line.
 const termsShown = 5
 
-func checkLimit(pools []*pool, limit int, whose string, general *pool) {
+// checkBudgets holds the pools against every limit that they are under.
+func checkBudgets(budgets []*model.Budget, pools map[model.PoolKey]*pool, general *pool) {
+	for _, b := range budgets {
+		for _, claim := range b.Claims {
+			if p := pools[claim.Pool]; !claim.Max.IsKnown() && model.Errors(p.problems) == 0 {
+				p.error(ruleUnknown, model.SettingMax).says("Its maximum is unknown or unlimited, so the budget cannot be checked.").fix("Set a maximum.")
+			}
+		}
+	}
+	for _, b := range budgets {
+		if b.Excess() > 0 {
+			subjectOf(b, pools, general).error(ruleOverBudget, model.SettingMax).
+				says("%s, but %s allows %d.", sayClaims(b, pools), b.Owner(), b.Allowed).fix("%s", sayCut(b, b.Allowed))
+		}
+	}
+}
+
+// checkOtherClients needs a running fleet: only there can the pools' own sessions be told from the rest.
+func checkOtherClients(budgets []*model.Budget, pools map[model.PoolKey]*pool, general *pool) {
+	for _, b := range budgets {
+		if b.Crowded() {
+			subjectOf(b, pools, general).warning(ruleOverBudget, model.SettingMax).
+				says("%s, and %s allows %d, of which other clients take %d.", sayClaims(b, pools), b.Owner(), b.Allowed, b.Others).
+				fix("%s", sayCut(b, b.Allowed-b.Others))
+		}
+	}
+}
+
+// checkHiddenLimits says so when a pool's role may have a limit that the monitor cannot read.
+func checkHiddenLimits(db *model.Database, general *pool) {
+	if db.Limits.RolesHidden {
+		general.warning(ruleUnknown, model.SettingMax).says("The monitor may not read the limits of the accounts on %s.", db.Name()).
+			fix("Grant it %s.", model.AccountLimitsGrant)
+	}
+}
+
+func subjectOf(b *model.Budget, pools map[model.PoolKey]*pool, general *pool) *pool {
+	if len(b.Claims) == 1 {
+		return pools[b.Claims[0].Pool]
+	}
+	return general
+}
+
+func sayClaims(b *model.Budget, pools map[model.PoolKey]*pool) string {
 	var terms []string
-	var need int
-	for _, p := range pools {
-		size := p.Settings.Max.Or(0)
-		if p.front != nil {
-			size += p.front.Reserve
-		}
-		if need += p.instances * size; len(terms) < termsShown {
-			terms = append(terms, fmt.Sprintf("%d × %d (%s)", p.instances, size, p.Name))
-		}
+	for _, claim := range b.Claims[:min(len(b.Claims), termsShown)] {
+		terms = append(terms, fmt.Sprintf("%s (%s)", claim.Arithmetic(), pools[claim.Pool].Name))
 	}
-	if need <= limit || len(pools) == 0 {
-		return
-	}
-	if len(pools) > termsShown {
+	if len(b.Claims) > termsShown {
 		terms = append(terms, "…")
 	}
-	problem, fix := general.error(ruleOverBudget, model.SettingMax), fmt.Sprintf("Cut the maxima by %d in all, or put PgBouncer in between.", need-limit)
-	if p := pools[0]; len(pools) == 1 {
-		problem = p.error(ruleOverBudget, model.SettingMax)
-		if room := limit / p.instances; room > 0 {
-			fix = fmt.Sprintf("Cut the maximum to %d or less.", room)
-		}
+	return fmt.Sprintf("Instances × maximum is %s = %d connections", strings.Join(terms, " + "), b.Claimed)
+}
+
+func sayCut(b *model.Budget, room int) string {
+	if claim := b.Claims[0]; len(b.Claims) == 1 && room/claim.Instances > claim.Reserve {
+		return fmt.Sprintf("Cut the maximum to %d or less.", room/claim.Instances-claim.Reserve)
 	}
-	problem.says("Instances × maximum is %s = %d connections, but %s allows %d.", strings.Join(terms, " + "), need, whose, limit).fix("%s", fix)
+	if b.Kind == model.LimitPooler {
+		return fmt.Sprintf("Cut the maxima by %d in all, or raise max_client_conn.", b.Claimed-room)
+	}
+	return fmt.Sprintf("Cut the maxima by %d in all, or put PgBouncer in between.", b.Claimed-room)
 }

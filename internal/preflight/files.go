@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -49,26 +48,12 @@ func Files(sources []string, given Given) (model.Checkup, error) {
 	if len(pools) > maxPools {
 		return model.Checkup{}, fmt.Errorf("there are more pools than the limit of %s", model.SayNumber(maxPools))
 	}
-	withServices := slices.ContainsFunc(pools, func(p *pool) bool { return p.front == nil })
 	for _, p := range pools {
-		if p.instances = 1; p.front == nil || !withServices {
-			p.instances = int(math.Ceil(float64(max(1, given.Instances))*(1+given.Surge) - 1e-9))
-		}
 		p.checkFloor()
 		p.checkIdleCutoff(given.IdleCutoff)
 	}
-	direct := checkPoolers(pools, general)
-	if given.Database != nil {
-		users := usersOf(given.Database, direct)
-		for _, p := range users {
-			p.checkServerTimeout(given.Database)
-		}
-		checkBudget(given.Database, users, general)
-	} else if given.Instances > 0 && slices.ContainsFunc(direct, func(p *pool) bool { return p.front == nil }) {
-		general.warning(ruleUnknown, model.SettingMax).says("The connections of %s were held against no limit.", model.SayCount(given.Instances, "instance")).
-			fix("Give --database, or name the pgbouncer.ini too.")
-	}
-	return checkupOf(pools, general), nil
+	budgets := checkAsFleet(pools, given, general)
+	return checkupOf(pools, budgets, general), nil
 }
 
 // hideAfterDSN does not name a missing file that may be the rest of a password, which the shell cut at a space.

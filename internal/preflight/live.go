@@ -34,33 +34,24 @@ func Live(report *model.Report) model.Checkup {
 		advice[a.PoolKey] = a
 	}
 	pools := make([]*pool, len(report.Pools))
-	users, clients := map[*model.Database][]*pool{}, map[*model.PoolWindow][]*pool{}
+	byKey := make(map[model.PoolKey]*pool, len(report.Pools))
 	for i := range report.Pools {
 		w := &report.Pools[i]
 		p := livePool(w, advice[w.PoolKey])
-		switch pools[i] = p; {
-		case w.Pooler != nil:
-			clients[w.Pooler] = append(clients[w.Pooler], p)
-		case w.Database != nil:
-			users[w.Database] = append(users[w.Database], p)
-			p.checkServerTimeout(w.Database)
-		case p.Endpoint.Kind != model.ServerRedis && p.Driver != model.DriverRedis:
+		pools[i], byKey[w.PoolKey] = p, p
+		p.checkServerTimeout(w)
+		if w.Database == nil && !w.Pooled() && p.Endpoint.Kind != model.ServerRedis && p.Driver != model.DriverRedis {
 			p.error(ruleUnknown, model.SettingMax).says("Its database is not watched, so the budget and long transactions are unknown.").
 				fix("Give the dashboard --database.")
 		}
 	}
-	for i := range report.Pools {
-		if w := &report.Pools[i]; w.Instances[0].Front != nil {
-			if limit, known := w.Instances[0].Front.ClientLimit.Get(); known {
-				checkLimit(clients[w], limit*len(w.Instances), "PgBouncer's max_client_conn", general)
-			}
-		}
-	}
+	checkBudgets(report.Budgets, byKey, general)
+	checkOtherClients(report.Budgets, byKey, general)
 	for i := range report.Databases {
-		checkDatabase(&report.Databases[i], users[&report.Databases[i]], report.Now, general)
+		checkDatabase(&report.Databases[i], report.Now, general)
 	}
 	checkFindings(report.Findings, general)
-	return checkupOf(pools, general)
+	return checkupOf(pools, report.Budgets, general)
 }
 
 func checkTargets(targets []model.Target, general *pool) {
@@ -96,13 +87,13 @@ func checkFindings(findings []model.Finding, general *pool) {
 	}
 }
 
-func checkDatabase(db *model.Database, users []*pool, now time.Time, general *pool) {
-	if db.Silent(now) {
+func checkDatabase(db *model.Database, now time.Time, general *pool) {
+	if db.Silent(now) || db.Problem != "" && !db.Blind {
 		general.error(ruleUnknown, "").says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
 			fix("Start it, or correct --database.")
 		return
 	}
-	checkBudget(db, users, general)
+	checkHiddenLimits(db, general)
 	if db.Blind {
 		general.error(ruleUnknown, "").says("Transactions on %s cannot be seen.", db.Name()).fix("The Database page says what to grant.")
 	}
@@ -118,18 +109,15 @@ func checkDatabase(db *model.Database, users []*pool, now time.Time, general *po
 
 func livePool(w *model.PoolWindow, advice model.Advice) *pool {
 	first := w.Instances[0]
-	p := &pool{
-		CheckedPool: model.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint},
-		front:       first.Front, instances: max(len(w.Instances), w.Expected),
-	}
+	p := &pool{CheckedPool: model.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint}}
 	fresh := w.Fresh()
-	if len(fresh) < p.instances {
-		p.error(ruleMissing, "").says("%d of %s are reporting.", len(fresh), model.SayCount(p.instances, "instance")).fix("Start the others, or add them as targets.")
+	if instances := max(len(w.Instances), w.Expected); len(fresh) < instances {
+		p.error(ruleMissing, "").says("%d of %s are reporting.", len(fresh), model.SayCount(instances, "instance")).fix("Start the others, or add them as targets.")
 	}
 	p.checkAlike(fresh)
 	p.checkWarm(fresh, advice)
 	p.checkIdleCutoff(w.IdleCutoff)
-	serverCuts := w.Pooler == nil && w.Database != nil && w.Database.Timeouts.IdleSession > 0
+	serverCuts := w.SessionSettings().IdleSession.Or(0) > 0
 	if (serverCuts || w.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
 		p.error(ruleUnknown, model.SettingMaxLifetime).says("Idle connections are cut off, and its source does not tell its timers.").fix("Name the target's settings_file.")
 	}
@@ -154,12 +142,6 @@ func (p *pool) checkAlike(instances []model.InstanceWindow) {
 			if !s.same {
 				p.error(ruleDiffering, s.name).says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
 					fix("Finish the rollout, or correct the odd instance.")
-				// The budget has to hold for the largest.
-				for _, in := range instances {
-					if in.Settings.Max.Or(0) > p.Settings.Max.Or(math.MaxInt) {
-						p.Settings.Max = in.Settings.Max
-					}
-				}
 				return
 			}
 		}

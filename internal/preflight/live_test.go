@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -20,7 +21,7 @@ func readyFleet() *model.Report {
 		Snapshot: model.Snapshot{Now: noon, Databases: []model.Database{*db}, Targets: []model.Target{{Name: "a", LastSeen: noon}}},
 		Alerts:   []model.Alert{{Labels: model.AlertLabels{Severity: model.SeverityNone}, Deliveries: []model.Delivery{{Delivered: model.Known(noon)}}}},
 	}
-	w := model.PoolWindow{PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Now: noon, WaitBudget: model.DefaultWaitBudget, Database: &report.Databases[0]}
+	w := model.PoolWindow{PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Now: noon, WaitBudget: model.DefaultWaitBudget}
 	for _, name := range []string{"a", "b"} {
 		w.Instances = append(w.Instances, model.InstanceWindow{Presence: model.Presence{Instance: name}, PoolFeed: model.PoolFeed{
 			PoolStatus: model.PoolStatus{Driver: model.DriverPgx, Facts: model.AllFacts, Settings: model.Settings{Max: model.Known(20), MaxLifetime: model.Known(time.Hour)}},
@@ -43,6 +44,11 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"a target that never answered", func(r *model.Report) { r.Targets[0].LastSeen = time.Time{} }, ruleMissing},
 		{"a stale instance", func(r *model.Report) { second(r).Stale = true }, ruleMissing},
 		{"fewer than expected, who would not fit", func(r *model.Report) { r.Pools[0].Expected = 3 }, ruleMissing + " " + ruleOverBudget},
+		{"a rollout that would not fit", func(r *model.Report) { r.Pools[0].Surge = 0.25 }, ruleOverBudget},
+		{"the monitor's role has a limit", func(r *model.Report) {
+			r.Databases[0].Endpoint.Role, r.Databases[0].Limits.Named = "monitor", []model.NamedLimit{{Role: "monitor", Limit: 2, Sessions: 1}}
+		}, ""},
+		{"a look that has just failed", func(r *model.Report) { r.Databases[0].Problem = "refused" }, ruleUnknown},
 		{"an odd instance", func(r *model.Report) { second(r).Settings.MaxLifetime = model.Known(time.Minute) }, ruleDiffering},
 		{"a cold instance", func(r *model.Report) { second(r).Frames[0].Total = model.Steady(5) }, ruleCold},
 		{"one between retirement and refill", func(r *model.Report) { second(r).Frames[0].Total = model.Steady(19) }, ""},
@@ -52,7 +58,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		}, ""},
 		{"dials that fail", func(r *model.Report) { second(r).Frames[0].DialsFailed = 1 }, ruleTrouble},
 		{"a leak", func(r *model.Report) { r.Findings = []model.Finding{{Cause: model.CauseLeak}} }, ruleTrouble},
-		{"no view of the database", func(r *model.Report) { r.Databases, r.Pools[0].Database = nil, nil }, ruleUnknown},
+		{"no view of the database", func(r *model.Report) { r.Databases = nil }, ruleUnknown},
 		{"a silent database", func(r *model.Report) { r.Databases[0].Samples = nil }, ruleUnknown},
 		{"a blind monitor", func(r *model.Report) { r.Databases[0].Blind = true }, ruleUnknown},
 		{"a server that closes first", func(r *model.Report) { r.Databases[0].Timeouts.IdleSession = time.Minute }, ruleServerIdle},
@@ -67,6 +73,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 	} {
 		report := readyFleet()
 		c.change(report)
+		budget.OfFleet(&report.Snapshot, nil)
 		var rules []string
 		problems := Live(report).Problems
 		for _, p := range problems[:model.Errors(problems)] {
@@ -85,6 +92,7 @@ func TestWarmingIsSuggestedOnlyWhereItWorks(t *testing.T) {
 			in := &report.Pools[0].Instances[i]
 			in.Driver, in.TakesControls, in.Frames[0].Total = driver, true, model.Steady(5)
 		}
+		budget.OfFleet(&report.Snapshot, nil)
 		if problem := Live(report).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "Warm it") != want {
 			t.Errorf("%s: %s: %s", driver, problem.Rule, problem.Fix)
 		}

@@ -154,7 +154,8 @@ func (p *bouncerPool) timer(setting model.Setting, name string) model.Maybe[time
 
 func (p *bouncerPool) checkSizes() {
 	s := &p.Settings
-	if limit := p.count("", "max_db_connections").Or(0); limit > 0 && limit <= s.Max.Or(0) {
+	p.databaseLimit = p.count("", "max_db_connections").Or(0)
+	if limit := p.databaseLimit; limit > 0 && limit <= s.Max.Or(0) {
 		if limit < s.Max.Or(0) {
 			p.warning(ruleNoEffect, model.SettingMax).says("The pool size, %d, is above max_db_connections, %d, which holds for all users together.", s.Max.Or(0), limit).
 				fix("Lower the one, or raise the other.")

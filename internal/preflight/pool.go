@@ -39,9 +39,9 @@ type pool struct {
 	written map[model.Setting]model.Place
 	// front is set for PgBouncer's pools.
 	front *model.PoolerFront
-	// instances is how many run at once.
-	instances int
-	problems  []model.Problem
+	// databaseLimit is PgBouncer's max_db_connections, for all of a database's users together; 0 is none.
+	databaseLimit int
+	problems      []model.Problem
 }
 
 func newPool(name string, driver model.Driver, at model.Place) *pool {
@@ -89,8 +89,8 @@ func (n note) fix(format string, args ...any) {
 }
 
 // checkupOf gathers the pools and their problems, after those that are about no one pool.
-func checkupOf(pools []*pool, general *pool) model.Checkup {
-	checkup := model.Checkup{Problems: general.problems}
+func checkupOf(pools []*pool, budgets []*model.Budget, general *pool) model.Checkup {
+	checkup := model.Checkup{Budgets: budgets, Problems: general.problems}
 	for _, p := range pools {
 		p.KeepaliveAssumed = p.assumesKeepalive()
 		slices.SortStableFunc(p.problems, func(a, b model.Problem) int { return cmp.Compare(a.Line, b.Line) })

@@ -65,8 +65,15 @@ func (p *pool) against(cutoff time.Duration, rule string, setting model.Setting,
 	return p.warning(rule, setting).says("A connection can stay idle for %s, and %s after %s, which leaves little room.", say(silence), what, say(cutoff)), true
 }
 
-func (p *pool) checkServerTimeout(db *model.Database) {
-	cutoff := db.Timeouts.IdleSession
+func (p *pool) checkServerTimeout(w *model.PoolWindow) {
+	if w.Database == nil {
+		return
+	}
+	cutoff, known := w.SessionSettings().IdleSession.Get()
+	if !known {
+		p.warning(ruleUnknown, model.SettingMaxLifetime).says("The server's %s cannot be read, because the monitor's own login overrides it.", model.ServerIdleSession).
+			fix("Reset it for the monitor, which is never idle.")
+	}
 	if problem, found := p.against(cutoff, ruleServerIdle, model.SettingMaxLifetime, "the server ends it"); found {
 		if lifetime := min(hikariLifetime, share(cutoff, model.LifetimeShare)); lifetime >= hikariShortestTimer {
 			problem.fix("Set the lifetime to %s.", say(lifetime))

@@ -1,7 +1,8 @@
 SELECT pid, usename::text, datname::text, coalesce(application_name, ''),
        CASE WHEN backend_type IS NULL THEN 'hidden' ELSE coalesce(state, '') END,
        coalesce(wait_event_type, ''), coalesce(wait_event, ''),
-       left(coalesce(query, ''), 1024),
+       -- As bytes: a statement is in its own database's encoding, on which a text function may fail.
+       substr(textsend(coalesce(query, '')), 1, 1024),
        coalesce(greatest(clock_timestamp() - state_change, '0'), '0'),
        coalesce(greatest(clock_timestamp() - xact_start, '0'), '0')
 FROM pg_stat_activity

@@ -41,6 +41,12 @@ func MariaDB(tb testing.TB, opts local.MariaDBOptions) *local.MariaDB {
 	return start(tb, local.StartMariaDB, opts)
 }
 
+// MySQL starts a server for this test alone, which takes several seconds.
+func MySQL(tb testing.TB, opts local.MySQLOptions) *local.MySQL {
+	tb.Helper()
+	return start(tb, local.StartMySQL, opts)
+}
+
 // Prometheus starts a server for this test alone.
 func Prometheus(tb testing.TB, opts local.PrometheusOptions) *local.Prometheus {
 	tb.Helper()

@@ -3,6 +3,7 @@ package modeltest
 import (
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -18,8 +19,8 @@ func (s Shop) Report(r model.Range) *model.Report {
 		},
 		Advice: []model.Advice{s.advice()},
 	}
-	w.Database = &report.Databases[0]
 	report.Pools = []model.PoolWindow{w}
+	budget.OfFleet(&report.Snapshot, nil)
 	if s.Rush.Holds(r.To) {
 		finding := model.Finding{
 			Cause: model.CauseLockContention, PoolKey: s.PoolKey, Instances: []string{w.Instances[0].Instance}, Since: s.Rush.From,

@@ -63,9 +63,9 @@ func (p *pool) preview(c model.Control) (total string, cautions []string) {
 	if len(small) > 0 {
 		cautions = append(cautions, "It is above the pool’s maximum on "+sayList(small, 3)+".")
 	}
-	if p.Database != nil {
-		if budget, ok := p.Database.Limits.Budget(p.Instances[0].Endpoint).Get(); ok && sum > budget {
-			cautions = append(cautions, "It is above the database’s budget of "+model.SayCount(budget, "session")+".")
+	for _, budget := range p.Budgets {
+		if sum > budget.Allowed {
+			cautions = append(cautions, "It is above the "+model.SayCount(budget.Allowed, "connection")+" that "+budget.Owner()+" allows.")
 		}
 	}
 	return total, cautions

@@ -15,29 +15,37 @@ type database struct {
 	model.Database
 	now    model.DatabaseSample
 	silent bool
-	// pools are those that connect to it.
+	// pools are those that connect to it, directly or through a pooler.
 	pools []*pool
 }
 
-// database returns the one that the query names, or else the first.
+// database returns the one that the query names, or else the first that cannot be seen, or else the first.
 func (p *Page) database() database {
 	all := p.Report.Databases
 	named := slices.IndexFunc(all, func(d model.Database) bool { return d.Name() == p.Query.Get("name") })
+	if named < 0 {
+		named = slices.IndexFunc(all, func(d model.Database) bool { return d.ProblemAt(p.Report.Now) != "" })
+	}
 	return newDatabase(all[max(0, named)], p.pools, p.Report.Now)
 }
 
 func newDatabase(view model.Database, pools []*pool, now time.Time) database {
-	d := database{Database: view, silent: view.Silent(now)}
+	d := database{Database: view, silent: unseen(view, now)}
 	if !d.silent {
 		d.now, _ = d.Latest()
 	}
 	for _, q := range pools {
-		if q.Database != nil && q.Database.Name() == d.Name() {
+		if q.Database != nil && q.Database.Endpoint.Address == d.Endpoint.Address {
 			d.pools = append(d.pools, q)
 		}
 	}
-	slices.SortStableFunc(d.pools, func(a, b *pool) int { return cmp.Compare(b.claim(), a.claim()) })
 	return d
+}
+
+// unseen reports whether the view's last look failed or is overdue, so that its figures are not the present's.
+func unseen(view model.Database, now time.Time) bool {
+	sample, _ := view.Latest()
+	return view.Silent(now) || view.Failed.After(sample.End) || !view.Blind && view.Problem == "" && view.ProblemAt(now) != ""
 }
 
 func (p *Page) databaseChoices(chosen database) []choice {
@@ -50,50 +58,118 @@ func (p *Page) databaseChoices(chosen database) []choice {
 
 func (d database) about() string {
 	about := cmp.Or(d.Version, string(d.Endpoint.Kind))
-	if d.ReadOnly {
+	if d.SettingsFor(model.Login{}).ReadOnly.Or(false) {
 		about += ", read-only"
 	}
 	return about + ". The server's own view, over one connection that belongs to no pool."
 }
 
-// budget is the server's, before any role's or database's own limit.
-func (d database) budget() model.Maybe[int] { return d.Limits.Budget(model.Endpoint{}) }
-
-// claim is the sessions that the pool may take on all its instances; 0 if it has no known maximum.
-func (p *pool) claim() (sessions int) {
-	for _, in := range p.Instances {
-		sessions += in.Settings.Max.Or(0)
+// serverLimit is the line on the chart of all the server's sessions.
+func (d database) serverLimit() model.Maybe[int] {
+	if len(d.Budgets) == 0 {
+		return model.Maybe[int]{}
 	}
-	return sessions
+	return model.Known(d.Budgets[0].Allowed)
 }
 
+// budgets are the server's, and those of the poolers in front of it.
+func (d database) budgets() []*model.Budget {
+	budgets := slices.Clone(d.Budgets)
+	for _, q := range d.pools {
+		for _, b := range q.Budgets {
+			if b.Kind == model.LimitPooler && !slices.Contains(budgets, b) {
+				budgets = append(budgets, b)
+			}
+		}
+	}
+	return budgets
+}
+
+// unusedLimits are those of the roles and databases that no watched pool is known to use.
+func (d database) unusedLimits() []model.NamedLimit {
+	used := map[model.NamedLimit]bool{}
+	for _, b := range d.Budgets {
+		switch b.Kind {
+		case model.LimitRole:
+			used[model.NamedLimit{Role: b.Name}] = true
+		case model.LimitDatabase:
+			used[model.NamedLimit{Database: b.Name}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(d.Limits.Named), func(l model.NamedLimit) bool {
+		return used[model.NamedLimit{Role: l.Role, Database: l.Database}]
+	})
+}
+
+func sayNamedLimit(l model.NamedLimit) string {
+	if l.Role != "" {
+		return "role " + l.Role
+	}
+	return "database " + l.Database
+}
+
+// sayShare writes a part of a limit, also of one that is 0.
+func sayShare(n, allowed int) string { return model.SayNumber(n) + " of " + model.SayNumber(allowed) }
+
 func sessionsFigure(d model.Database, now time.Time) figure {
-	limit, known := d.TightestLimit()
-	if !known || d.Silent(now) {
+	limit, known := model.Fullest(d.Budgets)
+	if !known || unseen(d, now) {
 		return figure{label: "sessions", value: unknown, note: "no fresh data"}
 	}
 	const nearLimit = 0.9
-	f := figure{label: "sessions", value: outOf(limit.Sessions, limit.Limit), note: "that the server allows",
-		bad: float64(limit.Sessions) > nearLimit*float64(limit.Limit)}
-	if name := cmp.Or(limit.Role, limit.Database); name != "" {
-		f.note = "allowed to " + name
+	f := figure{label: "sessions", value: sayShare(limit.InUse, limit.Allowed), note: "that the server allows",
+		bad: float64(limit.InUse) > nearLimit*float64(limit.Allowed)}
+	if limit.Kind != model.LimitServer {
+		f.note = "allowed to " + limit.Name
 	}
 	return f
 }
 
-func (d database) figures(now time.Time) []figure {
-	claimed, bounded := 0, true
+// maximaFigure is the budget that /metrics has. It is marked if the pools pass any limit on their way.
+func (d database) maximaFigure() figure {
+	const label = "pools' maxima"
+	budget, known := d.Budget()
+	if !known || d.silent {
+		return figure{label: label, value: unknown, note: "no fresh data"}
+	}
+	f := figure{label: label, value: sayShare(budget.Claimed, budget.Allowed), note: "from " + model.SayCount(len(budget.Claims), "pool")}
+	all := append([]*model.Budget{budget}, d.budgets()...)
+	over := slices.IndexFunc(all, func(b *model.Budget) bool { return b.Excess() > 0 })
+	switch {
+	case over == 0:
+		f.bad, f.note = true, model.SayNumber(budget.Excess())+" over the budget"
+	case over > 0:
+		f.bad, f.note = true, model.SayNumber(all[over].Excess())+" over what "+all[over].Owner()+" allows"
+	case !budget.Bounded():
+		f.note = "and a pool with no known maximum"
+	case slices.ContainsFunc(all, (*model.Budget).Crowded):
+		f.note = "too many beside the other clients"
+	}
+	return f
+}
+
+// loginSettings is what the sessions of one login start with.
+type loginSettings struct {
+	login string
+	model.SessionSettings
+}
+
+// settings returns the server's own, and then those of the pools' logins that differ from them.
+func (d database) settings() []loginSettings {
+	server := d.SettingsFor(model.Login{})
+	list, seen := []loginSettings{{SessionSettings: server}}, map[model.Login]bool{}
 	for _, q := range d.pools {
-		claimed, bounded = claimed+q.claim(), bounded && q.claim() > 0
+		login := q.Path.Login
+		if own := d.SettingsFor(login); own != server && !seen[login] {
+			list = append(list, loginSettings{cmp.Or(login.Role, "An unknown role") + " in " + cmp.Or(login.Database, "any database"), own})
+		}
+		seen[login] = true
 	}
-	budget, known := d.budget().Get()
-	maxima := figure{label: "pools' maxima", value: outOf(claimed, budget), note: "from " + model.SayCount(len(d.pools), "pool")}
-	if known && claimed > budget {
-		maxima.bad, maxima.note = true, model.SayNumber(claimed-budget)+" over the budget"
-	} else if !bounded {
-		maxima.note = "and a pool with no known maximum"
-	}
-	figures := []figure{sessionsFigure(d.Database, now), maxima}
+	return first(list, maxRows)
+}
+
+func (d database) figures(now time.Time) []figure {
+	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
 	for _, state := range []model.SessionState{model.SessionRunning, model.SessionLocked, model.SessionIdleInTransaction, model.SessionIdle} {
 		f := figure{label: state.String(), value: model.SayNumber(d.now.Counts[state]), note: "sessions"}
 		if d.silent || d.Blind {

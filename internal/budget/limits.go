@@ -1,0 +1,174 @@
+package budget
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// server is one server's limits, with the pools that connect to it directly.
+type server struct {
+	view  *model.Database
+	users []member
+	now   time.Time
+	// latest is the newest look, and others the sessions that no watched pool accounts for, less the monitor's.
+	latest model.DatabaseSample
+	others int
+}
+
+// serverBudgets returns the server's own budget, and then those of the roles and databases that its pools use.
+func serverBudgets(views []*model.Database, users []member, now time.Time) []*model.Budget {
+	s := server{view: newest(views), users: users, now: now}
+	limits := s.view.Limits
+	if limits.MaxConnections == 0 {
+		return nil
+	}
+	var unwatched []int
+	for i, look := range looksAt(s.view, now) {
+		if i == 0 {
+			s.latest = look
+		}
+		unwatched = append(unwatched, max(0, int(look.Counts.Sum())-mostConnections(users, look.End)))
+	}
+	s.others = median(unwatched)
+	whole := &model.Budget{
+		Kind: model.LimitServer, Server: s.view.Endpoint.Address,
+		Allowed: limits.MaxConnections - limits.Reserved, InUse: int(s.latest.Counts.Sum()), Others: s.others + 1,
+	}
+	return slices.Concat([]*model.Budget{enrol(whole, users)}, s.namedBudgets(), s.accountBudgets())
+}
+
+func newest(views []*model.Database) *model.Database {
+	return slices.MaxFunc(views, func(a, b *model.Database) int {
+		x, _ := a.Latest()
+		y, _ := b.Latest()
+		return x.End.Compare(y.End)
+	})
+}
+
+func (s server) namedBudgets() (budgets []*model.Budget) {
+	// A login with one name stands for that role, or that database.
+	under := map[model.Login][]member{}
+	for _, m := range s.users {
+		for _, key := range []model.Login{{Role: m.Path.Role}, {Database: m.Path.Database}} {
+			under[key] = append(under[key], m)
+		}
+	}
+	busiest, held := s.heldByBusiestRole(under)
+	for _, limit := range s.namedLimits() {
+		b := &model.Budget{Kind: model.LimitDatabase, Name: limit.Database, Server: s.view.Endpoint.Address, Allowed: limit.Limit, InUse: limit.Sessions}
+		monitor := limit.Database == s.view.Endpoint.Database
+		if limit.Role != "" {
+			b.Kind, b.Name, monitor = model.LimitRole, limit.Role, limit.Role == s.view.Endpoint.Role
+		}
+		if limit.Role != "" && limit.Role == busiest {
+			b.Holds = held
+		}
+		members := under[model.Login{Role: limit.Role, Database: limit.Database}]
+		if b.Name == "" || len(members)+len(b.Holds) == 0 || s.disproved(b) {
+			continue
+		}
+		if monitor {
+			b.Others = 1
+		}
+		// One look may catch sessions that are on their way out, which the server's figure smooths over.
+		b.Others += min(s.others, max(0, b.InUse-b.Others-mostConnections(members, s.now)))
+		budgets = append(budgets, enrol(b, members))
+	}
+	return budgets
+}
+
+// disproved reports whether a role has more sessions than the limit that was assumed for it, so that it must have its own.
+func (s server) disproved(b *model.Budget) bool {
+	limits := s.view.Limits
+	return limits.RolesHidden && b.Allowed == limits.PerRole && b.InUse > b.Allowed
+}
+
+// namedLimits adds, to those that the server lists, the limit that it has for any other role of a pool.
+func (s server) namedLimits() []model.NamedLimit {
+	limits := s.view.Limits
+	if limits.PerRole == 0 {
+		return limits.Named
+	}
+	named, listed := slices.Clone(limits.Named), map[string]bool{"": true}
+	for _, limit := range named {
+		listed[limit.Role] = true
+	}
+	for _, m := range s.users {
+		if role := m.Path.Role; !listed[role] {
+			listed[role], named = true, append(named, model.NamedLimit{Role: role, Limit: limits.PerRole})
+		}
+	}
+	return named
+}
+
+// accountBudgets holds a pool of unknown role to the most that any role is allowed, where every role has a limit.
+func (s server) accountBudgets() (budgets []*model.Budget) {
+	allowed := s.view.Limits.PerRole
+	if allowed == 0 {
+		return nil
+	}
+	for _, limit := range s.view.Limits.Named {
+		allowed = max(allowed, limit.Limit)
+	}
+	for _, m := range s.users {
+		if m.Path.Role == "" {
+			open, _ := connectionsAt(m.PoolWindow, s.now)
+			b := &model.Budget{Kind: model.LimitAccount, Name: m.String(), Server: s.view.Endpoint.Address, Allowed: allowed, InUse: open}
+			if !s.disproved(b) {
+				budgets = append(budgets, enrol(b, []member{m}))
+			}
+		}
+	}
+	return budgets
+}
+
+// heldByBusiestRole returns the role with the most sessions, and the pools of unknown role that
+// have more connections than any other role has sessions. It wants the pools to account for all of the role's.
+func (s server) heldByBusiestRole(under map[model.Login][]member) (busiest string, held []model.PoolKey) {
+	sessions := map[string]int{}
+	for i := range s.latest.Sessions {
+		role := s.latest.Sessions[i].Role
+		sessions[role]++
+		if sessions[role] > sessions[busiest] {
+			busiest = role
+		}
+	}
+	most, next := sessions[busiest], 0
+	for role, n := range sessions {
+		if role != busiest {
+			next = max(next, n)
+		}
+	}
+	unknown := slices.DeleteFunc(slices.Clone(s.users), func(m member) bool { return m.Path.Role != "" })
+	if busiest == "" || most > mostConnections(slices.Concat(unknown, under[model.Login{Role: busiest}]), s.latest.End) {
+		return "", nil
+	}
+	for _, m := range unknown {
+		if open, _ := connectionsAt(m.PoolWindow, s.latest.End); open > next && open <= most {
+			held = append(held, m.PoolKey)
+		}
+	}
+	return busiest, held
+}
+
+// looksAt returns a few samples from the view's recent past, the newest first. A figure is
+// the median of theirs, since a session outlives a cancelled query for a moment.
+func looksAt(view *model.Database, now time.Time) (looks []model.DatabaseSample) {
+	const wanted = 5
+	// A live view may have looked just after the snapshot's moment; a recording's runs on far past it.
+	samples := model.Between(view.Samples, time.Time{}, now.Add(model.DatabaseInterval))
+	for i := len(samples) - 1; i >= 0 && len(looks) < wanted; i -= 1 + len(samples)/(2*wanted) {
+		looks = append(looks, samples[i])
+	}
+	return looks
+}
+
+func median(values []int) int {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
