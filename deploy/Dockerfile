@@ -10,6 +10,8 @@ FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/poolwatch /usr/local/bin/poolwatch
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
+# A command line with no --data then keeps its history on the volume too.
+ENV XDG_STATE_HOME=/data
 EXPOSE 9470
 ENTRYPOINT ["/usr/local/bin/poolwatch"]
 CMD ["serve", "--listen=:9470", "--data=/data"]

@@ -1,5 +1,6 @@
 # A sale, the dashboard, Prometheus, Alertmanager and Grafana on one machine, for a trial.
-# Nothing here has a password, so every port is published on loopback alone.
+# Only the dashboard has a password, so every port is published on loopback alone.
+# `docker compose exec dashboard poolwatch password --data /data` prints it.
 name: poolwatch
 
 x-poolwatch: &poolwatch
@@ -11,16 +12,19 @@ services:
   postgres:
     image: postgres:17
     environment: {POSTGRES_HOST_AUTH_METHOD: trust}
+    volumes: [orders:/var/lib/postgresql/data]
     healthcheck: {test: [CMD, pg_isready, --host=127.0.0.1], interval: 1s, retries: 60}
 
   redis:
     image: redis:7
     command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    volumes: [queue:/data]
     healthcheck: {test: [CMD, redis-cli, ping], interval: 1s, retries: 60}
 
   sale:
     <<: *poolwatch
-    command: [seckill, serve, "--listen=:9480", "--admin-listen=:9481"]
+    # A real shop has a gateway that authenticates buyers, and gives --user-header instead.
+    command: [seckill, serve, "--listen=:9480", "--admin-listen=:9481", --trust-user-id]
     environment:
       POOLWATCH_DATABASE: postgres://postgres@postgres/postgres?pool_max_conns=20
       POOLWATCH_REDIS: redis://redis
@@ -60,3 +64,5 @@ services:
 
 volumes:
   history:
+  orders:
+  queue:

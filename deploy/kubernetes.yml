@@ -1,4 +1,5 @@
 # The dashboard, with its history on a volume. Set the image and the settings before you apply it.
+# It makes its own password: kubectl exec poolwatch-0 -- poolwatch password --data /data
 apiVersion: v1
 kind: Secret # because the settings may hold passwords
 metadata:

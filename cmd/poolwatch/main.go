@@ -46,6 +46,7 @@ type commands struct {
 	Rehearse rehearseCommand `cmd:"" help:"Bring one cause about on private servers, and try the advice on it."`
 	Seckill  seckillCommand  `cmd:"" help:"Run and manage the flash sale."`
 	Replay   replayCommand   `cmd:"" help:"Show an incident file in the dashboard, offline."`
+	Password passwordCommand `cmd:"" help:"Print the password that a dashboard made for itself."`
 	Grafana  grafanaCommand  `cmd:"" help:"Write the Grafana dashboards."`
 	Rules    rulesCommand    `cmd:"" help:"Print the alerts as Prometheus rules."`
 

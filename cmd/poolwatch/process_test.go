@@ -31,7 +31,14 @@ var listening = regexp.MustCompile(`the dashboard is listening.* url=(\S+)`)
 
 func startDashboard(tb testing.TB, args ...string) *dashboard {
 	tb.Helper()
-	d := &dashboard{tb: tb, cmd: exec.Command("poolwatch", append(args, "--listen", "127.0.0.1:0")...), logged: make(chan struct{})}
+	return startDashboardAt(tb, "127.0.0.1:0", tb.TempDir(), args...)
+}
+
+// startDashboardAt also takes the user's state directory.
+func startDashboardAt(tb testing.TB, listen, state string, args ...string) *dashboard {
+	tb.Helper()
+	d := &dashboard{tb: tb, cmd: exec.Command("poolwatch", append(args, "--listen", listen)...), logged: make(chan struct{})}
+	d.cmd.Env = append(os.Environ(), "XDG_STATE_HOME="+state)
 	stderr, err := d.cmd.StderrPipe()
 	if err == nil {
 		err = d.cmd.Start()

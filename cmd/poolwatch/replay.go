@@ -8,8 +8,9 @@ import (
 )
 
 type replayCommand struct {
-	File   string `arg:"" help:"An incident or a recording, downloaded from the Incidents page."`
-	Listen string `help:"Address to listen on (default 127.0.0.1:9470)." placeholder:"ADDR"`
+	File    string `arg:"" help:"An incident or a recording, downloaded from the Incidents page."`
+	Listen  string `help:"Address to listen on (default 127.0.0.1:9470)." placeholder:"ADDR"`
+	NoLogin bool   `help:"Off loopback, let anyone read it without a password."`
 }
 
 func (*replayCommand) Help() string {
@@ -23,5 +24,5 @@ func (c *replayCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return app.Replay(ctx, recording, c.Listen, out.log)
+	return app.Replay(ctx, recording, app.Settings{Listen: c.Listen, NoLogin: c.NoLogin}, out.log)
 }

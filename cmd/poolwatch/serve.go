@@ -20,7 +20,7 @@ const gcPercent = 60
 type serveCommand struct {
 	Config   string          `help:"Settings file, in YAML. Flags add to its lists and replace its other values." placeholder:"FILE"`
 	Listen   string          `help:"Address to listen on (default 127.0.0.1:9470)." placeholder:"ADDR"`
-	Data     string          `help:"Directory for history and incidents." placeholder:"DIR"`
+	Data     string          `help:"Directory for history, incidents, alerts and controls, or none to keep nothing (default: ~/.local/state/poolwatch/PORT)." placeholder:"DIR"`
 	Target   []config.Secret `help:"A service's feed, a metrics page or a pgbouncer:// console. Repeatable." placeholder:"URL"`
 	Database []config.Secret `help:"A database to look at, over one read-only connection. Repeatable." placeholder:"DSN" sep:"none"`
 
@@ -33,6 +33,7 @@ type serveCommand struct {
 	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts; its path is the pages' prefix (default: the listening address)." placeholder:"URL"`
 
 	WebConfig      string   `help:"TLS and passwords, in the web configuration file of Prometheus's exporters." placeholder:"FILE"`
+	NoLogin        bool     `help:"Off loopback, let anyone read the dashboard without a password. Nobody can then change anything through it."`
 	HistoryMaxAge  app.Age  `help:"How long history is kept (default 30d)." placeholder:"AGE"`
 	HistoryMaxSize app.Size `help:"How much disk history may take (default 1GiB)." placeholder:"SIZE"`
 }
@@ -54,7 +55,7 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	dashboard, err := app.New(settings, app.Options{Log: out.log})
+	dashboard, err := app.New(settings, app.Options{Log: out.log, UserState: true})
 	if err != nil {
 		return err
 	}
@@ -77,6 +78,7 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	settings.Listen = cmp.Or(c.Listen, settings.Listen)
 	settings.Data = cmp.Or(c.Data, settings.Data)
 	settings.WebConfig = cmp.Or(c.WebConfig, settings.WebConfig)
+	settings.NoLogin = c.NoLogin || settings.NoLogin
 	settings.History.MaxAge = cmp.Or(c.HistoryMaxAge, settings.History.MaxAge)
 	settings.History.MaxSize = cmp.Or(c.HistoryMaxSize, settings.History.MaxSize)
 	settings.Prometheus.URL = cmp.Or(c.Prometheus, settings.Prometheus.URL)

@@ -10,57 +10,85 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/poolwatch/poolwatch/internal/address"
+)
+
+// login is how the dashboard knows who may use it.
+type login int
+
+const (
+	// loginLocal trusts whoever is on this machine.
+	loginLocal login = iota
+	// loginUsers has the web configuration's users.
+	loginUsers
+	// loginPassword has the dashboard's own password.
+	loginPassword
+	// loginNone is open to all, and read-only.
+	loginNone
 )
 
 // access is who may reach the dashboard, and at which address. It is fixed at start.
 type access struct {
+	login login
 	// webConfig is the exporter-toolkit's file, or empty.
-	webConfig  string
-	tls, login bool
+	webConfig string
+	tls       bool
+	// password, kept in passwordFile, is for loginPassword.
+	password, passwordFile string
 	// host and prefix are the external URL's.
 	host, prefix string
+	loopback     bool
 }
 
-func newAccess(settings Settings) (access, error) {
-	external, err := url.Parse(settings.ExternalURL)
-	if err != nil {
-		return access{}, fmt.Errorf("the external URL: %w", err)
+// newAccess calls data for the data directory only if it needs a password of its own.
+func newAccess(settings Settings, listener net.Listener, data func() (string, error)) (access, error) {
+	a := access{webConfig: settings.WebConfig, loopback: isLoopback(listener.Addr().String())}
+	if settings.ExternalURL != "" {
+		external, err := address.HTTP(settings.ExternalURL, "https://poolwatch.example.com")
+		if err != nil {
+			return a, fmt.Errorf("the external URL: %w", err)
+		}
+		a.host, a.prefix = external.Hostname(), strings.TrimSuffix(external.Path, "/")
 	}
-	a := access{webConfig: settings.WebConfig, host: external.Hostname(), prefix: strings.TrimSuffix(external.Path, "/")}
-	if a.webConfig == "" {
-		return a, nil
-	}
-	if a.tls, a.login, err = readWebConfig(a.webConfig); err == nil {
-		err = web.Validate(a.webConfig)
-	}
+	file, err := checkedWebConfig(a.webConfig)
 	if err != nil {
 		return a, fmt.Errorf("the web configuration %s: %w", a.webConfig, err)
+	}
+	a.tls = file.TLS.Cert+file.TLS.CertFile != ""
+
+	switch {
+	case len(file.Users) > 0 && settings.NoLogin:
+		return a, errors.New("--no-login contradicts the users in the web configuration; leave one of them out")
+	case len(file.Users) > 0:
+		a.login = loginUsers
+	case settings.NoLogin:
+		a.login = loginNone
+	case !a.loopback:
+		dir, err := data()
+		if err != nil {
+			return a, err
+		}
+		a.login, a.passwordFile = loginPassword, passwordFile(dir)
+		a.password, err = ownPassword(dir)
+		return a, err
 	}
 	return a, nil
 }
 
-// readWebConfig says what the file turns on; the toolkit itself does not tell.
-func readWebConfig(path string) (tls, login bool, err error) {
-	text, err := os.ReadFile(path)
+func checkedWebConfig(path string) (webConfig, error) {
+	if path == "" {
+		return webConfig{}, nil
+	}
+	file, err := readWebConfig(path)
 	if err != nil {
-		return false, false, err
+		return file, err
 	}
-	var file struct {
-		TLS struct {
-			Cert     string `yaml:"cert"`
-			CertFile string `yaml:"cert_file"`
-		} `yaml:"tls_server_config"`
-		Users map[string]string `yaml:"basic_auth_users"`
-	}
-	if yaml.Unmarshal(text, &file) != nil {
-		// The decoder's error would quote the file.
-		return false, false, errors.New("it must be YAML, with a bcrypt hash for each name under basic_auth_users")
-	}
-	return file.TLS.Cert+file.TLS.CertFile != "", len(file.Users) > 0, nil
+	return file, web.Validate(path)
 }
 
 func (a access) url(listener net.Listener) string {
@@ -72,14 +100,21 @@ func (a access) url(listener net.Listener) string {
 
 // serve answers with the server's handler behind the password, and with open before it.
 func (a access) serve(server *http.Server, listener net.Listener, open *http.ServeMux, log *slog.Logger) error {
-	switch loopback := isLoopback(listener.Addr().String()); {
-	case a.login:
-		server.Handler = a.whileLoginLasts(server.Handler)
-	case loopback:
-		server.Handler = a.forLocalNames(server.Handler)
-	default:
-		log.Warn("the dashboard has no password, and anyone who can reach it sees call sites and statements; set one with --web-config",
-			"address", listener.Addr().String())
+	// Prometheus has no way to learn a password that the dashboard made, and scrapes by any name.
+	if !a.loopback && a.login != loginUsers {
+		open.Handle("GET /metrics", server.Handler)
+	}
+	switch a.login {
+	case loginUsers:
+		server.Handler = whileLoginLasts(a.webConfig, server.Handler)
+	case loginPassword:
+		log.Info("the dashboard needs a login: any user name, and the password in this file, which `poolwatch password` prints", "file", a.passwordFile)
+		server.Handler = behindPassword(a.password, server.Handler)
+	case loginNone:
+		log.Warn("the dashboard has no login, so it is read-only, and anyone who can reach it sees call sites and statements")
+		fallthrough
+	case loginLocal:
+		server.Handler = a.forKnownNames(server.Handler)
 	}
 	// The toolkit puts its password before every route as it starts. BaseContext is
 	// called after that and before the first connection, so it can go in front.
@@ -114,11 +149,15 @@ func (a access) withoutPrefix(next http.Handler) http.Handler {
 	})
 }
 
-// forLocalNames keeps out a web page that has pointed its own name at 127.0.0.1.
-func (a access) forLocalNames(next http.Handler) http.Handler {
+// forKnownNames keeps out a web page that has pointed its own name at the dashboard's address.
+// With a login there is no need: a browser keeps a password to the name that it was typed for.
+func (a access) forKnownNames(next http.Handler) http.Handler {
+	machine, _ := os.Hostname() // Without one, fewer names are known.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if name := hostName(r.Host); !isLoopback(r.Host) && (name == "" || !strings.EqualFold(name, a.host)) {
-			http.Error(w, "with no password, this dashboard answers only to localhost; "+
+		name := strings.ToLower(strings.TrimSuffix(hostName(r.Host), "."))
+		known := isLoopback(r.Host) || name != "" && strings.EqualFold(name, a.host)
+		if !known && (a.loopback || !strings.EqualFold(name, machine) && isPublicName(name)) {
+			http.Error(w, "with no login, this dashboard does not answer to that name; "+
 				"give --external-url the address that you use, or set a password with --web-config", http.StatusMisdirectedRequest)
 			return
 		}
@@ -126,25 +165,28 @@ func (a access) forLocalNames(next http.Handler) http.Handler {
 	})
 }
 
-// whileLoginLasts shuts the dashboard if its last user is removed. The toolkit
-// reads the file for each request, and would let everyone through to the controls.
-func (a access) whileLoginLasts(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, login, _ := readWebConfig(a.webConfig); !login {
-			http.Error(w, "the web configuration has no user any more; add one, or restart the dashboard to run without a password", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+// privateDomains are those under which nobody can register a name.
+var privateDomains = []string{".local", ".internal", ".svc", ".home.arpa"}
+
+// isPublicName reports whether a stranger could own the name. An IP address is no name.
+func isPublicName(name string) bool {
+	_, err := netip.ParseAddr(name)
+	private := slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(name, domain) })
+	return err != nil && strings.Contains(name, ".") && !private
 }
 
 func hostName(hostPort string) string { return (&url.URL{Host: hostPort}).Hostname() }
 
 func isLoopback(hostPort string) bool {
 	name := strings.ToLower(hostName(hostPort))
-	address, err := netip.ParseAddr(name)
-	return name == "localhost" || strings.HasSuffix(name, ".localhost") || err == nil && address.IsLoopback()
+	ip, err := netip.ParseAddr(name)
+	return name == "localhost" || strings.HasSuffix(name, ".localhost") || err == nil && ip.IsLoopback()
 }
 
 // offersControls reports whether whoever reaches the pages may act on the services.
-func (a *App) offersControls() bool { return a.access.login || a.options.Drills != nil }
+func (a *App) offersControls() bool {
+	if a.access.login == loginLocal {
+		return a.options.Drills != nil
+	}
+	return a.access.login != loginNone
+}

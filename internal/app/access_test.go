@@ -1,13 +1,12 @@
 package app
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -35,7 +34,7 @@ func expose(t *testing.T, settings Settings) exposed {
 
 func exposeWith(t *testing.T, options Options, settings Settings) exposed {
 	t.Helper()
-	settings.Listen = "127.0.0.1:0"
+	settings.Listen = cmp.Or(settings.Listen, "127.0.0.1:0")
 	a, err := New(settings, options)
 	if err != nil {
 		t.Fatal(err)
@@ -56,7 +55,7 @@ func exposeWith(t *testing.T, options Options, settings Settings) exposed {
 
 func (e exposed) ask(t *testing.T, method, path string, change func(*http.Request)) (int, string) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), method, e.URL()+path, nil)
+	request, err := http.NewRequestWithContext(t.Context(), method, strings.Replace(e.URL(), "[::]", "127.0.0.1", 1)+path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -139,29 +138,81 @@ func TestWithNoPasswordOnlyLocalNamesAreAnsweredAndNoControlIsOffered(t *testing
 	}
 }
 
-// everywhere is a loopback listener that claims to listen on every address.
-type everywhere struct{ net.Listener }
+const everywhere = "0.0.0.0:0"
 
-func (everywhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 9470} }
-
-func TestListeningWidelyWithNoPasswordIsWarnedOf(t *testing.T) {
-	listener, err := listen("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+func TestOffLoopbackAllButHealthAndMetricsNeedTheDashboardsOwnPassword(t *testing.T) {
+	settings := Settings{Listen: everywhere, Data: t.TempDir()}
+	expose(t, settings).stop()
+	password, err := ReadPassword(settings.Data)
+	if info, _ := os.Stat(passwordFile(settings.Data)); err != nil || len(password) < 20 || info.Mode().Perm() != 0o600 {
+		t.Fatalf("the password is %q, in %v; %v", password, info, err)
 	}
-	var log bytes.Buffer
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	err = serve(ctx, everywhere{listener}, access{}, http.NotFoundHandler(), nil, slog.New(slog.NewTextHandler(&log, nil)))
-	if err != nil || !strings.Contains(log.String(), `level=WARN msg="the dashboard has no password`) {
-		t.Errorf("got %v, and the log %s", err, &log)
+
+	e := expose(t, settings)
+	for path, want := range map[string]int{"/-/healthy": 200, "/-/ready": 200, "/metrics": 200, "/": 401, "/api/v1/findings": 401, "/live/": 401, "/metrics/../database": 401} {
+		if status, _ := e.ask(t, http.MethodGet, path, nil); status != want {
+			t.Errorf("%s gave %d, want %d", path, status, want)
+		}
+	}
+	if status, _ := e.ask(t, http.MethodPost, "/recordings", nil); status != http.StatusUnauthorized {
+		t.Errorf("a stranger's form got %d", status)
+	}
+	if _, page := e.ask(t, http.MethodPost, "/controls", func(r *http.Request) { r.SetBasicAuth("ann", password) }); !strings.Contains(page, "no target reports the pool") {
+		t.Errorf("after a restart, the same password does not reach the controls: %.200s", page)
+	}
+}
+
+func TestOffLoopbackWithNowhereToKeepAPasswordTheDashboardDoesNotStart(t *testing.T) {
+	if _, err := New(Settings{Listen: everywhere, Data: NoData}, Options{}); err == nil || !strings.Contains(err.Error(), "--no-login") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoLoginIsReadOnlyAndAnswersToNoStrangersName(t *testing.T) {
+	e := expose(t, Settings{Listen: everywhere, NoLogin: true, ExternalURL: "https://ops.example.com"})
+	for host, want := range map[string]int{
+		"10.1.2.3:9470": 200, "[fd00::1]:9470": 200, "dashboard:9470": 200, "poolwatch.ops.svc.cluster.local": 200, "ops.example.com": 200,
+		"elsewhere.example.com": 421, "elsewhere.example.com.:9470": 421,
+	} {
+		named := func(r *http.Request) { r.Host = host }
+		if status, _ := e.ask(t, http.MethodGet, "/database", named); status != want {
+			t.Errorf("the name %s got %d, want %d", host, status, want)
+		}
+		if status, _ := e.ask(t, http.MethodGet, "/metrics", named); status != http.StatusOK {
+			t.Errorf("the name %s got %d for the metrics", host, status)
+		}
+	}
+	for path, want := range map[string]int{"/recordings": 403, "/incidents/x/delete": 403, "/incidents/x/evidence": 403, "/controls": 405} {
+		if status, _ := e.ask(t, http.MethodPost, path, nil); status != want {
+			t.Errorf("%s gave %d, want %d", path, status, want)
+		}
+	}
+}
+
+func TestARemovedUsersLivePageEnds(t *testing.T) {
+	dir := t.TempDir()
+	hash, _ := bcrypt.GenerateFromPassword([]byte("open sesame"), bcrypt.MinCost)
+	e := expose(t, Settings{WebConfig: writeIn(t, dir, "web.yml", fmt.Appendf(nil, "basic_auth_users: {ann: %s, bob: %[1]s}", hash))})
+	ctx, cancel := context.WithTimeout(t.Context(), localtest.Patience)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, e.URL()+"/live/", nil)
+	request.Header.Set("Accept-Encoding", "identity")
+	request.SetBasicAuth("bob", "open sesame")
+	stream, err := e.client.Do(request)
+	if err != nil || stream.StatusCode != http.StatusOK {
+		t.Fatal(stream, err)
+	}
+	defer stream.Body.Close()
+	writeIn(t, dir, "web.yml", fmt.Appendf(nil, "basic_auth_users: {ann: %s}", hash))
+	if _, err := io.Copy(io.Discard, stream.Body); err != nil {
+		t.Errorf("the page went on until %v", err)
 	}
 }
 
 func TestAWrongWebConfigurationIsRefusedWithoutQuotingThePassword(t *testing.T) {
 	const password = "hunter2"
 	for _, text := range []string{"basic_auth_users: {oncall: " + password + "}", "basic_auth_users: " + password, "passwords: {}"} {
-		_, err := newAccess(Settings{WebConfig: writeIn(t, t.TempDir(), "web.yml", []byte(text))})
+		_, err := New(Settings{Listen: "127.0.0.1:0", Data: NoData, WebConfig: writeIn(t, t.TempDir(), "web.yml", []byte(text))}, Options{})
 		if err == nil || !strings.Contains(err.Error(), "web.yml") || strings.Contains(err.Error(), password) {
 			t.Errorf("%q gave %v", text, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,8 @@ type Options struct {
 	Log *slog.Logger
 	// Drills is set by the demo alone.
 	Drills ui.Drills
+	// UserState keeps files in the user's state directory if the settings name no other. Without it, nothing is kept then.
+	UserState bool
 }
 
 // App is one dashboard.
@@ -33,6 +36,8 @@ type App struct {
 	log      *slog.Logger
 	listener net.Listener
 	access   access
+	// data is the data directory, or empty.
+	data     string
 	settings atomic.Pointer[Settings]
 	// reloaded tells Run that the settings have changed.
 	reloaded chan struct{}
@@ -56,19 +61,30 @@ type App struct {
 }
 
 // New checks the settings and opens the history and the listener, which Run closes.
-func New(settings Settings, options Options) (*App, error) {
+func New(settings Settings, options Options) (_ *App, err error) {
 	if err := settings.check(); err != nil {
 		return nil, err
 	}
-	access, err := newAccess(settings)
-	if err != nil {
-		return nil, err
-	}
-	store, err := openHistory(settings)
-	if err != nil {
-		return nil, err
-	}
 	listener, err := listen(settings.Listen)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			listener.Close()
+		}
+	}()
+	var data string
+	if settings.Data != "" || options.UserState {
+		if data, err = createDataDirectory(settings.Data, listener); err != nil {
+			return nil, err
+		}
+	}
+	store, err := openHistory(data, settings.History)
+	if err != nil {
+		return nil, err
+	}
+	access, err := newAccess(settings, listener, func() (string, error) { return data, nil })
 	if err != nil {
 		store.Close()
 		return nil, err
@@ -78,16 +94,18 @@ func New(settings Settings, options Options) (*App, error) {
 		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		listener: listener,
 		access:   access,
+		data:     data,
 		history:  store,
 		reloaded: make(chan struct{}, 1),
 		fleet:    fleet.New(),
 		reports:  newReports(),
 	}
-	a.alerting = newAlerting(a.URL(), settings.Data, &a.notices, a.log)
-	if a.controls, err = newControls(controlsFileIn(settings.Data)); err != nil {
+	a.alerting = newAlerting(a.URL(), data, &a.notices, a.log)
+	if a.controls, err = newControls(controlsFileIn(data)); err != nil {
 		a.log.Warn("the controls of the last run are forgotten, and stay in force until they expire", "error", err)
 	}
 	a.settings.Store(&settings)
+	a.fleet.SetWaitBudgets(func(key model.PoolKey) time.Duration { return a.settings.Load().waitBudget(key) })
 	return a, nil
 }
 

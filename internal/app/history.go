@@ -68,16 +68,16 @@ func readScalar(node ast.Node, into encoding.TextUnmarshaler) error {
 	return nil
 }
 
-func openHistory(settings Settings) (*history.Store, error) {
-	return history.Open(history.Options{
-		Dir: settings.Data, MaxAge: time.Duration(settings.History.MaxAge), MaxBytes: int64(settings.History.MaxSize),
-	})
+func openHistory(data string, limits HistorySettings) (*history.Store, error) {
+	return history.Open(history.Options{Dir: data, MaxAge: time.Duration(limits.MaxAge), MaxBytes: int64(limits.MaxSize)})
 }
 
 // keepHistory records the reports until ctx ends.
 func (a *App) keepHistory(ctx context.Context) {
-	if a.settings.Load().Data == "" {
-		a.log.Info("history and incidents are kept in memory, and go when the dashboard stops; --data DIR keeps them")
+	if a.data == "" {
+		a.log.Info("nothing is stored: history, incidents and undelivered alerts go when the dashboard stops")
+	} else {
+		a.log.Info("history, incidents, alerts and controls are kept on disk", "directory", a.data)
 	}
 	var logged string
 	a.history.Run(ctx, func() *model.Report {

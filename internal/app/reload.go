@@ -26,8 +26,8 @@ func (a *App) ReloadOn(ctx context.Context, signals <-chan os.Signal, read func(
 		}
 		a.notices.set(reloadNotice, "")
 		a.log.Info("the settings have been reloaded")
-		if settings.Listen != before.Listen || settings.Data != before.Data || settings.History != before.History || settings.WebConfig != before.WebConfig {
-			a.log.Warn("listen, data, history and web_config change only at a restart")
+		if settings.Listen != before.Listen || settings.Data != before.Data || settings.History != before.History || settings.WebConfig != before.WebConfig || settings.NoLogin != before.NoLogin {
+			a.log.Warn("listen, data, history, web_config and no_login change only at a restart")
 		}
 	}
 }

@@ -11,20 +11,26 @@ import (
 	"github.com/poolwatch/poolwatch/ui"
 )
 
-// Replay serves the dashboard over one recording until ctx ends. It reads no target and writes nothing.
-func Replay(ctx context.Context, recording *model.Recording, address string, log *slog.Logger) error {
+// Replay serves the dashboard over one recording until ctx ends. It reads no target. Of the
+// settings it takes where to listen and the login, and it writes nothing but a password, off loopback.
+func Replay(ctx context.Context, recording *model.Recording, settings Settings, log *slog.Logger) error {
 	file, err := history.EncodeFile(*recording)
 	if err != nil {
 		return err
 	}
 	budget.OfRecording(recording)
-	listener, err := listen(address)
+	listener, err := listen(settings.Listen)
 	if err != nil {
 		return err
 	}
-	log.Info("the dashboard is listening", "address", listener.Addr().String(), "url", access{}.url(listener))
+	defer listener.Close()
+	access, err := newAccess(settings, listener, func() (string, error) { return createDataDirectory(settings.Data, listener) })
+	if err != nil {
+		return err
+	}
+	log.Info("the dashboard is listening", "address", listener.Addr().String(), "url", access.url(listener))
 	pages := ui.New(ui.Options{Replay: recording, ReplayFile: file})
-	return serve(ctx, listener, access{}, pages, func() bool { return true }, log)
+	return serve(ctx, listener, access, pages, func() bool { return true }, log)
 }
 
 // AdviseOn works out the advice on a recording afresh, with what the operator knows.

@@ -61,7 +61,7 @@ func (a *App) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", a.metricsPage())
 	pages := ui.Options{Reports: a.reports, History: a.history, Drills: a.options.Drills, Grafana: grafana.Files, Prefix: a.access.prefix}
-	pages.Forecaster = a
+	pages.Forecaster, pages.ReadOnly = a, a.access.login == loginNone
 	if a.offersControls() {
 		pages.Controls = a.controls
 	}

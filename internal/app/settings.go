@@ -16,11 +16,13 @@ const DefaultListen = "127.0.0.1:9470"
 // Settings is the settings file, and what the flags of serve add to it.
 type Settings struct {
 	Listen string `yaml:"listen"`
-	// Data is the directory that the dashboard keeps its files in.
+	// Data is the directory that the dashboard keeps its files in: see DataDirectory.
 	Data    string          `yaml:"data"`
 	History HistorySettings `yaml:"history"`
 	// WebConfig is the exporter-toolkit's file, for TLS and passwords.
 	WebConfig string `yaml:"web_config"`
+	// NoLogin opens the dashboard to all, read-only.
+	NoLogin bool `yaml:"no_login"`
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget Duration `yaml:"wait_budget"`
 
@@ -93,6 +95,10 @@ func (s *Settings) forPool(key model.PoolKey) PoolSettings {
 		}
 	}
 	return merged
+}
+
+func (s *Settings) waitBudget(key model.PoolKey) time.Duration {
+	return time.Duration(s.forPool(key).WaitBudget)
 }
 
 // Duration is a time.Duration whose errors name their line in the settings file.
