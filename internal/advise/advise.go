@@ -50,6 +50,9 @@ func (p *plan) finish() model.Advice {
 	p.jitter = p.adviseJitter()
 	p.keepalive = p.adviseKeepalive()
 	p.max.Inputs = p.sayLoad()
+	if p.ServerIdleHidden {
+		p.lifetime.Why += " The server's idle timeout is not known: the monitor's own login overrides it."
+	}
 	advice := model.Advice{
 		PoolKey: p.PoolKey, Driver: p.Driver, Instances: p.Instances, Knee: p.curve,
 		Settings: []model.Recommendation{

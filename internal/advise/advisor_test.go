@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/budget"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/model/modeltest"
 )
@@ -26,6 +27,22 @@ func minuteBefore(now time.Time, cause model.Cause) *model.Report {
 
 func maxAt(a *Advisor, now time.Time, cause model.Cause) model.Recommendation {
 	return a.Update(minuteBefore(now, cause), func(model.PoolKey) Given { return Given{} })[0].Setting(model.SettingMax)
+}
+
+func TestTheLifetimeFollowsThePoolsOwnIdleTimeout(t *testing.T) {
+	after := func(d time.Duration) map[string]model.SessionSettings {
+		return map[string]model.SessionSettings{"": {IdleSession: known(d)}}
+	}
+	for role, want := range map[string]float64{"analyst": 48, "shop": 480, "": 1800} {
+		report := minuteBefore(evening, "")
+		report.Databases = []model.Database{{Overrides: map[string]map[string]model.SessionSettings{"analyst": after(time.Minute), "shop": after(10 * time.Minute)}}}
+		report.Pools[0].Instances[0].Endpoint.Role = role
+		budget.OfFleet(&report.Snapshot, nil)
+		advice := new(Advisor).Update(report, func(model.PoolKey) Given { return Given{} })[0]
+		if got := advice.Setting(model.SettingMaxLifetime); got.Recommended != model.Known(want) {
+			t.Errorf("role %q: %+v", role, got)
+		}
+	}
 }
 
 func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {

@@ -27,6 +27,7 @@ func subjectOf(w *model.PoolWindow, sales []model.SaleWindow, findings []model.F
 		Instances: len(fresh), Expected: w.Expected, Surge: w.Surge, WaitBudget: w.WaitBudget, Permits: permitsOf(&in),
 		Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: given,
 	}
+	s.ServerIdleHidden = w.Database != nil && !w.SessionSettings().IdleSession.IsKnown()
 	for _, b := range w.Budgets {
 		s.Limits = append(s.Limits, limits[b])
 	}

@@ -42,8 +42,9 @@ type Subject struct {
 	Database string
 	Limits   []Limit
 	Pooled   bool
-	// ServerIdle is when the server ends an idle session.
-	ServerIdle time.Duration
+	// ServerIdle is when the server ends an idle session, unless ServerIdleHidden says that the monitor cannot read that.
+	ServerIdle       time.Duration
+	ServerIdleHidden bool
 
 	Load Load
 	// Distortion is an active cause under which holds say nothing of demand.

@@ -12,16 +12,20 @@ import (
 type member struct {
 	*model.PoolWindow
 	claim model.Claim
+	// least and most are the connections that it has around now.
+	least, most int
 }
 
 // charge gives the snapshot, its databases and its pools their budgets. The pools have their paths.
 func charge(snapshot *model.Snapshot) {
 	var poolers []string
-	users, clients := map[string][]member{}, map[string][]member{}
+	users, clients := map[string][]*member{}, map[string][]*member{}
 	for i := range snapshot.Pools {
 		w := &snapshot.Pools[i]
 		w.Budgets = nil
-		switch m := (member{w, claimOf(w)}); {
+		m := &member{PoolWindow: w, claim: claimOf(w)}
+		m.least, m.most = connectionsAt(w, snapshot.Now)
+		switch {
 		case m.claim.Instances == 0:
 		case w.Pooled():
 			if clients[w.Path.Pooler] == nil {
@@ -82,7 +86,8 @@ func claimOf(w *model.PoolWindow) model.Claim {
 }
 
 // enrol counts the members against the budget.
-func enrol(b *model.Budget, members []member) *model.Budget {
+func enrol(b *model.Budget, members []*member) *model.Budget {
+	b.Claims = make([]model.Claim, 0, len(members))
 	for _, m := range members {
 		b.Claims, b.Claimed, m.Budgets = append(b.Claims, m.claim), b.Claimed+m.claim.Total, append(m.Budgets, b)
 	}
@@ -91,7 +96,7 @@ func enrol(b *model.Budget, members []member) *model.Budget {
 }
 
 // clientBudget is the first hop's: the pools in front of a PgBouncer share its max_client_conn, whichever of its databases they use.
-func clientBudget(pooler string, clients []member, snapshot *model.Snapshot) (*model.Budget, bool) {
+func clientBudget(pooler string, clients []*member, snapshot *model.Snapshot) (*model.Budget, bool) {
 	allowed, known := clients[0].Path.ClientLimit.Get()
 	if !known {
 		return nil, false
@@ -108,7 +113,7 @@ func clientBudget(pooler string, clients []member, snapshot *model.Snapshot) (*m
 			}
 		}
 	}
-	watched := mostConnections(clients, snapshot.Now)
+	watched := mostNow(clients)
 	// Whoever reads its console is a client too.
 	b.Others = max(0, b.InUse-watched) + len(consoles)
 	b.InUse += len(consoles)
@@ -119,7 +124,14 @@ func clientBudget(pooler string, clients []member, snapshot *model.Snapshot) (*m
 	return enrol(b, clients), true
 }
 
-func mostConnections(members []member, at time.Time) (total int) {
+func mostNow(members []*member) (total int) {
+	for _, m := range members {
+		total += m.most
+	}
+	return total
+}
+
+func mostAt(members []*member, at time.Time) (total int) {
 	for _, m := range members {
 		_, most := connectionsAt(m.PoolWindow, at)
 		total += most

@@ -10,16 +10,15 @@ import (
 // server is one server's limits, with the pools that connect to it directly.
 type server struct {
 	view  *model.Database
-	users []member
-	now   time.Time
+	users []*member
 	// latest is the newest look, and others the sessions that no watched pool accounts for, less the monitor's.
 	latest model.DatabaseSample
 	others int
 }
 
 // serverBudgets returns the server's own budget, and then those of the roles and databases that its pools use.
-func serverBudgets(views []*model.Database, users []member, now time.Time) []*model.Budget {
-	s := server{view: newest(views), users: users, now: now}
+func serverBudgets(views []*model.Database, users []*member, now time.Time) []*model.Budget {
+	s := server{view: newest(views), users: users}
 	limits := s.view.Limits
 	if limits.MaxConnections == 0 {
 		return nil
@@ -29,7 +28,7 @@ func serverBudgets(views []*model.Database, users []member, now time.Time) []*mo
 		if i == 0 {
 			s.latest = look
 		}
-		unwatched = append(unwatched, max(0, int(look.Counts.Sum())-mostConnections(users, look.End)))
+		unwatched = append(unwatched, max(0, int(look.Counts.Sum())-mostAt(users, look.End)))
 	}
 	s.others = median(unwatched)
 	whole := &model.Budget{
@@ -48,15 +47,19 @@ func newest(views []*model.Database) *model.Database {
 }
 
 func (s server) namedBudgets() (budgets []*model.Budget) {
+	limits := s.namedLimits()
+	if len(limits) == 0 {
+		return nil
+	}
 	// A login with one name stands for that role, or that database.
-	under := map[model.Login][]member{}
+	under := map[model.Login][]*member{}
 	for _, m := range s.users {
 		for _, key := range []model.Login{{Role: m.Path.Role}, {Database: m.Path.Database}} {
 			under[key] = append(under[key], m)
 		}
 	}
 	busiest, held := s.heldByBusiestRole(under)
-	for _, limit := range s.namedLimits() {
+	for _, limit := range limits {
 		b := &model.Budget{Kind: model.LimitDatabase, Name: limit.Database, Server: s.view.Endpoint.Address, Allowed: limit.Limit, InUse: limit.Sessions}
 		monitor := limit.Database == s.view.Endpoint.Database
 		if limit.Role != "" {
@@ -73,7 +76,7 @@ func (s server) namedBudgets() (budgets []*model.Budget) {
 			b.Others = 1
 		}
 		// One look may catch sessions that are on their way out, which the server's figure smooths over.
-		b.Others += min(s.others, max(0, b.InUse-b.Others-mostConnections(members, s.now)))
+		b.Others += min(s.others, max(0, b.InUse-b.Others-mostNow(members)))
 		budgets = append(budgets, enrol(b, members))
 	}
 	return budgets
@@ -114,10 +117,9 @@ func (s server) accountBudgets() (budgets []*model.Budget) {
 	}
 	for _, m := range s.users {
 		if m.Path.Role == "" {
-			open, _ := connectionsAt(m.PoolWindow, s.now)
-			b := &model.Budget{Kind: model.LimitAccount, Name: m.String(), Server: s.view.Endpoint.Address, Allowed: allowed, InUse: open}
+			b := &model.Budget{Kind: model.LimitAccount, Name: m.String(), Server: s.view.Endpoint.Address, Allowed: allowed, InUse: m.least}
 			if !s.disproved(b) {
-				budgets = append(budgets, enrol(b, []member{m}))
+				budgets = append(budgets, enrol(b, []*member{m}))
 			}
 		}
 	}
@@ -126,7 +128,7 @@ func (s server) accountBudgets() (budgets []*model.Budget) {
 
 // heldByBusiestRole returns the role with the most sessions, and the pools of unknown role that
 // have more connections than any other role has sessions. It wants the pools to account for all of the role's.
-func (s server) heldByBusiestRole(under map[model.Login][]member) (busiest string, held []model.PoolKey) {
+func (s server) heldByBusiestRole(under map[model.Login][]*member) (busiest string, held []model.PoolKey) {
 	sessions := map[string]int{}
 	for i := range s.latest.Sessions {
 		role := s.latest.Sessions[i].Role
@@ -141,12 +143,12 @@ func (s server) heldByBusiestRole(under map[model.Login][]member) (busiest strin
 			next = max(next, n)
 		}
 	}
-	unknown := slices.DeleteFunc(slices.Clone(s.users), func(m member) bool { return m.Path.Role != "" })
-	if busiest == "" || most > mostConnections(slices.Concat(unknown, under[model.Login{Role: busiest}]), s.latest.End) {
+	unknown := slices.DeleteFunc(slices.Clone(s.users), func(m *member) bool { return m.Path.Role != "" })
+	if busiest == "" || most > mostNow(unknown)+mostNow(under[model.Login{Role: busiest}]) {
 		return "", nil
 	}
 	for _, m := range unknown {
-		if open, _ := connectionsAt(m.PoolWindow, s.latest.End); open > next && open <= most {
+		if m.least > next && m.least <= most {
 			held = append(held, m.PoolKey)
 		}
 	}

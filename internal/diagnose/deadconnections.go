@@ -61,7 +61,9 @@ func (e *exam) serverWasAway(since time.Time) bool {
 	if back := model.Between(db.Samples, db.Failed, e.pool.Now); db.Failed.After(since.Add(-usualSpan)) && len(back) > 0 && back[0].Counts.Sum() == 0 {
 		return true
 	}
-	return e.pool.SessionSettings().ReadOnly.Or(false) || db.Problem != "" && !db.Blind
+	// A login that is read-only on purpose says nothing of a failover.
+	demoted := db.ReadOnly && e.pool.SessionSettings().ReadOnly.Or(false)
+	return demoted || db.Problem != "" && !db.Blind
 }
 
 // serverTimedOut finds the same without close reasons: the server has an idle

@@ -193,6 +193,27 @@ func TestEachHopHasItsOwnBudget(t *testing.T) {
 	}
 }
 
+func TestPgBouncerHasAPoolForEachUserOfADatabase(t *testing.T) {
+	const clients = "postgres://a@pooler:6432/shop?pool_max_conns=9\npostgres://b@pooler:6432/shop?pool_max_conns=9"
+	for row, want := range map[string]int{
+		"shop = host=db": 40, "* = host=db": 40, "shop = host=db user=app": 20, "shop = host=db max_db_connections=30": 30, "shop = host=db max_db_connections=15": 15,
+	} {
+		checkup, err := check(t, Given{Database: server(100, 0)}, "dsn", clients, "pgbouncer.ini", "[databases]\n"+row)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := checkup.Budgets[0].Claimed; got != want {
+			t.Errorf("%s: the server is charged %d, want %d", row, got, want)
+		}
+	}
+}
+
+func TestAnIdleTimeoutThatTheMonitorCannotReadIsNotTakenForNone(t *testing.T) {
+	db := server(100, 0)
+	db.Masked = []model.ServerSetting{model.ServerIdleSession}
+	expect(t, brief(check(t, Given{Database: db}, "a.properties", spring+"maximum-pool-size=20")), "HikariPool-1 20 20 1800 600 120 30; warning unknown max_lifetime 1")
+}
+
 func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
