@@ -2,6 +2,7 @@ package dbview
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -24,85 +25,136 @@ func (s *statements) redact(query string, kind model.ServerKind) string {
 	return clean
 }
 
-var (
-	word      = regexp.MustCompile(`^(?:[\pL_][\pL\pN_$]*|\$\d+)`)
-	number    = regexp.MustCompile(`^\.?\d(?:[eE][-+]\d|[\w.])*`)
-	dollarTag = regexp.MustCompile(`^\$[^\s$\d'"][^\s$'"]*\$|^\$\$`)
-	valueList = regexp.MustCompile(`\?(?: ?, ?\?)+`)
-)
+var valueList = regexp.MustCompile(`\?(?: ?, ?\?)+`)
 
-// redact replaces a statement's literals with "?" and drops its comments. Where
-// it cannot be sure that a literal has ended, it drops the rest: the server cuts
-// long statements short, and the meaning of a backslash depends on its settings.
-func redact(query string, kind model.ServerKind) string {
+// token is a piece of a statement, and whether a space or a comment comes before it.
+type token struct {
+	kind   tokenKind
+	text   string
+	spaced bool
+}
+
+// statement is the tokens up to and with a semicolon.
+type statement []token
+
+// redact replaces a query's literals with "?" and drops its comments. Names
+// that stand for values count as literals.
+func redact(query string, server model.ServerKind) string {
 	var out strings.Builder
-	for query != "" {
-		shown, length := token(query, kind)
-		out.WriteString(shown)
-		query = query[length:]
+	for _, s := range statementsOf(query, server) {
+		s = s.withoutPassword()
+		s.hideQuotedValues()
+		if server == model.ServerMySQL {
+			s.hideMySQLSettings()
+		} else {
+			s = s.hiddenFrom(s.settingValue())
+		}
+		for _, t := range s {
+			if t.spaced {
+				out.WriteByte(' ')
+			}
+			if t.kind == tokenLiteral {
+				t.text = "?"
+			}
+			out.WriteString(t.text)
+		}
 	}
 	clean := strings.Join(strings.FieldsFunc(strings.ToValidUTF8(out.String(), ""), unicode.IsSpace), " ")
 	return valueList.ReplaceAllString(clean, "?, …")
 }
 
-// token returns how to show what starts s, and its length.
-func token(s string, kind model.ServerKind) (shown string, length int) {
-	mysql := kind == model.ServerMySQL
-	switch {
-	case strings.HasPrefix(s, "--") && (!mysql || len(s) == 2 || s[2] <= ' '), s[0] == '#' && mysql:
-		return " ", through(s, 1, "\n")
-	case strings.HasPrefix(s, "/*") && mysql:
-		return " ", through(s, 2, "*/")
-	case strings.HasPrefix(s, "/*"):
-		return " ", nestedComment(s)
-	case s[0] == '\'', s[0] == '"' && mysql:
-		return "?", quoted(s)
-	case s[0] == '"', s[0] == '`' && mysql:
-		length = through(s, 1, s[:1])
-		return s[:length], length
+func statementsOf(query string, server model.ServerKind) []statement {
+	all, spaced := []statement{nil}, false
+	for query != "" {
+		kind, length := nextToken(query, server)
+		if kind != tokenSpace {
+			all[len(all)-1] = append(all[len(all)-1], token{kind, query[:length], spaced})
+		}
+		if query[:length] == ";" {
+			all = append(all, nil)
+		}
+		query, spaced = query[length:], kind == tokenSpace
 	}
-	if name := word.FindString(s); name != "" {
-		return name, len(name)
-	}
-	if digits := number.FindString(s); digits != "" {
-		return "?", len(digits)
-	}
-	if tag := dollarTag.FindString(s); tag != "" {
-		return "?", through(s, len(tag), tag)
-	}
-	return s[:1], 1
+	return all
 }
 
-// through returns the length of s up to and with the first end after from, or all of it.
-func through(s string, from int, end string) int {
-	if i := strings.Index(s[from:], end); i >= 0 {
-		return from + i + len(end)
-	}
-	return len(s)
+// is reports whether the ith token is one of the texts, in any letter case.
+func (s statement) is(i int, texts ...string) bool {
+	return i >= 0 && i < len(s) && slices.ContainsFunc(texts, func(text string) bool { return strings.EqualFold(text, s[i].text) })
 }
 
-func quoted(s string) int {
-	quote := s[:1]
-	for end := through(s, 1, quote); ; end = through(s, end+1, quote) {
-		switch {
-		case end == len(s) || s[end-2] == '\\':
-			return len(s)
-		case s[end] != s[0]:
-			return end
+// withoutPassword hides one that lacks its single quotes. PostgreSQL refuses that, but still lists the statement.
+func (s statement) withoutPassword() statement {
+	if !s.is(0, "create", "alter") || !s.is(1, "role", "user", "group") {
+		return s
+	}
+	for i, t := range s {
+		follows := s.is(i-1, "password") || s.is(i-1, "by") && s.is(i-2, "identified")
+		if follows && t.kind != tokenLiteral {
+			return s.hiddenFrom(i)
+		}
+	}
+	return s
+}
+
+// hiddenFrom leaves one literal for all from the ith token on.
+func (s statement) hiddenFrom(i int) statement {
+	end := len(s)
+	if s.is(end-1, ";") {
+		end--
+	}
+	if i >= end {
+		return s
+	}
+	return slices.Replace(s, i, end, token{kind: tokenLiteral, spaced: s[i].spaced})
+}
+
+// hideQuotedValues hides a quoted name that was most likely meant as a string.
+func (s statement) hideQuotedValues() {
+	for i, t := range s {
+		if t.kind != tokenQuotedName {
+			continue
+		}
+		compared := s.is(i-1, "=", "like", "ilike") || s.is(i-2, "<") && s.is(i-1, ">")
+		if compared && !s.is(i+1, ".", "(") || strings.Contains(t.text, "@") {
+			s[i].kind = tokenLiteral
 		}
 	}
 }
 
-func nestedComment(s string) int {
-	depth := 0
-	for i := 0; i+1 < len(s); i++ {
-		switch s[i : i+2] {
-		case "/*":
-			depth, i = depth+1, i+1
-		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
-				return i + 1
-			}
+// hideMySQLSettings hides the names in SET a = name, b = name.
+func (s statement) hideMySQLSettings() {
+	for i, t := range s {
+		isName := t.kind == tokenWord || t.kind == tokenQuotedName
+		if isName && s.is(0, "set") && s.is(i-1, "=") && !s.is(i+1, "(") {
+			s[i].kind = tokenLiteral
+		}
+	}
+}
+
+// settingValue returns where the value of PostgreSQL's SET starts, also in ALTER ROLE and
+// the like; or else the length. Any name, or list of names, can be such a value.
+func (s statement) settingValue() int {
+	if !s.is(0, "set", "alter", "create") {
+		return len(s)
+	}
+	for set := range s {
+		if !s.is(set, "set") {
+			continue
+		}
+		name := set + 1
+		if s.is(name, "local", "session") && !s.is(name+1, ".", "=", "to") {
+			name++
+		}
+		after := name + 1
+		for s.is(after, ".") && !s.is(after+1, "set") {
+			after += 2
+		}
+		switch {
+		case s.is(after, "to", "=", "zone", "authorization"):
+			return after + 1
+		case set == 0 && (after > name+1 || !s.is(name, "transaction", "characteristics", "constraints")):
+			return after
 		}
 	}
 	return len(s)

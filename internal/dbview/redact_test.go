@@ -22,6 +22,24 @@ func TestRedactKeepsTheShapeAndDropsTheLiterals(t *testing.T) {
 		{pg, "SELECT '', b, 0xFF, 'cut sho", "SELECT ?, b, ?, …"},
 		{pg, "SELECT a #> b FROM größe WHERE id IN (1, 2,3)", "SELECT a #> b FROM größe WHERE id IN (?, …)"},
 		{my, "UPDATE `t 1` SET a = \"secret\" # secret\nWHERE b = 5--3", "UPDATE `t 1` SET a = ? WHERE b = ?--?"},
+
+		{pg, `SET LOCAL app.email = "a@b"`, "SET LOCAL app.email = ?"},
+		{pg, `BEGIN; set app.token TO abc, "d;e"; SELECT a`, "BEGIN; set app.token TO ?; SELECT a"},
+		{pg, `SET session.user_id=abc`, "SET session.user_id=?"},
+		{pg, `SET ROLE ann; SET SESSION AUTHORIZATION ann; SET TIME ZONE utc`, "SET ROLE ?; SET SESSION AUTHORIZATION ?; SET TIME ZONE ?"},
+		{pg, `ALTER ROLE x IN DATABASE y SET "app".key TO abc`, `ALTER ROLE x IN DATABASE y SET "app".key TO ?`},
+		{pg, `ALTER USER x PASSWORD my-secret`, "ALTER USER x PASSWORD ?"},
+		{pg, `SELECT "a"."b" FROM a WHERE "c" = "secret" AND d IN ("a@b") AND e = "f"."g" OR "cut sho`, `SELECT "a"."b" FROM a WHERE "c" = ? AND d IN (?) AND e = "f"."g" OR ?`},
+		{pg, "SET TRANSACTION READ ONLY; UPDATE t SET a = b; ALTER TABLE t SET SCHEMA s", "SET TRANSACTION READ ONLY; UPDATE t SET a = b; ALTER TABLE t SET SCHEMA s"},
+		{pg, "select 1 as a€$b$, $b$secret$b$", "select ? as a€$b$, ?"},
+		{pg, "select $€$secret$€$, a\u00a0$b$, $b$secret$b$", "select ?, a $b$, ?"},
+		{pg, "select 1a$b$, $b$secret$b$", "select ?"},
+		{pg, "select $-$$secret$$", "select $-?"},
+		{pg, "select a -- b\r, 'c\nsecret'", "select a , ?"},
+		{my, "select a -- b\rsecret\n, c", "select a , c"},
+		{my, "SET @token = abc, sql_mode = `x`, @b := f(c)", "SET @token = ?, sql_mode = ?, @b := f(c)"},
+		{my, "select /*+ SET_VAR(a='b') */ c, /*!50000 'd*/secret' */", "select c, ?"},
+		{my, "select $a$, 'b$a$secret'", "select ?"},
 	} {
 		if got := redact(c.query, c.kind); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.query, got, c.want)
