@@ -34,7 +34,7 @@ type Options struct {
 	// is the executable's name.
 	Service string
 	// Instance tells this process from the service's others. The default is the
-	// host name.
+	// host name. Either name is shortened if it is longer than 256 bytes.
 	Instance string
 	// FeedToken, if set, is the bearer token that readers of the feed must send.
 	FeedToken string
@@ -78,8 +78,8 @@ type members struct {
 // New starts a Watcher. Close stops it.
 func New(opts Options) *Watcher {
 	host, _ := os.Hostname()
-	opts.Instance = cmp.Or(opts.Instance, host, "localhost")
-	opts.Service = cmp.Or(opts.Service, filepath.Base(os.Args[0]))
+	opts.Instance = model.FitName(cmp.Or(opts.Instance, host, "localhost"))
+	opts.Service = model.FitName(cmp.Or(opts.Service, filepath.Base(os.Args[0])))
 	if opts.WaitBudget <= 0 {
 		opts.WaitBudget = model.DefaultWaitBudget
 	}
@@ -116,7 +116,7 @@ func (w *Watcher) AddPool(probe model.PoolProbe) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.checkNewMember(pool.name, w.members.pool(pool.name) != nil, len(w.members.pools)); err != nil {
-		return fmt.Errorf("poolwatch: pool %q: %w", pool.name, err)
+		return fmt.Errorf("poolwatch: pool %q: %w", model.FitName(pool.name), err)
 	}
 	pool.ledger = w.ledgerOf(pool.name)
 	w.members.pools = append(w.members.pools, pool)
@@ -149,7 +149,10 @@ func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err = cmp.Or(err, w.checkNewMember(name, w.members.gate(name) != nil, len(w.members.gates))); err != nil {
-		return nil, fmt.Errorf("poolwatch: gate %q: %w", name, err)
+		return nil, fmt.Errorf("poolwatch: gate %q: %w", model.FitName(name), err)
+	}
+	if len(opts.Pool) > maxNameBytes || !utf8.ValidString(opts.Pool) {
+		return nil, fmt.Errorf("poolwatch: gate %q: its pool's name must be %d bytes of UTF-8 at most", name, maxNameBytes)
 	}
 	if opts.Pool != "" {
 		gate.ledger = w.ledgerOf(opts.Pool)

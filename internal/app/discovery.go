@@ -20,6 +20,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
 // discoverEvery is how often the files of targets are looked at.
@@ -167,6 +168,9 @@ func parseTargetGroups(path string, text []byte) (groups []targetGroup, err erro
 	if problem, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%d: this is not JSON; %s", path, 1+bytes.Count(text[:problem.Offset], []byte("\n")), shape)
 	} else if problem, ok := errors.AsType[yaml.Error](err); ok {
+		if strings.Contains(textfile.Problem(problem), "the limit of") {
+			return nil, fmt.Errorf("%s:%d: %s", path, problem.GetToken().Position.Line, textfile.Problem(problem))
+		}
 		return nil, fmt.Errorf("%s:%d: %s", path, problem.GetToken().Position.Line, shape)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %s", path, shape)

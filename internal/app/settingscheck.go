@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,9 +11,13 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/poolwatch/poolwatch/internal/dbview"
+	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
 )
+
+// maxEntries bounds each list: the dashboard follows no more pools than that.
+const maxEntries = fleet.MaxPools
 
 // settingError is a problem with one entry of a list in the settings.
 type settingError struct {
@@ -39,6 +42,9 @@ func (s *Settings) check() error {
 	if strings.HasPrefix(s.Data, "~") {
 		return errors.New("data: only a shell expands ~; write the whole path")
 	}
+	if longest := max(len(s.Targets), len(s.FileSD), len(s.Databases), len(s.Pools), len(s.Alertmanagers)); longest > maxEntries {
+		return fmt.Errorf("a list has %d entries, and the limit is %d", longest, maxEntries)
+	}
 	names := map[string]bool{}
 	for i, target := range s.Targets {
 		if err := cmp.Or(target.check(names), s.Targets[i].read()); err != nil {
@@ -53,20 +59,21 @@ func (s *Settings) check() error {
 	if err := s.Prometheus.check(names); err != nil {
 		return fmt.Errorf("prometheus: %w", err)
 	}
+	databases := map[string]bool{}
 	for i, database := range s.Databases {
 		if err := database.check(); err != nil {
 			return &settingError{"databases", "database", i, err}
 		}
-		if database.Name != "" && slices.ContainsFunc(s.Databases[:i], func(d DatabaseSettings) bool { return d.Name == database.Name }) {
+		if database.Name != "" && databases[database.Name] {
 			return &settingError{"databases", "database", i, fmt.Errorf("the name %q is taken", database.Name)}
 		}
+		databases[database.Name] = true
 	}
 	for i, pool := range s.Pools {
 		if err := s.Pools[i].check(); err != nil {
 			return &settingError{"pools", "pool", i, err}
 		}
-		named := func(d DatabaseSettings) bool { return d.Name == pool.Database }
-		if pool.Database != "" && !slices.ContainsFunc(s.Databases, named) {
+		if pool.Database != "" && !databases[pool.Database] {
 			return &settingError{"pools", "pool", i, fmt.Errorf("no entry under databases has the name %q", pool.Database)}
 		}
 	}

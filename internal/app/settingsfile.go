@@ -50,7 +50,12 @@ func parseDocument(text []byte) (ast.Node, error) {
 	case len(bodies) > 1:
 		return nil, problemAt(bodies[1], "a second YAML document starts here; the settings are one document")
 	}
-	return bodies[0], checkAliases(bodies[0])
+	body := bodies[0]
+	if err := (&aliases{anchors: map[string]anchored{}}).expand(&body, false); err != nil {
+		return nil, err
+	}
+	separateEntries(body)
+	return body, nil
 }
 
 func parseSettings(text []byte, dir string) (settings Settings, err error) {
@@ -92,24 +97,6 @@ func (s *Settings) findFilesIn(dir string) {
 	for i := range s.Alertmanagers {
 		s.Alertmanagers[i].HTTP.SetDirectory(dir)
 	}
-}
-
-// checkAliases refuses an alias inside an anchor, which is how a small file expands
-// without bound, and one with no anchor, which the decoder would repeat.
-func checkAliases(body ast.Node) error {
-	anchored := map[string]bool{}
-	for _, node := range ast.Filter(ast.AnchorType, body) {
-		if inner := ast.Filter(ast.AliasType, node); len(inner) > 0 {
-			return problemAt(inner[0], "an alias inside an anchor can expand without bound; write the value out")
-		}
-		anchored[node.(*ast.AnchorNode).Name.GetToken().Value] = true
-	}
-	for _, node := range ast.Filter(ast.AliasType, body) {
-		if !anchored[node.(*ast.AliasNode).Value.GetToken().Value] {
-			return problemAt(node, "this alias has no anchor; put quotes around a value that starts with *")
-		}
-	}
-	return nil
 }
 
 // takesSecret matches the paths of the settings whose values are never repeated.

@@ -29,7 +29,11 @@ func Status(ctx context.Context, where string, stdin io.Reader) (api.Pools, erro
 	for _, reading := range readings {
 		seen.Ingest(where, reading, now)
 	}
-	pools := api.PoolsOf(seen.Snapshot(now))
+	snapshot := seen.Snapshot(now)
+	if problem := snapshot.Targets[0].Problem; problem != "" {
+		return api.Pools{}, fmt.Errorf("its pools cannot all be listed: %s", problem)
+	}
+	pools := api.PoolsOf(snapshot)
 	if readings[0].Kind != model.TargetFeed {
 		for i := range pools.Pools {
 			judgeByQueue(&pools.Pools[i])
@@ -72,11 +76,12 @@ func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Readi
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", src.Name(), err)
 		}
-		if readings = append(readings, reading); !reading.More() {
-			break
+		readings = append(readings, reading)
+		if !reading.More() {
+			return readings, nil
 		}
 	}
-	return readings, nil
+	return nil, fmt.Errorf("%s: its feed has not ended after the limit of %d pages", src.Name(), maxFeedPages)
 }
 
 func readSaved(path string, file io.Reader) ([]model.Reading, error) {

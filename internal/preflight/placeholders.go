@@ -22,11 +22,13 @@ type scope struct {
 	environment           func(name string) (string, bool)
 }
 
+var underscores = strings.NewReplacer(".", "_", "-", "_")
+
 func (s scope) lookup(name string) (string, bool) {
-	if value, ok := s.variables[flat(name)]; ok && !strings.Contains(value, "${"+name) {
+	if value, ok := s.variables[flat(name)]; ok && (len(value) > maxValue || !strings.Contains(value, "${"+name)) {
 		return value, true
 	}
-	for _, variable := range []string{name, strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(name))} {
+	for _, variable := range []string{name, strings.ToUpper(underscores.Replace(name))} {
 		if value, ok := s.environment(variable); ok {
 			return value, true
 		}
@@ -58,9 +60,10 @@ func (s scope) resolve(text string) (string, error) {
 		case !found:
 			return "", errors.New("a placeholder is not set and has no default")
 		}
-		if text = text[:start] + value + text[start+length+1:]; len(text) > maxValue {
+		if len(text)-length+len(value) > maxValue {
 			break
 		}
+		text = text[:start] + value + text[start+length+1:]
 	}
 	return "", errRunaway
 }

@@ -13,8 +13,9 @@ var listIndex = regexp.MustCompile(`\[\d+\]$`)
 
 // list returns the items of a key, whether it is a YAML list or has commas.
 func (d document) list(key string, in scope) (items []string) {
+	key = flat(key)
 	for _, e := range d {
-		if flat(listIndex.ReplaceAllString(e.key, "")) != flat(key) {
+		if rest, found := strings.CutPrefix(flat(e.key), key); !found || rest != listIndex.FindString(rest) {
 			continue
 		}
 		if !listIndex.MatchString(e.key) || strings.HasSuffix(e.key, "[0]") {
@@ -44,6 +45,8 @@ const (
 
 // activeProfiles returns the chosen profiles, or else those that base activates, with their groups.
 func activeProfiles(base document, chosen []string, in scope) []string {
+	// Each profile has its group looked up, so the other keys are passed over only once.
+	base = slices.DeleteFunc(slices.Clone(base), func(e entry) bool { return !strings.HasPrefix(flat(e.key), "springprofiles") })
 	if len(chosen) == 0 {
 		chosen = base.list("spring.profiles.active", in)
 	}

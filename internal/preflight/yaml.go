@@ -16,9 +16,8 @@ import (
 
 const (
 	maxYAMLBytes = 1 << 20
-	// maxYAMLNodes bounds what aliases expand to, and maxKey a path's length. A large application has a few thousand nodes.
+	// maxYAMLNodes bounds what aliases expand to. A large application has a few thousand nodes.
 	maxYAMLNodes = 200_000
-	maxKey       = 1000
 )
 
 // mavenToken is filled in by the build, and is no YAML before that.
@@ -64,10 +63,10 @@ type flattener struct {
 
 // walk adds the entries under key. Each is placed at the node that names it.
 func (f *flattener) walk(key string, node, named ast.Node, depth int) error {
-	if f.nodes++; f.nodes > maxYAMLNodes || depth > 2*textfile.MaxDepth || len(key) > maxKey {
+	if f.nodes++; f.nodes > maxYAMLNodes || depth > 2*textfile.MaxDepth || len(key) > textfile.MaxKey {
 		return &yaml.SyntaxError{Token: named.GetToken(), Message: fmt.Sprintf(
 			"with its aliases expanded, the file passes the limit of %s values, %d levels or %s characters in a key",
-			model.SayNumber(maxYAMLNodes), textfile.MaxDepth, model.SayNumber(maxKey))}
+			model.SayNumber(maxYAMLNodes), textfile.MaxDepth, model.SayNumber(textfile.MaxKey))}
 	}
 	switch n := node.(type) {
 	case *ast.AnchorNode:

@@ -24,7 +24,10 @@ func decodeFeed(body []byte) (model.Feed, error) {
 		return model.Feed{}, fmt.Errorf("its answer is not a poolwatch feed: %w", err)
 	case feed.Version == 0 || feed.Service == "":
 		return model.Feed{}, errors.New("it answers with JSON that is not a poolwatch feed; the address usually ends in /poolwatch/feed, /actuator/prometheus or /metrics")
+	case len(feed.Labels) > maxLabels:
+		return model.Feed{}, fmt.Errorf("its feed has more than the limit of %d labels", maxLabels)
 	default:
+		fitNames(&feed)
 		return feed, nil
 	}
 }

@@ -98,10 +98,11 @@ func split(id poolID, group []meant) []*figures {
 	telling := tellingLabels(group)
 	byName := map[string]*figures{}
 	for _, m := range group {
-		name := id.name
+		parts := []string{id.name}
 		for _, label := range telling {
-			name += "/" + string(m.labels[label])
+			parts = append(parts, string(m.labels[label]))
 		}
+		name := strings.Join(parts, "/")
 		pool := byName[name]
 		if pool == nil {
 			pool = &figures{name: name, family: id.family, endpoint: model.Endpoint{Kind: id.family.server}}

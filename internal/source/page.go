@@ -53,6 +53,9 @@ func parsePage(page []byte) ([]sample, error) {
 			return nil, fmt.Errorf("it has more than the limit of %d pool metrics", maxSamples)
 		}
 		text, _, _ = bytes.Cut(text, []byte(" # {")) // an exemplar
+		if countLabels(text) > maxLabels {
+			return nil, fmt.Errorf("line %d has more than the limit of %d labels", number, maxLabels)
+		}
 		kept.Write(text)
 		kept.WriteByte('\n')
 	}
@@ -79,6 +82,7 @@ func parseSamples(lines *bytes.Buffer) ([]sample, error) {
 		return nil, err
 	}
 	var samples []sample
+	names := labelNames{}
 	for name, metrics := range byName {
 		// Of a series that is repeated, as in two pages saved to one file, the last stands.
 		seen := map[prom.Fingerprint]bool{}
@@ -86,6 +90,9 @@ func parseSamples(lines *bytes.Buffer) ([]sample, error) {
 			labels := make(prom.LabelSet, len(metric.GetLabel()))
 			for _, pair := range metric.GetLabel() {
 				labels[prom.LabelName(pair.GetName())] = prom.LabelValue(pair.GetValue())
+			}
+			if err := names.add(labels); err != nil {
+				return nil, err
 			}
 			if id := labels.Fingerprint(); !seen[id] {
 				seen[id], samples = true, append(samples, sample{name, labels, metric.GetUntyped().GetValue()})

@@ -49,6 +49,7 @@ func (p *process) advance(at time.Time, samples []sample) model.Feed {
 		feed.Pools = append(feed.Pools, model.PoolFeed{PoolStatus: now.status(), Totals: t.totals(), Frames: []model.PoolFrame{frame}, Events: events})
 	}
 	p.pools, feed.Started = tracks, p.started
+	fitNames(&feed)
 	return feed
 }
 

@@ -66,7 +66,11 @@ func (a *promAPI) series(ctx context.Context, names []string, r model.Range, als
 	if err != nil {
 		return nil, err
 	}
+	labels := labelNames{}
 	for _, series := range pools {
+		if err := labels.add(prom.LabelSet(series.Metric)); err != nil {
+			return nil, fmt.Errorf("%w; choose fewer pools with match, in the settings", err)
+		}
 		alsoOf = append(alsoOf, string(series.Metric[prom.InstanceLabel]))
 	}
 	if len(alsoOf) == 0 {

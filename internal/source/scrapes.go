@@ -188,7 +188,7 @@ func (s *scrapes) reading(now time.Time) model.Reading {
 		}
 		// Two processes may share a pod.
 		if instances[[2]string{feed.Service, feed.Instance}] {
-			feed.Instance += " " + cmp.Or(p.origin.Address, target.job+target.exported)
+			feed.Instance = model.FitName(feed.Instance + " " + cmp.Or(p.origin.Address, target.job+target.exported))
 		}
 		pages[page], instances[[2]string{feed.Service, feed.Instance}] = true, true
 		reading.Feeds = append(reading.Feeds, feed)

@@ -74,7 +74,7 @@ func (w *web) Read(ctx context.Context) (model.Reading, error) {
 			feed := &reading.Feeds[0]
 			w.addresses, w.cursor, feed.Origin.Address = []*url.URL{u}, feed.Cursor, hostPort(u)
 			if len(feed.Labels) == 0 {
-				feed.Labels = w.process.labels
+				feed.Labels = fitLabels(w.process.labels)
 			}
 			return reading, nil
 		}

@@ -1,23 +1,18 @@
 package textfile
 
 import (
-	"fmt"
 	"regexp"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 )
-
-// MaxDepth is how deeply a YAML file may nest. The parser's work grows faster than the depth.
-const MaxDepth = 32
 
 // ParseYAML returns the bodies of the documents that have one. Aliases are left for the caller to bound.
 func ParseYAML(text string) ([]ast.Node, error) {
 	tokens := lexer.Tokenize(text)
-	if err := checkNesting(tokens); err != nil {
+	if err := checkShape(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -37,19 +32,3 @@ var quotedText = regexp.MustCompile(`(?s)\s?(".*"|'.{3,}')`)
 
 // Problem is the parser's message without the text that it quotes, which may be a password.
 func Problem(err yaml.Error) string { return quotedText.ReplaceAllString(err.GetMessage(), "") }
-
-func checkNesting(tokens token.Tokens) error {
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-		if depth > MaxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*MaxDepth {
-			return &yaml.SyntaxError{Token: t, Message: fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
-		}
-	}
-	return nil
-}
