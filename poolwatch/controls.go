@@ -55,8 +55,8 @@ func parseControls(body []byte) (model.ControlSet, error) {
 		switch {
 		case c.ID == "" || c.Until.IsZero():
 			return set, fmt.Errorf(`control %d needs an "id" and an "until"`, i+1)
-		case max(len(c.ID), len(c.By)) > maxNameBytes:
-			return set, fmt.Errorf(`control %d: "id" and "by" may have %d bytes at most`, i+1, maxNameBytes)
+		case max(len(c.ID), len(c.By), len(c.Kind), len(c.Service), len(c.Pool), len(c.Gate)) > maxNameBytes:
+			return set, fmt.Errorf(`control %d: its names, "id" and "by" may have %d bytes at most`, i+1, maxNameBytes)
 		}
 	}
 	return set, nil
@@ -68,9 +68,13 @@ func (c *controls) acks() []model.ControlAck {
 	return append([]model.ControlAck{}, c.answers...)
 }
 
-func (w *Watcher) setControls(set []model.Control) {
+// setControls changes nothing if ifMatch is set, and is not the tag of the controls held.
+func (w *Watcher) setControls(set []model.Control, ifMatch string) error {
 	w.controls.mu.Lock()
 	defer w.controls.mu.Unlock()
+	if ifMatch != "" && ifMatch != model.ControlsTag(w.controls.answers) {
+		return model.ErrControlsChanged
+	}
 	if w.ctx.Err() != nil { // nothing would be left to expire them
 		set = nil
 	}
@@ -78,6 +82,7 @@ func (w *Watcher) setControls(set []model.Control) {
 	slices.SortStableFunc(set, func(a, b model.Control) int { return b.Since.Compare(a.Since) })
 	w.controls.held = set
 	w.applyControls(time.Now())
+	return nil
 }
 
 func (w *Watcher) expireControls() {
@@ -96,7 +101,7 @@ func (w *Watcher) applyControls(now time.Time) {
 	wanted := map[knob]order{}
 	c.answers = nil
 	for _, control := range c.held {
-		ack := model.ControlAck{ID: control.ID}
+		ack := model.ControlAck{ID: control.ID, Control: &control}
 		k, o, err := w.resolve(control, now)
 		if _, taken := wanted[k]; err != nil {
 			ack.Problem = err.Error()

@@ -1,6 +1,8 @@
 package poolwatch_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +55,28 @@ func TestAControlHoldsUntilItExpiresOrIsUndone(t *testing.T) {
 			t.Errorf("notes = %q", notes)
 		}
 	})
+}
+
+func TestASetIsRefusedIfTheControlsChangedSinceTheyWereRead(t *testing.T) {
+	w := watchtest.New(t)
+	newGate(t, w, poolwatch.GateOptions{Permits: 160})
+	tag := func() string {
+		return watchtest.Request(w, http.MethodGet, "/controls", watchtest.Token, "").Header().Get("ETag")
+	}
+	before := tag()
+	watchtest.Control(t, w, permitsControl("1", 12))
+	for _, c := range []struct {
+		tag             string
+		status, permits int
+	}{{before, http.StatusPreconditionFailed, 12}, {tag(), http.StatusOK, 160}} {
+		request, answer := httptest.NewRequest(http.MethodPut, "/controls", strings.NewReader(`{"controls": []}`)), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer "+watchtest.Token)
+		request.Header.Set("If-Match", c.tag)
+		w.Handler().ServeHTTP(answer, request)
+		if permits := watchtest.Feed(t, w, "").Gates[0].Permits; answer.Code != c.status || permits != c.permits {
+			t.Errorf("got %d and %d permits, want %d and %d", answer.Code, permits, c.status, c.permits)
+		}
+	}
 }
 
 func TestClosingTheWatcherUndoesItsControls(t *testing.T) {

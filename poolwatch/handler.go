@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,7 @@ const maxControlBytes = 256 << 10
 // it works under any prefix; the dashboard expects /poolwatch/ unless told.
 //
 //	GET …/feed?cursor=C   frames and events since C, as JSON
-//	PUT …/controls        the operator's controls, if Options.ControlToken is set
+//	GET, PUT …/controls   the operator's controls, if Options.ControlToken is set
 //
 // The feed names source files and functions. Serve it on an internal listener,
 // or set Options.FeedToken.
@@ -52,13 +53,25 @@ func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
 		http.Error(rw, "controls are off: the service must set Options.ControlToken", http.StatusForbidden)
 		return
 	}
-	if !allow(rw, r, http.MethodPut) || !authorize(rw, r, w.opts.ControlToken, "ControlToken") {
+	if !allow(rw, r, http.MethodGet, http.MethodPut) || !authorize(rw, r, w.opts.ControlToken, "ControlToken") {
 		return
 	}
+	if r.Method == http.MethodPut && !w.putControls(rw, r) {
+		return
+	}
+	held := w.controls.acks()
+	rw.Header().Set("ETag", model.ControlsTag(held))
+	writeJSON(rw, struct {
+		Controls []model.ControlAck `json:"controls"`
+	}{held})
+}
+
+// putControls reports whether the request was good. If not, it has answered.
+func (w *Watcher) putControls(rw http.ResponseWriter, r *http.Request) bool {
 	body, err := io.ReadAll(http.MaxBytesReader(rw, r.Body, maxControlBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(rw, fmt.Sprintf("the body is over %d bytes", maxControlBytes), http.StatusRequestEntityTooLarge)
-		return
+		return false
 	}
 	var set model.ControlSet
 	if err == nil {
@@ -66,20 +79,22 @@ func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		http.Error(rw, "no control was changed: "+err.Error(), http.StatusBadRequest)
-		return
+		return false
 	}
-	w.setControls(set.Controls)
-	writeJSON(rw, struct {
-		Controls []model.ControlAck `json:"controls"`
-	}{w.controls.acks()})
+	if err := w.setControls(set.Controls, r.Header.Get("If-Match")); err != nil {
+		http.Error(rw, "no control was changed: "+err.Error(), http.StatusPreconditionFailed)
+		return false
+	}
+	return true
 }
 
-func allow(rw http.ResponseWriter, r *http.Request, method string) bool {
-	if r.Method != method {
-		rw.Header().Set("Allow", method)
-		http.Error(rw, "use "+method, http.StatusMethodNotAllowed)
+func allow(rw http.ResponseWriter, r *http.Request, methods ...string) bool {
+	if slices.Contains(methods, r.Method) {
+		return true
 	}
-	return r.Method == method
+	rw.Header().Set("Allow", strings.Join(methods, ", "))
+	http.Error(rw, "use "+strings.Join(methods, " or "), http.StatusMethodNotAllowed)
+	return false
 }
 
 // authorize compares digests, so that timing gives away neither the token nor its length.

@@ -96,7 +96,7 @@ func (w *Watcher) Close() {
 	w.cancel()
 	w.mu.Unlock()
 	w.workers.Wait()
-	w.setControls(nil)
+	_ = w.setControls(nil, "") // Only a tag can be refused.
 }
 
 // What a pool's probe may do beyond model.PoolProbe.

@@ -44,6 +44,10 @@ func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
 	if d.Controls != nil && p.Query.Has("kind") {
 		control, err := parseControl(p.Query, p.Report)
 		asked.Control, asked.ControlProblem = &control, err
+		if err == nil {
+			pool, _ := p.Report.Pool(control.PoolKey)
+			asked.Reach = d.Controls.Reach(pool)
+		}
 	}
 	return asked
 }

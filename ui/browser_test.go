@@ -124,6 +124,13 @@ func run[T any](t *tab, action chromedp.Action[T]) T {
 	return value
 }
 
+func (t *tab) inZone(name string) {
+	t.tb.Helper()
+	if _, err := chromedp.Call(t.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name}); err != nil {
+		t.tb.Fatal(err)
+	}
+}
+
 func (t *tab) emulate(width, height int64, scheme string) {
 	t.tb.Helper()
 	run(t, chromedp.EmulateViewport(width, height))

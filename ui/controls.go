@@ -8,14 +8,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
-
-// longestControl covers an event; a lasting change belongs in the service's own settings.
-const longestControl = 24 * time.Hour
 
 func (d *dashboard) applyControl(r *http.Request) (string, error) {
 	report, _ := d.Reports.Latest()
@@ -28,7 +24,7 @@ func (d *dashboard) applyControl(r *http.Request) (string, error) {
 }
 
 func (d *dashboard) undoControl(r *http.Request) (string, error) {
-	return controlsPath(poolOf(r.PostForm)), d.Controls.Undo(r.PathValue("id"), operator(r))
+	return controlsPath(poolOf(r.PostForm)), d.Controls.Undo(r.PostForm.Get("service"), r.PathValue("id"))
 }
 
 func controlsPath(key model.PoolKey) string {
@@ -60,7 +56,7 @@ func parseControl(form url.Values, report *model.Report) (c model.Control, err e
 	if c.Value, err = parseCount(form, "value", 1); err != nil {
 		return c, err
 	}
-	c.Until, err = parseEnd(form.Get("for"), c.Since)
+	c.Until, err = parseEnd(form, c.Since)
 	return c, err
 }
 
@@ -68,21 +64,4 @@ func hasGate(pool model.PoolWindow, name string) bool {
 	return slices.ContainsFunc(pool.Instances, func(in model.InstanceWindow) bool {
 		return slices.ContainsFunc(in.Gates, func(gate model.GateFeed) bool { return gate.Name == name })
 	})
-}
-
-// parseEnd reads a length of time from now, or the next time that the dashboard's clock shows hours and minutes.
-func parseEnd(text string, now time.Time) (time.Time, error) {
-	tidy := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if clock, err := time.Parse("15:04", tidy); err == nil {
-		end := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
-		if !end.After(now) {
-			end = end.AddDate(0, 0, 1)
-		}
-		return end, nil
-	}
-	length, err := time.ParseDuration(tidy)
-	if err != nil || length <= 0 || length > longestControl {
-		return time.Time{}, fmt.Errorf("%q must be a length of up to 24h, such as 30m, or a time, such as 20:30", text)
-	}
-	return now.Add(length), nil
 }

@@ -95,10 +95,17 @@ func (s *service) Apply(c model.Control) error {
 	return s.changeControls(func(all []model.Control) []model.Control { return append(all, c) })
 }
 
-func (s *service) Undo(id, _ string) error {
+func (s *service) Undo(_, id string) error {
 	return s.changeControls(func(all []model.Control) []model.Control {
 		return slices.DeleteFunc(all, func(c model.Control) bool { return c.ID == id })
 	})
+}
+
+func (*service) Reach(pool model.PoolWindow) (reach []model.ControlReach) {
+	for _, in := range pool.Instances {
+		reach = append(reach, model.ControlReach{Instance: in.Instance, Problem: "it has no control token"})
+	}
+	return reach
 }
 
 func (s *service) inForce() []model.Control {

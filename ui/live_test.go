@@ -182,6 +182,28 @@ func TestAControlIsPreviewedAppliedAndUndone(t *testing.T) {
 	localtest.Eventually(t, "the undo", func() bool { return len(s.inForce()) == 0 })
 }
 
+func TestAnEndTimeIsReadInTheBrowsersZoneAndThePreviewSaysWhatItReplaces(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	if err := s.Apply(model.Control{ID: "1", Kind: model.ControlPermits, PoolKey: orders, Gate: "checkout", Value: 3, By: "ann"}); err != nil {
+		t.Fatal(err)
+	}
+	b := openTab(t, s.url("/"))
+	b.inZone("Asia/Kathmandu")
+	b.visit(s.url("/advice"))
+	end := time.Now().Add(2 * time.Hour).Truncate(time.Minute)
+	typed := end.In(time.FixedZone("", 5*3600+45*60)).Format("15:04")
+	b.eval(`document.querySelector('[data-key="permitscheckout"] [name=for]').value = "` + typed + `"`)
+	b.click(`[data-key="permitscheckout"] button`)
+	for _, want := range []string{"It replaces 3 permits at checkout, applied by ann.", "No instance will take it", "shop-1: it has no control token"} {
+		b.awaitText("#preview", want)
+	}
+	b.click("#preview .primary")
+	localtest.Eventually(t, "the control", func() bool { return len(s.inForce()) == 2 })
+	if got := s.inForce()[1].Until; !got.Equal(end) {
+		t.Errorf("%s in Kathmandu was taken for %s, want %s", typed, got, end)
+	}
+}
+
 func TestSearchNarrowsThePoolsAsOneTypes(t *testing.T) {
 	s := newSite(t, fleetOf(500))
 	b := openTab(t, s.url("/"))

@@ -41,8 +41,10 @@ type Controls interface {
 	// Apply puts a control in force, in place of any of its kind on the same pool
 	// and gate. Every field is set, the ID to a new random one.
 	Apply(model.Control) error
-	// Undo ends a control early; by is who asked.
-	Undo(id, by string) error
+	// Undo ends one of a service's controls early.
+	Undo(service, id string) error
+	// Reach says which of a pool's instances a new control would reach.
+	Reach(model.PoolWindow) []model.ControlReach
 }
 
 // Forecaster answers the Advice page's what-if. Errors are shown to the operator.

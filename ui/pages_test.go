@@ -180,14 +180,14 @@ func TestWrongRequestsGetTheirCause(t *testing.T) {
 func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
 	s := newSite(t, shop.Report(brief(moment)))
 	for from, want := range map[string]int{"cross-site": http.StatusForbidden, "same-site": http.StatusForbidden, "same-origin": http.StatusSeeOther} {
-		request := post("/controls", warm("30", "20:30"))
+		request := post("/controls", warm("30", "45m"))
 		request.Header.Set("Sec-Fetch-Site", from)
 		request.SetBasicAuth("on-call", "")
 		if status, _ := s.send(t, request); status != want {
 			t.Errorf("a %s form got %d, want %d", from, status, want)
 		}
 	}
-	if controls := s.inForce(); len(controls) != 1 || controls[0].By != "on-call" || controls[0].Until.Format("15:04") != "20:30" {
+	if controls := s.inForce(); len(controls) != 1 || controls[0].By != "on-call" || controls[0].Until.Sub(controls[0].Since) != 45*time.Minute {
 		t.Errorf("applied %+v", controls)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/poolwatch/poolwatch/internal/controls"
 	"github.com/poolwatch/poolwatch/internal/diagnose"
 	"github.com/poolwatch/poolwatch/internal/fleet"
 	"github.com/poolwatch/poolwatch/internal/history"
@@ -48,7 +49,7 @@ type App struct {
 	databases databases
 	findings  diagnose.Tracker
 	advising  advising
-	controls  *controls
+	controls  *controls.Keeper
 	reports   *reports
 	history   *history.Store
 	notices   notices
@@ -101,8 +102,8 @@ func New(settings Settings, options Options) (_ *App, err error) {
 		reports:  newReports(),
 	}
 	a.alerting = newAlerting(a.URL(), data, &a.notices, a.log)
-	if a.controls, err = newControls(controlsFileIn(data)); err != nil {
-		a.log.Warn("the controls of the last run are forgotten, and stay in force until they expire", "error", err)
+	if a.controls, err = controls.NewKeeper(data); err != nil {
+		a.log.Warn("the controls of the last run stay in force and can be undone, but reach no further instance", "error", err)
 	}
 	a.settings.Store(&settings)
 	a.fleet.SetWaitBudgets(func(key model.PoolKey) time.Duration { return a.settings.Load().waitBudget(key) })
@@ -140,7 +141,7 @@ func (a *App) Run(ctx context.Context) error {
 	group.Go(func() error { a.followSources(ctx); return nil })
 	group.Go(func() error { a.evaluateForever(ctx); return nil })
 	group.Go(func() error { a.recallEvidence(ctx); return nil })
-	group.Go(func() error { a.controls.enforce(ctx, a.reports); return nil })
+	group.Go(func() error { a.controls.Run(ctx, a.Latest, a.log); return nil })
 	group.Go(func() error { a.alerting.deliver(ctx); return nil })
 	group.Go(func() error { a.alerting.keep(ctx); return nil })
 	return group.Wait()

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -103,7 +104,7 @@ func TestAControlReachesInstancesThatRestartOrJoinAndOutlivesTheDashboard(t *tes
 	e = expose(t, Settings{Data: dir, Targets: targetsOf(first, joins)})
 	e.awaitPermits(t, 3, 3)
 	localtest.Eventually(t, "both to be warm", func() bool { return first.pool.Stat().TotalConns() >= 6 && joins.pool.Stat().TotalConns() >= 6 })
-	if err := e.controls.Undo(string(model.ControlPermits), "oncall"); err != nil {
+	if err := e.controls.Undo(orders.Service, string(model.ControlPermits)); err != nil {
 		t.Fatal(err)
 	}
 	e.awaitPermits(t, 8, 8)
@@ -125,13 +126,104 @@ func TestInstancesThatDoNotTakeAControlAreFlaggedWithTheReason(t *testing.T) {
 	e.awaitPermits(t, 3, 8, 8)
 }
 
-func TestVersion1OfTheControlsFileOpens(t *testing.T) {
-	controls, err := controlsFile("testdata/controls-1.json").read()
-	want := model.Control{
-		ID: "a1", Kind: model.ControlPermits, PoolKey: orders, Gate: "checkout", Value: 12, By: "oncall",
-		Since: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Until: time.Date(2030, 1, 1, 13, 0, 0, 0, time.UTC),
+// awaitControls waits until the list has these controls, by id. One that is being undone has a "-" before it.
+func (e exposed) awaitControls(t *testing.T, want ...string) (listed []model.ControlStatus) {
+	t.Helper()
+	localtest.Eventually(t, fmt.Sprint("the controls ", want), func() bool {
+		report, _ := e.Latest()
+		listed = report.Controls
+		return slices.EqualFunc(listed, want, func(c model.ControlStatus, id string) bool { return map[bool]string{true: "-"}[c.Undoing]+c.ID == id })
+	})
+	return listed
+}
+
+func (e exposed) undo(t *testing.T, id string) {
+	t.Helper()
+	if err := e.controls.Undo(orders.Service, id); err != nil {
+		t.Fatal(err)
 	}
-	if err != nil || !slices.Equal(controls, []model.Control{want}) {
-		t.Errorf("got %+v, %v", controls, err)
+}
+
+func TestADashboardThatKeptNothingListsWhatTheInstancesHoldAndLeavesItInForce(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, "shop-1", controlToken, localtest.Database(t))
+	e := expose(t, Settings{Targets: targetsOf(shop)})
+	e.apply(t, model.ControlPermits, 3, time.Hour)
+	e.awaitPermits(t, 3)
+	e.stop()
+
+	e = expose(t, Settings{Targets: targetsOf(shop)})
+	e.awaitText(t, "/advice", "3 permits at checkout")
+	e.apply(t, model.ControlWarm, 6, time.Hour)
+	localtest.Eventually(t, "the pool to be warm", func() bool { return shop.pool.Stat().TotalConns() >= 6 })
+	e.awaitControls(t, "permits", "warm")
+	e.awaitPermits(t, 3)
+	e.undo(t, "permits")
+	e.awaitPermits(t, 8)
+	e.awaitControls(t, "warm")
+}
+
+func TestAnUndoThatHasNotArrivedStaysListedThroughARestart(t *testing.T) {
+	t.Parallel()
+	shop, dir := startShop(t, "shop-1", controlToken, localtest.Database(t)), t.TempDir()
+	e := expose(t, Settings{Data: dir, Targets: targetsOf(shop)})
+	e.apply(t, model.ControlPermits, 3, time.Hour)
+	e.awaitPermits(t, 3)
+	e.stop()
+
+	e = expose(t, Settings{Data: dir, Targets: []TargetSettings{{URL: shop.url, ControlToken: "a wrong one"}}})
+	e.awaitPermits(t, 3)
+	localtest.Eventually(t, "the preview to know of the wrong token", func() bool {
+		report, _ := e.Latest()
+		return strings.Contains(e.controls.Reach(report.Pools[0])[0].Problem, "control_token")
+	})
+	e.undo(t, "permits")
+	if problem := e.awaitControls(t, "-permits")[0].Instances[0].Problem; !strings.Contains(problem, "control_token") {
+		t.Errorf("with a wrong token, the problem is %q", problem)
+	}
+	e.stop()
+
+	frozen := http.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	running := shop.feed.Swap(&frozen)
+	e = expose(t, Settings{Data: dir, Targets: targetsOf(shop)})
+	e.awaitText(t, "/advice", "shop-1: it is not reporting")
+	e.awaitControls(t, "-permits")
+	shop.feed.Store(running)
+	e.awaitPermits(t, 8)
+	e.awaitControls(t)
+}
+
+func TestTwoDashboardsShareTheirControlsAndUndoNoneUnasked(t *testing.T) {
+	t.Parallel()
+	dsn := localtest.Database(t)
+	one, two := startShop(t, "shop-1", controlToken, dsn), startShop(t, "shop-2", controlToken, dsn)
+	a, b := expose(t, Settings{Targets: targetsOf(one, two)}), expose(t, Settings{Targets: targetsOf(one, two)})
+	a.awaitPermits(t, 8, 8)
+	b.awaitPermits(t, 8, 8)
+	a.apply(t, model.ControlPermits, 3, time.Hour)
+	b.apply(t, model.ControlWarm, 6, time.Hour)
+	for _, e := range []exposed{a, b} {
+		localtest.Eventually(t, "both instances to hold both", func() bool {
+			return !slices.ContainsFunc(e.awaitControls(t, "permits", "warm"), func(c model.ControlStatus) bool {
+				return len(c.Instances) != 2 || !c.Instances[0].Taken || !c.Instances[1].Taken
+			})
+		})
+	}
+
+	// What one undoes, the other does not put back, even on an instance that restarts once the first has gone.
+	b.undo(t, "permits")
+	b.awaitControls(t, "warm")
+	a.awaitControls(t, "warm")
+	b.stop()
+	one.restart(t)
+	a.undo(t, "warm")
+	a.awaitControls(t)
+	a.awaitPermits(t, 8, 8)
+	report, _ := a.Latest()
+	for _, in := range report.Pools[0].Instances {
+		changes := slices.DeleteFunc(slices.Clone(in.Gates[0].Events), func(e model.Event) bool { return e.Kind != model.EventControl })
+		if len(changes) > 2 {
+			t.Errorf("the gate of %s went back and forth: %+v", in.Instance, changes)
+		}
 	}
 }

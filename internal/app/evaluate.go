@@ -33,7 +33,7 @@ func (a *App) evaluate(now time.Time) *model.Report {
 	report.Findings = append(report.Findings, past.findingsBeside(report)...)
 	report.Advice = a.advising.update(a.settings.Load(), report)
 	report.Advice = slices.Concat(report.Advice, past.adviceBeside(report))
-	report.Controls = a.controls.statuses(report.Snapshot)
+	report.Controls = a.controls.Statuses(report.Snapshot)
 	report.Alerts = a.alerting.judge(a.settings.Load(), report)
 	report.Alerts = slices.Concat(report.Alerts, past.alertsBeside(report))
 	report.Warnings = a.notices.list()

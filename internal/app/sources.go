@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/source"
 )
 
@@ -58,9 +57,7 @@ func (a *App) followTarget(ctx context.Context, settings TargetSettings) {
 	}
 	defer a.fleet.RemoveTarget(src.Name())
 	if token := string(settings.ControlToken); token != "" {
-		defer a.controls.connect(src.Name(), func(ctx context.Context, set model.ControlSet) error {
-			return source.SendControls(ctx, target, token, set)
-		})()
+		defer a.controls.Connect(src.Name(), source.ControlRoute{Target: target, Token: token})()
 	}
 	source.Follow(ctx, pacedSource{src, &a.targets}, target.Interval, completingSink{a.fleet, settings.pools})
 }

@@ -15,41 +15,72 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// SendControls gives the Watcher behind a feed all the controls that it should hold.
-func SendControls(ctx context.Context, target Target, token string, set model.ControlSet) error {
+// ControlRoute is where the Watcher behind a feed takes controls.
+type ControlRoute struct {
+	Target Target
+	Token  string
+}
+
+// Check fails if the Watcher cannot be reached, or refuses the token.
+func (c ControlRoute) Check(ctx context.Context) error {
+	status, err := c.ask(ctx, http.MethodGet, "", nil)
+	if err != nil || status == http.StatusMethodNotAllowed { // A route that only takes sets tells nothing.
+		return err
+	}
+	return controlProblem(status)
+}
+
+// Replace gives the Watcher all the controls that it should hold, if it still holds those that it reported.
+func (c ControlRoute) Replace(ctx context.Context, reported []model.ControlAck, with model.ControlSet) error {
+	body, err := json.Marshal(with)
+	if err != nil {
+		return err
+	}
+	status, err := c.ask(ctx, http.MethodPut, model.ControlsTag(reported), body)
+	if err != nil {
+		return err
+	}
+	return controlProblem(status)
+}
+
+func (c ControlRoute) ask(ctx context.Context, method, ifMatch string, body []byte) (status int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	feed, err := address.Target(target.URL)
+	feed, err := address.Target(c.Target.URL)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	// The token must not follow a redirect to somewhere else.
-	target.HTTP.FollowRedirects = false
-	client, err := config.NewClientFromConfig(target.HTTP, "poolwatch", config.WithKeepAlivesDisabled())
+	c.Target.HTTP.FollowRedirects = false
+	client, err := config.NewClientFromConfig(c.Target.HTTP, "poolwatch", config.WithKeepAlivesDisabled())
 	if err != nil {
-		return err
+		return 0, err
 	}
-	body, err := json.Marshal(set)
+	request, err := http.NewRequestWithContext(ctx, method, controlsAddress(feed).String(), bytes.NewReader(body))
 	if err != nil {
-		return err
+		return 0, explain(err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, controlsAddress(feed).String(), bytes.NewReader(body))
-	if err != nil {
-		return explain(err)
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	if ifMatch != "" {
+		request.Header.Set("If-Match", ifMatch)
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := client.Do(request)
 	if err != nil {
-		return explain(err)
+		return 0, explain(err)
 	}
-	defer response.Body.Close()
-	switch response.StatusCode {
+	return response.StatusCode, response.Body.Close()
+}
+
+func controlProblem(status int) error {
+	switch status {
 	case http.StatusOK:
 		return nil
 	case http.StatusUnauthorized:
 		return errors.New("it refuses the target's control_token")
+	case http.StatusPreconditionFailed:
+		return model.ErrControlsChanged
 	}
-	return statusProblem(response.StatusCode)
+	return statusProblem(status)
 }
 
 // controlsAddress is beside the feed, however much of that a target's address spells out.

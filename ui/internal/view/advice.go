@@ -12,9 +12,10 @@ import (
 // Asked is the answer to a form on the Advice page. It is rendered once, and live updates leave it alone.
 type Asked struct {
 	Forecast *model.Forecast
-	// Control is the one to preview.
+	// Control is the one to preview, and Reach says which instances would take it.
 	Control *model.Control
-	// Each problem stands in for the field above it.
+	Reach   []model.ControlReach
+	// Each problem stands in for its answer.
 	ForecastProblem, ControlProblem error
 }
 

@@ -2,6 +2,8 @@ package view
 
 import (
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -18,11 +20,22 @@ func (p *pool) gateNames() []string {
 	return slices.Compact(names)
 }
 
-func (p *Page) controlsOn(key model.PoolKey) []model.ControlStatus {
-	return slices.DeleteFunc(slices.Clone(p.Report.Controls), func(c model.ControlStatus) bool { return c.PoolKey != key })
+// controlsFrom lists all the controls, those on the given pool first.
+func (p *Page) controlsFrom(key model.PoolKey) []model.ControlStatus {
+	elsewhere := map[bool]int{true: 1}
+	return slices.SortedStableFunc(slices.Values(p.Report.Controls), func(a, b model.ControlStatus) int {
+		return elsewhere[a.PoolKey != key] - elsewhere[b.PoolKey != key]
+	})
+}
+
+func (p *Page) undoLink(c model.Control) string {
+	return p.link("/controls/") + url.PathEscape(c.ID) + "/undo"
 }
 
 func sayControl(c model.Control) string {
+	if !c.Described() {
+		return "A control that its instance does not describe"
+	}
 	if c.Kind == model.ControlPermits {
 		return fmt.Sprintf("%s at %s", model.SayCount(c.Value, "permit"), c.Gate)
 	}
@@ -30,6 +43,9 @@ func sayControl(c model.Control) string {
 }
 
 func sayReach(c model.ControlStatus) string {
+	if c.Undoing {
+		return "undone, but still held by " + model.SayCount(len(c.Instances), "instance")
+	}
 	taken := 0
 	for _, reach := range c.Instances {
 		if reach.Taken {
@@ -40,7 +56,7 @@ func sayReach(c model.ControlStatus) string {
 }
 
 // preview says what a control comes to over the whole fleet, and what speaks against it.
-func (p *pool) preview(c model.Control) (total string, cautions []string) {
+func (p *pool) preview(c model.Control, reach []model.ControlReach) (total string, cautions []string) {
 	sum, present := c.Value*len(p.Instances), int(p.Summary(nowSpan).Total.Last)
 	if c.Kind == model.ControlPermits {
 		present = p.permitsAt(c.Gate)
@@ -48,18 +64,13 @@ func (p *pool) preview(c model.Control) (total string, cautions []string) {
 	total = fmt.Sprintf("%s × %s = %s in all, against %s now.",
 		model.SayNumber(c.Value), model.SayCount(len(p.Instances), "instance"), model.SayNumber(sum), model.SayNumber(present))
 
-	var deaf, small []string
+	var small []string
 	for _, in := range p.Instances {
-		if !in.TakesControls {
-			deaf = append(deaf, in.Instance)
-		}
 		if limit, ok := in.Settings.Max.Get(); ok && c.Value > limit {
 			small = append(small, in.Instance)
 		}
 	}
-	if len(deaf) > 0 {
-		cautions = append(cautions, "It will not reach "+sayList(deaf, 3)+": the Watcher there has no control token.")
-	}
+	cautions = sayUnreached(reach)
 	if len(small) > 0 {
 		cautions = append(cautions, "It is above the pool’s maximum on "+sayList(small, 3)+".")
 	}
@@ -69,6 +80,22 @@ func (p *pool) preview(c model.Control) (total string, cautions []string) {
 		}
 	}
 	return total, cautions
+}
+
+// sayUnreached has a sentence for each reason why some instances would not take a control.
+func sayUnreached(reach []model.ControlReach) (sentences []string) {
+	byProblem := map[string][]string{}
+	for _, r := range reach {
+		byProblem[r.Problem] = append(byProblem[r.Problem], r.Instance)
+	}
+	if len(byProblem[""]) == 0 {
+		sentences = append(sentences, "No instance will take it now.")
+	}
+	delete(byProblem, "")
+	for _, problem := range slices.Sorted(maps.Keys(byProblem)) {
+		sentences = append(sentences, "It will not reach "+sayList(byProblem[problem], 3)+": "+problem+".")
+	}
+	return sentences
 }
 
 func (p *pool) permitsAt(name string) (permits int) {

@@ -86,6 +86,10 @@ document.addEventListener("input", ({ target }) => {
   history.replaceState(null, "", withQuery({ [target.name]: target.value, page: null }));
   follow();
 });
+// A time of day in a form is the reader's, like those on the page.
+document.addEventListener("submit", ({ target }) => {
+  if (target.elements.zone) target.elements.zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+});
 document.addEventListener("zoom", ({ detail }) => go(withQuery({ ...detail, range: null })));
 document.addEventListener("visibilitychange", () => paused || follow());
 addEventListener("popstate", follow);
