@@ -49,7 +49,7 @@ func OfFiles(snapshot *model.Snapshot) {
 func OfRecording(recording *model.Recording) {
 	w := &recording.Report.Pools[0]
 	if w.Path == (model.Path{}) {
-		w.Path = recordedPath(w, recording.Report.Now)
+		w.Path = recordedPath(w, recording.Report.Findings)
 	}
 	charge(&recording.Report.Snapshot)
 }

@@ -204,6 +204,16 @@ func TestARecordingHasItsPoolsBudget(t *testing.T) {
 	}
 }
 
+func TestAPoolerShowsInARecordingAlsoAfterItsWorstMoment(t *testing.T) {
+	db, w := view(map[string]int{"shop": 20}), pool("shop", "shop", poolerAddress, 1, 120, 1)
+	later := model.Period{End: noon.Add(10 * time.Second), Span: time.Second}
+	db.Samples = append(db.Samples, model.DatabaseSample{Period: later, Counts: db.Samples[0].Counts})
+	w.Instances[0].Frames = append(w.Instances[0].Frames, model.PoolFrame{Period: later, Total: model.Steady(120)})
+	if got := brief(recorded(t, db, w).Report.Budgets); got != "server 0/97" {
+		t.Error(got)
+	}
+}
+
 func TestEveryConnectionIsChargedToOneHop(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		roles := rapid.SampledFrom([]string{"", "shop", "mail"})

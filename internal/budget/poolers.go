@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 )
@@ -165,23 +164,3 @@ func clientLimits(poolers []*model.PoolWindow) map[string]model.Maybe[int] {
 	return limits
 }
 
-// unnamedPooler stands for a pooler that a recording shows and does not name.
-const unnamedPooler = "a pooler"
-
-// recordedPath is the path of a pool whose recording lacks it. A pool that
-// usually had more connections than the server had sessions was behind a pooler.
-func recordedPath(w *model.PoolWindow, now time.Time) model.Path {
-	direct := model.Path{Login: loginOf(w), Direct: true}
-	if w.Database == nil || statusOf(w).Front != nil || sameAddress(w.Database.Endpoint.Address, statusOf(w).Endpoint.Address) {
-		return direct
-	}
-	var surplus []int
-	for _, look := range looksAt(w.Database, now) {
-		least, _ := connectionsAt(w, look.End)
-		surplus = append(surplus, least-int(look.Counts.Sum()))
-	}
-	if median(surplus) <= 0 {
-		return direct
-	}
-	return model.Path{Login: direct.Login, Pooler: unnamedPooler}
-}
