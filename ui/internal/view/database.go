@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/palette"
 )
 
 // database is a server's view, with its latest sample if that still describes the present.
@@ -45,7 +46,7 @@ func newDatabase(view model.Database, pools []*pool, now time.Time) database {
 // unseen reports whether the view's last look failed or is overdue, so that its figures are not the present's.
 func unseen(view model.Database, now time.Time) bool {
 	sample, _ := view.Latest()
-	return view.Silent(now) || view.Failed.After(sample.End) || !view.Blind && view.Problem == "" && view.ProblemAt(now) != ""
+	return view.Silent(now) || view.Failed.After(sample.End) || !view.Blind && view.ProblemAt(now) != ""
 }
 
 func (p *Page) databaseChoices(chosen database) []choice {
@@ -101,11 +102,23 @@ func (d database) unusedLimits() []model.NamedLimit {
 	})
 }
 
-func sayNamedLimit(l model.NamedLimit) string {
-	if l.Role != "" {
-		return "role " + l.Role
+func sayNamedLimits(limits []model.NamedLimit) string {
+	var each []string
+	for _, l := range limits {
+		owner := "database " + l.Database
+		if l.Role != "" {
+			owner = "role " + l.Role
+		}
+		each = append(each, owner+" ("+sayShare(l.Sessions, l.Limit)+" in use)")
 	}
-	return "database " + l.Database
+	return sayList(each, maxRows)
+}
+
+func claimColor(b *model.Budget) palette.Color {
+	if b.Excess() > 0 {
+		return palette.Limit
+	}
+	return palette.Active
 }
 
 // sayShare writes a part of a limit, also of one that is 0.
