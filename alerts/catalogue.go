@@ -11,7 +11,7 @@ import (
 var catalogue = []*definition{
 	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolSlowToGrow, poolChurnHigh, poolLeak,
 	databaseNearLimit,
-	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced,
+	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced, saleBuyersLost,
 	targetDown, watchdog,
 	hikariExhausted, dashboardAbsent,
 }

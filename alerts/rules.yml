@@ -234,6 +234,17 @@ groups:
           advice: Run `poolwatch seckill audit` for the product, and then with --repair.
           dashboard_url: http://127.0.0.1:9470/sale
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salebooksunbalanced"
+      - alert: SaleBuyersLost
+        expr: max by (service_name) (poolwatch_sale_recently_lost_buyers) > 0
+        keep_firing_for: 5m30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.service_name }}: queued buyers were lost with Redis's data"
+          description: "Buyers who held a unit and lost it: {{ $value }}."
+          advice: Tell buyers who read NONE to ask again, and find out why Redis lost data.
+          dashboard_url: http://127.0.0.1:9470/sale
+          runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salebuyerslost"
       - alert: PoolwatchTargetDown
         expr: max by (target) (poolwatch_target_up) == 0
         labels:

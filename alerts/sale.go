@@ -191,3 +191,24 @@ var saleBooksUnbalanced = &definition{
 		return atLeast(q.peak(metrics.SaleDisagreements), number(fewestDisagreements))
 	},
 }
+
+var saleBuyersLost = &definition{
+	name:     "SaleBuyersLost",
+	severity: model.SeverityCritical,
+	headline: "queued buyers were lost with Redis's data",
+	when:     "In the last five minutes Redis came back without buyers who were queued or dead letters, or their units had been sold.",
+	do:       "Tell buyers who read NONE to ask again, and find out why Redis lost data.",
+	sale: func(s saleView) *harm {
+		for _, in := range s.Instances {
+			if !in.Stale && len(in.Losses) > 0 {
+				return &harm{description: fmt.Sprintf("%s who held a unit lost it; the latest loss was of product %q.",
+					model.SayCount(in.RecentlyLost, "buyer"), in.Losses[0].Product)}
+			}
+		}
+		return nil
+	},
+	ruleSays: `Buyers who held a unit and lost it: {{ $value }}.`,
+	rule: func(q query) string {
+		return above(q.max(metrics.SaleRecentlyLost), "0")
+	},
+}

@@ -118,6 +118,13 @@ var saleStories = []story{
 
 	{name: "two audits disagree", lasts: time.Minute, fires: []string{"SaleBooksUnbalanced"}, sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 2 }},
 	{name: "one audit disagrees", lasts: time.Minute, silent: "SaleBooksUnbalanced", sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 1 }},
+
+	{name: "Redis comes back without its queue", lasts: time.Minute, sale: queued(0, 0, 100), fires: []string{"SaleBuyersLost"},
+		status: func(s *model.SaleStatus) {
+			s.Lost, s.RecentlyLost, s.Losses = 300, 300, []model.SaleLoss{{Product: "7", Buyers: 300}}
+		}},
+	{name: "a rebuild carries the queue over, long after a loss", lasts: time.Minute, sale: queued(0.1, 0, 100), silent: "SaleBuyersLost",
+		status: func(s *model.SaleStatus) { s.Lost, s.Blind = 300, []model.Blindness{model.BlindRebuild} }},
 }
 
 var sourceStories = []story{

@@ -29,8 +29,10 @@ type story struct {
 	// lasts is how long the trouble does, from onset.
 	lasts time.Duration
 	// The trouble is whichever of these is set. Each changes what is healthy.
-	pool     func(*model.PoolFrame)
-	sale     func(*model.SaleFrame, *model.Books)
+	pool func(*model.PoolFrame)
+	sale func(*model.SaleFrame, *model.Books)
+	// status goes with sale.
+	status   func(*model.SaleStatus)
 	database func(*model.Database, *model.DatabaseSample)
 	target   func(*model.Target)
 	cause    model.Cause
@@ -106,6 +108,9 @@ func (t *telling) report() *model.Report {
 	switch {
 	case t.sale != nil:
 		feed := model.SaleFeed{SaleStatus: model.SaleStatus{Mode: model.ModeQueue, Books: []model.Books{t.books}}, Frames: t.saleFrames}
+		if t.status != nil && t.troubled(t.now) {
+			t.status(&feed.SaleStatus)
+		}
 		r.Sales = []model.SaleWindow{{Service: "shop", Instances: []model.SaleInstance{{Presence: presence, SaleFeed: feed}}}}
 	case t.database != nil:
 		db := model.Database{Endpoint: model.Endpoint{Address: "db:5432", Database: "shop"}, Limits: model.ServerLimits{MaxConnections: 103, Reserved: 3}}

@@ -84,6 +84,15 @@ func (a *Admin) Drop(ctx context.Context, productID string) error {
 	return a.finish(ctx, productID, a.ledger.Drop(ctx, productID))
 }
 
+// AbandonQueue gives up a product's queue when the Redis that held it is gone for
+// good, and reports false if it had none. Its queued buyers and dead letters count
+// as lost. The product goes on with whichever Redis the instances have, or none.
+// It refuses while an instance is using the queue.
+func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned bool, err error) {
+	abandoned, err = a.ledger.Abandon(ctx, productID)
+	return abandoned, a.finish(ctx, productID, err)
+}
+
 func (a *Admin) finish(ctx context.Context, productID string, err error) error {
 	if err == nil {
 		a.changed(ctx)

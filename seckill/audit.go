@@ -43,8 +43,8 @@ func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 }
 
 // Repair sets a product's stock from its orders, and rebuilds Redis from both.
-// It changes no order. The units of queued buyers and of dead letters go back on
-// sale, and those buyers must ask again.
+// It changes no order. Queued buyers and dead letters keep their units, as far as
+// the stock allows.
 func (a *Admin) Repair(ctx context.Context, productID string) error {
 	return a.finish(ctx, productID, a.ledger.Repair(ctx, productID))
 }

@@ -202,3 +202,37 @@ func BenchmarkBackOffice(b *testing.B) {
 	queued := a.enter(model.ModeQueue, endless, 200, seckill.Config{})
 	compare(b, "ungated-p99-ms", "times-queued", ungated.backOfficeP99, queued.backOfficeP99)
 }
+
+// statusesPerSecond asks without a product, for buyers who hold nothing.
+func (c contender) statusesPerSecond() float64 {
+	var answered atomic.Int64
+	more, began := forASpan(), time.Now()
+	inLanes(16, func(int) {
+		for more() {
+			if got := c.get(fmt.Sprint("queue-status?userId=", nextBuyer.Add(1))); got.Status != "NONE" {
+				c.Errorf("heard %+v", got)
+				return
+			}
+			answered.Add(1)
+		}
+	})
+	return float64(answered.Load()) / time.Since(began).Seconds()
+}
+
+func BenchmarkStatusWithoutAProduct(b *testing.B) {
+	for _, mode := range []model.SaleMode{model.ModeQueue, model.ModeSync} {
+		b.Run(string(mode), func(b *testing.B) {
+			a := newArena(b)
+			withProducts := func(n int) contender {
+				c := a.enter(mode, endless, 10, seckill.Config{})
+				c.openOthers(n - 1)
+				localtest.Eventually(b, "every product to be served", func() bool {
+					return c.get(fmt.Sprint("queue-status?userId=ann&productId=other-", n-2)).Status == "NONE" && c.get("queue-status?userId=ann").Status == "NONE"
+				})
+				return c
+			}
+			few, many := withProducts(3), withProducts(999)
+			compare(b, "answers/s", "of-3-products", many.statusesPerSecond, few.statusesPerSecond)
+		})
+	}
+}

@@ -121,3 +121,17 @@ func TestTheAdminListenerHasTheFeedTheMetricsAndTheControls(t *testing.T) {
 		t.Errorf("controls answer %d to the token and %d to another", right, wrong)
 	}
 }
+
+func TestOffLoopbackTheSaleMustBeToldWhoTheBuyerIs(t *testing.T) {
+	t.Parallel()
+	r := syncRig(t)
+	// With no database the program ends after this check, and serves nobody.
+	const serve = "serve --database= --listen "
+	for _, listen := range []string{":0", "0.0.0.0:0"} {
+		r.run(serve+listen, 2, "is not loopback", "--user-header", "--trust-user-id")
+		r.run(serve+listen+" --trust-user-id", 2, "--database")
+		r.run(serve+listen+" --user-header X-User", 2, "--database")
+	}
+	r.run(serve+"localhost:0", 2, "--database")
+	r.run(serve+":0 --user-header X-User --trust-user-id", 2, "choose one")
+}

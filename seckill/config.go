@@ -37,8 +37,13 @@ type Config struct {
 	Pool *pgxpool.Pool
 	// PoolName is the name under which the Watcher knows Pool. The default is "orders".
 	PoolName string
-	// Redis, a single server or a cluster, turns queue mode on. It must not evict keys.
+	// Redis, a single server or a cluster, turns queue mode on. New refuses one that
+	// would evict the sale's keys. Without it, or with another than the one that
+	// holds a product's queue, that product is answered UNAVAILABLE.
 	Redis redis.UniversalClient
+	// Sync takes the products out of queue mode: it drains their queues through
+	// Redis, and then every instance sells them from PostgreSQL while this one runs.
+	Sync bool
 	// Watcher records every stage, the queue and the books. It takes one Sale at
 	// a time: the next can be made once this one's Run has returned.
 	Watcher *poolwatch.Watcher

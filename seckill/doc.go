@@ -19,8 +19,8 @@
 // With PostgreSQL alone, a request takes a permit from a gate and writes its
 // order in one statement. With Redis too, it reserves a unit and joins a queue,
 // and writers commit the orders in batches. Either way PostgreSQL is the truth:
-// orders are the rows of seckill_orders, and Redis is rebuilt from them when it
-// comes back empty or behind. Any number of instances can share the servers.
+// orders are the rows of seckill_orders, and Redis is rebuilt from them, and from
+// what is left of its queue, after a restart or a failover. Any number of instances can share the servers.
 //
 // An [Admin] opens, audits and closes sales, and resolves dead letters.
 package seckill

@@ -70,7 +70,7 @@ func TestTheSaleWorksBehindPgBouncer(t *testing.T) {
 			r.ok(r.Repair(t.Context(), product))
 			crowd.awaitSelling()
 			crowd.leave()
-			r.keepsPromises(mode == "queue", a.instance, b.instance)
+			r.keepsPromises(placesKept, a.instance, b.instance)
 			r.ok(r.Close(t.Context(), product))
 		})
 	}

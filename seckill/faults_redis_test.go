@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -157,15 +155,12 @@ func TestABatchHeldThroughARebuildWritesNothing(t *testing.T) {
 	r := queueRig(t)
 	r.open(3)
 	sale := r.spawn("--commit-wait", "0")
-	// Under this lock a batch has not begun, and the stock row is free.
-	blocker := must(r.pool.Begin(t.Context()))
-	defer blocker.Rollback(context.Background())
-	must(blocker.Exec(t.Context(), "LOCK seckill_orders IN SHARE MODE"))
+	release := r.lockOrders(writesWait)
 	r.enqueue(sale.instance, "early", 3)
 	r.awaitBlockedWriter()
-	r.ok(r.Repair(t.Context(), product))
+	r.ok(r.rdb.FlushAll(t.Context()).Err())
 	r.enqueue(sale.instance, "later", 3)
-	r.ok(blocker.Rollback(t.Context()))
+	release()
 
 	r.keepsPromises(placesMayBeLost, sale.instance)
 	r.expect(r.status(sale.instance, "early0"), 200, "NONE")
@@ -200,14 +195,12 @@ func TestAnInstanceInSyncModeNeverSellsBehindRedissBack(t *testing.T) {
 	r.awaitBooks("sync mode", func(b seckill.Books) bool { return b.Mode == "sync" })
 	crowd.awaitSelling()
 	crowd.leave()
-	r.keepsPromises(placesMayBeLost, queued.instance, direct.instance)
+	r.keepsPromises(placesKept, queued.instance, direct.instance)
 }
 
 func TestAClusterSellsOnWhenAPrimaryIsKilled(t *testing.T) {
 	t.Parallel()
-	cluster := localtest.RedisCluster(t, local.RedisClusterOptions{Primaries: 3, Replicas: 1})
-	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs(), ClusterStateReloadInterval: time.Second})
-	r := newRig(t, localtest.Database(t), strings.Replace(cluster.URL(), "redis://", "redis+cluster://", 1), rdb)
+	r := clusterRig(t, localtest.Database(t), local.RedisClusterOptions{Replicas: 1})
 	r.open(crowdStock)
 	a, b := r.spawn(), r.spawn()
 	// Braces in an id must not split a product's keys over slots.
@@ -218,8 +211,7 @@ func TestAClusterSellsOnWhenAPrimaryIsKilled(t *testing.T) {
 	crowd := r.startCrowd(a.instance, b.instance)
 
 	state := r.key("state")
-	owner := must(rdb.MasterForKey(t.Context(), state)).Options().Addr
-	r.ok(cluster.Nodes[slices.Index(cluster.Addrs(), owner)].Kill())
+	r.ok(r.owner().Kill())
 	r.buy(a.instance, "after-the-failover")
 	crowd.awaitSelling()
 	crowd.leave()

@@ -3,7 +3,6 @@ package seckill_test
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -29,6 +28,8 @@ func TestCommandsGivenTheWrongRedisLoseNothing(t *testing.T) {
 	r, sale := withADeadLetter(t)
 	wrong := " --redis redis://" + r.redis.Addr() + "/1"
 	r.run("audit"+wrong, 1, "not the Redis that its instances use")
+	r.run("audit --repair"+wrong, 2, "must use the same Redis")
+	r.run("abandon-queue", 2, "an instance is using its queue")
 	r.run("close"+wrong, 0, "has ended")
 	localtest.Eventually(t, "the instance to learn of it", func() bool { return r.submit(sale, fmt.Sprint("late", nextBuyer.Add(1))).Status == "ENDED" })
 	r.run("dead-letters list", 0, "bad0")
@@ -60,7 +61,7 @@ func TestAStatusRequestWithoutAProductTakesNoneFromItsQueue(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer answer.Body.Close()
-	if books := must(r.Audit(t.Context(), product)); answer.StatusCode != http.StatusOK || books.DeadLetters != 1 {
+	if books := must(r.Audit(t.Context(), product)); answer.StatusCode != http.StatusServiceUnavailable || books.DeadLetters != 1 {
 		t.Errorf("%s, and the books are %+v", answer.Status, books)
 	}
 }
@@ -71,7 +72,7 @@ func TestInstancesOnDifferentRedisServersSaySo(t *testing.T) {
 	r.open(3)
 	r.spawn()
 	other := r.spawn("--redis", "redis://"+r.redis.Addr()+"/1")
-	localtest.Eventually(t, "the warning", func() bool { return strings.Contains(other.log.String(), "must use the same Redis") })
+	other.awaitLog("must use the same Redis")
 }
 
 func TestASaleFitsIntoAServiceWithItsOwnGateAndNoRedis(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -76,6 +77,11 @@ func (p *process) logged(key string) string {
 		}
 		return "", fmt.Errorf("its log is %q", p.log)
 	})
+}
+
+func (p *process) awaitLog(phrase string) {
+	p.rig.Helper()
+	localtest.Eventually(p.rig, "the log to say "+phrase, func() bool { return strings.Contains(p.log.String(), phrase) })
 }
 
 func (p *process) signal(s syscall.Signal) { p.rig.ok(p.cmd.Process.Signal(s)) }

@@ -18,7 +18,7 @@ type places bool
 
 const (
 	placesKept      places = false
-	placesMayBeLost places = true // Redis was rebuilt, or the sale fell back to PostgreSQL
+	placesMayBeLost places = true // Redis lost data, or the sale fell back to PostgreSQL
 )
 
 // keepsPromises sells what is left, then checks the sale's six promises against

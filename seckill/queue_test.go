@@ -88,7 +88,7 @@ func TestAClosedSaleWritesItsQueueAndThenItsKeysExpire(t *testing.T) {
 	r.ok(r.Close(t.Context(), product))
 	r.expect(r.submit(sale, "late"), 409, "ENDED")
 	r.await("FAILED", r.submit, sale, "bad0")
-	keys := must(r.rdb.Keys(t.Context(), "*").Result())
+	keys := must(r.rdb.Keys(t.Context(), "*{7}*").Result())
 	expiring := func() (n int) {
 		for _, key := range keys {
 			if r.rdb.TTL(t.Context(), key).Val() > 0 {
@@ -104,7 +104,7 @@ func TestAClosedSaleWritesItsQueueAndThenItsKeysExpire(t *testing.T) {
 	allow()
 	must(r.Retry(t.Context(), product))
 	order := r.await("COMPLETED", r.status, sale, "bad0")
-	localtest.Eventually(t, "every key to expire", func() bool { return expiring() == len(keys) })
+	localtest.Eventually(t, "every key to expire", func() bool { return expiring() == len(keys) && r.rdb.DBSize(t.Context()).Val() == int64(len(keys)) })
 	r.awaitBooks("PostgreSQL to take over", func(b seckill.Books) bool { return b.Mode == "sync" && b.Ordered == 1 })
 	r.ok(r.rdb.FlushAll(t.Context()).Err())
 	if again := r.buy(sale, "bad0"); again.OrderID != order.OrderID {

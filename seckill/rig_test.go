@@ -27,9 +27,10 @@ type rig struct {
 	dsn      string
 	redisURL string // empty in sync mode
 
-	pool  *pgxpool.Pool
-	rdb   redis.UniversalClient
-	redis *local.Redis // nil unless it is a single server
+	pool    *pgxpool.Pool
+	rdb     redis.UniversalClient
+	redis   *local.Redis // nil unless it is a single server
+	cluster *local.RedisCluster
 
 	stock int
 	told  record
@@ -167,9 +168,21 @@ func (r *rig) key(name string) string {
 }
 
 // holdWrites keeps every order from being written until release is called.
-func (r *rig) holdWrites() (release func()) {
+func (r *rig) holdWrites() (release func()) { return r.hold("SELECT FROM seckill_products FOR UPDATE") }
+
+// Locks on the orders. Under either, a batch has not begun and the stock row is free.
+const (
+	writesWait   = "SHARE"
+	readsWaitToo = "ACCESS EXCLUSIVE"
+)
+
+func (r *rig) lockOrders(mode string) (release func()) {
+	return r.hold("LOCK seckill_orders IN " + mode + " MODE")
+}
+
+func (r *rig) hold(lock string) (release func()) {
 	conn := must(pgx.Connect(r.Context(), r.dsn))
-	_, err := conn.Exec(r.Context(), "BEGIN; SELECT FROM seckill_products FOR UPDATE")
+	_, err := conn.Exec(r.Context(), "BEGIN; "+lock)
 	r.ok(err)
 	release = sync.OnceFunc(func() { _ = conn.Close(context.Background()) })
 	r.Cleanup(release)

@@ -54,10 +54,10 @@ func New(ctx context.Context, cfg Config) (*Sale, error) {
 func assemble(ctx context.Context, cfg Config, admin *Admin, gate *poolwatch.Gate) (*Sale, error) {
 	floor, err := desk.NewFloor(ctx, desk.Options{
 		Ledger: admin.ledger, Gate: gate, Meter: new(meter.Meter), Log: cfg.Log, PoolName: cfg.PoolName,
-		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase,
+		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the products: %w", err)
+		return nil, err
 	}
 	admin.changed = floor.Reread
 	door := front.New(floor, front.Options{

@@ -11,12 +11,13 @@ import (
 )
 
 type seckillCommand struct {
-	Serve       seckillServeCommand   `cmd:"" help:"Run an instance of the sale."`
-	Open        seckillOpenCommand    `cmd:"" help:"Put a product on sale."`
-	Audit       seckillAuditCommand   `cmd:"" help:"Account for every unit of a product."`
-	DeadLetters seckillLettersCommand `cmd:"" help:"List, retry or refund the orders that could not be written."`
-	Close       seckillCloseCommand   `cmd:"" help:"End a product's sale."`
-	Load        seckillLoadCommand    `cmd:"" help:"Send buyers to a sale of your own, as a rehearsal."`
+	Serve        seckillServeCommand   `cmd:"" help:"Run an instance of the sale."`
+	Open         seckillOpenCommand    `cmd:"" help:"Put a product on sale."`
+	Audit        seckillAuditCommand   `cmd:"" help:"Account for every unit of a product."`
+	DeadLetters  seckillLettersCommand `cmd:"" help:"List, retry or refund the orders that could not be written."`
+	Close        seckillCloseCommand   `cmd:"" help:"End a product's sale."`
+	AbandonQueue seckillAbandonCommand `cmd:"" help:"Give up a queue whose Redis is gone for good."`
+	Load         seckillLoadCommand    `cmd:"" help:"Send buyers to a sale of your own, as a rehearsal."`
 }
 
 // AfterApply silences go-redis, which logs each failed dial. The sale reports them.

@@ -11,7 +11,7 @@ import (
 
 type seckillAuditCommand struct {
 	productFlags
-	Repair bool `help:"If the books do not balance, rebuild them from the orders. Queued buyers must then ask again."`
+	Repair bool `help:"If the books do not balance, rebuild them from the orders. Queued buyers keep their places."`
 }
 
 func (*seckillAuditCommand) Help() string {

@@ -15,7 +15,7 @@ import (
 
 type seckillServeCommand struct {
 	serverFlags
-	Mode        *string `help:"sync or queue (default queue with --redis, else sync)." enum:"sync,queue" placeholder:"MODE"`
+	Mode        *string `help:"sync or queue (default queue with --redis, else sync). sync with --redis drains the queues first." enum:"sync,queue" placeholder:"MODE"`
 	Listen      string  `help:"Address for buyers." default:"127.0.0.1:9480"`
 	AdminListen string  `help:"Address for the feed and /metrics (default none)." placeholder:"ADDR"`
 
@@ -25,10 +25,11 @@ type seckillServeCommand struct {
 	QueueCapacity int           `help:"Buyers that each product's queue holds." default:"100000"`
 	OnRedisDown   string        `help:"unavailable answers 503; database keeps selling, and queued buyers may lose their unit." enum:"unavailable,database" default:"unavailable"`
 
-	UserHeader string  `help:"Take the buyer from this header alone, as set by a proxy that authenticates." placeholder:"NAME"`
-	BuyerRate  float64 `help:"Submissions a second from one buyer; 0 for no limit." default:"10"`
-	MaxRate    float64 `help:"Submissions a second in all (default no limit)." placeholder:"R"`
-	MaxStreams int     `help:"Open event streams." default:"5000"`
+	UserHeader  string  `help:"Take the buyer from this header alone, as set by a proxy that authenticates." placeholder:"NAME"`
+	TrustUserID bool    `help:"Off loopback, believe the userId in each request: whoever can connect can be any buyer." name:"trust-user-id"`
+	BuyerRate   float64 `help:"Submissions a second from one buyer; 0 for no limit." default:"10"`
+	MaxRate     float64 `help:"Submissions a second in all (default no limit)." placeholder:"R"`
+	MaxStreams  int     `help:"Open event streams." default:"5000"`
 
 	Service      string        `help:"The service's name on the dashboard." default:"seckill"`
 	Instance     string        `help:"This instance's name (default host:port)." placeholder:"NAME"`
@@ -52,6 +53,8 @@ func (c *seckillServeCommand) Validate() error {
 		return errors.New("--commit-wait and --buyer-rate cannot be negative; 0 turns them off")
 	case c.QueueCapacity < 1 || c.MaxStreams < 1:
 		return errors.New("--queue-capacity and --max-streams must be at least 1")
+	case c.TrustUserID && c.UserHeader != "":
+		return errors.New("--user-header and --trust-user-id name two sources of the buyer; choose one")
 	case c.AdminListen == "" && c.FeedToken+c.ControlToken != "":
 		return errors.New("--feed-token and --control-token need --admin-listen")
 	}
@@ -61,19 +64,16 @@ func (c *seckillServeCommand) Validate() error {
 func (c *seckillServeCommand) Run(ctx context.Context, out *output) error {
 	const off = -1 // to a Config, zero is the default
 	settings := saleapp.Settings{
-		Servers: c.servers(), Listen: c.Listen, AdminListen: c.AdminListen,
+		Servers: c.servers(), Listen: c.Listen, AdminListen: c.AdminListen, TrustUserID: c.TrustUserID,
 		Watcher: poolwatch.Options{Service: c.Service, Instance: c.Instance, FeedToken: string(c.FeedToken), ControlToken: string(c.ControlToken)},
 		Sale: seckill.Config{
-			Log: out.log, UserHeader: c.UserHeader, NoGate: c.NoGate,
+			Log: out.log, UserHeader: c.UserHeader, NoGate: c.NoGate, Sync: c.Mode != nil && *c.Mode == "sync",
 			CommitWait: cmp.Or(c.CommitWait, off), QueueCapacity: c.QueueCapacity, FallBackToDatabase: c.OnRedisDown == "database",
 			BuyerRate: cmp.Or(c.BuyerRate, off), MaxRate: c.MaxRate, MaxStreams: c.MaxStreams,
 		},
 	}
 	if c.Permits != nil {
 		settings.Sale.Permits = *c.Permits
-	}
-	if c.Mode != nil && *c.Mode == "sync" {
-		settings.Redis = ""
 	}
 	return saleapp.Run(ctx, settings)
 }

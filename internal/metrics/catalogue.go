@@ -104,6 +104,12 @@ var (
 		"A product's units, by place: on_sale, queued, dead_letter or ordered.", "product", "place")
 	SaleDisagreements = sales.declare(Gauge, "audit_disagreements",
 		"The latest audits in a row in which a product's books did not balance.", "product")
+	SaleLost = sales.declare(Counter, "lost_buyers_total",
+		"Buyers who held a unit, queued or as a dead letter, and lost it with Redis's data.")
+	SaleRecentlyLost = sales.declare(Gauge, "recently_lost_buyers",
+		"Those lost in the last five minutes, also from before this instance started.")
+	SaleBlind = sales.declare(Gauge, "blind",
+		"1 for what the instance cannot see: postgres, redis, stray, rebuild or audit. Its stock, queue and books are then the last known.", "what")
 
 	SaleLatency      = sales.declare(Histogram, "request_seconds", "Time from a buyer's request to its answer.")
 	SaleStageLatency = sales.declare(Histogram, "stage_seconds",

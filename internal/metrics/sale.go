@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -61,6 +62,15 @@ func (s *SaleTally) Collect(out chan<- prometheus.Metric, in Process, status mod
 	e := emitter{out, []string{in.Service, in.Instance}}
 	e.value(SaleInfo, 1, string(status.Mode), status.Pool)
 	e.value(SaleQueueCapacity, float64(status.QueueCapacity))
+	e.count(SaleLost, status.Lost)
+	e.count(SaleRecentlyLost, status.RecentlyLost)
+	for _, what := range model.Blindnesses {
+		var blind float64
+		if slices.Contains(status.Blind, what) {
+			blind = 1
+		}
+		e.value(SaleBlind, blind, string(what))
+	}
 	t.collectFlow(e)
 	if f := &t.latest; f.Span > 0 {
 		e.value(SaleStockLeft, float64(f.StockLeft.Last))

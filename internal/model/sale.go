@@ -241,18 +241,12 @@ type SaleStatus struct {
 	// Blind is what the instance cannot see of any product, in the order of Blindnesses.
 	Blind []Blindness `json:"blind,omitempty"`
 
-	// Losses are those of the last LossSpan, and Lost counts the buyers of all that
-	// the instance has reported. Every instance of a sale reports the same losses.
-	Losses []SaleLoss `json:"losses,omitempty"`
-	Lost   int64      `json:"lost,omitempty"`
-}
-
-// RecentlyLost counts the buyers of Losses.
-func (s SaleStatus) RecentlyLost() (buyers int64) {
-	for _, loss := range s.Losses {
-		buyers += loss.Buyers
-	}
-	return buyers
+	// RecentlyLost counts the buyers lost in the last LossSpan, and Losses lists the
+	// latest MaxBooks of those losses. Lost counts all that the instance has reported.
+	// Every instance of a sale reports the same losses.
+	RecentlyLost int64      `json:"recentlyLost,omitempty"`
+	Losses       []SaleLoss `json:"losses,omitempty"`
+	Lost         int64      `json:"lost,omitempty"`
 }
 
 // SeesQueue reports whether the queue's figures and the dead letters are current.

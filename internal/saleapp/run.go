@@ -26,6 +26,8 @@ type Settings struct {
 	Servers
 	// Listen is for buyers. AdminListen, unless empty, has the feed and /metrics.
 	Listen, AdminListen string
+	// TrustUserID lets buyers off loopback say who they are, with no Sale.UserHeader.
+	TrustUserID bool
 	// Watcher's Instance defaults to the host's name and Listen's port.
 	Watcher poolwatch.Options
 	// Sale needs a Log. Its servers and Watcher are filled in.
@@ -39,6 +41,10 @@ func Run(ctx context.Context, s Settings) error {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer buyers.Close()
+	if loopback := buyers.Addr().(*net.TCPAddr).IP.IsLoopback(); !loopback && s.Sale.UserHeader == "" && !s.TrustUserID {
+		return fmt.Errorf("--listen %s is not loopback, so anybody could buy, and read orders, under any userId: "+
+			"pass --user-header NAME behind a proxy that authenticates buyers, or --trust-user-id if only your own services can connect", s.Listen)
+	}
 	var operators net.Listener
 	if s.AdminListen != "" {
 		if operators, err = net.Listen("tcp", s.AdminListen); err != nil {
@@ -81,7 +87,7 @@ func serve(ctx context.Context, cfg seckill.Config, buyers, operators net.Listen
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return sale.Serve(ctx, buyers) })
-	cfg.Log.Info("selling", "url", "http://"+buyers.Addr().String(), "queue", cfg.Redis != nil)
+	cfg.Log.Info("selling", "url", "http://"+buyers.Addr().String(), "queue", cfg.Redis != nil && !cfg.Sync)
 	if operators != nil {
 		group.Go(func() error { return serveAdmin(ctx, operators, cfg.Watcher) })
 		cfg.Log.Info("serving the feed and /metrics", "admin", "http://"+operators.Addr().String())
@@ -92,7 +98,7 @@ func serve(ctx context.Context, cfg seckill.Config, buyers, operators net.Listen
 // watchRedis lets an instance start without Redis only if it can sell without it.
 func watchRedis(ctx context.Context, cfg seckill.Config) error {
 	if err := pingRedis(ctx, cfg.Redis); err != nil {
-		if !cfg.FallBackToDatabase {
+		if !cfg.FallBackToDatabase && !cfg.Sync {
 			return err
 		}
 		cfg.Log.Warn("starting without Redis", "error", err)

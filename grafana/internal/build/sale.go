@@ -10,7 +10,7 @@ var saleBoard = board{
 	name: "sale", title: "Sale", services: m.SaleInfo,
 	about: "A flash sale from request to commit: the funnel, the queue, the books and the pool behind them.",
 	sections: []section{
-		{"Now", [][]panel{{stockLeft, ordersInRange, queuedNow, oldestEntry, deadLetters, disagreements}}},
+		{"Now", [][]panel{{stockLeft, ordersInRange, queuedNow, oldestEntry}, {deadLetters, disagreements, lostBuyers, blindInstances}}},
 		{"Funnel", [][]panel{{answers, requestTime}, {stagePassed, stageStopped, stageTime}}},
 		{"Queue", [][]panel{{queueDepth, queueDelay, orders}}},
 		{"Books", [][]panel{{books}}},
@@ -38,6 +38,10 @@ var (
 		[]query{{expr: shared(series(m.SaleDeadLetters, ofSale))}}}
 	disagreements = panel{"Failed audits", "Audits in a row in which a product's books did not balance. It should be 0.", unitCount, alarmFigure,
 		[]query{{expr: highest("", series(m.SaleDisagreements, ofSale))}}}
+	lostBuyers = panel{"Buyers lost", "Buyers who held a unit, and lost it with Redis's data in the last five minutes.", unitCount, alarmFigure,
+		[]query{{expr: shared(series(m.SaleRecentlyLost, ofSale))}}}
+	blindInstances = panel{"Blind instances", "Instances that cannot see PostgreSQL, a queue or an audit. Their figures are the last known.", unitCount, alarmFigure,
+		[]query{{expr: sum("", highest(m.LabelService+", "+m.LabelInstance, series(m.SaleBlind, ofSale)))}}}
 
 	answers = panel{"Answers", "What buyers were told. SOLD_OUT and BUSY are by design; UNAVAILABLE is not.", unitPerSecond, chart, []query{{
 		expr: sum("status", rate(m.SaleAnswers, ofSale)), legend: "{{status}}", stacked: true,

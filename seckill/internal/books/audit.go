@@ -63,7 +63,11 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 
 	var count queue.Count
 	if queued = queued && !audit.Partial; queued {
-		switch count, err = l.Line(row).Count(ctx); {
+		count, err = l.Line(row).Count(ctx)
+		if err == nil && row.Building {
+			err = queue.ErrStale
+		}
+		switch {
 		case errors.Is(err, queue.ErrStale) && row.Leased:
 			return Audit{}, ErrChanging
 		case errors.Is(err, queue.ErrStale):
@@ -111,19 +115,27 @@ func checkUnits(b model.Books) []string {
 
 // Repair sets the stock row from the orders, and rebuilds Redis from both.
 func (l Ledger) Repair(ctx context.Context, id string) error {
-	row, err := l.Store.Product(ctx, id)
-	if err != nil {
-		return err
-	}
-	if row.Mode == model.ModeQueue && l.Redis == nil {
-		return ErrNeedsRedis
-	}
-	if err := l.Store.Recount(ctx, id); err != nil || row.Mode == model.ModeSync {
-		return err
-	}
-	// Being fenced means that somebody else's rebuild has begun.
-	if err := l.Rebuild(ctx, row); !errors.Is(err, store.ErrFenced) {
-		return err
-	}
-	return nil
+	return l.whenUnused(ctx, id, func(row store.Product) error {
+		if row.Mode == model.ModeSync {
+			return l.Store.Recount(ctx, id)
+		}
+		if l.Redis == nil {
+			return ErrNeedsRedis
+		}
+		var served int64
+		if _, err := l.source(row).Look(ctx); err == nil {
+			served = row.Source
+		}
+		if err := l.MayRebuild(ctx, row, served); err != nil {
+			return err
+		}
+		if err := l.Store.Recount(ctx, id); err != nil {
+			return err
+		}
+		// Being fenced means that somebody else's rebuild has begun.
+		if _, err := l.Rebuild(ctx, row); !errors.Is(err, store.ErrFenced) {
+			return err
+		}
+		return nil
+	})
 }

@@ -29,11 +29,17 @@ func (l Ledger) Line(row store.Product) *queue.Line {
 	return queue.NewLine(l.Redis, row.ID, row.Epoch)
 }
 
+// Directory returns the list of buyers who have no order yet.
+func (l Ledger) Directory() queue.Directory { return queue.NewDirectory(l.Redis) }
+
 // Open puts a product on sale, and reports false if it was already, on the same terms.
 func (l Ledger) Open(ctx context.Context, terms store.Product) (opened bool, err error) {
 	if l.Redis != nil {
 		if err := l.Redis.Ping(ctx).Err(); err != nil {
 			return false, fmt.Errorf("reach Redis: %w", err)
+		}
+		if _, err := l.CheckEviction(ctx); err != nil {
+			return false, err
 		}
 	}
 	if opened, err = l.Store.Open(ctx, terms.ID, terms.Stock, terms.StartsAt, terms.EndsAt); err != nil {
@@ -49,7 +55,7 @@ func (l Ledger) Open(ctx context.Context, terms store.Product) (opened bool, err
 		return true, nil
 	}
 	// Being fenced means that a running instance got there first.
-	if err := l.Rebuild(ctx, row); err != nil && !errors.Is(err, store.ErrFenced) {
+	if _, err := l.Rebuild(ctx, row); err != nil && !errors.Is(err, store.ErrFenced) {
 		return true, fmt.Errorf("it is open, but the first instance to serve it must load it into Redis: %w", err)
 	}
 	return true, nil
@@ -78,39 +84,35 @@ func (l Ledger) Close(ctx context.Context, id string) error {
 	if err != nil || row.Epoch == 0 {
 		return err
 	}
-	return l.windUpIfHeld(ctx, row)
-}
-
-// windUpIfHeld leaves stale keys to the instances: a command may have been given the wrong Redis.
-func (l Ledger) windUpIfHeld(ctx context.Context, row store.Product) error {
-	if _, err := l.Line(row).Look(ctx); errors.Is(err, queue.ErrStale) && row.Mode == model.ModeQueue {
-		return nil
-	}
 	return l.WindUp(ctx, row)
 }
 
 // WindUp stops an ended sale's reservations. Once every unit that was reserved
-// is settled, it leaves the product to PostgreSQL and lets its keys expire.
+// is settled, it leaves the product to PostgreSQL and lets its keys expire. Stale
+// keys are left for an instance to rebuild: they may hold buyers.
 func (l Ledger) WindUp(ctx context.Context, row store.Product) error {
 	line := l.Line(row)
-	if row.Mode == model.ModeSync {
+	switch {
+	case !row.HasQueue():
 		return line.Expire(ctx)
+	case row.Mode == model.ModeSync, row.Building:
+		return nil
 	}
 	var look queue.Look
 	err := line.Close(ctx)
 	if err == nil {
 		look, err = line.Look(ctx)
 	}
-	if err != nil && !errors.Is(err, queue.ErrStale) {
-		return err
-	}
-	if row.Leased || look.Depth > 0 || look.DeadLetters > look.Malformed {
+	switch {
+	case errors.Is(err, queue.ErrStale):
 		return nil
-	}
-	if err := line.Expire(ctx); err != nil {
+	case err != nil, look.Depth > 0, look.DeadLetters > look.Malformed:
 		return err
 	}
-	if err := l.Store.Retire(ctx, row.ID, row.Epoch); !errors.Is(err, store.ErrFenced) {
+	if err := errors.Join(line.Expire(ctx), l.Directory().Forget(ctx, row.ID)); err != nil {
+		return err
+	}
+	if err := l.Store.Retire(ctx, row); !errors.Is(err, store.ErrFenced) {
 		return err
 	}
 	return nil
@@ -124,10 +126,10 @@ func (l Ledger) Drop(ctx context.Context, id string) error {
 		return err
 	case !row.Ended:
 		return errors.New("it is still on sale; close it first")
-	case row.Mode == model.ModeQueue && l.Redis == nil:
+	case row.HasQueue() && l.Redis == nil:
 		return ErrNeedsRedis
-	case row.Mode == model.ModeQueue:
-		if err := l.windUpIfHeld(ctx, row); err != nil {
+	case row.HasQueue():
+		if err := l.WindUp(ctx, row); err != nil {
 			return err
 		}
 	}
@@ -137,7 +139,7 @@ func (l Ledger) Drop(ctx context.Context, id string) error {
 	case !dropped:
 		return errors.New("it still has queued buyers or dead letters; let an instance write them, or refund them")
 	case l.Redis != nil && row.Epoch != 0:
-		return l.Line(row).Delete(ctx)
+		return errors.Join(l.Line(row).Delete(ctx), l.Directory().Forget(ctx, id))
 	}
 	return nil
 }

@@ -20,10 +20,12 @@ func (l Ledger) Letters(ctx context.Context, id string) ([]queue.Letter, error) 
 func (l Ledger) letters(ctx context.Context, id string) (store.Product, []queue.Letter, error) {
 	row, err := l.Store.Product(ctx, id)
 	switch {
-	case err != nil || row.Mode == model.ModeSync:
+	case err != nil || !row.HasQueue():
 		return row, nil, err
 	case l.Redis == nil:
 		return row, nil, ErrNeedsRedis
+	case row.Mode == model.ModeSync, row.Building:
+		return row, nil, ErrChanging
 	}
 	line := l.Line(row)
 	if _, err := line.Look(ctx); err != nil {

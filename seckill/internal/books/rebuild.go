@@ -3,6 +3,7 @@ package books
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
@@ -10,60 +11,102 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
-// winnersPage is loaded in milliseconds, far within the lease.
+// winnersPage is loaded in milliseconds.
 const winnersPage = 5000
 
-// Rebuild makes Redis's copy of a sale afresh from the orders. Reservations and
-// dead letters are forgotten, and their units go back on sale. It returns
+// Rebuild makes Redis's copy of a sale afresh: from the orders, and from the
+// entries and dead letters that the old keys still hold. Those keys stay the
+// queue of record until it has finished, so it may fail at any point. It returns
 // store.ErrFenced if the stock row is leased, or is no longer as seen.
-func (l Ledger) Rebuild(ctx context.Context, seen store.Product) error {
+func (l Ledger) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt, error) {
 	// The new epoch is committed before any order is read, so none can be missed.
-	epoch, err := l.Store.BeginRebuild(ctx, seen)
+	epoch, err := l.Store.BeginRebuild(ctx, seen, queue.Address(l.Redis))
 	if err != nil {
-		return err
+		return store.Rebuilt{}, err
 	}
 	line := queue.NewLine(l.Redis, seen.ID, epoch)
-	err = l.fill(ctx, line, seen, epoch)
+	stopRenewing := l.renewLease(ctx, seen.ID, epoch)
+	rebuilt, err := l.fill(ctx, line, seen)
+	stopRenewing()
 
-	// Giving the lease up after a failure lets the next attempt start at once.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Lease)
 	defer cancel()
-	ended := l.Store.EndRebuild(ctx, seen.ID, epoch)
-	if errors.Is(ended, store.ErrFenced) {
-		return errors.Join(ended, line.Delete(ctx))
+	if err != nil {
+		// Giving the lease up lets the next attempt start at once.
+		return rebuilt, errors.Join(err, l.Store.AbortRebuild(ctx, seen.ID, epoch))
 	}
-	return errors.Join(err, ended)
+	switch err := l.Store.FinishRebuild(ctx, seen, epoch, rebuilt); {
+	case errors.Is(err, store.ErrFenced):
+		return rebuilt, errors.Join(err, line.Delete(ctx))
+	case err != nil:
+		return rebuilt, err
+	}
+	return rebuilt, l.source(seen).Delete(ctx)
 }
 
-func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product, epoch int64) error {
-	if err := l.Line(seen).Delete(ctx); err != nil {
-		return err
-	}
+// source returns the keys that have the product's queue.
+func (l Ledger) source(row store.Product) *queue.Line {
+	return queue.NewLine(l.Redis, row.ID, row.Source)
+}
+
+// renewLease holds the lease while the rebuilder waits, as it does for a lock on the orders.
+func (l Ledger) renewLease(ctx context.Context, id string, epoch int64) (stop func()) {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for Sleep(waiting, store.Lease/3) {
+			_ = l.Store.RenewRebuild(ctx, id, epoch) // if the lease is lost, finishing is fenced
+		}
+	})
+	return func() { stopWaiting(); renewing.Wait() }
+}
+
+func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) (store.Rebuilt, error) {
 	var sellsFrom time.Time
 	if seen.Mode == model.ModeQueue {
 		// Instances may still be answering "sold out" from the old epoch.
 		sellsFrom = time.Now().Add(store.Quiet)
 	}
-	if err := line.Begin(ctx); err != nil {
-		return err
+	if seen.Epoch != seen.Source {
+		if err := l.Line(seen).Delete(ctx); err != nil {
+			return store.Rebuilt{}, err
+		}
 	}
-	var winners int64
+	// Publishing fails if the server changes after Begin, so the old keys are read from one server.
+	if err := line.Begin(ctx); err != nil {
+		return store.Rebuilt{}, err
+	}
+	backlog, err := l.source(seen).Salvage(ctx)
+	if err != nil {
+		return store.Rebuilt{}, err
+	}
+	r := store.Rebuilt{FoundTicket: -1, Ticket: backlog.Ticket}
+	if backlog.Whole {
+		r.FoundTicket = backlog.Ticket
+	}
+	if r.Winners, err = l.loadWinners(ctx, line, seen.ID, backlog); err != nil {
+		return r, err
+	}
+	unordered := max(0, seen.Stock-r.Winners)
+	r.Carried, r.Dropped = backlog.Fit(unordered)
+	if !Sleep(ctx, time.Until(sellsFrom)) {
+		return r, ctx.Err()
+	}
+	return r, line.Publish(ctx, queue.Opening{Winners: r.Winners, Left: unordered - r.Carried, Closed: seen.Ended}, backlog)
+}
+
+func (l Ledger) loadWinners(ctx context.Context, line *queue.Line, id string, backlog *queue.Backlog) (winners int64, err error) {
 	for after, more := "", true; more; {
-		orders, last, err := l.Store.Winners(ctx, seen.ID, after, winnersPage)
+		orders, last, err := l.Store.Winners(ctx, id, after, winnersPage)
 		if err == nil {
 			err = line.Load(ctx, orders)
 		}
-		if err == nil {
-			err = l.Store.RenewRebuild(ctx, seen.ID, epoch)
-		}
 		if err != nil {
-			return err
+			return 0, err
 		}
+		backlog.Settle(orders)
 		winners += int64(len(orders))
 		after, more = last, len(orders) == winnersPage
 	}
-	if !Sleep(ctx, time.Until(sellsFrom)) {
-		return ctx.Err()
-	}
-	return line.Publish(ctx, seen.Stock, winners)
+	return winners, nil
 }

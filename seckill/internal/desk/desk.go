@@ -26,7 +26,8 @@ type Desk struct {
 	row       atomic.Pointer[store.Product]
 	lane      atomic.Pointer[lane] // nil unless Redis has good keys
 	redisDown atomic.Bool
-	changed   bell // rings when any of those three changes
+	stray     atomic.Bool // the queue is in a Redis that this instance does not have
+	changed   bell        // rings when any of those four changes
 
 	// exhausted is set when a request learns before the next row that nothing is left.
 	exhausted atomic.Bool
@@ -81,10 +82,20 @@ func (d *Desk) setRow(row store.Product) {
 	if row.Mode == model.ModeSync {
 		d.announceStock(row.Remaining)
 	}
-	if before != nil && (before.Mode != row.Mode || before.Epoch != row.Epoch || before.Leased != row.Leased || before.Quiet != row.Quiet) {
-		d.changed.ring()
+	if before != nil && reroutes(*before, row) {
+		d.noteChange()
 		d.wakeKeeper.send()
 	}
+}
+
+func reroutes(before, after store.Product) bool {
+	sameQueue := before.Epoch == after.Epoch && before.Source == after.Source
+	return !sameQueue || before.Mode != after.Mode || before.Leased != after.Leased || before.Quiet != after.Quiet
+}
+
+func (d *Desk) noteChange() {
+	d.floor.changes.Add(1)
+	d.changed.ring()
 }
 
 func (d *Desk) announceStock(left int64) {
@@ -113,7 +124,8 @@ func (d *Desk) askedWithin(span time.Duration) bool {
 func (d *Desk) route() (l *lane, open bool) {
 	row := d.row.Load()
 	if row.Mode == model.ModeSync {
-		return nil, !row.Quiet && (d.floor.Ledger.Redis == nil || row.Leased || row.Ended)
+		ours := d.floor.wantsSync() && !row.HasQueue()
+		return nil, !row.Quiet && (ours || row.Leased || row.Ended)
 	}
 	l = d.lane.Load()
 	return l, l != nil && l.epoch == row.Epoch && !d.redisDown.Load()
@@ -142,7 +154,7 @@ func (d *Desk) awaitRoute(ctx context.Context, deadline time.Time) bool {
 		if _, open := d.route(); open {
 			return true
 		}
-		if d.redisDown.Load() && !d.floor.FallBack {
+		if d.stray.Load() || d.redisDown.Load() && !d.floor.FallBack {
 			return false
 		}
 		select {

@@ -5,6 +5,7 @@ package desk
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -13,11 +14,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -34,7 +35,7 @@ const (
 
 // Options configure a Floor.
 type Options struct {
-	// Ledger has no Redis on an instance in sync mode.
+	// Without Redis in its Ledger, an instance refuses the products that have a queue.
 	Ledger books.Ledger
 	Gate   *poolwatch.Gate // nil for none
 	Meter  *meter.Meter
@@ -45,6 +46,8 @@ type Options struct {
 	QueueCapacity int
 	// FallBack sells from PostgreSQL while Redis is down.
 	FallBack bool
+	// Sync drains the queues, and then sells from PostgreSQL.
+	Sync bool
 }
 
 // Floor is one instance's sale.
@@ -64,6 +67,10 @@ type Floor struct {
 	rows      *gather.Gatherer[string, *Desk]
 	standings *gather.Gatherer[store.Buyer, store.Standing]
 	latest    *gather.Gatherer[string, store.LatestOrder]
+	listings  *gather.Gatherer[queue.Listing, struct{}]
+	finder    *gather.Gatherer[string, whereabouts]
+	changes   atomic.Int64 // rises with any change of a Desk's route, or of the Desks
+	reporter  reporter
 	warnings  sync.Map // message to *rate.Sometimes
 }
 
@@ -80,12 +87,31 @@ func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
 	f.rows = gather.New(func(ids []string) ([]*Desk, error) { return f.refresh(f.life, ids) })
 	f.standings = gather.New(func(buyers []store.Buyer) ([]store.Standing, error) { return f.Ledger.Store.Standings(f.life, buyers) })
 	f.latest = gather.New(func(users []string) ([]store.LatestOrder, error) { return f.Ledger.Store.LatestOrders(f.life, users) })
-	if _, err := f.refresh(ctx, nil); err != nil {
+	f.listings = gather.New(func(listings []queue.Listing) ([]struct{}, error) {
+		return make([]struct{}, len(listings)), f.Ledger.Directory().Add(f.life, listings)
+	})
+	f.finder = gather.New((&finder{floor: f}).find)
+	f.reporter.losses.Store(new(losses))
+	if err := f.prepare(ctx); err != nil {
 		f.endLife()
 		return nil, err
 	}
 	return f, nil
 }
+
+func (f *Floor) prepare(ctx context.Context) error {
+	if !f.wantsSync() {
+		if err := f.checkEviction(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := f.refresh(ctx, nil); err != nil {
+		return fmt.Errorf("read the products: %w", err)
+	}
+	return nil
+}
+
+func (f *Floor) wantsSync() bool { return f.Sync || f.Ledger.Redis == nil }
 
 // Run keeps every Desk going until ctx ends, and returns once the writers have
 // finished what they hold.
@@ -93,6 +119,13 @@ func (f *Floor) Run(ctx context.Context) {
 	defer f.endLife()
 	var running sync.WaitGroup
 	running.Go(func() { f.auditInTurn(ctx) })
+	running.Go(func() { f.report(ctx) })
+	running.Go(func() { f.indexBuyers(ctx) })
+	if f.wantsSync() {
+		running.Go(func() { f.holdIdleProducts(ctx) })
+	} else {
+		running.Go(func() { f.watchEviction(ctx) })
+	}
 	running.Go(func() {
 		for books.Sleep(ctx, refreshEvery) {
 			f.Reread(ctx)
@@ -132,7 +165,7 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 	defer cancel()
 	before, ids := f.desks.Load(), slices.Clone(wanted)
 	for _, d := range before.all {
-		if row := d.row.Load(); !row.Ended || row.Mode == model.ModeQueue || d.askedWithin(keepEnded) {
+		if row := d.row.Load(); !row.Ended || row.HasQueue() || d.askedWithin(keepEnded) {
 			ids = append(ids, d.id)
 		}
 	}
@@ -149,6 +182,7 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 		if d == nil {
 			d = newDesk(f, row)
 			defer f.newDesks.send()
+			defer f.changes.Add(1)
 		}
 		d.setRow(row)
 		after.byID[row.ID], after.all = d, append(after.all, d)
@@ -157,6 +191,7 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 	for _, d := range before.all {
 		if after.byID[d.id] == nil {
 			close(d.removed)
+			f.changes.Add(1)
 		}
 	}
 

@@ -25,6 +25,7 @@ type lane struct {
 	soldOut atomic.Pointer[holderSet]
 	drain   drainRate
 	waiters waiters
+	listed  listing
 }
 
 func newLane(d *Desk, row *store.Product) *lane {
@@ -35,13 +36,20 @@ func newLane(d *Desk, row *store.Product) *lane {
 		return holdings, l.check(err)
 	})
 	l.reservations = gather.New(func(users []string) ([]queue.Holding, error) {
-		holdings, err := l.line.Reserve(f.life, f.QueueCapacity, users)
+		holdings, ticket, left, err := l.line.Reserve(f.life, f.QueueCapacity, users)
 		if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
 			d.wakeWriter.send()
+			l.noteProgress(ticket, left)
 		}
 		return holdings, l.check(err)
 	})
 	return l
+}
+
+func (l *lane) noteProgress(ticket, left int64) {
+	d := l.desk
+	progress := store.Progress{Ticket: ticket, Taken: d.row.Load().Stock - left, Seen: time.Now()}
+	d.floor.reporter.note(store.Queue{Product: d.id, Epoch: l.epoch}, progress)
 }
 
 // check closes the lane if err says that its keys are stale.
@@ -50,6 +58,7 @@ func (l *lane) check(err error) error {
 		return err
 	}
 	if l.desk.lane.CompareAndSwap(l, nil) {
+		l.desk.noteChange()
 		l.desk.wakeKeeper.send()
 	}
 	return errRerouted
@@ -81,6 +90,11 @@ func (l *lane) submit(ctx context.Context, user string, now time.Time) (Reply, e
 			holding = settled
 		}
 	}
+	if holding.Ticket != 0 || holding.Kind == queue.Dead {
+		// From now on any instance must find the buyer without being told the product.
+		// If this fails the finder makes up for it.
+		_, _ = l.desk.floor.listings.Do(ctx, queue.Listing{User: user, Product: l.desk.id})
+	}
 	return l.reply(holding), err
 }
 
@@ -107,6 +121,8 @@ func (l *lane) reply(h queue.Holding) Reply {
 		return SoldOut
 	case queue.Full:
 		return queueFull
+	case queue.Paused:
+		return draining
 	case queue.Ended:
 		return ended
 	default:

@@ -48,7 +48,8 @@ func (f *Floor) Status() model.SaleStatus {
 	desks, now := f.desks.Load().all, time.Now()
 	status := model.SaleStatus{Mode: model.ModeSync, Pool: f.PoolName, Products: len(desks)}
 	blind := map[model.Blindness]bool{model.BlindPostgres: !f.seesPostgres(now)}
-	queueing := f.Ledger.Redis != nil
+	f.reporter.fillIn(&status)
+	var heldInSync, draining bool
 	for _, d := range slices.Backward(desks) {
 		b := d.books()
 		b.Blind = d.queueBlindness(now)
@@ -61,11 +62,11 @@ func (f *Floor) Status() model.SaleStatus {
 		}
 		blind[b.Blind] = true
 		status.Books = append(status.Books, b)
-		if row := d.row.Load(); row.Mode == model.ModeSync && row.Leased && !row.Ended {
-			queueing = false // it has fallen back, or follows an instance that has
-		}
+		row := d.row.Load()
+		heldInSync = heldInSync || row.Mode == model.ModeSync && row.Leased && !row.Ended
+		draining = draining || f.Sync && d.lane.Load() != nil
 	}
-	if queueing {
+	if draining || !f.wantsSync() && !heldInSync {
 		status.Mode, status.QueueCapacity = model.ModeQueue, f.QueueCapacity
 	}
 	status.Blind = slices.DeleteFunc(slices.Clone(model.Blindnesses), func(b model.Blindness) bool { return !blind[b] })
@@ -88,14 +89,12 @@ func (d *Desk) queueBlindness(now time.Time) model.Blindness {
 		lastSeen = look.at
 	}
 	switch {
-	case row.Mode == model.ModeSync && row.Ended:
-		return ""
 	case d.redisDown.Load():
 		return model.BlindRedis
+	case d.stray.Load():
+		return model.BlindStray
 	case row.Mode == model.ModeSync:
 		return ""
-	case d.floor.Ledger.Redis == nil:
-		return model.BlindStray
 	case now.Sub(lastSeen) < outOfDate:
 		return ""
 	case d.lane.Load() == nil:

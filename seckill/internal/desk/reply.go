@@ -27,6 +27,7 @@ var (
 	ended     = Reply{Answer: model.AnswerEnded, Message: "the sale has ended"}
 	unknown   = Reply{Answer: model.AnswerUnknownProduct, Message: "no sale has this productId"}
 	gateBusy  = Reply{Answer: model.AnswerBusy, Message: "too many buyers at once; ask again", Wait: time.Second}
+	draining  = Reply{Answer: model.AnswerBusy, Message: "the queue takes nobody just now; ask again", Wait: time.Second}
 	queueFull = Reply{Answer: model.AnswerBusy, Message: "the queue is full; ask again", Wait: time.Second}
 )
 

@@ -56,36 +56,39 @@ func (d *Desk) status(ctx context.Context, user string) Reply {
 }
 
 func (f *Floor) anyStatus(ctx context.Context, user string) Reply {
-	// Another instance may have queued the user for a product that is new to this one.
-	f.rereadBriefly(ctx)
-	best := none
-	for _, d := range slices.Backward(f.desks.Load().all) {
-		// Without Redis, asking would take every product from its queue.
-		if d.row.Load().Mode == model.ModeSync || f.Ledger.Redis == nil {
-			continue
+	for deadline := time.Now().Add(changePatience); ; {
+		where, err := f.finder.Do(ctx, user)
+		if err != nil {
+			return f.orUnavailable(ctx, "", none, err)
 		}
-		switch reply := d.status(ctx, user); {
-		case reply.Answer == model.AnswerUnavailable, reply.Holds && reply.Answer != model.AnswerCompleted:
-			return reply
-		case reply.OrderID > best.OrderID, best.Answer == model.AnswerNone:
-			best = reply
+		best := none
+		for _, product := range where.products {
+			switch reply := f.Holding(ctx, product, user); {
+			case reply.Answer == model.AnswerUnavailable, reply.Holds && reply.Answer != model.AnswerCompleted:
+				return reply
+			case reply.OrderID > best.OrderID, best.Answer == model.AnswerNone:
+				best = reply
+			}
+		}
+		if where.blocked == nil {
+			return f.newestOrderOr(ctx, user, best)
+		}
+		if !where.blocked.awaitRoute(ctx, deadline) {
+			return Unavailable
 		}
 	}
-	latest, err := f.latest.Do(ctx, user)
-	if latest.ID > best.OrderID {
-		return completed(latest.Product, latest.ID)
-	}
-	if best.Answer != model.AnswerNone {
-		return best
-	}
-	return f.orUnavailable(ctx, "", none, err)
 }
 
-// rereadBriefly does not let a slow database hold up an answer that Redis can give.
-func (f *Floor) rereadBriefly(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, refreshEvery)
-	defer cancel()
-	f.Reread(ctx)
+// newestOrderOr asks PostgreSQL after Redis, so that it sees an order that left the queue meanwhile.
+func (f *Floor) newestOrderOr(ctx context.Context, user string, known Reply) Reply {
+	latest, err := f.latest.Do(ctx, user)
+	switch {
+	case latest.ID > known.OrderID:
+		return completed(latest.Product, latest.ID)
+	case known.Answer != model.AnswerNone:
+		return known
+	}
+	return f.orUnavailable(ctx, "", none, err)
 }
 
 func outcome(passed bool, err error) meter.Outcome {

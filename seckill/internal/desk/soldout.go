@@ -45,7 +45,7 @@ func (l *lane) trackSoldOut(ctx context.Context, look queue.Look, asked time.Tim
 	default:
 		// The set is not trusted until the next look shows that the keys lived through the scan.
 		set = &holderSet{ticket: look.Ticket}
-		err := l.line.EachHolder(ctx, func(user string) { set.hashes = append(set.hashes, maphash.String(holderSeed, user)) })
+		err := l.line.EachHolder(ctx, func(user string, _ queue.Holding) { set.hashes = append(set.hashes, maphash.String(holderSeed, user)) })
 		if err != nil {
 			return err
 		}

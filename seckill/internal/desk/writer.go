@@ -172,5 +172,7 @@ func (b *batch) settle(ctx context.Context) error {
 			m.Retries(1)
 		}
 	}
+	// A listing that stays behind is only a wrong hint, and goes when the sale ends.
+	_ = b.desk.floor.Ledger.Directory().Remove(ctx, b.row.ID, b.done)
 	return nil
 }

@@ -28,6 +28,7 @@ const (
 	SoldOut  Kind = 's'
 	Full     Kind = 'f'
 	Ended    Kind = 'e'
+	Paused   Kind = 'p' // for a change of mode
 )
 
 // Holding is what a buyer has.
@@ -40,13 +41,23 @@ type Holding struct {
 
 // Reserve takes a unit and a place in the queue for each user who holds none,
 // in the order given, while the queue is shorter than capacity.
-func (l *Line) Reserve(ctx context.Context, capacity int, users []string) ([]Holding, error) {
-	return parseHoldings(l.run(ctx, reserveScript, appendUsers([]any{capacity}, users)...).StringSlice())
+// It also returns the last ticket and the units left afterwards.
+func (l *Line) Reserve(ctx context.Context, capacity int, users []string) (holdings []Holding, ticket, left int64, err error) {
+	reply, err := l.run(ctx, reserveScript, appendUsers([]any{capacity}, users)...).StringSlice()
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	end := len(reply) - 2
+	return parseHoldings(reply[:end]), number(reply[end]), number(reply[end+1]), nil
 }
 
 // Holdings returns what each user holds.
 func (l *Line) Holdings(ctx context.Context, users []string) ([]Holding, error) {
-	return parseHoldings(l.run(ctx, holdingsScript, appendUsers(nil, users)...).StringSlice())
+	reply, err := l.run(ctx, holdingsScript, appendUsers(nil, users)...).StringSlice()
+	if err != nil {
+		return nil, err
+	}
+	return parseHoldings(reply), nil
 }
 
 func appendUsers(args []any, users []string) []any {
@@ -56,16 +67,13 @@ func appendUsers(args []any, users []string) []any {
 	return args
 }
 
-func parseHoldings(reply []string, err error) ([]Holding, error) {
-	if err != nil {
-		return nil, err
-	}
+func parseHoldings(reply []string) []Holding {
 	head := number(reply[0])
 	holdings := make([]Holding, len(reply)-1)
 	for i, text := range reply[1:] {
 		holdings[i] = parseHolding(text, head)
 	}
-	return holdings, nil
+	return holdings
 }
 
 func parseHolding(text string, head int64) Holding {
@@ -93,13 +101,13 @@ func parseHolding(text string, head int64) Holding {
 const scanPage = 5000
 
 // EachHolder visits every user who has a holding throughout the scan, at least once.
-func (l *Line) EachHolder(ctx context.Context, visit func(user string)) error {
+func (l *Line) EachHolder(ctx context.Context, visit func(user string, h Holding)) error {
 	for cursor := uint64(0); ; {
 		call, cancel := context.WithTimeout(ctx, callTimeout)
 		pairs, next, err := l.client.HScan(call, l.holders, cursor, "", scanPage).Result()
 		cancel()
 		for i := 0; i < len(pairs); i += 2 {
-			visit(pairs[i])
+			visit(pairs[i], parseHolding(pairs[i+1], 0))
 		}
 		if cursor = next; err != nil || cursor == 0 {
 			return err

@@ -3,6 +3,8 @@ package queue
 import (
 	"context"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 var resolveScript = script("guard", "resolve")
@@ -19,19 +21,15 @@ type Letter struct {
 // Letters returns the dead letters, oldest first.
 func (l *Line) Letters(ctx context.Context) ([]Letter, error) {
 	var letters []Letter
-	for from := "-"; ; {
-		page, err := l.client.XRangeN(ctx, l.dead, from, "+", scanPage).Result()
-		for _, message := range page {
-			letter := Letter{ID: message.ID, At: time.UnixMilli(millisOf(message.ID))}
-			letter.User, _ = message.Values["user"].(string)
-			letter.Entry, _ = message.Values["entry"].(string)
-			letter.Reason, _ = message.Values["reason"].(string)
-			letters, from = append(letters, letter), "("+message.ID
+	_, err := l.eachPage(ctx, l.dead, "", func(page []redis.XMessage) error {
+		for _, m := range page {
+			letters = append(letters, Letter{
+				ID: m.ID, At: time.UnixMilli(millisOf(m.ID)), User: value(m, "user"), Entry: value(m, "entry"), Reason: value(m, "reason"),
+			})
 		}
-		if err != nil || len(page) < scanPage {
-			return letters, err
-		}
-	}
+		return nil
+	})
+	return letters, err
 }
 
 // Remedy is what a person does with a dead letter.

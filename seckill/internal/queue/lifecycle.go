@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,11 +13,14 @@ const (
 	loadLife = 10 * time.Minute
 	// afterlife lets every instance learn that a sale is over before its keys go.
 	afterlife = time.Minute
+	// pauseFor is how long a pause outlives the last call of Drain.
+	pauseFor = 2 * time.Second
 )
 
 var (
 	beginScript   = script("begin")
 	publishScript = script("publish")
+	drainScript   = script("guard", "drain")
 	closeScript   = script("guard", "close")
 )
 
@@ -27,19 +31,48 @@ func (l *Line) Begin(ctx context.Context) error {
 
 // Load records the order ids of users who won before this epoch.
 func (l *Line) Load(ctx context.Context, orders map[string]int64) error {
-	if len(orders) == 0 {
-		return nil
-	}
 	pairs := make([]string, 0, 2*len(orders))
 	for user, id := range orders {
 		pairs = append(pairs, user, orderedAs(id))
 	}
+	return l.setHolders(ctx, pairs)
+}
+
+func (l *Line) setHolders(ctx context.Context, pairs []string) error {
+	if len(pairs) == 0 {
+		return nil
+	}
 	return l.client.HSet(ctx, l.holders, pairs).Err()
 }
 
-// Publish puts on sale what the loaded winners have left of the stock.
-func (l *Line) Publish(ctx context.Context, stock, winners int64) error {
-	return l.run(ctx, publishScript, stock, winners).Err()
+// Opening is how an epoch starts.
+type Opening struct {
+	// Winners have been loaded, and Left units go on sale unless it is Closed.
+	Winners, Left int64
+	Closed        bool
+}
+
+// Publish loads the backlog, and completes the keys.
+func (l *Line) Publish(ctx context.Context, o Opening, b *Backlog) error {
+	entries, letters := b.inOrder(Queued), slices.Concat(b.inOrder(Dead), b.malformed)
+	slices.SortStableFunc(letters, carried.compare)
+	for _, all := range [][]carried{entries, letters, b.inOrder(Refunded)} {
+		if err := l.restore(ctx, all); err != nil {
+			return err
+		}
+	}
+	head := b.Ticket + 1
+	if len(entries) > 0 {
+		head = entries[0].Ticket
+	}
+	holders := o.Winners + int64(len(b.buyers))
+	return l.run(ctx, publishScript, holders, len(entries), len(letters), o.Left, o.Closed, b.Ticket, head, len(b.malformed)).Err()
+}
+
+// Drain pauses reservations for a moment, and seals the keys if nobody is queued
+// any more. It does neither while a dead letter holds a unit.
+func (l *Line) Drain(ctx context.Context) (sealed bool, err error) {
+	return l.run(ctx, drainScript, pauseFor.Milliseconds()).Bool()
 }
 
 // Close stops reservations for good.

@@ -3,6 +3,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -43,30 +44,56 @@ func script(names ...string) *redis.Script {
 
 // Line is one product's keys for one epoch.
 type Line struct {
-	client               redis.UniversalClient
-	state, holders, dead string
-	keys                 []string
+	client                      redis.UniversalClient
+	state, holders, queue, dead string
+	keys                        []string
 }
 
 // NewLine names the keys, and touches none.
 func NewLine(client redis.UniversalClient, product string, epoch int64) *Line {
 	prefix := fmt.Sprintf(keyFormat, url.QueryEscape(product), epoch)
-	l := &Line{client: client, state: prefix + "state", holders: prefix + "holders", dead: prefix + "dead"}
-	l.keys = []string{l.state, l.holders, prefix + "queue", l.dead}
+	l := &Line{client: client, state: prefix + "state", holders: prefix + "holders", queue: prefix + "queue", dead: prefix + "dead"}
+	l.keys = []string{l.state, l.holders, l.queue, l.dead}
 	return l
 }
 
 func (l *Line) run(ctx context.Context, s *redis.Script, args ...any) *redis.Cmd {
+	return runScript(ctx, l.client, s, l.keys, args...)
+}
+
+func runScript(ctx context.Context, client redis.UniversalClient, s *redis.Script, keys []string, args ...any) *redis.Cmd {
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	cmd := s.Run(call, l.client, l.keys, args...)
+	cmd := s.Run(call, client, keys, args...)
 	if redis.HasErrorPrefix(cmd.Err(), "STALE") {
 		cmd.SetErr(ErrStale)
-	} else if cluster, ok := l.client.(*redis.ClusterClient); ok && cmd.Err() != nil {
+	} else if cluster, ok := client.(*redis.ClusterClient); ok && cmd.Err() != nil {
 		// A dead primary sends no redirection, so the client would keep asking it.
 		cluster.ReloadState(ctx)
 	}
 	return cmd
+}
+
+// eachPage visits a stream's entries after an id, or all if that is empty, and
+// returns the id at which it stopped.
+func (l *Line) eachPage(ctx context.Context, stream, after string, visit func([]redis.XMessage) error) (string, error) {
+	for {
+		call, cancel := context.WithTimeout(ctx, callTimeout)
+		page, err := l.client.XRangeN(call, stream, "("+cmp.Or(after, "0-0"), "+", scanPage).Result()
+		cancel()
+		if err != nil || len(page) == 0 {
+			return after, err
+		}
+		after = page[len(page)-1].ID
+		if err := visit(page); err != nil || len(page) < scanPage {
+			return after, err
+		}
+	}
+}
+
+func value(message redis.XMessage, field string) string {
+	text, _ := message.Values[field].(string)
+	return text
 }
 
 // number reads an integer that a script wrote; the empty string is 0.

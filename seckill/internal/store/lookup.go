@@ -45,12 +45,11 @@ type LatestOrder struct {
 	Product string
 }
 
-// LatestOrders returns each user's newest order among the MaxOpen newest
-// products in sync mode.
+// LatestOrders returns each user's newest order.
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users, model.MaxProducts)
+	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[LatestOrder])
 }
 

@@ -12,10 +12,13 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"golang.org/x/time/rate"
 )
 
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+var indexBuyersSQL = statement("index_buyers")
 
 // Instances that start together race to migrate, since PgBouncer rules out a
 // session lock. A migration is one transaction: the loser waits for the winner,
@@ -35,7 +38,15 @@ func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare the sale's tables: %w", withPgBouncerHint(err))
 	}
-	return &Store{pool: pool}, nil
+	s := &Store{pool: pool, redial: rate.Sometimes{Interval: redialEvery}}
+	_ = s.IndexBuyers(ctx) // a running sale tries again, and says why it cannot
+	return s, nil
+}
+
+// IndexBuyers makes the index for LatestOrders, unless it exists. It is no
+// migration, because an instance must start while the orders are locked.
+func (s *Store) IndexBuyers(ctx context.Context) error {
+	return s.update(ctx, nil, indexBuyersSQL)
 }
 
 func migrate(ctx context.Context, pool *pgxpool.Pool) error {

@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 const (
@@ -17,42 +14,51 @@ const (
 )
 
 var (
-	holdSyncSQL     = statement("hold_sync")
-	beginRebuildSQL = statement("begin_rebuild")
-	leaseRebuildSQL = statement("lease_rebuild")
-	retireSQL       = statement("retire")
-	reviseSQL       = statement("revise")
+	holdSyncSQL   = statement("hold_sync")
+	holdIdleSQL   = statement("hold_idle")
+	fallBackSQL   = statement("fall_back")
+	leaveQueueSQL = statement("leave_queue")
+	reviseSQL     = statement("revise")
 )
 
-// HoldSync puts a product in sync mode, or keeps it there, for a Lease. Batches
-// from its queue write nothing from now on.
-func (s *Store) HoldSync(ctx context.Context, id string) error {
-	return s.update(ctx, ErrUnknownProduct, holdSyncSQL, id, Lease.Seconds(), Quiet.Seconds())
+// HoldSync keeps a product in sync mode for a Lease. It returns ErrFenced if the
+// product has been given a queue.
+func (s *Store) HoldSync(ctx context.Context, seen Product) error {
+	return s.update(ctx, ErrFenced, holdSyncSQL, seen.ID, seen.Epoch, Lease.Seconds())
 }
 
-// BeginRebuild puts a product in queue mode under a new epoch, and takes the
-// lease. It returns ErrFenced if the row is leased or is no longer as seen.
-func (s *Store) BeginRebuild(ctx context.Context, seen Product) (epoch int64, err error) {
-	err = s.pool.QueryRow(ctx, beginRebuildSQL, seen.ID, string(seen.Mode), seen.Epoch, Lease.Seconds()).Scan(&epoch)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = ErrFenced
+// HoldIdle is HoldSync for all of the products that no order has locked just now.
+func (s *Store) HoldIdle(ctx context.Context, seen []*Product) error {
+	ids, epochs := make([]string, len(seen)), make([]int64, len(seen))
+	for i, p := range seen {
+		ids[i], epochs[i] = p.ID, p.Epoch
 	}
-	return epoch, err
+	return s.update(ctx, nil, holdIdleSQL, ids, epochs, Lease.Seconds())
 }
 
-// RenewRebuild extends the rebuilder's lease.
-func (s *Store) RenewRebuild(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, leaseRebuildSQL, id, epoch, Lease.Seconds())
+// FallBack puts a product in sync mode for a Lease, and leaves its queue, in the
+// Redis at home, for a rebuild to carry over. Its batches write nothing from now on.
+func (s *Store) FallBack(ctx context.Context, seen Product, home string) error {
+	return s.update(ctx, ErrFenced, fallBackSQL, seen.ID, seen.Epoch, seen.Revision, seen.Source, home, Lease.Seconds(), Quiet.Seconds())
 }
 
-// EndRebuild gives the rebuilder's lease up.
-func (s *Store) EndRebuild(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, leaseRebuildSQL, id, epoch, 0.0)
+// SwitchToSync puts a product whose queue is empty and sealed in sync mode, for a Lease.
+func (s *Store) SwitchToSync(ctx context.Context, seen Product) error {
+	return s.leaveQueue(ctx, seen, false, Lease, Quiet)
 }
 
 // Retire records that an ended sale has nothing left in Redis.
-func (s *Store) Retire(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, retireSQL, id, epoch)
+func (s *Store) Retire(ctx context.Context, seen Product) error {
+	return s.leaveQueue(ctx, seen, false, 0, 0)
+}
+
+// Abandon puts a product in sync mode, and counts whoever is in its queue as lost.
+func (s *Store) Abandon(ctx context.Context, seen Product) error {
+	return s.leaveQueue(ctx, seen, true, 0, Quiet)
+}
+
+func (s *Store) leaveQueue(ctx context.Context, seen Product, lost bool, lease, quiet time.Duration) error {
+	return s.update(ctx, ErrFenced, leaveQueueSQL, seen.ID, seen.Epoch, seen.Revision, seen.Source, lost, lease.Seconds(), quiet.Seconds())
 }
 
 // Revise fences every batch that has been read from the queue so far.

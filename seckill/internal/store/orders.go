@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -33,11 +32,14 @@ func (s *Store) Order(ctx context.Context, buyer Buyer) (id int64, err error) {
 
 	writing, stopWriting := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer stopWriting()
-	err = conn.QueryRow(writing, orderSQL, buyer.Product, buyer.User).Scan(&id)
-	if errors.Is(err, pgx.ErrNoRows) || isSecondOrder(err) {
+	_, err = s.write(writing, conn, orderSQL, []any{buyer.Product, buyer.User}, &id)
+	switch {
+	case isSecondOrder(err):
 		return 0, nil
+	case err != nil:
+		return 0, err // the id may have come before the commit failed
 	}
-	return id, err
+	return id, nil
 }
 
 func isSecondOrder(err error) bool {
@@ -53,9 +55,9 @@ func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, ti
 	defer cancel()
 	var current bool
 	var placed, ids []int64
-	err := s.pool.QueryRow(ctx, orderBatchSQL, seen.ID, seen.Epoch, seen.Revision, users, tickets).Scan(&current, &placed, &ids)
+	_, err := s.write(ctx, s.pool, orderBatchSQL, []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
 	if err != nil {
-		return nil, withPgBouncerHint(err)
+		return nil, err
 	}
 	if !current {
 		return nil, ErrFenced

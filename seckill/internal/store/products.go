@@ -19,7 +19,7 @@ var (
 	dropSQL     = statement("drop")
 )
 
-// Product is a stock row. Ended, Leased and Quiet go by the database's clock.
+// Product is a stock row. Ended, Leased, Quiet and Vouched go by the database's clock.
 type Product struct {
 	ID               string
 	Stock, Remaining int64
@@ -28,12 +28,27 @@ type Product struct {
 	Epoch, Revision  int64
 
 	Ended, Leased, Quiet bool
+
+	// Source is the epoch whose keys have the queue, or 0 if none has. It is Epoch,
+	// except while Building: until a rebuild finishes, nobody may use its keys.
+	Source   int64
+	Building bool
+	// Home is the address of the Redis that has the keys, if that is known.
+	Home string
+	// Vouched is set while an instance reports that it uses them.
+	Vouched bool
+}
+
+// HasQueue reports whether Redis may hold buyers of the product. In sync mode it
+// may after a fall back.
+func (p Product) HasQueue() bool {
+	return p.Mode == model.ModeQueue || p.Source != 0 && p.Home != ""
 }
 
 // Open adds a product, and reports false if it was there already.
 func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) (bool, error) {
-	tag, err := s.pool.Exec(ctx, openSQL, id, stock, nullIfZero(startsAt), nullIfZero(endsAt), model.MaxProducts)
-	if err != nil || tag.RowsAffected() == 1 {
+	n, err := s.write(ctx, s.pool, openSQL, []any{id, stock, nullIfZero(startsAt), nullIfZero(endsAt), model.MaxProducts})
+	if err != nil || n == 1 {
 		return err == nil, err
 	}
 	if _, err = s.Product(ctx, id); errors.Is(err, ErrUnknownProduct) {
@@ -48,7 +63,7 @@ func nullIfZero(t time.Time) pgtype.Timestamptz {
 
 // Product reads one stock row.
 func (s *Store) Product(ctx context.Context, id string) (Product, error) {
-	rows, _ := s.pool.Query(ctx, productsSQL, []string{id}, false)
+	rows, _ := s.pool.Query(ctx, productsSQL, []string{id}, false, VouchSpan.Seconds())
 	product, err := pgx.CollectOneRow(rows, scanProduct)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrUnknownProduct
@@ -59,7 +74,7 @@ func (s *Store) Product(ctx context.Context, id string) (Product, error) {
 // Live reads the products that are on sale or have a queue, and those named in
 // also, oldest first.
 func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
-	rows, _ := s.pool.Query(ctx, productsSQL, also, true)
+	rows, _ := s.pool.Query(ctx, productsSQL, also, true, VouchSpan.Seconds())
 	products, err := pgx.CollectRows(rows, scanProduct)
 	return products, withPgBouncerHint(err)
 }
@@ -67,7 +82,8 @@ func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
 func scanProduct(row pgx.CollectableRow) (Product, error) {
 	var p Product
 	var startsAt, endsAt pgtype.Timestamptz
-	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, &startsAt, &endsAt, &p.Mode, &p.Epoch, &p.Revision, &p.Ended, &p.Leased, &p.Quiet)
+	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, &startsAt, &endsAt, &p.Mode, &p.Epoch, &p.Revision,
+		&p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.Home, &p.Vouched)
 	p.StartsAt, p.EndsAt = startsAt.Time, endsAt.Time
 	return p, err
 }
@@ -80,15 +96,6 @@ func (s *Store) Close(ctx context.Context, id string) error {
 // Drop deletes a product with its orders, and reports false unless its sale had
 // ended and its queue was gone.
 func (s *Store) Drop(ctx context.Context, id string) (dropped bool, err error) {
-	err = s.pool.QueryRow(ctx, dropSQL, id).Scan(&dropped)
-	return dropped, err
-}
-
-// update runs a statement on a stock row, and returns missed if it matched none.
-func (s *Store) update(ctx context.Context, missed error, sql string, args ...any) error {
-	tag, err := s.pool.Exec(ctx, sql, args...)
-	if err == nil && tag.RowsAffected() == 0 {
-		return missed
-	}
-	return err
+	n, err := s.write(ctx, s.pool, dropSQL, []any{id})
+	return err == nil && n == 1, err
 }

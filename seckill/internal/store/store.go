@@ -1,5 +1,5 @@
 // Package store keeps the sale in PostgreSQL, which is the truth. Every call
-// but Recount is one statement and none needs a session, so all of it works
+// but Recount is one round trip and none needs a session, so all of it works
 // behind PgBouncer in transaction mode.
 package store
 
@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/time/rate"
 )
 
 //go:embed sql/*.sql
@@ -31,7 +32,10 @@ var (
 )
 
 // Store is the sale's tables.
-type Store struct{ pool *pgxpool.Pool }
+type Store struct {
+	pool   *pgxpool.Pool
+	redial rate.Sometimes
+}
 
 const (
 	uniqueViolation = "23505"
@@ -49,9 +53,9 @@ var (
 		"58", // I/O
 	}
 	outageCodes = []string{
-		"25006", // read-only after a failover
-		"42P05", // a prepared statement met again behind PgBouncer
-		"55P03", // lock timeout
+		readOnly, // after a failover
+		"42P05",  // a prepared statement met again behind PgBouncer
+		"55P03",  // lock timeout
 	}
 )
 

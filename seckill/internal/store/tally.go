@@ -39,7 +39,7 @@ func (s *Store) Tally(ctx context.Context, id string, delivered int64, unsettled
 // Recount sets the units remaining from the orders. It counts in a statement
 // that starts after it has the lock, so that it misses no order.
 func (s *Store) Recount(ctx context.Context, id string) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, lockSQL, id); err != nil {
 			return err
 		}

@@ -1,13 +1,26 @@
 package chart
 
 import (
+	"math"
 	"strings"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/model"
 	"github.com/poolwatch/poolwatch/internal/palette"
 )
 
 type saleTrace = trace[model.SaleFrame]
+
+// until leaves a gap after seen, where frames only repeat the last known value.
+// The zero time leaves none.
+func until(seen time.Time, value func(*model.SaleFrame) float64) func(*model.SaleFrame) float64 {
+	return func(f *model.SaleFrame) float64 {
+		if !seen.IsZero() && f.Start().After(seen) {
+			return math.NaN()
+		}
+		return value(f)
+	}
+}
 
 // Answers shows what buyers are told, and how soon.
 func Answers(t model.Timeline, axis Axis) Chart {
@@ -27,7 +40,8 @@ func Answers(t model.Timeline, axis Axis) Chart {
 }
 
 // Orders shows the rate at which orders commit, against the stock that is left.
-func Orders(t model.Timeline, axis Axis) Chart {
+// seen is when the stock was last seen, or zero if it still is.
+func Orders(t model.Timeline, axis Axis, seen time.Time) Chart {
 	p := newPlot("orders", "Orders", axis)
 	draw(p, t.Sale,
 		saleTrace{name: "orders", color: palette.OK, shape: Area, unit: PerSecond,
@@ -35,23 +49,24 @@ func Orders(t model.Timeline, axis Axis) Chart {
 		saleTrace{name: "failures", color: palette.Exhausted, shape: Line, unit: PerSecond, optional: true,
 			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Failures) }},
 		saleTrace{name: "stock left", color: palette.Total, shape: Line, unit: Count,
-			value: func(f *model.SaleFrame) float64 { return float64(f.StockLeft.Last) }},
+			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.StockLeft.Last) })},
 	)
 	return p.finish(noData)
 }
 
 // Queue shows how many orders wait to be written, and for how long.
-func Queue(t model.Timeline, axis Axis) Chart {
+// seen is when the queue was last seen, or zero if it still is.
+func Queue(t model.Timeline, axis Axis, seen time.Time) Chart {
 	p := newPlot("queue", "Queue", axis)
 	draw(p, t.Sale,
 		saleTrace{name: "queue depth", color: palette.Waiters, shape: Area, unit: Count,
-			value: func(f *model.SaleFrame) float64 { return float64(f.QueueDepth.Max) }},
+			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.QueueDepth.Max) })},
 		saleTrace{name: "dead letters", color: palette.Exhausted, shape: Line, unit: Count, optional: true,
-			value: func(f *model.SaleFrame) float64 { return float64(f.DeadLetters.Max) }},
+			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.DeadLetters.Max) })},
 		saleTrace{name: "delay p99", color: palette.Queue, shape: Line, unit: Seconds,
 			value: func(f *model.SaleFrame) float64 { return quantile(f.Stages[model.StageQueue].Latency, 0.99) }},
 		saleTrace{name: "oldest entry", color: palette.Total, shape: Dashed, unit: Seconds, optional: true,
-			value: func(f *model.SaleFrame) float64 { return f.OldestEntry.Seconds() }},
+			value: until(seen, func(f *model.SaleFrame) float64 { return f.OldestEntry.Seconds() })},
 	)
 	return p.finish(noData)
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -118,11 +119,24 @@ func (s sale) booksFigure() figure {
 func (s sale) confirmed(b model.Books) bool { return b.Blind == "" && !s.stale() }
 
 func (s sale) charts(t past) []chart.Chart {
-	charts := []chart.Chart{chart.Answers(t.Timeline, t.axis), chart.Orders(t.Timeline, t.unmarked())}
+	charts := []chart.Chart{chart.Answers(t.Timeline, t.axis), chart.Orders(t.Timeline, t.unmarked(), s.lastSeen(s.stock))}
 	if s.queued(t) {
-		charts = append(charts, chart.Queue(t.Timeline, t.unmarked()))
+		charts = append(charts, chart.Queue(t.Timeline, t.unmarked(), s.lastSeen(s.queue)))
 	}
 	return charts
+}
+
+// lastSeen is zero while some instance gives the frame, and else the time of the last audit.
+func (s sale) lastSeen(current model.SaleFrame) (last time.Time) {
+	if current.Span > 0 || s.stale() {
+		return time.Time{}
+	}
+	for _, b := range s.Books {
+		if at := cmp.Or(b.Audited, b.Followed); at.After(last) {
+			last = at
+		}
+	}
+	return last
 }
 
 // queued reports whether the sale uses its queue, or did in the range shown.

@@ -1,28 +1,29 @@
--- Puts loaded keys on sale. ARGV: stock, winners loaded.
+-- Completes loaded keys. ARGV: the holders, entries and dead letters that were
+-- loaded, then the units on sale, closed, ticket, head and malformed.
 
-local stock, winners = tonumber(ARGV[1]), tonumber(ARGV[2])
 if redis.call('HGET', holders, '') ~= run_id() then
   return redis.error_reply('STALE the server changed during the rebuild')
 end
 if redis.call('EXISTS', state) == 1 then
   return 1
 end
-if redis.call('HLEN', holders) ~= winners + 1 then
-  return redis.error_reply('STALE winners were lost during the rebuild')
+if redis.call('HLEN', holders) ~= ARGV[1] + 1 or redis.call('XLEN', queue) ~= tonumber(ARGV[2])
+    or redis.call('XLEN', dead) ~= tonumber(ARGV[3]) then
+  return redis.error_reply('STALE keys were lost during the rebuild')
 end
 
-redis.call('XGROUP', 'CREATE', queue, group, '0', 'MKSTREAM')
-redis.call('XADD', dead, 'MAXLEN', 0, '*', 'reason', '') -- leaves an empty stream
-redis.call('PERSIST', holders)
+for _, key in ipairs({ holders, queue, dead }) do
+  redis.call('PERSIST', key)
+end
 redis.call('HSET', state,
   'run_id', run_id(),
-  'left', math.max(0, stock - winners), -- units on sale
-  'sells_from', 0,                      -- when returned units may sell, in ms
-  'closed', 0,
-  'ticket', 0,                          -- the last one issued
-  'head', 1,                            -- the oldest still queued
-  'delivered', 0,                       -- the newest handed to a writer
-  'passed', 0,                          -- the newest to leave the queue
-  'drained', 0,                         -- how many have left it
-  'malformed', 0)                       -- dead letters that hold no unit
+  'left', ARGV[4],       -- units on sale
+  'sells_from', 0,       -- when returned units may sell, in ms
+  'closed', ARGV[5],
+  'ticket', ARGV[6],     -- the last one issued
+  'head', ARGV[7],       -- the oldest still queued
+  'delivered', 0,        -- the newest handed to a writer
+  'passed', 0,           -- the newest to leave the queue
+  'drained', 0,          -- how many have left it
+  'malformed', ARGV[8])  -- dead letters that hold no unit
 return 1

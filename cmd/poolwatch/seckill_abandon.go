@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/poolwatch/poolwatch/internal/saleapp"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+type seckillAbandonCommand struct{ productFlags }
+
+func (*seckillAbandonCommand) Help() string {
+	return `Queued buyers and dead letters lose their units, and are counted as lost. The product
+then goes on with whichever Redis the instances have, or with none. Example:
+
+  poolwatch seckill abandon-queue --database postgres://shop@db/shop --product 7`
+}
+
+type abandonedQueue struct {
+	Product   string `json:"productId"`
+	Abandoned bool   `json:"abandoned"`
+}
+
+func (c *seckillAbandonCommand) Run(ctx context.Context, out *output) error {
+	return saleapp.Administer(ctx, saleapp.Servers{Database: string(c.Database)}, func(admin *seckill.Admin) error {
+		abandoned, err := admin.AbandonQueue(ctx, c.Product)
+		if err != nil {
+			return err
+		}
+		return printResult(out, abandonedQueue{Product: c.Product, Abandoned: abandoned}, printAbandoned)
+	})
+}
+
+func printAbandoned(w io.Writer, q abandonedQueue) error {
+	format := "Product %q has no queue; nothing changed.\n"
+	if q.Abandoned {
+		format = "The queue of product %q is given up. Buyers who were in it must ask again.\n"
+	}
+	_, err := fmt.Fprintf(w, format, q.Product)
+	return err
+}

@@ -1,0 +1,103 @@
+package desk
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+// reportEvery vouches for a queue several times within store.VouchSpan.
+const reportEvery = store.VouchSpan / 4
+
+// reporter tells PostgreSQL how far the queues have come, and learns from it
+// which buyers were lost.
+type reporter struct {
+	mu     sync.Mutex
+	unsent map[store.Queue]store.Progress
+
+	losses atomic.Pointer[losses]
+}
+
+type losses struct {
+	recent []store.Loss
+	total  int64
+}
+
+func (r *reporter) note(q store.Queue, p store.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if earlier, ok := r.unsent[q]; ok {
+		p = earlier.Merge(p)
+	}
+	if r.unsent == nil {
+		r.unsent = map[store.Queue]store.Progress{}
+	}
+	r.unsent[q] = p
+}
+
+func (r *reporter) takeUnsent() map[store.Queue]store.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	unsent := r.unsent
+	r.unsent = nil
+	return unsent
+}
+
+// fillIn adds the losses to a status.
+func (r *reporter) fillIn(status *model.SaleStatus) {
+	l := r.losses.Load()
+	status.Lost = l.total
+	for i, loss := range l.recent {
+		if i < model.MaxBooks {
+			status.Losses = append(status.Losses, model.SaleLoss{Product: loss.Product, Buyers: loss.Buyers})
+		}
+		status.RecentlyLost += loss.Buyers
+	}
+}
+
+func (f *Floor) report(ctx context.Context) {
+	for books.Sleep(ctx, reportEvery) {
+		f.sendProgress()
+		f.readLosses()
+	}
+	f.sendProgress()
+}
+
+func (f *Floor) sendProgress() {
+	unsent := f.reporter.takeUnsent()
+	if len(unsent) == 0 {
+		return
+	}
+	if err := f.Ledger.Store.Report(f.life, queue.Address(f.Ledger.Redis), unsent); err != nil {
+		f.Warn("cannot record how far the queues have come", "", err)
+		for q, p := range unsent {
+			f.reporter.note(q, p)
+		}
+	}
+}
+
+func (f *Floor) readLosses() {
+	recent, err := f.Ledger.Store.Losses(f.life)
+	if err != nil {
+		f.Warn("cannot read whether buyers were lost", "", err)
+		return
+	}
+	before := f.reporter.losses.Load()
+	counted := make(map[store.Queue]int64, len(before.recent))
+	for _, loss := range before.recent {
+		counted[loss.Queue] = loss.Buyers
+	}
+	total := before.total
+	for _, loss := range recent {
+		if more := loss.Buyers - counted[loss.Queue]; more > 0 {
+			total += more
+			f.Log.Error("buyers who held a unit were lost with Redis's data; they must ask again", "product", loss.Product, "lost", more)
+		}
+	}
+	f.reporter.losses.Store(&losses{recent: recent, total: total})
+}

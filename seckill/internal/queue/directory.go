@@ -1,0 +1,126 @@
+package queue
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const directoryKey = "seckill:v1:directory"
+
+var (
+	lookupScript = script("directory", "directory_lookup")
+	stampScript  = script("directory", "directory_stamp")
+	tidyScript   = script("directory", "directory_tidy")
+)
+
+// Directory says in which products' keys to look for a buyer who has no order
+// yet. In a cluster it cannot change atomically with those keys, so it gives only
+// hints, and can be filled again from them.
+type Directory struct{ client redis.UniversalClient }
+
+// NewDirectory touches no key.
+func NewDirectory(client redis.UniversalClient) Directory { return Directory{client} }
+
+// Listing is one buyer of one product.
+type Listing struct{ User, Product string }
+
+// The product is escaped so that it means only itself in a pattern.
+func (l Listing) member() string { return l.User + "\x00" + url.QueryEscape(l.Product) }
+
+// Add lists buyers.
+func (d Directory) Add(ctx context.Context, listings []Listing) error {
+	if len(listings) == 0 {
+		return nil
+	}
+	args := append(make([]any, 0, 2+2*len(listings)), "ZADD", directoryKey)
+	for _, l := range listings {
+		args = append(args, "0", l.member())
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return d.client.Do(ctx, args...).Err()
+}
+
+// Remove unlists buyers who have their orders.
+func (d Directory) Remove(ctx context.Context, product string, done []Completion) error {
+	if len(done) == 0 {
+		return nil
+	}
+	members := make([]string, len(done))
+	for i, c := range done {
+		members[i] = Listing{User: c.User, Product: product}.member()
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return d.client.ZRem(ctx, directoryKey, members).Err()
+}
+
+// Lookup returns the products under which each user is listed. The stamp changes,
+// or is empty, when listings may have been lost.
+func (d Directory) Lookup(ctx context.Context, users []string) (products map[string][]string, stamp string, err error) {
+	reply, err := runScript(ctx, d.client, lookupScript, []string{directoryKey}, appendUsers(nil, users)...).StringSlice()
+	if err != nil {
+		return nil, "", err
+	}
+	products = map[string][]string{}
+	for _, member := range reply[1:] {
+		user, escaped, _ := strings.Cut(member, "\x00")
+		if product, err := url.QueryUnescape(escaped); err == nil {
+			products[user] = append(products[user], product)
+		}
+	}
+	return products, reply[0], nil
+}
+
+// Stamp returns a stamp that is not empty.
+func (d Directory) Stamp(ctx context.Context) (string, error) {
+	return runScript(ctx, d.client, stampScript, []string{directoryKey}).Text()
+}
+
+// Forget unlists every buyer of a product.
+func (d Directory) Forget(ctx context.Context, product string) error {
+	pattern := Listing{User: "*", Product: product}.member()
+	for cursor := uint64(0); ; {
+		pairs, next, err := d.client.ZScan(ctx, directoryKey, cursor, pattern, scanPage).Result()
+		var members []string
+		for i := 0; i < len(pairs); i += 2 {
+			members = append(members, pairs[i])
+		}
+		if len(members) > 0 {
+			err = d.client.ZRem(ctx, directoryKey, members).Err()
+		}
+		if err != nil {
+			return err
+		}
+		if cursor = next; cursor == 0 {
+			return runScript(ctx, d.client, tidyScript, []string{directoryKey}).Err()
+		}
+	}
+}
+
+// Cursor is how far a Line's streams have been listed. The zero Cursor is their start.
+type Cursor struct{ queue, dead string }
+
+// List adds the buyers whom a product's streams have gained since from.
+func (d Directory) List(ctx context.Context, product string, line *Line, from Cursor) (to Cursor, err error) {
+	add := func(page []redis.XMessage) error {
+		var listings []Listing
+		for _, message := range page {
+			if user := value(message, "user"); user != "" && user[0] != 0 {
+				listings = append(listings, Listing{User: user, Product: product})
+			}
+		}
+		return d.Add(ctx, listings)
+	}
+	// The queue comes first, so that an entry which fails meanwhile is not missed.
+	if to.queue, err = line.eachPage(ctx, line.queue, from.queue, add); err != nil {
+		return from, err
+	}
+	if to.dead, err = line.eachPage(ctx, line.dead, from.dead, add); err != nil {
+		return from, err
+	}
+	return to, nil
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// VouchSpan is how long a report of a queue in use keeps others from replacing it.
+const VouchSpan = 2 * time.Second
+
+var (
+	reportSQL = statement("report")
+	lossesSQL = statement("losses")
+)
+
+// Queue names a product's keys for one epoch.
+type Queue struct {
+	Product string
+	Epoch   int64
+}
+
+// Progress is how far a queue had come when an instance saw it. It is kept
+// outside Redis, so that a loss can be counted.
+type Progress struct {
+	// Ticket is the last one issued, and Taken the units then not on sale.
+	Ticket, Taken int64
+	Seen          time.Time
+}
+
+// Merge returns the further of the two, as of the later sighting.
+func (p Progress) Merge(other Progress) Progress {
+	// Within one ticket the taken units only fall, by refunds.
+	if other.Ticket > p.Ticket || other.Ticket == p.Ticket && other.Taken < p.Taken {
+		p.Ticket, p.Taken = other.Ticket, other.Taken
+	}
+	if other.Seen.After(p.Seen) {
+		p.Seen = other.Seen
+	}
+	return p
+}
+
+// Report records the progress of queues in the Redis at home, and vouches for
+// those that were seen just now.
+func (s *Store) Report(ctx context.Context, home string, queues map[Queue]Progress) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	var products []string
+	var epochs, tickets, taken []int64
+	var fresh []bool
+	for q, p := range queues {
+		products, epochs = append(products, q.Product), append(epochs, q.Epoch)
+		tickets, taken = append(tickets, p.Ticket), append(taken, p.Taken)
+		fresh = append(fresh, time.Since(p.Seen) < VouchSpan/2)
+	}
+	return s.update(ctx, nil, reportSQL, products, epochs, tickets, taken, fresh, home)
+}
+
+// Loss counts the buyers who held a unit in a queue, and lost it.
+type Loss struct {
+	Queue
+	Buyers int64
+}
+
+// Losses returns those of the last model.LossSpan, newest first.
+func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	rows, _ := s.pool.Query(ctx, lossesSQL, model.LossSpan.Seconds())
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Loss])
+}

@@ -1,0 +1,43 @@
+package ui_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
+	blind := func(what model.Blindness) func(*model.SaleStatus) {
+		return func(s *model.SaleStatus) { s.Products, s.Blind, s.Books[0].Blind = 1, []model.Blindness{what}, what }
+	}
+	for name, c := range map[string]struct {
+		change func(*model.SaleStatus)
+		says   string
+		// hidden counts the figures that cannot be seen.
+		hidden int
+	}{
+		"all is seen":        {change: func(*model.SaleStatus) {}},
+		"Redis is down":      {blind(model.BlindRedis), "cannot reach Redis", 4},
+		"PostgreSQL is down": {blind(model.BlindPostgres), "cannot read PostgreSQL", 1},
+		"an audit fails":     {blind(model.BlindAudit), "no recent audit", 0},
+		"a feed has only an old audit": {
+			func(s *model.SaleStatus) { s.Books[0].Audited = moment.Add(-time.Minute) }, "no recent audit", 4,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report := shop.Report(upTo(moment))
+			c.change(&report.Sales[0].Instances[0].SaleStatus)
+			_, page := newSite(t, report).get(t, "/sale")
+			for _, green := range []string{"✓ balanced", ">balanced<"} {
+				if shown := strings.Contains(page, green); shown != (c.says == "") {
+					t.Errorf("%q is shown: %t", green, shown)
+				}
+			}
+			if hidden := strings.Count(page, ">cannot be seen<"); hidden != c.hidden || !strings.Contains(page, c.says) {
+				t.Errorf("%d figures cannot be seen, and it says %q: %t", hidden, c.says, strings.Contains(page, c.says))
+			}
+		})
+	}
+}
