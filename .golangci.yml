@@ -71,7 +71,7 @@ linters:
             - {pkg: github.com/redis, desc: a driver belongs in its own probe}
             - {pkg: github.com/go-sql-driver, desc: a driver belongs in its own probe}
         pure:
-          files: ["**/internal/diagnose/*.go", "**/internal/advise/*.go", "**/internal/budget/*.go", "!$test"]
+          files: ["**/internal/diagnose/*.go", "**/internal/advise/*.go", "**/internal/verdict/*.go", "**/internal/budget/*.go", "!$test"]
           deny:
             - {pkg: os, desc: diagnosis and advice do no I/O}
             - {pkg: net, desc: diagnosis and advice do no I/O}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -31,6 +33,33 @@ func TestTheDashboardAcceptsItsSettings(t *testing.T) {
 		if settings, err := app.ReadSettings(path); err != nil || len(settings.Targets) == 0 {
 			t.Errorf("%s: %d targets, error %v", path, len(settings.Targets), err)
 		}
+	}
+}
+
+func TestComposeKeepsItsDataAndSaysWhomTheSaleTrusts(t *testing.T) {
+	text, err := os.ReadFile("compose.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var compose struct {
+		Services map[string]struct{ Command, Volumes []string }
+		Volumes  map[string]any
+	}
+	if err := yaml.Unmarshal(text, &compose); err != nil {
+		t.Fatal(err)
+	}
+	for service, data := range map[string]string{"postgres": "/var/lib/postgresql/data", "redis": "/data", "dashboard": "/data"} {
+		kept := slices.ContainsFunc(compose.Services[service].Volumes, func(mount string) bool {
+			volume, path, _ := strings.Cut(mount, ":")
+			_, declared := compose.Volumes[volume]
+			return declared && path == data
+		})
+		if !kept {
+			t.Errorf("%s has no volume at %s", service, data)
+		}
+	}
+	if command := compose.Services["sale"].Command; !slices.Contains(command, "--trust-user-id") {
+		t.Errorf("the sale listens off loopback, and would refuse to start with %v", command)
 	}
 }
 

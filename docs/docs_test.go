@@ -17,7 +17,7 @@ var (
 )
 
 func TestEveryLinkLeadsToAFileAndASection(t *testing.T) {
-	pages := []string{"../README.md"}
+	pages := []string{"../README.md", "../CHANGELOG.md"}
 	_ = filepath.WalkDir(".", func(path string, _ fs.DirEntry, _ error) error {
 		if filepath.Ext(path) == ".md" {
 			pages = append(pages, path)

@@ -19,7 +19,7 @@ for platform; do
 	name=poolwatch-$GOOS-$GOARCH
 	rm -rf "dist/$name"
 	go build -trimpath -ldflags '-s -w' -o "dist/$name/poolwatch" ./cmd/poolwatch
-	cp -R LICENSE NOTICE README.md docs "dist/$name"
+	cp -R LICENSE NOTICE README.md CHANGELOG.md docs "dist/$name"
 	find "dist/$name/docs" -name "*.go" -delete
 	copy_licences ui/internal/assets/files/echarts "dist/$name/licences/echarts"
 	copy_licences "$(go env GOROOT)" "dist/$name/licences/go"

@@ -36,6 +36,7 @@ func (a *App) backfill(ctx context.Context, src *source.Prometheus, into *histor
 	defer func() { err = errors.Join(err, into.Finish(context.WithoutCancel(ctx))) }()
 	settings, renamed := a.settings.Load(), a.namesOfTargets(ctx)
 	past := rerun{fleet: fleet.New(), alerts: alerts.NewEvaluator(settings.AlertOptions()), advice: map[model.PoolKey]model.Advice{}}
+	past.fleet.SetWaitBudgets(settings.waitBudget)
 	past.fleet.AddTarget(src.Name(), firstPoll, r.From)
 
 	var report model.Report
@@ -95,9 +96,6 @@ func (p *rerun) see(settings *Settings, target string, moment source.Moment, ren
 	}
 	p.fleet.Ingest(target, moment.Reading, moment.At)
 	snapshot := p.fleet.Snapshot(moment.At)
-	for i := range snapshot.Pools {
-		snapshot.Pools[i].WaitBudget = time.Duration(settings.forPool(snapshot.Pools[i].PoolKey).WaitBudget)
-	}
 	settings.addBudgets(&snapshot, nil)
 	return model.Report{Snapshot: snapshot, Findings: p.findings.Update(snapshot)}
 }

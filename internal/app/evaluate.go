@@ -50,9 +50,7 @@ func (a *App) snapshot(now time.Time) model.Snapshot {
 	settings := a.settings.Load()
 	snapshot := a.fleet.Snapshot(now)
 	for i := range snapshot.Pools {
-		pool := &snapshot.Pools[i]
-		own := settings.forPool(pool.PoolKey)
-		pool.WaitBudget, pool.IdleCutoff = time.Duration(own.WaitBudget), time.Duration(own.IdleCutoff)
+		snapshot.Pools[i].IdleCutoff = time.Duration(settings.forPool(snapshot.Pools[i].PoolKey).IdleCutoff)
 	}
 	views := a.databases.addTo(&snapshot, settings)
 	settings.addBudgets(&snapshot, views)
