@@ -13,8 +13,18 @@ var (
 	restOfLogin = regexp.MustCompile("^.*@[^\\s\"'`]*")
 )
 
-// dsnIn returns the PostgreSQL connection string in a line or a value.
-func dsnIn(text string) (string, bool) {
+// dsnIn returns the PostgreSQL connection string in an argument or a value. One
+// that starts as a URL reaches the driver whole, whatever spaces or quotes it has.
+func dsnIn(value string) (string, bool) {
+	dsn, found := dsnInLine(value)
+	if whole := strings.TrimSpace(value); found && strings.HasPrefix(whole, dsn) {
+		return whole, true
+	}
+	return dsn, found
+}
+
+// dsnInLine finds one among other text.
+func dsnInLine(text string) (string, bool) {
 	match := postgresURL.FindStringSubmatchIndex(text)
 	if match == nil {
 		return text, keywordDSN.MatchString(text)

@@ -26,6 +26,8 @@ const (
 	syntaxDump
 	syntaxPgBouncer
 	syntaxConnectionStrings
+	// syntaxArgument is one connection string, given in place of a file.
+	syntaxArgument
 )
 
 // file is one source.
@@ -45,8 +47,8 @@ func open(source string, n int, stdin io.Reader) (*file, error) {
 		text, err := textfile.Read("stdin", stdin, maxFileMiB)
 		return parse("stdin", text), err
 	}
-	if _, isDSN := dsnIn(source); isDSN {
-		return &file{name: fmt.Sprintf("connection string %d", n), text: source, syntax: syntaxConnectionStrings}, nil
+	if dsn, isDSN := dsnIn(source); isDSN {
+		return &file{name: fmt.Sprintf("connection string %d", n), text: dsn, syntax: syntaxArgument}, nil
 	}
 	text, err := textfile.ReadFile(source, maxFileMiB)
 	if err != nil {
@@ -118,18 +120,13 @@ func syntaxOf(name, text string) syntax {
 
 // connectionStrings returns a pool for each line that has one, and is no comment.
 func (f *file) connectionStrings() (pools []*pool, err error) {
-	lines := strings.Split(f.text, "\n")
-	for i, line := range lines {
+	for i, line := range strings.Split(f.text, "\n") {
 		line = strings.TrimSpace(line)
-		dsn, found := dsnIn(line)
+		dsn, found := dsnInLine(line)
 		if !found || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";") || strings.HasPrefix(line, "--") {
 			continue
 		}
-		at := model.Place{File: f.name, Line: i + 1}
-		if len(lines) == 1 && strings.HasPrefix(f.name, "connection string") {
-			at.Line = 0
-		}
-		p, err := readPgx(dsn, at)
+		p, err := readPgx(dsn, model.Place{File: f.name, Line: i + 1})
 		if err != nil {
 			return nil, err
 		}

@@ -111,6 +111,9 @@ func (a *application) pools(profiles []string, outer scope, general *pool) ([]*p
 		return readPgBouncer(first.name, first.text, general), nil
 	case syntaxConnectionStrings:
 		return first.connectionStrings()
+	case syntaxArgument:
+		p, err := readPgx(first.text, model.Place{File: first.name})
+		return []*pool{p}, err
 	}
 	entries, in := a.settle(profiles, outer, general)
 	for _, f := range a.files {
