@@ -73,7 +73,7 @@ func (a *authority) startMariaDB(t *testing.T, certificate *x509.Certificate) st
 	}}).Addr()
 }
 
-// outcome is "TLS" or "plain" as the server sees the session, after the statements; or else the error.
+// outcome is "TLS is on" or "plain" as the server sees the session, after the statements; or else the error.
 func outcome(t *testing.T, dsn string, statements ...string) string {
 	config, err := address.MySQL(dsn)
 	if err != nil {
@@ -129,7 +129,7 @@ func TestMySQLIsReadOverTLSAsItsParametersSay(t *testing.T) {
 	}
 
 	ours.issue(t, "client", &x509.Certificate{})
-	outcome(t, "mysql://root@"+named, "GRANT PROCESS ON *.* TO a IDENTIFIED BY 'p@ss é' REQUIRE SSL", "GRANT PROCESS ON *.* TO b REQUIRE X509")
+	outcome(t, "mysql://root@"+named, "CREATE USER a IDENTIFIED BY 'p@ss é' REQUIRE SSL", "CREATE USER b REQUIRE X509", "GRANT PROCESS ON *.* TO a, b")
 	for _, dsn := range []string{"mysql://a:p@ss é@" + named, "mysql://b@" + named + "?ssl-cert=" + ours.file("client.pem") + "&ssl-key=" + ours.file("client.key")} {
 		if _, err := dbview.Once(t.Context(), dsn); err != nil {
 			t.Errorf("%s: %v", dsn, err)

@@ -34,7 +34,7 @@ func dsnInLine(text string) (string, bool) {
 	if strings.Contains(dsn, "@") {
 		after = trailingComment.ReplaceAllString(after, "")
 	}
-	if strings.Contains(rest, ":") {
+	if strings.ContainsAny(rest, ":{") {
 		dsn += restOfLogin.FindString(after)
 	}
 	return dsn, true
@@ -43,7 +43,8 @@ func dsnInLine(text string) (string, bool) {
 // Neither login nor host matters to a pool, and a deployment or the program may fill them in.
 var (
 	urlServer = regexp.MustCompile(`^[^/]*//(?:\$\{[^}]*\}|[^/])*`)
-	braced    = regexp.MustCompile(`\$\{[^}]*\}|\$\(\w+\)|\{\{.*?\}\}`)
+	braced    = regexp.MustCompile(`\$\{[^}]*\}|\$\(\w+\)`)
+	template  = regexp.MustCompile(`\{\{.*?\}\}`)
 	// wholePart takes the separator before it too.
 	wholePart     = regexp.MustCompile(`[/:@][^/:@?]+`)
 	placeholder   = regexp.MustCompile(`^.(\$\w+|%[sdv]|<[\w-]+>|\{\w*\})$`)
@@ -55,7 +56,7 @@ func withoutPlaceholders(dsn string) string {
 	if keywordDSN.MatchString(dsn) {
 		return keywordServer.ReplaceAllString(dsn, "$1=''")
 	}
-	return urlServer.ReplaceAllStringFunc(dsn, func(server string) string {
+	return urlServer.ReplaceAllStringFunc(template.ReplaceAllString(dsn, ""), func(server string) string {
 		return wholePart.ReplaceAllStringFunc(braced.ReplaceAllString(server, ""), func(part string) string {
 			if placeholder.MatchString(part) {
 				return part[:1]

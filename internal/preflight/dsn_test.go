@@ -15,7 +15,7 @@ func TestAConnectionStringIsFoundAmongOtherTextAndPlaceholders(t *testing.T) {
 		"host=${HOST} port=$PORT password=${PASSWORD} dbname=shop pool_max_conns=7",
 	} {
 		checkup, err := check(t, Given{}, "dsn", line)
-		if got := brief(checkup, err); !strings.HasPrefix(got, "shop 7 ") {
+		if got := brief(checkup, err); !strings.HasPrefix(got[0], "shop 7 ") {
 			t.Errorf("%s gives %s", line, got)
 		}
 	}
@@ -33,7 +33,7 @@ func TestAStringThatTheServicesDriverWouldMisreadDoesNotPass(t *testing.T) {
 		{"a.yml", "spring.datasource.url: jdbc:postgresql://shop:hunter2@db/shop", "takes no user:password@"},
 	} {
 		checkup, err := check(t, Given{}, c.file, c.text)
-		if said := fmt.Sprint(checkup, err); !strings.Contains(said, c.says) || strings.Contains(said, "hunter2") {
+		if said := fmt.Sprintf("%#v %v", checkup, err); !strings.Contains(said, c.says) || strings.Contains(said, "hunter2") {
 			t.Errorf("%s gives %s", c.text, said)
 		}
 	}

@@ -246,7 +246,7 @@ func TestNoPasswordIsRepeated(t *testing.T) {
 	} {
 		fromFile, fileErr := check(t, Given{}, "settings", text)
 		fromFlag, flagErr := Files([]string{text + "\n="}, Given{Environment: noVariables})
-		if said := fmt.Sprint(fromFile, fileErr, fromFlag, flagErr); strings.Contains(said, "hunter2") {
+		if said := fmt.Sprintf("%#v %v %#v %v", fromFile, fileErr, fromFlag, flagErr); strings.Contains(said, "hunter2") {
 			t.Errorf("%q gives %s", text, said)
 		}
 	}
