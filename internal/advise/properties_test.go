@@ -106,7 +106,8 @@ func TestAKneeNeverLowersAMaximum(t *testing.T) {
 		for i, advice := range Advise(subjects) {
 			r := advice.Setting(model.SettingMax)
 			lowered := r.IsChange() && r.Recommended.Or(0) < r.Current.Or(0)
-			if lowered && !(budgeted && strings.Contains(r.Why, limit.say())) {
+			byBudget := budgeted && strings.Contains(r.Why, limit.say())
+			if lowered && !byBudget {
 				t.Fatalf("seed %d: %+v %+v\n%s", seed, subjects[i].Load, subjects[i].Given, Text(advice))
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// NoPooler, as a pool's Pooler, says that it connects directly.
+// NoPooler is the Pooler of a pool that connects directly.
 const NoPooler = "none"
 
 // Given is what the operator says of a pool, where its source does not tell. Zero is unknown.

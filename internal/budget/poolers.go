@@ -163,4 +163,3 @@ func clientLimits(poolers []*model.PoolWindow) map[string]model.Maybe[int] {
 	}
 	return limits
 }
-

@@ -46,7 +46,7 @@ func fleetOf(pools []*pool, given Given) (fleet model.Snapshot) {
 	for _, p := range pools {
 		in := model.InstanceWindow{}
 		in.Driver, in.Settings, in.Endpoint = p.Driver, p.Settings, p.Endpoint
-		w := model.PoolWindow{PoolKey: model.PoolKey{Service: p.Place.String(), Pool: p.Name}, Expected: max(1, given.Instances), Surge: given.Surge}
+		w := model.PoolWindow{PoolKey: model.PoolKey{Service: p.String(), Pool: p.Name}, Expected: max(1, given.Instances), Surge: given.Surge}
 		if p.front != nil {
 			front := *p.front
 			if front.Database == anyDatabase {
