@@ -70,6 +70,9 @@ func speakHTTP(conn net.Conn) (password, rest string, err error) {
 	if err != nil {
 		return "", "", err
 	}
+	if login := request.Header.Get("Proxy-Authorization"); login != "" {
+		request.Header.Set("Authorization", login)
+	}
 	user, password, _ := request.BasicAuth()
 	body, _ := io.ReadAll(request.Body)
 	_, err = fmt.Fprintf(conn, "HTTP/1.1 418 %s\r\nConnection: close\r\nContent-Length: 0\r\n\r\n", refusal)

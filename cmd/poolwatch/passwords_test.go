@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -138,6 +137,7 @@ var (
 		{line: "serve --config SETTINGS", settings: "prometheus: ADDRESS", forms: []form{httpURL}},
 		{line: "serve --config SETTINGS", settings: "alertmanagers: [ADDRESS]\ntargets:\n- url: ADDRESS", forms: []form{httpURL}},
 		{line: "serve --config SETTINGS", settings: "file_sd: [{files: [targets.json]}]", forms: []form{httpURL}},
+		{line: "serve --config SETTINGS", settings: "targets: [{url: 'http://SERVER/a', http_config: {proxy_url: ADDRESS}}]", forms: []form{httpURL}},
 		{line: "status ADDRESS", forms: []form{httpURL, consoleURL}},
 		{line: "advise ADDRESS", forms: []form{httpURL}},
 		{line: "check ADDRESS", forms: []form{httpURL}},
@@ -232,7 +232,7 @@ func (c trial) run(t *testing.T) {
 	if to := c.leadsTo(text); to != "" && to != server.addr {
 		t.Fatalf("%q would be sent to %s", text, to)
 	}
-	said := c.say(t, c.arguments(t, text, dir))
+	said := c.say(t, c.arguments(t, text, server.addr, dir))
 	passwords, rest := server.received()
 	refused := len(passwords) == 0
 	switch {
@@ -255,10 +255,11 @@ func (c trial) run(t *testing.T) {
 
 var cure = regexp.MustCompile(`percent-encode|single quotes`)
 
-func (c trial) arguments(t *testing.T, text, dir string) []string {
+func (c trial) arguments(t *testing.T, text, server, dir string) []string {
 	quoted, _ := json.Marshal(text)
+	inFiles := strings.NewReplacer("ADDRESS", string(quoted), "SERVER", server)
 	for name, content := range map[string]string{"settings.yml": c.settings, "targets.json": `[{"targets": [ADDRESS]}]`, "script.sql": "SELECT 1;"} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(content, "ADDRESS", string(quoted))), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(inFiles.Replace(content)), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -309,13 +310,11 @@ func (c trial) say(t *testing.T, args []string) string {
 	var shown string
 	if match := listening.FindStringSubmatch(printed.String()); match != nil {
 		d := &dashboard{tb: t, url: match[1]}
-		page := "/targets"
 		if strings.Contains(c.line+c.settings, "alertmanager") {
-			page = "/alerts"
-		} else if strings.Contains(c.line+c.settings, "database") {
-			page = "/database"
+			d.await("/alerts", "answered 418")
+		} else {
+			d.await("/targets", refusal+"|percent-encode")
 		}
-		d.await(page, cmp.Or(map[string]string{"/alerts": "answered 418"}[page], refusal+"|percent-encode"))
 		for _, path := range []string{"/", "/targets", "/database", "/alerts", "/metrics", "/api/v1/pools", "/api/v1/alerts", "/api/v1/check"} {
 			_, body := d.get(path)
 			shown += body

@@ -94,8 +94,8 @@ func isPort(port string) bool {
 	return err == nil || port == ""
 }
 
-// parseServer reads a URL that has a host, whatever its scheme.
-func parseServer(text, example string) (*url.URL, error) {
+// URL reads one that has a host, whatever its scheme. Its error may show the example.
+func URL(text, example string) (*url.URL, error) {
 	text, err := trimmed(text)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func errNotHTTP(example string) error {
 
 // HTTP reads an http:// or https:// URL. Its error may show the example.
 func HTTP(text, example string) (*url.URL, error) {
-	u, err := parseServer(text, example)
+	u, err := URL(text, example)
 	if err == nil && !IsHTTP(text) {
 		return nil, errNotHTTP(example)
 	}
@@ -142,7 +142,7 @@ func WithScheme(text string) string {
 
 // Target reads the address of a feed, a metrics page or a PgBouncer console.
 func Target(text string) (*url.URL, error) {
-	u, err := parseServer(WithScheme(text), "http://shop-1:8080/metrics")
+	u, err := URL(WithScheme(text), "http://shop-1:8080/metrics")
 	switch {
 	case err != nil:
 		return nil, err

@@ -63,7 +63,7 @@ func parseSettings(text []byte, dir string) (settings Settings, err error) {
 	if err != nil || body == nil {
 		return Settings{}, err
 	}
-	if err := checkNoStrayPassword(body); err != nil {
+	if err := cmp.Or(checkNoStrayPassword(body), settleClientURLs(body)); err != nil {
 		return Settings{}, err
 	}
 	if err := yaml.NodeToValue(body, &settings, yaml.Strict(), durations, counts[int](), counts[int64]()); err != nil {
@@ -108,6 +108,27 @@ func checkNoStrayPassword(body ast.Node) error {
 		if address.HasPassword(text.GetToken().Value) && !takesSecret.MatchString(text.GetPath()) {
 			return problemAt(text, "an address with a password does not belong here; it goes, in quotes, under a url or a dsn")
 		}
+	}
+	return nil
+}
+
+// settleClientURLs reads the URLs in an http_config before its library does, which would misread or repeat a password.
+func settleClientURLs(body ast.Node) error {
+	for _, node := range ast.Filter(ast.MappingValueType, body) {
+		pair := node.(*ast.MappingValueNode)
+		name, value := pair.Key.GetToken().Value, pair.Value
+		if block, ok := value.(*ast.LiteralNode); ok {
+			value = block.Value
+		}
+		text, isText := value.(*ast.StringNode)
+		if name != "proxy_url" && name != "token_url" || !isText || text.Value == "" {
+			continue
+		}
+		u, err := address.URL(text.Value, "http://user:password@host:3128")
+		if err != nil {
+			return problemAt(pair.Key, "%s: %s", name, err)
+		}
+		text.Value = u.String()
 	}
 	return nil
 }
