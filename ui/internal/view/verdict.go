@@ -96,7 +96,7 @@ func (p *Page) saleBanner(service string) banner {
 	v := p.Report.Verdicts.Sales[service]
 	b := p.bannerFor(v, p.pool(v.Pool))
 	if v.Word == model.VerdictOK {
-		b.subject, b.summary = service, "the sale sees its servers, and no alert fires about it"
+		b.subject, b.summary = service, "the sale sees its servers, and nothing hurts it now"
 	}
 	return b
 }
