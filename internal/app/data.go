@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// NoData, as the data directory, keeps nothing.
+// NoData is the name of the data directory that keeps nothing.
 const NoData = "none"
 
 // DataDirectory returns where a dashboard at an address keeps its files: the directory

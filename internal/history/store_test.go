@@ -1,6 +1,7 @@
 package history
 
 import (
+	"database/sql"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
@@ -145,8 +146,8 @@ func TestEveryPoolOfAFleetWideBurstGetsItsIncident(t *testing.T) {
 }
 
 func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
-	s, shop, scratch := open(t, Options{Dir: t.TempDir()}), rushed, t.TempDir()
-	watch(t, s, shop, between(150*time.Second, 152*time.Second), time.Second, time.Second)
+	s := open(t, Options{Dir: t.TempDir()})
+	watch(t, s, rushed, between(150*time.Second, 152*time.Second), time.Second, time.Second)
 	id := s.Incidents()[0].ID
 	// Parts that do not compress, and come to more than SQLite's cache.
 	noise := make([]byte, 1<<20)
@@ -160,17 +161,20 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 		}
 	}
 
-	// A temporary file is unlinked at once, but changes its directory's time.
-	if _, err := s.writer.ExecContext(t.Context(), "PRAGMA temp_store_directory = '"+scratch+"'"); err != nil {
-		t.Fatal(err)
-	}
-	defer s.writer.ExecContext(t.Context(), "PRAGMA temp_store_directory = ''")
-	if err := os.Chtimes(scratch, start, start); err != nil {
-		t.Fatal(err)
-	}
-	must[[]byte](t)(s.Export(t.Context(), id))
-	if info := must[os.FileInfo](t)(os.Stat(scratch)); !info.ModTime().Equal(start) {
-		t.Error("SQLite wrote a temporary file")
+	// A temporary file has no name, but is open while its rows are read.
+	descriptors := func() int { return len(must[[]os.DirEntry](t)(os.ReadDir("/dev/fd"))) }
+	err := s.read(t.Context(), func(db session) error {
+		must[[]model.Incident](t)(listIncidents(db))
+		before := descriptors()
+		return db.query("read parts", []any{id}, func(*sql.Rows) error {
+			if descriptors() > before {
+				return errors.New("SQLite opened a temporary file")
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }
 
