@@ -162,8 +162,10 @@ func (r *rig) awaitBooks(what string, want func(seckill.Books) bool) seckill.Boo
 
 // key returns the name of one of the product's keys in Redis.
 func (r *rig) key(name string) string {
-	var epoch int64
-	r.ok(r.pool.QueryRow(r.Context(), "SELECT epoch FROM seckill_products WHERE product_id = $1", product).Scan(&epoch))
+	epoch := localtest.Await(r, "the epoch", func() (epoch int64, err error) {
+		err = r.pool.QueryRow(r.Context(), "SELECT epoch FROM seckill_products WHERE product_id = $1", product).Scan(&epoch)
+		return epoch, err
+	})
 	return fmt.Sprintf("seckill:v1:{%s}:%d:%s", product, epoch, name)
 }
 
