@@ -41,3 +41,11 @@ func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
 		})
 	}
 }
+
+func TestTheSalePageTellsOfALossBesideBooksThatBalance(t *testing.T) {
+	report := shop.Report(upTo(moment))
+	report.Sales[0].Instances[0].Losses = []model.SaleLoss{{Product: "7", Buyers: 300}}
+	if _, page := newSite(t, report).get(t, "/sale"); !strings.Contains(page, "Product 7 lost 300 buyers") {
+		t.Error("the page does not")
+	}
+}
