@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -52,7 +53,7 @@ func TestAStatusWithoutAProductFindsTheBuyerAtOnceOnAnyInstance(t *testing.T) {
 	r.open(50)
 	r.openOthers(3)
 	r.refuseOrders()
-	a, b := r.serve(seckill.Config{CommitWait: -1}), r.serve(seckill.Config{CommitWait: -1})
+	a, b := r.serve(seckill.Config{CommitWait: -1}), r.serve(seckill.Config{CommitWait: time.Millisecond})
 	anywhere := func(at instance, user string) answer { return at.get("queue-status?userId=" + user) }
 	r.buy(a, "queued0x")
 	r.enqueue(a, "bad", 1)
@@ -60,9 +61,9 @@ func TestAStatusWithoutAProductFindsTheBuyerAtOnceOnAnyInstance(t *testing.T) {
 
 	release := r.lockOrders(writesWait)
 	for i := range 20 {
-		user := fmt.Sprint("queued", i)
-		r.await("QUEUING", r.submit, a, user)
-		r.expect(anywhere(b, user), 200, "QUEUING")
+		user, both := fmt.Sprint("queued", i), []instance{a, b}
+		r.await("QUEUING", r.submit, both[i%2], user)
+		r.expect(anywhere(both[1-i%2], user), 200, "QUEUING")
 	}
 	r.expect(anywhere(b, "queued"), 200, "NONE")
 	// A unit that is not yet an order comes before an order.

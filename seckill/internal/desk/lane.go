@@ -35,15 +35,28 @@ func newLane(d *Desk, row *store.Product) *lane {
 		holdings, err := l.line.Holdings(f.life, users)
 		return holdings, l.check(err)
 	})
-	l.reservations = gather.New(func(users []string) ([]queue.Holding, error) {
-		holdings, ticket, left, err := l.line.Reserve(f.life, f.QueueCapacity, users)
-		if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
-			d.wakeWriter.send()
-			l.noteProgress(ticket, left)
-		}
-		return holdings, l.check(err)
-	})
+	l.reservations = gather.New(l.reserve)
 	return l
+}
+
+func (l *lane) reserve(users []string) ([]queue.Holding, error) {
+	f := l.desk.floor
+	holdings, ticket, left, err := l.line.Reserve(f.life, f.QueueCapacity, users)
+	if f.CommitWait <= 0 {
+		// Every holder is about to be told, so one call lists them all.
+		listings := make([]queue.Listing, 0, len(holdings))
+		for i, h := range holdings {
+			if h.Waits() {
+				listings = append(listings, queue.Listing{User: users[i], Product: l.desk.id})
+			}
+		}
+		_ = f.Ledger.Directory().Add(f.life, listings) // if it fails, the finder makes up for it
+	}
+	if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
+		l.desk.wakeWriter.send()
+		l.noteProgress(ticket, left)
+	}
+	return holdings, l.check(err)
 }
 
 func (l *lane) noteProgress(ticket, left int64) {
@@ -89,11 +102,10 @@ func (l *lane) submit(ctx context.Context, user string, now time.Time) (Reply, e
 		if settled, ok := l.await(ctx, user, holding.Ticket, wait); ok {
 			holding = settled
 		}
-	}
-	if holding.Ticket != 0 || holding.Kind == queue.Dead {
-		// From now on any instance must find the buyer without being told the product.
-		// If this fails the finder makes up for it.
-		_, _ = l.desk.floor.listings.Do(ctx, queue.Listing{User: user, Product: l.desk.id})
+		if holding.Waits() {
+			// Once the buyer is told, any instance must find the unit without being given the product.
+			_, _ = l.desk.floor.listings.Do(ctx, queue.Listing{User: user, Product: l.desk.id})
+		}
 	}
 	return l.reply(holding), err
 }

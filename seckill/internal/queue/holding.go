@@ -39,6 +39,9 @@ type Holding struct {
 	Reason           string
 }
 
+// Waits reports whether the buyer holds a unit that is not yet an order.
+func (h Holding) Waits() bool { return h.Kind == Queued || h.Kind == Reserved || h.Kind == Dead }
+
 // Reserve takes a unit and a place in the queue for each user who holds none,
 // in the order given, while the queue is shorter than capacity.
 // It also returns the last ticket and the units left afterwards.
