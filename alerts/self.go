@@ -13,7 +13,7 @@ var targetDown = &definition{
 	name:     "PoolwatchTargetDown",
 	severity: model.SeverityWarning,
 	headline: "the source has gone silent",
-	when:     "A source has been silent for three of its intervals, and at least 3 s; a database's view, for 10 s.",
+	when:     "A source has been silent for three of its intervals, and at least 3 s; a database's view has failed for 3 s, or hung for 10 s.",
 	do:       "It is not being watched. Check that it is running, and that the dashboard can reach it.",
 	target: func(t model.Target) *harm {
 		if !t.Down {

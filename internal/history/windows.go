@@ -57,7 +57,7 @@ func lastEnd(w model.PoolWindow) (end time.Time) {
 // readWindow returns a pool as it was during r, with no instance if nothing is
 // stored. The maximum and the permits are those of the time; live lends the rest.
 func readWindow(db session, live model.PoolWindow, r model.Range) (model.PoolWindow, error) {
-	w := model.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget}
+	w := model.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget, Expected: live.Expected, Surge: live.Surge, Path: live.Path}
 	names, err := list[string](db, "list instances", live.Service, live.Pool, r.From.Unix(), r.To.Unix())
 	if err != nil {
 		return w, err

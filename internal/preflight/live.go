@@ -50,14 +50,22 @@ func Live(report *model.Report) model.Checkup {
 	for i := range report.Databases {
 		checkDatabase(&report.Databases[i], report.Now, general)
 	}
+	for _, sale := range report.Sales {
+		if unseen := sale.Unseen(report.Now); unseen != "" {
+			general.error(ruleUnknown, "").says("%s", unseen).fix("See the Sale page.")
+		}
+	}
 	checkFindings(report.Findings, general)
 	return checkupOf(pools, report.Budgets, general)
 }
 
 func checkTargets(targets []model.Target, general *pool) {
 	for _, t := range targets {
-		if t.Down || t.LastSeen.IsZero() {
+		switch {
+		case t.Down || t.LastSeen.IsZero():
 			general.error(ruleMissing, "").says("The target %s does not answer.", t.Name).fix("Start it, or take it out of the settings.")
+		case !t.Seen():
+			general.error(ruleUnknown, "").says("The last reading of %s was not whole.", t.Name).fix("The Targets page says why.")
 		}
 	}
 }

@@ -42,6 +42,11 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"ready", func(*model.Report) {}, ""},
 		{"no pool", func(r *model.Report) { r.Pools = nil }, ruleUnknown},
 		{"a target that never answered", func(r *model.Report) { r.Targets[0].LastSeen = time.Time{} }, ruleMissing},
+		{"a target whose pools were refused", func(r *model.Report) { r.Targets[0].Problem = "too many pools" }, ruleUnknown},
+		{"a sale that has lost Redis", func(r *model.Report) {
+			status := model.SaleStatus{Blind: []model.Blindness{model.BlindRedis}}
+			r.Sales = []model.SaleWindow{{Instances: []model.SaleInstance{{SaleFeed: model.SaleFeed{SaleStatus: status}}}}}
+		}, ruleUnknown},
 		{"a stale instance", func(r *model.Report) { second(r).Stale = true }, ruleMissing},
 		{"fewer than expected, who would not fit", func(r *model.Report) { r.Pools[0].Expected = 3 }, ruleMissing + " " + ruleOverBudget},
 		{"a rollout that would not fit", func(r *model.Report) { r.Pools[0].Surge = 0.25 }, ruleOverBudget},
