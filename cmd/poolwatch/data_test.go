@@ -23,6 +23,7 @@ func TestHistoryIsKeptByDefaultForEachPort(t *testing.T) {
 	first := startDashboardAt(t, "127.0.0.1:0", state, "serve", "--target", exhausted.URL+"/metrics")
 	id := first.await("/api/v1/incidents", `"id":"([^"]+)"`)[1]
 	first.await("/api/v1/alerts", `"PoolExhausted","state":"firing"`)
+	first.await("/api/v1/incidents", `300 callers stand in the queue.*"harmed":null`)
 	if err := first.end(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}

@@ -22,18 +22,20 @@ type Incident struct {
 	Summary     string                   `json:"summary"`
 	Since       time.Time                `json:"since"`
 	Until       model.Maybe[time.Time]   `json:"until"`
-	Callers     int64                    `json:"callers"`
-	Harmed      int64                    `json:"harmed"`
-	LongestWait float64                  `json:"longest_wait"`
+	Callers     model.Maybe[int64]       `json:"callers"`
+	Harmed      model.Maybe[int64]       `json:"harmed"`
+	LongestWait model.Maybe[float64]     `json:"longest_wait"`
 }
 
 // IncidentsOf sorts incidents from recordings.
 func IncidentsOf(all []model.Incident) Incidents {
 	body := Incidents{Incidents: []Incident{}, Recordings: []Incident{}}
 	for _, i := range all {
+		counted := i.Toll.Counted()
 		entry := Incident{
 			ID: i.ID, PoolKey: i.PoolKey, Name: i.Name, Cause: model.KnownIf(i.Cause != "", i.Cause), Summary: i.Summary,
-			Since: i.Since, Until: i.Until, Callers: i.Toll.Callers, Harmed: i.Toll.Harmed, LongestWait: i.Toll.LongestWait.Seconds(),
+			Since: i.Since, Until: i.Until, Callers: model.KnownIf(counted, i.Toll.Callers), Harmed: model.KnownIf(counted, i.Toll.Harmed),
+			LongestWait: model.KnownIf(counted, i.Toll.LongestWait.Seconds()),
 		}
 		if i.Name == "" {
 			body.Incidents = append(body.Incidents, entry)

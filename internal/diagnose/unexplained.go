@@ -30,6 +30,9 @@ func unexplained(e *exam) *suspicion {
 			"Look at the database's machine: CPU, disk, and what else runs there.")
 	}
 	missing, do := e.missingEvidence()
+	if !e.Facts.CountsWaits() && e.now.Waiting.Count > 0 {
+		return e.foundUnexplained(model.SayCount(e.now.Waiting.Count, "caller")+" stand in the queue, and the data does not show why", missing, do)
+	}
 	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", model.SayShare(max(e.now.Harm(e.budget).Share(), model.HarmShare))), missing, do)
 }
 

@@ -107,6 +107,9 @@ func StateOf(frames []PoolFrame, facts Facts, budget time.Duration) State {
 	case wasFull && !facts.Has(FactWaiterAges) && sum.Wait.Count == 0:
 		// No wait ended, and this source cannot see those that go on: it may be a stall.
 		return StateUnknown
+	case sum.Waiters.Last > 0 && !facts.CountsWaits() && !facts.Has(FactWaiterAges):
+		// There is a queue that has not stood for long, and this source cannot time it.
+		return StateUnknown
 	default:
 		return StateOK
 	}

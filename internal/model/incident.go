@@ -34,6 +34,9 @@ type Toll struct {
 	LongestWait time.Duration `json:"longestWait"`
 }
 
+// Counted is false for a queue in which no wait was seen to end. Its zeros then do not mean that nobody was harmed.
+func (t Toll) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
+
 // Add counts the timeline's frames. Waits count once they have ended, so that none counts twice.
 func (t *Toll) Add(timeline Timeline, budget time.Duration) {
 	for _, f := range timeline.Pool {

@@ -39,7 +39,7 @@ func (w *stuckWaits) advance(n int64, f *model.PoolFrame, ages *model.Histogram)
 	}
 }
 
-// queue follows the waiters at successive readings of a pool that had nothing to give.
+// queue follows the waiters at successive readings of a pool.
 type queue struct {
 	since time.Time
 	// depths has the latest readings' waiters, oldest first.
@@ -50,9 +50,7 @@ type queue struct {
 // noteStandingQueue counts a standing queue as waits that go on, for a source
 // that gives only counts. No wait can be timed there, so each is as old as the queue.
 func (t *track) noteStandingQueue(now *figures, f *model.PoolFrame) {
-	// With no maximum known, a pool that neither has an idle connection nor grows is at it.
-	stalled := !now.has(figMax) && now.has(figIdle) && f.Idle.Last == 0 && f.Total.Last > 0 && f.Total.Min == f.Total.Max
-	if f.Waiters.Last == 0 || !now.isFull() && !stalled || now.facts().CountsWaits() {
+	if f.Waiters.Last == 0 || now.facts().CountsWaits() {
 		t.queue = queue{}
 		return
 	}
@@ -61,11 +59,17 @@ func (t *track) noteStandingQueue(now *figures, f *model.PoolFrame) {
 		q.since = f.End
 	}
 	q.depths = append(q.depths[max(0, len(q.depths)+1-standingReadings):], f.Waiters.Last)
-	q.stands = q.stands || len(q.depths) == standingReadings || q.deep(f.Total.Last)
-	if q.stands {
-		var ages model.Histogram
-		ages.AddN(f.End.Sub(q.since), int64(f.Waiters.Min))
-		f.Waiting, f.Full = ages.Sketch(), f.Span
+	q.stands = q.stands || len(q.depths) == standingReadings || q.deep(max(f.Total.Last, f.Limit, 1))
+	if !q.stands {
+		return
+	}
+	var ages model.Histogram
+	ages.AddN(f.End.Sub(q.since), int64(f.Waiters.Min))
+	f.Waiting = ages.Sketch()
+	// Whatever its maximum, a pool that has nothing idle and does not grow, as when it cannot dial, has nothing to give.
+	growing := f.Total.Last > f.Total.Min
+	if now.isFull() || f.Idle.Last == 0 && !growing {
+		f.Full = f.Span
 	}
 }
 

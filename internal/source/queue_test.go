@@ -49,6 +49,16 @@ func TestAStandingQueueIsHarmEvenFromCountsAlone(t *testing.T) {
 	}
 }
 
+func TestAQueueAtAPoolThatCannotDialIsHarm(t *testing.T) {
+	for _, open := range []int{0, 9} {
+		text := page("db_client_connection_", `db_client_connection_pool_name="orders"`, "max 10", "pending_requests 300",
+			fmt.Sprint(`count,db_client_connection_state="used" `, open), `count,db_client_connection_state="idle" 0`)
+		if states := statesOf(t, model.DefaultWaitBudget, text, text); states[0] != model.StateUnknown || states[1] != model.StateExhausted {
+			t.Errorf("with %d of 10 open: %v, want unknown and then exhausted", open, states)
+		}
+	}
+}
+
 func TestTheShortQueuesOfABusyPoolAreNoHarm(t *testing.T) {
 	// Erlang's figures for ten connections at 70%: full at 22% of the readings, and each further waiter 0.7 times as likely.
 	random := rand.New(rand.NewPCG(1, 2))

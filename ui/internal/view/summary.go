@@ -8,18 +8,15 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
-// counted is false for a queue in which no wait was seen to end. Its zeros do not mean that nobody was harmed.
-func counted(t model.Toll) bool { return t.Callers > 0 || t.PeakWaiters == 0 }
-
 func ifCounted(t model.Toll, value string) string {
-	if !counted(t) {
+	if !t.Counted() {
 		return unknown
 	}
 	return value
 }
 
 func sayToll(t model.Toll) string {
-	if !counted(t) {
+	if !t.Counted() {
 		return "up to " + model.SayCount(t.PeakWaiters, "caller") + " stood in the queue"
 	}
 	return fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
@@ -31,7 +28,7 @@ func tollFigures(i model.Incident, now time.Time) []figure {
 	if !i.Until.IsKnown() {
 		lasted.note, lasted.bad = "and goes on", true
 	}
-	if !counted(i.Toll) {
+	if !i.Toll.Counted() {
 		return []figure{
 			lasted,
 			{label: "harmed", value: unknown, note: "no wait was seen to end"},
