@@ -188,7 +188,7 @@ func (n *notice) message(now time.Time) message {
 		m.ends = n.ended
 	}
 	if !n.ended.IsZero() {
-		m.alert.Annotations.Description += " It ended at " + n.ended.UTC().Format(time.TimeOnly) + " UTC."
+		m.alert.Annotations.Description += " It stopped firing on the dashboard at " + n.ended.UTC().Format(time.TimeOnly) + " UTC."
 	}
 	return m
 }

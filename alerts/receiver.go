@@ -47,6 +47,8 @@ type receiver struct {
 	endpoint         string
 	client           *http.Client
 	accepted, failed atomic.Int64
+	// failing is set while the last request failed.
+	failing atomic.Bool
 }
 
 func newReceiver(am Alertmanager) (*receiver, error) {
@@ -99,7 +101,9 @@ func (r *receiver) post(ctx context.Context, batch []message) error {
 			alerts[i].GeneratorURL = m.alert.Annotations.DashboardURL
 		}
 	}
-	if err := r.send(ctx, alerts); err != nil {
+	err := r.send(ctx, alerts)
+	r.failing.Store(err != nil)
+	if err != nil {
 		r.failed.Add(1)
 		return err
 	}

@@ -72,6 +72,11 @@ func (s *Sender) Offer(alerts []model.Alert) {
 	}
 }
 
+// CutOff reports whether there are Alertmanagers, and the last request to each of them failed.
+func (s *Sender) CutOff() bool {
+	return len(s.receivers) > 0 && !slices.ContainsFunc(s.receivers, func(r *receiver) bool { return !r.failing.Load() })
+}
+
 // Run sends until ctx ends. It resolves nothing on the way out: Alertmanager
 // keeps the alerts for some minutes, so a restart pages nobody again.
 func (s *Sender) Run(ctx context.Context) {

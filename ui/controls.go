@@ -13,6 +13,9 @@ import (
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
+// longestName is inside what a Watcher takes. It refuses a whole set for one control's sake.
+const longestName = 128
+
 func (d *dashboard) applyControl(r *http.Request) (string, error) {
 	report, _ := d.Reports.Latest()
 	control, err := parseControl(r.PostForm, report)
@@ -20,6 +23,9 @@ func (d *dashboard) applyControl(r *http.Request) (string, error) {
 		return "", err
 	}
 	control.ID, control.By = rand.Text(), operator(r)
+	if len(control.By) > longestName {
+		return "", fmt.Errorf("a control is recorded under your name, which may have %d bytes at most; log in with a shorter one", longestName)
+	}
 	return controlsPath(control.PoolKey), d.Controls.Apply(control)
 }
 

@@ -154,7 +154,10 @@ func TestALongRangeComesFromHistoryAndKeepsItsPeak(t *testing.T) {
 func TestWrongRequestsGetTheirCause(t *testing.T) {
 	s := newSite(t, shop.Report(brief(moment)))
 	get := func(path string) *http.Request { return httptest.NewRequest(http.MethodGet, prefix+path, nil) }
+	longName := post("/controls", warm("3", "1h"))
+	longName.SetBasicAuth(strings.Repeat("n", 300), "")
 	for want, request := range map[string]*http.Request{
+		"log in with a shorter one": longName,
 		"write it as 15m":           get("/?range=soon"),
 		"later than from":           get("/?from=2000&to=1000"),
 		"is not a time":             get("/?from=yesterday&to=1"),

@@ -125,11 +125,16 @@ func expectLateDelivery(t *testing.T, d dashboard, p *pager) {
 	if delivered(missed) || !failing(missed) {
 		t.Errorf("deliveries = %+v", missed.Deliveries)
 	}
+	const notice = "No Alertmanager takes alerts"
+	if !strings.Contains(get(t, d.URL()+"/pools"), notice) {
+		t.Error("the pages do not say that nobody can be paged")
+	}
 	if err := p.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	localtest.Eventually(t, "the notice to go", func() bool { return !strings.Contains(get(t, d.URL()+"/pools"), notice) })
 	alert := p.await(t, "firing").Alerts[0]
-	if !alert.StartsAt.Equal(missed.Since.Truncate(time.Millisecond)) || alert.Annotations["cause"] != "nested_acquire" || !strings.Contains(alert.Annotations["description"], "It ended at") {
+	if !alert.StartsAt.Equal(missed.Since.Truncate(time.Millisecond)) || alert.Annotations["cause"] != "nested_acquire" || !strings.Contains(alert.Annotations["description"], "It stopped firing") {
 		t.Errorf("alert = %+v, want its cause, its end, and the start %s", alert, missed.Since)
 	}
 }

@@ -66,6 +66,7 @@ func (al *alerting) judge(settings *Settings, report *model.Report) []model.Aler
 	list := al.evaluator.Evaluate(report.Snapshot, report.Findings, report.Advice)
 	if sender := al.sender.Load(); sender != nil {
 		sender.Offer(list)
+		al.noteCutOff(sender.CutOff())
 		changes := al.evaluator.Changes() + sender.Changes()
 		// A state that is still waiting for the disk is replaced at a later evaluation.
 		if len(al.unsaved) == 0 && (changes != al.savedChanges || report.Now.Sub(al.savedAt) >= resaveAlerts) {
@@ -74,6 +75,14 @@ func (al *alerting) judge(settings *Settings, report *model.Report) []model.Aler
 		}
 	}
 	return list
+}
+
+func (al *alerting) noteCutOff(cutOff bool) {
+	var notice string
+	if cutOff {
+		notice = "No Alertmanager takes alerts, so nobody is being paged. They are kept, and sent when one is back; the Alerts page has the error."
+	}
+	al.notices.set(pagingNotice, notice)
 }
 
 func (al *alerting) state() alerts.State {

@@ -10,6 +10,7 @@ const (
 	discoveryNotice
 	backfillNotice
 	alertsNotice
+	pagingNotice
 	noticeKinds
 )
 

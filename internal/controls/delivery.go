@@ -72,7 +72,7 @@ func (k *Keeper) obstacle(p *process) string {
 	case k.links[p.Target] == nil:
 		return "its target has no control_token in the dashboard's settings"
 	case slices.ContainsFunc(k.heldBy(p), cannotBeKept):
-		return "it holds a control that it does not describe, which any change would end; undo that one first"
+		return "any change would end the controls that it holds and does not describe; undo all of those first"
 	default:
 		return k.links[p.Target].problem
 	}
@@ -85,6 +85,7 @@ func cannotBeKept(h held) bool { return !h.Described() && !h.undone() }
 func (k *Keeper) Run(ctx context.Context, latest func() (*model.Report, <-chan struct{}), log *slog.Logger) {
 	var requests sync.WaitGroup
 	defer requests.Wait()
+	var failing bool
 	for {
 		report, newer := latest()
 		if report != nil {
@@ -92,9 +93,11 @@ func (k *Keeper) Run(ctx context.Context, latest func() (*model.Report, <-chan s
 				requests.Go(func() { k.finish(to, request(ctx)) })
 			}
 		}
-		if err := k.save(); err != nil {
-			log.Warn("cannot store the controls", "error", err)
+		err := k.save()
+		if err != nil && !failing {
+			log.Warn("cannot store the controls; will keep trying", "error", err)
 		}
+		failing = err != nil
 		if ctx.Err() != nil {
 			return
 		}

@@ -181,5 +181,11 @@ func (k *Keeper) save() error {
 	}
 	k.unsaved = false
 	k.mu.Unlock()
-	return k.file.Write(state)
+	err := k.file.Write(state)
+	if err != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.unsaved = true
+	}
+	return err
 }

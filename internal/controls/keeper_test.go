@@ -2,6 +2,7 @@ package controls
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -58,6 +59,20 @@ func TestVersion1OfTheFileOpensAndItsControlsAreEnforced(t *testing.T) {
 	var w terse
 	if listed := w.settle(t, k, noon); !slices.Equal(w.held, []model.Control{want}) || len(listed) != 1 || listed[0].Control != want || !listed[0].Instances[0].Taken {
 		t.Errorf("it holds %+v, and the list is %+v", w.held, listed)
+	}
+}
+
+func TestOrdersThatCouldNotBeStoredAreStoredLater(t *testing.T) {
+	dir := t.TempDir() + "/not yet"
+	k, _ := NewKeeper(dir)
+	if err := k.Apply(model.Control{ID: "a1", Kind: model.ControlWarm, PoolKey: orders, Until: noon}); err == nil {
+		t.Error("the operator was not told")
+	}
+	if err := errors.Join(os.Mkdir(dir, 0o700), k.save()); err != nil {
+		t.Fatal(err)
+	}
+	if next, err := NewKeeper(dir); err != nil || len(next.orders) != 1 {
+		t.Errorf("the next run has %+v, %v", next.orders, err)
 	}
 }
 
