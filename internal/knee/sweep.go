@@ -17,8 +17,8 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/dbview"
 	"github.com/poolwatch/poolwatch/internal/budget"
+	"github.com/poolwatch/poolwatch/internal/dbview"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
