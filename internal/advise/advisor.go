@@ -2,7 +2,7 @@ package advise
 
 import (
 	"cmp"
-	"hash/maphash"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -106,15 +106,13 @@ func (a *Advisor) memoryOf(key model.PoolKey) *memory {
 	return a.pools[key]
 }
 
-var spread = maphash.MakeSeed()
-
 // due spreads the calm pools' turns over time, so that a large fleet is not measured all at once.
 func (m *memory) due(w *model.PoolWindow, findings []model.Finding) bool {
 	troubled := slices.ContainsFunc(findings, func(f model.Finding) bool { return w.Now.Sub(f.Until.Or(w.Now)) < calmEvery })
 	if troubled || len(w.Instances[0].Frames) < int(calmEvery/model.FrameLength) || w.State() != model.StateOK {
 		return w.Now.Sub(m.measured) >= troubledEvery
 	}
-	offset := time.Duration(maphash.Comparable(spread, w.PoolKey) % uint64(calmEvery))
+	offset := time.Duration(crc32.ChecksumIEEE([]byte(w.String()))) * time.Microsecond % calmEvery
 	return !w.Now.Add(offset).Truncate(calmEvery).Equal(m.measured.Add(offset).Truncate(calmEvery))
 }
 

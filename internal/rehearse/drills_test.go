@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
 
@@ -51,6 +52,37 @@ func perform(t *testing.T, run Run) Outcome {
 	return outcome
 }
 
+// recorded is a private dashboard whose snapshots may become a case of the corpus.
+type recorded struct {
+	Dashboard
+	recorder *corpustest.Recorder
+}
+
+func (d recorded) Latest() (*model.Report, <-chan struct{}) {
+	report, newer := d.Dashboard.Latest()
+	if report != nil {
+		d.recorder.Add(report.Snapshot)
+	}
+	return report, newer
+}
+
+func recording(t *testing.T, name string) Dashboard {
+	t.Helper()
+	dashboard, stop, err := startPrivate(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stop)
+	return recorded{dashboard, corpustest.Record(t, name)}
+}
+
+// record is perform for a run that is the source of a case in the corpus.
+func record(t *testing.T, name string, run Run) Outcome {
+	t.Helper()
+	run.Dashboard = recording(t, name)
+	return perform(t, run)
+}
+
 // untilFound ends a run a little after all the causes have been named.
 func untilFound(causes ...model.Cause) func(Outcome) bool {
 	return func(o Outcome) bool {
@@ -70,6 +102,15 @@ func requireOnly(t *testing.T, o Outcome, causes ...model.Cause) {
 		if s.Cause != model.CauseUnexplained && !slices.Contains(causes, s.Cause) {
 			t.Errorf("wrong cause %s\n%s", s.Cause, describe(o))
 		}
+	}
+}
+
+// requireNamed is requireOnly, and also fails if that cause was not.
+func requireNamed(t *testing.T, o Outcome, cause model.Cause) {
+	t.Helper()
+	requireOnly(t, o, cause)
+	if !o.Found(cause) {
+		t.Fatalf("%s was never named\n%s", cause, describe(o))
 	}
 }
 
@@ -94,12 +135,9 @@ func TestEachDrillIsNamedForItsCause(t *testing.T) {
 	}
 	together(t, 4, Drills(), drillName, func(t *testing.T, drill Drill) {
 		cause := model.Cause(drill.Name)
-		o := perform(t, Run{Drill: drill, Variation: quick(1), Trouble: patience, Enough: untilFound(cause)})
-		requireOnly(t, o, cause)
+		o := record(t, drill.Name+"/drill-1", Run{Drill: drill, Variation: quick(1), Trouble: patience, Enough: untilFound(cause)})
+		requireNamed(t, o, cause)
 		i := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return s.Cause == cause })
-		if i < 0 {
-			t.Fatalf("never named\n%s", describe(o))
-		}
 		if f := o.Sightings[i]; !strings.Contains(f.Blame, blames[cause]) || len(f.Evidence) == 0 || f.Do == "" || f.Avoid == "" {
 			t.Errorf("incomplete finding, or it does not blame %q: %+v", blames[cause], f)
 		}

@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,7 +73,8 @@ func TestAHealthyPoolHasNoFinding(t *testing.T) {
 	together(t, 4, healthy, drillName, func(t *testing.T, drill Drill) {
 		v := quick(1)
 		v.Calm = 3 * time.Second
-		requireSilent(t, perform(t, Run{Drill: drill, Variation: v, Trouble: 5 * time.Second}))
+		name := "healthy/" + strings.ToLower(strings.ReplaceAll(drill.Name, " ", "-"))
+		requireSilent(t, record(t, name, Run{Drill: drill, Variation: v, Trouble: 5 * time.Second}))
 	})
 }
 

@@ -30,7 +30,7 @@ func TestALeakDuringAnOverloadIsTwoFindings(t *testing.T) {
 		return slices.ContainsFunc(o.Report.Findings, func(f model.Finding) bool { return f.Cause == cause && f.Active() })
 	}
 	enough := func(o Outcome) bool { return active(o, model.CauseLeak) && active(o, model.CauseOverload) }
-	o := perform(t, Run{Drill: both, Variation: quick(1), Trouble: patience, Enough: enough})
+	o := record(t, "leak+overload/both", Run{Drill: both, Variation: quick(1), Trouble: patience, Enough: enough})
 	if requireOnly(t, o, model.CauseLeak, model.CauseOverload); !enough(o) || o.Report.Findings[0].Cause != model.CauseLeak {
 		t.Errorf("want the leak and then the overload\n%s", describe(o))
 	}
@@ -53,7 +53,7 @@ func TestAFailoverToAReadOnlyServerIsNoPoolTrouble(t *testing.T) {
 				return st.server.Kill()
 			}}
 	})
-	o := perform(t, Run{Drill: failover, Variation: quick(1), Trouble: patience, Enough: untilFound(model.CauseUnexplained)})
+	o := record(t, "unexplained/read-only", Run{Drill: failover, Variation: quick(1), Trouble: patience, Enough: untilFound(model.CauseUnexplained)})
 	requireOnly(t, o)
 	requireSaid(t, o, "read-only")
 }
@@ -65,7 +65,7 @@ func TestAStarvedDatabaseIsNotOneSlowStatement(t *testing.T) {
 		steady.deadline = time.Minute
 		return script{tuning: v.warm(), calm: []traffic{steady}, trouble: []traffic{steady}, strike: starve}
 	})
-	o := perform(t, Run{Drill: starved, Variation: quick(2), Trouble: patience, Enough: untilFound(model.CauseUnexplained)})
+	o := record(t, "unexplained/starved-server", Run{Drill: starved, Variation: quick(2), Trouble: patience, Enough: untilFound(model.CauseUnexplained)})
 	requireOnly(t, o)
 	requireSaid(t, o, "")
 }
@@ -131,11 +131,10 @@ func TestAThrottledApplicationIsNotIdleInTransaction(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = application.Wait() })
 	var scene Scene
-	dashboard, stop, err := startPrivate(t.Context())
-	if err := errors.Join(err, json.NewDecoder(stdout).Decode(&scene), dashboard.Watch(scene)); err != nil {
+	dashboard := recording(t, "unexplained/throttled-application")
+	if err := errors.Join(json.NewDecoder(stdout).Decode(&scene), dashboard.Watch(scene)); err != nil {
 		t.Fatal(err)
 	}
-	defer stop()
 
 	sleep(t.Context(), shortCalm)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -17,6 +17,9 @@ func TestEveryVariation(t *testing.T) {
 	forEveryVariation(t, func(t *testing.T, run Run) {
 		cause := model.Cause(run.Drill.Name)
 		run.Enough = untilFound(cause)
+		if run.Variation.second() {
+			run.Dashboard = recording(t, run.Drill.Name+"/drill-2")
+		}
 		o := perform(t, run)
 		requireOnly(t, o, cause)
 		runs.Add(1)
@@ -38,20 +41,24 @@ func TestEveryVariation(t *testing.T) {
 
 func TestWithoutTheViewNoCauseIsWrong(t *testing.T) {
 	forEveryVariation(t, func(t *testing.T, run Run) {
-		run.NoView, run.Trouble = true, 9*time.Second
-		logCauses(t, perform(t, run), run.Drill)
+		run.NoView = true
+		requireRightOrUnexplained(t, perform(t, run), run.Drill)
 	})
 }
 
 func TestThroughPgBouncerNoCauseIsWrong(t *testing.T) {
 	together(t, 3, Drills(), drillName, func(t *testing.T, drill Drill) {
-		logCauses(t, perform(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
+		requireRightOrUnexplained(t, perform(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
 	})
 }
 
-func logCauses(t *testing.T, o Outcome, drill Drill) {
+// requireRightOrUnexplained also fails if the trouble got no finding at all.
+func requireRightOrUnexplained(t *testing.T, o Outcome, drill Drill) {
 	t.Helper()
 	requireOnly(t, o, model.Cause(drill.Name))
+	if len(o.Sightings) == 0 {
+		t.Errorf("no finding\n%s", describe(o))
+	}
 	for _, s := range o.Sightings {
 		t.Logf("%s: %s", s.Cause, s.Summary)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/model"
 )
@@ -38,6 +39,8 @@ type dashboard struct {
 	report *model.Report
 	found  []model.Finding
 	fired  []model.Alert
+	// recorder is set where the test is the source of a case in the corpus.
+	recorder *corpustest.Recorder
 }
 
 func startDashboard(t *testing.T, settings app.Settings) *dashboard {
@@ -63,6 +66,8 @@ func startDashboard(t *testing.T, settings app.Settings) *dashboard {
 	return d
 }
 
+func (d *dashboard) record(name string) { d.recorder = corpustest.Record(d.t, name) }
+
 // await follows the reports until the condition holds.
 func (d *dashboard) await(what string, condition func() bool) {
 	d.t.Helper()
@@ -83,6 +88,7 @@ func (d *dashboard) await(what string, condition func() bool) {
 
 func (d *dashboard) note(report *model.Report) {
 	d.report = report
+	d.recorder.Add(report.Snapshot)
 	for _, f := range report.Findings {
 		if !d.hasFound(f.PoolKey, f.Cause) {
 			d.found = append(d.found, f)

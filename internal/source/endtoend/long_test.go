@@ -3,6 +3,7 @@
 package endtoend
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -15,8 +16,9 @@ import (
 const scrape = 15 * time.Second
 
 // betweenReadings starts a dashboard that reads the shop every 15 s, and returns just after its third reading.
-func betweenReadings(shop shop) *dashboard {
+func betweenReadings(shop shop, corpusCase string) *dashboard {
 	d := shop.watched(scrape)
+	d.record(corpusCase)
 	awaitReadings(d, 3)
 	d.requireSilence()
 	return d
@@ -40,7 +42,7 @@ func TestReadEvery15sHikarisThreeSecondBurstIsNoticed(t *testing.T) {
 			t.Parallel()
 			shop := startShop(t, postgres(t), 0, "maximumPoolSize=10", "connectionTimeout="+timeout)
 			shop.send(30)
-			d := betweenReadings(shop)
+			d := betweenReadings(shop, "overload/hikari-every-15s-"+strings.ReplaceAll(name, " ", "-"))
 			d.watchFor(2 * time.Second)
 			shop.send(200)
 			d.watchFor(3 * time.Second)
@@ -57,7 +59,7 @@ func TestReadEvery15sHikarisColdStartIsNamed(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, postgres(t), 75*time.Millisecond, "maximumPoolSize=30", "minimumIdle=5")
 	shop.send(10)
-	d := betweenReadings(shop)
+	d := betweenReadings(shop, "cold_pool/hikari-every-15s")
 	d.watchFor(4 * time.Second)
 	shop.send(220)
 	d.awaitVerdict(orders, model.CauseColdPool, "PoolSlowToGrow")
@@ -69,7 +71,7 @@ func TestReadEvery15sHikarisLeakIsNamed(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, postgres(t), 0, "maximumPoolSize=20", "connectionTimeout=1000")
 	shop.send(20)
-	d := betweenReadings(shop)
+	d := betweenReadings(shop, "leak/hikari-every-15s")
 	shop.sendLeaking(20, 80)
 	d.awaitVerdict(orders, model.CauseLeak, "PoolConnectionLeak")
 	d.requireOnly(model.CauseLeak)

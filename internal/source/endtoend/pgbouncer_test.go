@@ -100,6 +100,7 @@ func TestAPgBouncerWhoseClientsAlreadyWaitIsExplainedFromItsConsoleAlone(t *test
 	p := startPooled(t, 40, 100, 100)
 	p.addClients(t, 30)
 	d := startDashboard(t, app.Settings{Targets: []app.TargetSettings{p.console}})
+	d.record("pooler_queue/console-alone")
 	d.awaitVerdict(bouncer, model.CausePoolerQueue, "PoolExhausted")
 	d.awaitAdvice(bouncer, model.SettingMax, func(size float64) bool { return size > 4 })
 	d.requireOnly(model.CausePoolerQueue)

@@ -1,0 +1,158 @@
+package judge
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/advise"
+	"github.com/poolwatch/poolwatch/internal/budget"
+	"github.com/poolwatch/poolwatch/internal/diagnose"
+	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
+	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/verdict"
+)
+
+var update = flag.Bool("update", false, "rewrite the corpus's transcripts")
+
+// replay is what the judge made of one case.
+type replay struct {
+	// named has the causes in the order in which they first appeared.
+	named []model.Cause
+	// transcript has each finding and alert as it first appeared, each change of verdict, and the last advice.
+	transcript strings.Builder
+	seen       map[string]bool
+}
+
+func play(t *testing.T, path string, withView bool) *replay {
+	r := &replay{seen: map[string]bool{}}
+	var tracker diagnose.Tracker
+	var advisor advise.Advisor
+	evaluator := alerts.NewEvaluator(alerts.Options{})
+	var start, advised time.Time
+	last := &model.Report{}
+	for snapshot := range corpustest.Play(t, path) {
+		if start.IsZero() {
+			start = snapshot.Now
+		}
+		if !withView {
+			snapshot.Databases = nil
+		}
+		budget.OfFleet(&snapshot, nil)
+		next := &model.Report{Snapshot: snapshot, Findings: tracker.Update(snapshot), Advice: last.Advice}
+		if snapshot.Now.Sub(advised) >= time.Second-model.FrameLength/2 {
+			advised, next.Advice = snapshot.Now, advisor.Update(next, func(model.PoolKey) advise.Given { return advise.Given{} })
+		}
+		next.Alerts = evaluator.Evaluate(snapshot, next.Findings, next.Advice)
+		next.Verdicts = verdict.Of(next)
+		r.note(snapshot.Now.Sub(start), last, next)
+		last = next
+	}
+	// A case may end before its harm has counted as unexplained. That is then said as the trouble ends.
+	r.note(last.Now.Sub(start), last, &model.Report{Findings: tracker.Update(model.Snapshot{Now: last.Now.Add(time.Minute)}), Verdicts: last.Verdicts})
+	for _, advice := range last.Advice {
+		r.transcript.WriteString(advise.Text(advice) + advice.Paste)
+	}
+	return r
+}
+
+func (r *replay) note(at time.Duration, before, now *model.Report) {
+	write := func(format string, args ...any) {
+		fmt.Fprintf(&r.transcript, "%6.2f s  %s\n", at.Seconds(), fmt.Sprintf(format, args...))
+	}
+	for _, f := range now.Findings {
+		if !slices.Contains(r.named, f.Cause) {
+			r.named = append(r.named, f.Cause)
+		}
+		if r.isNew(f.PoolKey, f.Cause) {
+			write("%s on %s: %s", f.Cause, f.PoolKey, strings.Join(slices.Concat([]string{f.Summary}, f.Evidence), "\n          "))
+			if f.Blame != "" {
+				write("blames %s", f.Blame)
+			}
+		}
+	}
+	for _, a := range now.Alerts {
+		if a.State == model.AlertFiring && a.Labels.Severity != model.SeverityNone && r.isNew(a.Name, a.Labels) {
+			write("%s fires: %s", a.Name, a.Annotations.Description)
+		}
+	}
+	if word := now.Verdicts.Fleet.Word; word != before.Verdicts.Fleet.Word {
+		write("verdict: %s", word)
+	}
+}
+
+func (r *replay) isNew(parts ...any) bool {
+	key := fmt.Sprint(parts...)
+	defer func() { r.seen[key] = true }()
+	return !r.seen[key]
+}
+
+// causes sorts them, and leaves out "unexplained", which names none.
+func causes(named []model.Cause) []model.Cause {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(named)), func(c model.Cause) bool { return c == model.CauseUnexplained })
+}
+
+func cases(t *testing.T) []string {
+	paths, err := filepath.Glob("testdata/corpus/*/*" + corpustest.Suffix)
+	if err != nil || len(paths) == 0 {
+		t.Fatal("no corpus", err)
+	}
+	return paths
+}
+
+func truthOf(path string) (truth []model.Cause) {
+	if folder := filepath.Base(filepath.Dir(path)); folder != "healthy" {
+		for name := range strings.SplitSeq(folder, "+") {
+			truth = append(truth, model.Cause(name))
+		}
+	}
+	return truth
+}
+
+// wrongWithoutTheView has the cases that get a wrong cause when the dashboard has no --database.
+var wrongWithoutTheView = map[string]model.Cause{"unexplained/read-only": model.CauseDeadConnections}
+
+func TestTheCorpusIsJudgedRightly(t *testing.T) {
+	for _, path := range cases(t) {
+		stem := strings.TrimSuffix(path, corpustest.Suffix)
+		name := strings.TrimPrefix(stem, "testdata/corpus/")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			truth, seen, unseen := truthOf(path), play(t, path, true), play(t, path, false)
+			if !slices.Equal(causes(seen.named), causes(truth)) || (len(truth) == 0) != (len(seen.named) == 0) {
+				t.Errorf("named %v, want %v\n%s", seen.named, truth, &seen.transcript)
+			}
+			var wrong model.Cause
+			for _, cause := range causes(unseen.named) {
+				if !slices.Contains(truth, cause) {
+					wrong = cause
+				}
+			}
+			if wrong != wrongWithoutTheView[name] || (len(truth) == 0) != (len(unseen.named) == 0) {
+				t.Errorf("without the database's view: named %v, want %v or unexplained\n%s", unseen.named, truth, &unseen.transcript)
+			}
+			requireTranscript(t, stem+".txt", fmt.Sprintf("%s\nWithout the database's view: %v\n", &seen.transcript, unseen.named))
+		})
+	}
+}
+
+func requireTranscript(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
+		t.Errorf("%s has changed; if that is meant, run this test with -update\n%s", path, diff)
+	}
+}

@@ -1,0 +1,2 @@
+// Package judge takes a snapshot to a report.
+package judge

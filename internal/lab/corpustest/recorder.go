@@ -1,0 +1,129 @@
+package corpustest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/model"
+)
+
+// Recorder makes a case of a dashboard's successive snapshots. A nil Recorder records nothing.
+type Recorder struct {
+	before model.Snapshot
+	steps  []step
+}
+
+// Record returns a Recorder for a case such as "leak/hikari", which is written if the test passes.
+// It returns nil unless RECORD=1 is set and the corpus lacks that case.
+func Record(t testing.TB, name string) *Recorder {
+	_, here, _, _ := runtime.Caller(0)
+	file := filepath.Join(filepath.Dir(here), "../../judge/testdata/corpus", name+Suffix)
+	if _, err := os.Stat(file); os.Getenv("RECORD") != "1" || err == nil {
+		return nil
+	}
+	r := &Recorder{}
+	t.Cleanup(func() {
+		if t.Failed() {
+			return
+		}
+		if err := r.write(file); err != nil {
+			t.Error(err)
+		}
+	})
+	return r
+}
+
+// Add takes the next snapshot, which has one database at most.
+func (r *Recorder) Add(now model.Snapshot) {
+	if r == nil || !now.Now.After(r.before.Now) {
+		return
+	}
+	s := step{Now: now.Now}
+	for _, t := range now.Targets {
+		news := target{Name: t.Name, Kind: t.Kind, Interval: t.Interval}
+		unread := slices.ContainsFunc(r.before.Targets, func(old model.Target) bool { return old.Name == t.Name && old.LastSeen.Equal(t.LastSeen) })
+		if !unread {
+			news.Read, news.Feeds = t.LastSeen, r.feeds(t.Name, now)
+		}
+		s.Targets = append(s.Targets, news)
+	}
+	for _, db := range now.Databases {
+		for _, old := range r.before.Databases {
+			db.Samples = after(db.Samples, old.Samples)
+		}
+		s.Database, s.Failed = &db, db.Failed
+	}
+	r.before, r.steps = now, append(r.steps, s)
+}
+
+// feeds returns the news of the one process behind a target.
+func (r *Recorder) feeds(target string, now model.Snapshot) []model.Feed {
+	var feed model.Feed
+	for _, w := range now.Pools {
+		for _, in := range w.Instances {
+			if in.Target != target {
+				continue
+			}
+			before, _ := r.before.Pool(w.PoolKey)
+			for _, old := range before.Only(in.Instance).Instances {
+				in = newsSince(in, old)
+			}
+			in.Callers.Holders, in.Callers.Waiters = withoutFolders(in.Callers.Holders), withoutFolders(in.Callers.Waiters)
+			feed.Version, feed.Service, feed.Instance, feed.Started = model.FeedVersion, w.Service, in.Instance, in.Started
+			feed.Pools, feed.Gates = append(feed.Pools, in.PoolFeed), append(feed.Gates, in.Gates...)
+		}
+	}
+	if len(feed.Pools) == 0 {
+		return nil
+	}
+	return []model.Feed{feed}
+}
+
+func newsSince(in, old model.InstanceWindow) model.InstanceWindow {
+	in.Frames, in.Events = after(in.Frames, old.Frames), in.Events[len(old.Events):]
+	in.Gates = slices.Clone(in.Gates)
+	for i, gate := range old.Gates {
+		in.Gates[i].Frames, in.Gates[i].Events = after(in.Gates[i].Frames, gate.Frames), in.Gates[i].Events[len(gate.Events):]
+	}
+	return in
+}
+
+func after[F model.Framed](frames, old []F) []F {
+	if len(old) == 0 {
+		return frames
+	}
+	last := old[len(old)-1].When().End
+	return model.Between(frames, last, last.Add(time.Hour))
+}
+
+// withoutFolders keeps the recording machine's paths out of a case.
+func withoutFolders(groups []model.CallGroup) []model.CallGroup {
+	groups = slices.Clone(groups)
+	for i := range groups {
+		groups[i].Stack = slices.Clone(groups[i].Stack)
+		for j, site := range groups[i].Stack {
+			groups[i].Stack[j].File = path.Base(site.File)
+		}
+	}
+	return groups
+}
+
+func (r *Recorder) write(file string) error {
+	var packed bytes.Buffer
+	text := gzip.NewWriter(&packed)
+	for _, s := range r.steps {
+		if err := json.NewEncoder(text).Encode(s); err != nil {
+			return err
+		}
+	}
+	return errors.Join(text.Close(), os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, packed.Bytes(), 0o644))
+}
