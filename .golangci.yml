@@ -60,18 +60,18 @@ linters:
           allow:
             - github.com/poolwatch/poolwatch/poolwatch
             - github.com/poolwatch/poolwatch/internal/model
-            - github.com/poolwatch/poolwatch/internal/metrics
+            - github.com/poolwatch/poolwatch/internal/frame/metrics
           deny:
             - pkg: github.com/poolwatch/poolwatch
               desc: a service that adds a probe must not compile in the dashboard
         no-drivers:
-          files: ["${base-path}/poolwatch/*.go", "**/internal/metrics/*.go", "!$test"]
+          files: ["${base-path}/poolwatch/*.go", "**/internal/frame/metrics/*.go", "!$test"]
           deny:
             - {pkg: github.com/jackc, desc: a driver belongs in its own probe}
             - {pkg: github.com/redis, desc: a driver belongs in its own probe}
             - {pkg: github.com/go-sql-driver, desc: a driver belongs in its own probe}
         pure:
-          files: ["**/internal/diagnose/*.go", "**/internal/advise/*.go", "**/internal/verdict/*.go", "**/internal/budget/*.go", "!$test"]
+          files: ["**/internal/judge/diagnose/*.go", "**/internal/judge/advise/*.go", "**/internal/judge/verdict/*.go", "**/internal/judge/budget/*.go", "!$test"]
           deny:
             - {pkg: os, desc: diagnosis and advice do no I/O}
             - {pkg: net, desc: diagnosis and advice do no I/O}
@@ -82,11 +82,11 @@ linters:
           files: ["${base-path}/ui/**", "!$test"]
           deny:
             - {pkg: github.com/poolwatch/poolwatch/internal/history, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/fleet, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/source, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/rehearse, desc: ui declares the interface that it needs}
+            - {pkg: github.com/poolwatch/poolwatch/internal/collect/fleet, desc: ui declares the interface that it needs}
+            - {pkg: github.com/poolwatch/poolwatch/internal/collect/source, desc: ui declares the interface that it needs}
+            - {pkg: github.com/poolwatch/poolwatch/internal/lab/rehearse, desc: ui declares the interface that it needs}
         wiring:
-          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/app/**", "!**/internal/rehearse/**", "!**/internal/demo/**"]
+          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/app/**", "!**/internal/lab/rehearse/**", "!**/internal/lab/demo/**"]
           deny:
             - pkg: github.com/poolwatch/poolwatch/internal/app
               desc: app knows every part, and no part knows app

@@ -2,7 +2,7 @@ PKGS ?= ./...
 
 # The race detector needs its own build of every dependency, so by default it
 # covers only the packages whose job is concurrency. RACE=1: all; RACE=0: none.
-RACE_PATTERN := /poolwatch/(poolwatch(/.*)?|alerts|internal/fleet|seckill/internal/.*)$$
+RACE_PATTERN := /poolwatch/(poolwatch(/.*)?|alerts|internal/collect/fleet|seckill/internal/.*)$$
 ifeq ($(RACE),1)
 RACE_PATTERN := .
 else ifeq ($(RACE),0)
@@ -12,7 +12,7 @@ RACED = $(shell go list $(PKGS) | grep -E '$(RACE_PATTERN)')
 UNRACED = $(shell go list $(PKGS) | grep -vE '$(RACE_PATTERN)')
 
 # These packages' drills judge waits of a tenth of a second, so each package runs alone.
-DRILLS := %/internal/rehearse %/internal/source/endtoend
+DRILLS := %/internal/lab/rehearse %/internal/collect/source/endtoend
 # go_test runs the packages $(2), if there are any, with the flags $(1).
 go_test = $(if $(2),go test $(1) $(ARGS) $(2))
 

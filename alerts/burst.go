@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // burst describes harm that is counted frame by frame over a whole service.
@@ -14,7 +16,7 @@ import (
 // frames come late or in a batch, and found again after the dashboard restarts.
 type burst struct {
 	// bad counts what went wrong in an instance's i'th frame, and all what could have.
-	bad, all func(in *model.InstanceWindow, i int) int64
+	bad, all func(in *report.InstanceWindow, i int) int64
 	// A moment is bad when bad is more than share of all.
 	share float64
 	// Bad moments no more than gap apart are one run, which counts once they add
@@ -42,7 +44,7 @@ type moment struct {
 
 // find returns the latest run that counts, or else one still going on, or nil.
 func (b burst) find(p poolView, describe func(run) string) *harm {
-	step := model.FrameLength
+	step := frame.FrameLength
 	for i := range p.Instances {
 		step = max(step, p.Instances[i].Resolution)
 	}
@@ -79,7 +81,7 @@ func (b burst) moments(p poolView, from time.Time, step time.Duration) []*moment
 			m = &moment{}
 			bySlot[slotOf(end)] = m
 		}
-		m.end, m.bad, m.instances = model.Later(m.end, end), m.bad+bad, append(m.instances, in.Instance)
+		m.end, m.bad, m.instances = frame.Later(m.end, end), m.bad+bad, append(m.instances, in.Instance)
 	}
 	if len(bySlot) == 0 {
 		return nil
@@ -118,11 +120,11 @@ func (r run) harm(mustLast time.Duration, describe func(run) string) *harm {
 	}
 }
 
-func (r run) share() string { return model.SayShare(float64(r.bad) / float64(r.all)) }
+func (r run) share() string { return words.Share(float64(r.bad) / float64(r.all)) }
 
 func (r run) span() string {
 	if r.clipped {
-		return "at least " + model.SayDuration(r.until.Sub(r.since))
+		return "at least " + words.Duration(r.until.Sub(r.since))
 	}
-	return model.SayDuration(r.until.Sub(r.since))
+	return words.Duration(r.until.Sub(r.since))
 }

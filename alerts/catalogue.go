@@ -5,7 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 var catalogue = []*definition{
@@ -19,7 +20,7 @@ var catalogue = []*definition{
 // definition declares one alert.
 type definition struct {
 	name     string
-	severity model.Severity
+	severity report.Severity
 	// headline follows the subject's name in the summary.
 	headline string
 	// when says when it fires, for the reference.
@@ -32,8 +33,8 @@ type definition struct {
 	// One of these judges the alert's subject, and returns nil if all is well.
 	pool     func(poolView) *harm
 	sale     func(saleView) *harm
-	database func(model.Database, Thresholds) *harm
-	target   func(model.Target) *harm
+	database func(report.Database, Thresholds) *harm
+	target   func(report.Target) *harm
 	always   bool
 
 	// rule is the same judgement in PromQL, and ruleSays the template of its description.
@@ -64,7 +65,7 @@ func (l links) runbook(name string) string {
 }
 
 // dashboard returns the page about an alert's subject. escape makes a label safe in a query.
-func (l links) dashboard(labels model.AlertLabels, escape func(string) string) string {
+func (l links) dashboard(labels report.AlertLabels, escape func(string) string) string {
 	switch {
 	case labels.Pool != "":
 		return l.base + "/pool?service=" + escape(labels.Service) + "&pool=" + escape(labels.Pool)
@@ -80,10 +81,10 @@ func (l links) dashboard(labels model.AlertLabels, escape func(string) string) s
 }
 
 // summary is the alert in a line: its subject, then its headline.
-func (d *definition) summary(labels model.AlertLabels) string {
+func (d *definition) summary(labels report.AlertLabels) string {
 	subject := labels.Service + labels.Database + labels.Target
 	if labels.Pool != "" {
-		subject = model.PoolKey{Service: labels.Service, Pool: labels.Pool}.String()
+		subject = frame.PoolKey{Service: labels.Service, Pool: labels.Pool}.String()
 	}
 	if subject == "" {
 		return d.headline
@@ -91,8 +92,8 @@ func (d *definition) summary(labels model.AlertLabels) string {
 	return subject + ": " + d.headline
 }
 
-func (d *definition) annotations(labels model.AlertLabels, l links) model.AlertAnnotations {
-	return model.AlertAnnotations{
+func (d *definition) annotations(labels report.AlertLabels, l links) report.AlertAnnotations {
+	return report.AlertAnnotations{
 		Summary:      d.summary(labels),
 		Advice:       d.do,
 		DashboardURL: l.dashboard(labels, url.QueryEscape),

@@ -3,19 +3,19 @@ package alerts
 import (
 	"fmt"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 var databaseNearLimit = &definition{
 	name:     "DatabaseConnectionsNearLimit",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "the database is running out of connections",
 	when:     "Sessions are above `database_share` of the server's budget, or of the limit of a role or a database that a watched pool uses.",
 	do:       "Add no instances; cut the pools' maxima to fit the budget, or put PgBouncer in front.",
 	lingers:  true,
-	database: func(db model.Database, limits Thresholds) *harm {
-		use, ok := model.Fullest(db.Budgets)
+	database: func(db report.Database, limits Thresholds) *harm {
+		use, ok := report.Fullest(db.Budgets)
 		if !ok || float64(use.InUse) <= limits.DatabaseShare*float64(use.Allowed) {
 			return nil
 		}
@@ -23,6 +23,6 @@ var databaseNearLimit = &definition{
 	},
 	ruleSays: `{{ $value | humanizePercentage }} of the sessions that its tightest limit allows are in use.`,
 	rule: func(q query) string {
-		return above(q.peak(metrics.DatabaseUse), number(q.DatabaseShare))
+		return above(q.peak(exporter.DatabaseUse), number(q.DatabaseShare))
 	},
 }

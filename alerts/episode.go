@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -23,12 +23,12 @@ const (
 // identity is what Alertmanager knows an alert by.
 type identity struct {
 	name   string
-	labels model.AlertLabels
+	labels report.AlertLabels
 }
 
 // episode is one alert's life, from pending to resolved.
 type episode struct {
-	alert model.Alert
+	alert report.Alert
 	// harm is the latest seen, and linger how long the alert outlasts it.
 	harm   harm
 	linger time.Duration
@@ -44,7 +44,7 @@ type episode struct {
 
 func (e *episode) see(h harm, now time.Time) {
 	e.judged, e.alert.Recalled = now, false
-	if e.alert.State == model.AlertFiring {
+	if e.alert.State == report.AlertFiring {
 		// The past is judged again and again, and its start falls out of view.
 		if h.mustLast != never && h.until.After(e.harm.until) {
 			e.harm = h
@@ -56,14 +56,14 @@ func (e *episode) see(h harm, now time.Time) {
 		e.alert.Since = h.since
 	}
 	if h.mustLast == 0 || now.Sub(e.alert.Since) >= h.mustLast {
-		e.alert.State = model.AlertFiring
+		e.alert.State = report.AlertFiring
 	}
 }
 
 // over reports whether the episode has ended. A source that has gone silent may
 // have done so because of the harm, so it ends nothing that fires.
 func (e *episode) over(now time.Time) bool {
-	if e.alert.State == model.AlertPending {
+	if e.alert.State == report.AlertPending {
 		return !e.judged.Equal(now)
 	}
 	if e.alert.Recalled && now.Before(e.judgedBy) {
@@ -73,7 +73,7 @@ func (e *episode) over(now time.Time) bool {
 }
 
 // explain writes the harm, and the finding behind it, into the annotations.
-func (e *episode) explain(findings []model.Finding, advice model.Advice) {
+func (e *episode) explain(findings []report.Finding, advice report.Advice) {
 	notes := &e.alert.Annotations
 	notes.Description, notes.Instances = e.harm.description, listInstances(e.harm.instances)
 	if f, ok := e.cause(findings); ok {
@@ -95,13 +95,13 @@ func (e *episode) explain(findings []model.Finding, advice model.Advice) {
 }
 
 // cause picks the first finding from the time of the harm, and an unexplained one only for want of another.
-func (e *episode) cause(findings []model.Finding) (cause model.Finding, found bool) {
+func (e *episode) cause(findings []report.Finding) (cause report.Finding, found bool) {
 	for _, f := range findings {
 		until, ended := f.Until.Get()
 		if ended && until.Before(e.alert.Since) || f.Since.Sub(e.harm.until) > diagnosisLag {
 			continue
 		}
-		if !found || cause.Cause == model.CauseUnexplained && f.Cause != model.CauseUnexplained {
+		if !found || cause.Cause == report.CauseUnexplained && f.Cause != report.CauseUnexplained {
 			cause, found = f, true
 		}
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Resolved alerts stay listed for resolvedFor, and there are at most maxResolved of them.
@@ -23,11 +24,11 @@ type Evaluator struct {
 	opts     Options
 	now      time.Time
 	episodes map[identity]*episode
-	resolved []model.Alert // newest first
+	resolved []report.Alert // newest first
 	// bestRates has each sale's most orders a minute, by service.
 	bestRates map[string]float64
 	// calmAt has when each pool's whole past was last searched, if nothing has been found since.
-	calmAt map[model.PoolKey]time.Time
+	calmAt map[frame.PoolKey]time.Time
 	// changes counts the alerts that have fired or resolved.
 	changes int
 }
@@ -42,7 +43,7 @@ func (e *Evaluator) Configure(opts Options) { e.opts, e.calmAt = opts, nil }
 
 // subject is one thing that alerts can be about.
 type subject struct {
-	labels model.AlertLabels
+	labels report.AlertLabels
 	limits Thresholds
 	// judge returns nil for an alert that is about another kind of subject.
 	judge func(*definition) *harm
@@ -54,9 +55,9 @@ type subject struct {
 
 // Evaluate judges a snapshot. It returns the firing alerts, the most severe
 // first, then the pending, then those resolved in the last hour.
-func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, advice []model.Advice) []model.Alert {
+func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding, advice []report.Advice) []report.Alert {
 	e.now = snapshot.Now
-	findingsOf, adviceOf := map[model.PoolKey][]model.Finding{}, map[model.PoolKey]model.Advice{}
+	findingsOf, adviceOf := map[frame.PoolKey][]report.Finding{}, map[frame.PoolKey]report.Advice{}
 	for _, f := range findings {
 		findingsOf[f.PoolKey] = append(findingsOf[f.PoolKey], f)
 	}
@@ -74,9 +75,9 @@ func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, 
 	e.judgeSources(snapshot.Databases, sources)
 	e.awaitRecalled(sources)
 
-	list := make([]model.Alert, 0, len(e.episodes)+len(e.resolved))
+	list := make([]report.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
-		key := model.PoolKey{Service: id.labels.Service, Pool: id.labels.Pool}
+		key := frame.PoolKey{Service: id.labels.Service, Pool: id.labels.Pool}
 		ep.explain(findingsOf[key], adviceOf[key])
 		if ep.over(e.now) {
 			e.end(id, ep)
@@ -87,14 +88,14 @@ func (e *Evaluator) Evaluate(snapshot model.Snapshot, findings []model.Finding, 
 		list = append(list, alert)
 	}
 	slices.SortFunc(list, byUrgency)
-	e.resolved = slices.DeleteFunc(e.resolved, func(a model.Alert) bool {
+	e.resolved = slices.DeleteFunc(e.resolved, func(a report.Alert) bool {
 		return e.now.Sub(a.Until.Or(e.now)) > resolvedFor
 	})
 	return append(list, e.resolved...)
 }
 
-func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.PoolKey][]model.Finding) {
-	calmAt := make(map[model.PoolKey]time.Time, len(pools))
+func (e *Evaluator) judgePools(pools []report.PoolWindow, findings map[frame.PoolKey][]report.Finding) {
+	calmAt := make(map[frame.PoolKey]time.Time, len(pools))
 	for _, w := range pools {
 		w.Now = e.now
 		view := poolView{PoolWindow: w, limits: e.opts.For(w.Service, w.Pool), findings: findings[w.PoolKey]}
@@ -104,7 +105,7 @@ func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.Pool
 		}
 		calmAt[w.PoolKey] = searched
 		e.judge(subject{
-			labels: model.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
+			labels: report.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
 			source: func(harmed []string) (s source) {
 				for i := range w.Instances {
 					s.add(w.Instances[i].Presence, harmed)
@@ -123,14 +124,14 @@ func (e *Evaluator) judgePools(pools []model.PoolWindow, findings map[model.Pool
 	e.calmAt = calmAt
 }
 
-func (e *Evaluator) judgeSales(sales []model.SaleWindow) {
+func (e *Evaluator) judgeSales(sales []report.SaleWindow) {
 	bestRates := make(map[string]float64, len(sales))
 	for _, w := range sales {
-		view := saleView{SaleWindow: w, limits: e.opts.For(w.Service, ""), recent: w.Summary(saleSpan), latest: w.Summary(model.FrameLength)}
+		view := saleView{SaleWindow: w, limits: e.opts.For(w.Service, ""), recent: w.Summary(saleSpan), latest: w.Summary(frame.FrameLength)}
 		view.bestRate = max(e.bestRates[w.Service], view.ordersPerMinute())
 		bestRates[w.Service] = view.bestRate
 		e.judge(subject{
-			labels: model.AlertLabels{Service: w.Service}, limits: view.limits, silent: view.silent,
+			labels: report.AlertLabels{Service: w.Service}, limits: view.limits, silent: view.silent,
 			source: func(harmed []string) (s source) {
 				for i := range w.Instances {
 					s.add(w.Instances[i].Presence, harmed)
@@ -143,12 +144,12 @@ func (e *Evaluator) judgeSales(sales []model.SaleWindow) {
 	e.bestRates = bestRates
 }
 
-func (e *Evaluator) judgeSources(databases []model.Database, sources []model.Target) {
+func (e *Evaluator) judgeSources(databases []report.Database, sources []report.Target) {
 	limits := e.opts.For("", "")
 	for _, db := range databases {
 		silent := db.Silent(e.now)
 		e.judge(subject{
-			labels: model.AlertLabels{Database: db.Name()}, limits: limits, source: readFrom(db.Name()),
+			labels: report.AlertLabels{Database: db.Name()}, limits: limits, source: readFrom(db.Name()),
 			silent: func([]string) bool { return silent },
 			judge: func(d *definition) *harm {
 				if d.database == nil || silent {
@@ -160,7 +161,7 @@ func (e *Evaluator) judgeSources(databases []model.Database, sources []model.Tar
 	}
 	for _, target := range sources {
 		e.judge(subject{
-			labels: model.AlertLabels{Target: target.Name}, limits: limits, source: readFrom(target.Name),
+			labels: report.AlertLabels{Target: target.Name}, limits: limits, source: readFrom(target.Name),
 			judge: func(d *definition) *harm { return judgeWith(d.target, target) },
 		})
 	}
@@ -210,8 +211,8 @@ func (e *Evaluator) record(d *definition, id identity, h harm, s subject) {
 		if e.now.Sub(h.until) > ep.linger {
 			return // it is history, and has had its alert
 		}
-		ep.alert = model.Alert{
-			Name: d.name, State: model.AlertPending, Labels: id.labels,
+		ep.alert = report.Alert{
+			Name: d.name, State: report.AlertPending, Labels: id.labels,
 			Annotations: d.annotations(id.labels, linksUnder(e.opts.ExternalURL)),
 		}
 		e.episodes[id] = ep
@@ -228,16 +229,16 @@ func (e *Evaluator) record(d *definition, id identity, h harm, s subject) {
 
 func (e *Evaluator) end(id identity, ep *episode) {
 	delete(e.episodes, id)
-	if ep.alert.State == model.AlertFiring {
-		ep.alert.State, ep.alert.Until = model.AlertResolved, model.Known(e.now)
+	if ep.alert.State == report.AlertFiring {
+		ep.alert.State, ep.alert.Until = report.AlertResolved, frame.Known(e.now)
 		e.resolved = slices.Insert(e.resolved[:min(len(e.resolved), maxResolved-1)], 0, ep.alert)
 		e.changes++
 	}
 }
 
-var severities = []model.Severity{model.SeverityCritical, model.SeverityWarning, model.SeverityNone}
+var severities = []report.Severity{report.SeverityCritical, report.SeverityWarning, report.SeverityNone}
 
-func byUrgency(a, b model.Alert) int {
+func byUrgency(a, b report.Alert) int {
 	return cmp.Or(
 		cmp.Compare(a.State, b.State), // "firing" sorts before "pending"
 		cmp.Compare(slices.Index(severities, a.Labels.Severity), slices.Index(severities, b.Labels.Severity)),

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 var threeSecondBurst = poolStories[0]
@@ -18,9 +19,9 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{ExternalURL: "https://example.com"})
 	telling.advance(onset)
 	var changes []string
-	var last model.Alert
-	for range 70 * time.Second / model.FrameLength {
-		telling.advance(model.FrameLength)
+	var last report.Alert
+	for range 70 * time.Second / frame.FrameLength {
+		telling.advance(frame.FrameLength)
 		now := evaluate(evaluator, telling.report())[0]
 		if now.State != last.State {
 			changes = append(changes, fmt.Sprint(now.State, " ", telling.now.Sub(epoch)-onset))
@@ -30,10 +31,10 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 	if want := []string{"pending 250ms", "firing 1s", "resolved 1m3.25s"}; !slices.Equal(changes, want) {
 		t.Errorf("changes = %q, want %q", changes, want)
 	}
-	want := model.AlertAnnotations{
+	want := report.AlertAnnotations{
 		Summary:     "shop / orders: the pool is full and callers are waiting",
 		Description: "Full for 3 s on 1 of 1 instance; 100% of callers waited over 100 ms or gave up. Cause: the summary.",
-		Instances:   "shop-1", Cause: model.CauseOverload, Advice: "Do: this. Avoid: that.",
+		Instances:   "shop-1", Cause: report.CauseOverload, Advice: "Do: this. Avoid: that.",
 		DashboardURL: "https://example.com/pool?service=shop&pool=orders", RunbookURL: "https://example.com/runbooks/alerts#poolexhausted",
 	}
 	if last.Annotations != want || !last.Since.Equal(epoch.Add(onset)) {
@@ -44,7 +45,7 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 func TestANewEvaluatorFindsAnAlertThatShouldStillFire(t *testing.T) {
 	telling := threeSecondBurst.begin()
 	telling.advance(onset + 30*time.Second)
-	if list := evaluate(alerts.NewEvaluator(alerts.Options{}), telling.report()); len(list) != 1 || list[0].State != model.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
+	if list := evaluate(alerts.NewEvaluator(alerts.Options{}), telling.report()); len(list) != 1 || list[0].State != report.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
 		t.Errorf("alerts = %+v", list)
 	}
 	telling.advance(time.Minute)
@@ -62,12 +63,12 @@ func TestABurstWhoseFramesComeLateIsStillFound(t *testing.T) {
 		t.Fatalf("before the frames came: %+v", list)
 	}
 	telling.advance(30 * time.Second)
-	var list []model.Alert
-	for range 2 * time.Second / model.FrameLength {
-		telling.advance(model.FrameLength)
+	var list []report.Alert
+	for range 2 * time.Second / frame.FrameLength {
+		telling.advance(frame.FrameLength)
 		list = evaluate(evaluator, telling.report())
 	}
-	if len(list) != 1 || list[0].State != model.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
+	if len(list) != 1 || list[0].State != report.AlertFiring || !list[0].Since.Equal(epoch.Add(onset)) {
 		t.Errorf("alerts = %+v", list)
 	}
 }
@@ -75,15 +76,15 @@ func TestABurstWhoseFramesComeLateIsStillFound(t *testing.T) {
 func TestASourceThatGoesSilentResolvesNothing(t *testing.T) {
 	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
 	telling.advance(onset + 2*time.Second)
-	report := telling.report()
-	evaluate(evaluator, report)
+	rep := telling.report()
+	evaluate(evaluator, rep)
 
-	report.Now, report.Pools[0].Instances[0].Stale = report.Now.Add(time.Hour), true
-	if a := evaluate(evaluator, report)[0]; a.State != model.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
+	rep.Now, rep.Pools[0].Instances[0].Stale = rep.Now.Add(time.Hour), true
+	if a := evaluate(evaluator, rep)[0]; a.State != report.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
 		t.Errorf("while silent: %+v", a)
 	}
-	report.Pools = nil
-	if a := evaluate(evaluator, report)[0]; a.State != model.AlertResolved {
+	rep.Pools = nil
+	if a := evaluate(evaluator, rep)[0]; a.State != report.AlertResolved {
 		t.Errorf("once the pool is removed: %+v", a)
 	}
 }
@@ -91,7 +92,7 @@ func TestASourceThatGoesSilentResolvesNothing(t *testing.T) {
 func TestALongExhaustionKeepsItsStartAndDoesNotUnderstateItself(t *testing.T) {
 	telling, evaluator := story{lasts: time.Hour, pool: stall}.begin(), alerts.NewEvaluator(alerts.Options{})
 	telling.advance(onset)
-	var a model.Alert
+	var a report.Alert
 	for range 10 {
 		telling.advance(20 * time.Second)
 		a = evaluate(evaluator, telling.report())[0]
@@ -131,29 +132,29 @@ func restarted(t *testing.T, e *alerts.Evaluator) *alerts.Evaluator {
 func TestAnAlertOutlivesARestartUntilItsSourceShowsThatItIsOver(t *testing.T) {
 	telling, evaluator := threeSecondBurst.begin(), alerts.NewEvaluator(alerts.Options{})
 	telling.advance(onset + 2*time.Second)
-	report := telling.report()
-	report.Pools[0].Instances[0].Target, report.Pools[0].Instances[0].Resolution = "shop-1", time.Second
-	before := evaluate(evaluator, report)[0]
+	rep := telling.report()
+	rep.Pools[0].Instances[0].Target, rep.Pools[0].Instances[0].Resolution = "shop-1", time.Second
+	before := evaluate(evaluator, rep)[0]
 
 	evaluator = restarted(t, evaluator)
-	exhaustedAt := func(after time.Duration, target model.Target) model.Alert {
-		list := evaluate(evaluator, &model.Report{Snapshot: model.Snapshot{Now: report.Now.Add(after), Targets: []model.Target{target}}})
-		return list[slices.IndexFunc(list, func(a model.Alert) bool { return a.Name == exhausted })]
+	exhaustedAt := func(after time.Duration, target report.Target) report.Alert {
+		list := evaluate(evaluator, &report.Report{Snapshot: report.Snapshot{Now: rep.Now.Add(after), Targets: []report.Target{target}}})
+		return list[slices.IndexFunc(list, func(a report.Alert) bool { return a.Name == exhausted })]
 	}
-	if a := exhaustedAt(time.Hour, model.Target{Name: "shop-1"}); a.State != model.AlertFiring || a.Annotations != before.Annotations || !a.Since.Equal(before.Since) {
+	if a := exhaustedAt(time.Hour, report.Target{Name: "shop-1"}); a.State != report.AlertFiring || a.Annotations != before.Annotations || !a.Since.Equal(before.Since) {
 		t.Errorf("at the start: %+v, want %+v", a, before)
 	}
-	if a := exhaustedAt(2*time.Hour, model.Target{Name: "shop-1", Down: true}); a.State != model.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
+	if a := exhaustedAt(2*time.Hour, report.Target{Name: "shop-1", Down: true}); a.State != report.AlertFiring || !strings.Contains(a.Annotations.Description, "gone silent") {
 		t.Errorf("while its source does not answer: %+v", a)
 	}
-	answers := model.Target{Name: "shop-1", LastSeen: report.Now}
-	if a := exhaustedAt(2*time.Hour+time.Second, answers); a.State != model.AlertFiring {
+	answers := report.Target{Name: "shop-1", LastSeen: rep.Now}
+	if a := exhaustedAt(2*time.Hour+time.Second, answers); a.State != report.AlertFiring {
 		t.Errorf("after one reading: %+v", a)
 	}
-	if a := exhaustedAt(2*time.Hour+10*time.Second, answers); a.State != model.AlertResolved {
+	if a := exhaustedAt(2*time.Hour+10*time.Second, answers); a.State != report.AlertResolved {
 		t.Errorf("after ten readings: %+v", a)
 	}
-	if evaluator = restarted(t, evaluator); exhaustedAt(2*time.Hour+time.Minute, answers).State != model.AlertResolved {
+	if evaluator = restarted(t, evaluator); exhaustedAt(2*time.Hour+time.Minute, answers).State != report.AlertResolved {
 		t.Error("another restart forgot that it was resolved")
 	}
 }

@@ -3,7 +3,7 @@ package alerts
 import (
 	"fmt"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // hikariNames are one exporter's names for a HikariCP pool's figures.
@@ -24,7 +24,7 @@ var (
 
 var hikariExhausted = &definition{
 	name:     "HikariPoolExhausted",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "the HikariCP pool is full and callers are waiting",
 	when: "From HikariCP's own metrics, with the job as the service: a caller timed out; or the pool is at its maximum and a wait " +
 		"lasted `exhausted_for`, the 99th percentile is past `wait_budget`, or the queue would take `exhausted_for` to drain.",

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // Options configure the alerts, for an Evaluator and for Rules alike. The zero value works.
@@ -62,8 +62,8 @@ type Thresholds struct {
 }
 
 var defaults = Thresholds{
-	WaitBudget:   model.DefaultWaitBudget,
-	HarmShare:    model.HarmShare,
+	WaitBudget:   frame.DefaultWaitBudget,
+	HarmShare:    frame.HarmShare,
 	ExhaustedFor: time.Second,
 	// A three-second burst must outlast Alertmanager's usual group_wait of 30 s.
 	KeepFiring:   time.Minute,

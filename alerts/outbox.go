@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -43,7 +43,7 @@ type outbox struct {
 // notice is one episode on its way to people. It is sent as firing until it has
 // ended and someone has been told: Alertmanager says nothing of one that it sees only resolved.
 type notice struct {
-	alert model.Alert
+	alert report.Alert
 	// fired is when it was first offered, and ended is zero while it fires.
 	fired, ended time.Time
 	// told is set once some Alertmanager has held it for long enough.
@@ -59,7 +59,7 @@ type progress struct {
 	// because an Alertmanager that goes down forgets its alerts.
 	heldSince time.Time
 	accepted  time.Time
-	cause     model.Cause
+	cause     report.Cause
 	resolved  bool
 	problem   string
 }
@@ -67,7 +67,7 @@ type progress struct {
 // message is a notice as it stood when it was sent.
 type message struct {
 	notice       *notice
-	alert        model.Alert
+	alert        report.Alert
 	starts, ends time.Time
 	resolved     bool
 	// awaited is set while it matters how long the Alertmanager takes to tell someone.
@@ -75,10 +75,10 @@ type message struct {
 }
 
 // update takes in the current alerts. Whatever no longer fires has ended.
-func (o *outbox) update(alerts []model.Alert, now time.Time) {
+func (o *outbox) update(alerts []report.Alert, now time.Time) {
 	firing := make(map[identity]bool, len(alerts))
 	for _, a := range alerts {
-		if a.State == model.AlertFiring && len(o.notifyTimes) > 0 {
+		if a.State == report.AlertFiring && len(o.notifyTimes) > 0 {
 			firing[identity{a.Name, a.Labels}] = true
 			o.keepFiring(a, now)
 		}
@@ -105,7 +105,7 @@ func (o *outbox) update(alerts []model.Alert, now time.Time) {
 	})
 }
 
-func (o *outbox) keepFiring(a model.Alert, now time.Time) {
+func (o *outbox) keepFiring(a report.Alert, now time.Time) {
 	id := identity{a.Name, a.Labels}
 	n := o.notices[id]
 	if n == nil || !n.firing() {
@@ -156,7 +156,7 @@ func (o *outbox) due(r int, now time.Time) []message {
 
 func (o *outbox) isDue(n *notice, r int, now time.Time) bool {
 	p, cause := n.progress[r], n.alert.Annotations.Cause
-	unexplained := n.alert.Labels.Pool != "" && (cause == "" || cause == model.CauseUnexplained)
+	unexplained := n.alert.Labels.Pool != "" && (cause == "" || cause == report.CauseUnexplained)
 	switch {
 	case !n.firing():
 		return !p.resolved

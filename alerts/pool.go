@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -25,14 +28,14 @@ const (
 
 var poolExhausted = &definition{
 	name:     "PoolExhausted",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "the pool is full and callers are waiting",
 	when:     "The pool is full, and more than `harm_share` of the service's callers wait past `wait_budget` or give up, for `exhausted_for`. Where a source gives only counts, a standing queue is harm.",
 	do:       "Find the cause before growing the pool: a bigger one makes most causes worse.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
 		return burst{
-			bad: func(in *model.InstanceWindow, i int) int64 {
+			bad: func(in *report.InstanceWindow, i int) int64 {
 				if in.Frames[i].Full == 0 || !in.Frames[i].IsFull() {
 					return 0
 				}
@@ -40,11 +43,11 @@ var poolExhausted = &definition{
 			},
 			all: p.callers, share: p.limits.HarmShare, gap: flicker, least: p.limits.ExhaustedFor,
 		}.find(p, func(r run) string {
-			full := fmt.Sprintf("Full for %s on %d of %s", r.span(), len(r.instances), model.SayCount(len(p.Instances), "instance"))
+			full := fmt.Sprintf("Full for %s on %d of %s", r.span(), len(r.instances), words.Count(len(p.Instances), "instance"))
 			if !p.Facts().CountsWaits() {
 				return full + ", with a standing queue of callers."
 			}
-			return fmt.Sprintf("%s; %s of callers waited over %s or gave up.", full, r.share(), model.SayDuration(p.limits.WaitBudget))
+			return fmt.Sprintf("%s; %s of callers waited over %s or gave up.", full, r.share(), words.Duration(p.limits.WaitBudget))
 		})
 	},
 	ruleSays: `Lately it was full, with callers harmed, for {{ $value | humanizeDuration }}.`,
@@ -56,12 +59,12 @@ var poolExhausted = &definition{
 			anyOf(
 				above(q.increase(metrics.PoolHarmedCallers), times(q.HarmShare, q.rate(metrics.PoolCallers))+" * "+seconds),
 				above(q.sum(fmt.Sprint(metrics.PoolOverdueWaiters, " or ", metrics.PoolWaiters)),
-					times(q.HarmShare*model.FrameLength.Seconds(), q.rate(metrics.PoolCallers))),
+					times(q.HarmShare*frame.FrameLength.Seconds(), q.rate(metrics.PoolCallers))),
 				// A source that gives only counts has no callers to take a share of.
 				unless(seconds, above(q.increase(metrics.PoolCallers), "0")),
 			),
 		}
-		if q.WaitBudget > model.DefaultWaitBudget {
+		if q.WaitBudget > frame.DefaultWaitBudget {
 			// The service's counters may go by the default budget.
 			conditions = append(conditions, anyOf(
 				unless(seconds, q.peak(metrics.PoolWaitPeak)),
@@ -75,15 +78,15 @@ var poolExhausted = &definition{
 
 var poolTimeoutBehindGate = &definition{
 	name:     "PoolAcquireTimeoutBehindGate",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "callers with a permit timed out on the pool",
 	when:     "A caller that held a permit timed out on the pool.",
 	do:       "Lower the permits below the pool's maximum, with room for the callers that bypass the gate.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
-		timeouts := func(in *model.InstanceWindow, i int) int64 { return in.Frames[i].TimeoutsBehindGate }
+		timeouts := func(in *report.InstanceWindow, i int) int64 { return in.Frames[i].TimeoutsBehindGate }
 		return burst{bad: timeouts, all: timeouts, gap: dialGap}.find(p, func(r run) string {
-			return fmt.Sprintf("%s passed the gate and then got no connection, in %s.", model.SayCount(r.bad, "caller"), r.span())
+			return fmt.Sprintf("%s passed the gate and then got no connection, in %s.", words.Count(r.bad, "caller"), r.span())
 		})
 	},
 	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers passed the gate and then got no connection.`,
@@ -94,20 +97,20 @@ var poolTimeoutBehindGate = &definition{
 
 var poolDialsFailing = &definition{
 	name:     "PoolDialsFailing",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "new connections keep failing",
 	when:     "At least `dial_failures` dials fail, they are over a quarter of all dials, and it goes on for more than an instant.",
 	do:       "Look at the server, its connection limit, the credentials and the network; no pool setting will help.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
 		return burst{
-			bad: func(in *model.InstanceWindow, i int) int64 { return in.Frames[i].DialsFailed },
-			all: func(in *model.InstanceWindow, i int) int64 {
+			bad: func(in *report.InstanceWindow, i int) int64 { return in.Frames[i].DialsFailed },
+			all: func(in *report.InstanceWindow, i int) int64 {
 				return in.Frames[i].DialsFailed + in.Frames[i].Opened.Sum()
 			},
-			share: failingShare, gap: dialGap, least: 3 * model.FrameLength, fewest: p.limits.DialFailures,
+			share: failingShare, gap: dialGap, least: 3 * frame.FrameLength, fewest: p.limits.DialFailures,
 		}.find(p, func(r run) string {
-			return fmt.Sprintf("%s failed in %s, on %s.", model.SayCount(r.bad, "dial"), r.span(), model.SayCount(len(r.instances), "instance"))
+			return fmt.Sprintf("%s failed in %s, on %s.", words.Count(r.bad, "dial"), r.span(), words.Count(len(r.instances), "instance"))
 		})
 	},
 	ruleSays: `Lately about {{ $value | printf "%.0f" }} dials failed.`,
@@ -122,7 +125,7 @@ var poolDialsFailing = &definition{
 
 var poolSlowToGrow = &definition{
 	name:     "PoolSlowToGrow",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "callers are waiting for new connections",
 	when:     "More than `harm_share` of callers, and at least five, wait past `wait_budget` on dials. A pool's first three seconds do not count.",
 	do:       "Raise the minimum to what the peak needs, or warm the pool before it.",
@@ -132,7 +135,7 @@ var poolSlowToGrow = &definition{
 			bad: p.heldUpByDials, all: p.callers, share: p.limits.HarmShare, gap: flicker, fewest: fewestSlowDials,
 		}.find(p, func(r run) string {
 			return fmt.Sprintf("For %s, %s of callers waited over %s while connections were dialled.",
-				r.span(), r.share(), model.SayDuration(p.limits.WaitBudget))
+				r.span(), r.share(), words.Duration(p.limits.WaitBudget))
 		})
 	},
 	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers waited past the budget while connections were dialled.`,
@@ -145,7 +148,7 @@ var poolSlowToGrow = &definition{
 			q.increase(metrics.PoolFullSeconds)+" == 0",
 		)
 		rule := anyOf(exact, unless(inferred, slow))
-		if q.WaitBudget > model.DefaultWaitBudget {
+		if q.WaitBudget > frame.DefaultWaitBudget {
 			return allOf(rule, above(q.peak(metrics.PoolWaitPeak), number(q.WaitBudget.Seconds())))
 		}
 		return rule
@@ -153,15 +156,15 @@ var poolSlowToGrow = &definition{
 }
 
 // heldUpByDials counts the callers of an instance's i'th frame whom dials kept past the budget.
-func (p poolView) heldUpByDials(in *model.InstanceWindow, i int) int64 {
+func (p poolView) heldUpByDials(in *report.InstanceWindow, i int) int64 {
 	f := &in.Frames[i]
 	if f.Opening.Max == 0 && f.DialWait.Count == 0 && f.Opened.Sum() == 0 {
 		return 0
 	}
-	if f.End.Sub(model.Later(in.Started, in.Frames[0].Start())) <= startGrace {
+	if f.End.Sub(frame.Later(in.Started, in.Frames[0].Start())) <= startGrace {
 		return 0
 	}
-	switch split := in.Facts.Has(model.FactWaitSplit); {
+	switch split := in.Facts.Has(frame.FactWaitSplit); {
 	case split && f.IsFull():
 		return f.DialWait.Above(p.limits.WaitBudget)
 	case split:
@@ -177,7 +180,7 @@ func (p poolView) heldUpByDials(in *model.InstanceWindow, i int) int64 {
 
 var poolChurnHigh = &definition{
 	name:     "PoolChurnHigh",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "connections are being replaced far too often",
 	when:     "In the last minute each connection was replaced more than `churn_per_minute` times, and 30 were in all. Retirements for lifetime do not count.",
 	do:       "See why they close: raise the idle floor if as idle, lengthen deadlines if as cancelled.",
@@ -201,7 +204,7 @@ var poolChurnHigh = &definition{
 		}
 		return &harm{
 			instances:   instances,
-			description: fmt.Sprintf("%s were replaced in the last minute, out of at most %d open.", model.SayCount(replaced, "connection"), size),
+			description: fmt.Sprintf("%s were replaced in the last minute, out of at most %d open.", words.Count(replaced, "connection"), size),
 		}
 	},
 	ruleSays: `About {{ $value | printf "%.0f" }} connections a minute are being replaced.`,
@@ -219,20 +222,20 @@ var poolChurnHigh = &definition{
 
 // churn returns how many connections an instance replaced in the last minute for
 // reasons other than their lifetime, and the most that it had.
-func churn(in *model.InstanceWindow, now time.Time) (replaced, peak int64) {
+func churn(in *report.InstanceWindow, now time.Time) (replaced, peak int64) {
 	var opened, closed int64
-	frames := model.Between(in.Frames, now.Add(-time.Minute), now)
+	frames := frame.Between(in.Frames, now.Add(-time.Minute), now)
 	for i := range frames {
 		f := &frames[i]
 		opened += f.Opened.Sum()
-		closed += f.Closed.Sum() - f.Closed[model.CloseLifetime] - f.Closed[model.ClosePoolClosed]
+		closed += f.Closed.Sum() - f.Closed[frame.CloseLifetime] - f.Closed[frame.ClosePoolClosed]
 		peak = max(peak, int64(f.Total.Max))
 	}
 	// A source that counts only one end: beyond the pool's size, it implies the other.
 	switch {
-	case !in.Facts.Has(model.FactOpens):
+	case !in.Facts.Has(frame.FactOpens):
 		return closed, peak
-	case !in.Facts.Has(model.FactCloses):
+	case !in.Facts.Has(frame.FactCloses):
 		return opened, peak
 	default:
 		return min(opened, closed), peak
@@ -241,14 +244,14 @@ func churn(in *model.InstanceWindow, now time.Time) (replaced, peak int64) {
 
 var poolLeak = &definition{
 	name:     "PoolConnectionLeak",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "connections are taken and never given back",
 	when:     "The diagnosis finds a leak: held connections only age, and will fill the pool.",
 	do:       "Fix the call site that holds the oldest connections; a restart buys time.",
 	lingers:  true,
 	pool: func(p poolView) *harm {
 		for _, f := range p.findings {
-			if f.Cause == model.CauseLeak && f.Active() {
+			if f.Cause == report.CauseLeak && f.Active() {
 				return &harm{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
 			}
 		}
@@ -256,6 +259,6 @@ var poolLeak = &definition{
 	},
 	ruleSays: `The pool will fill, whatever the traffic. The dashboard names the call site.`,
 	rule: func(q query) string {
-		return q.max(matching(metrics.Finding, `cause="leak"`)) + " == 1"
+		return q.max(matching(exporter.Finding, `cause="leak"`)) + " == 1"
 	},
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // poolView is what a pool's alerts are judged on.
 type poolView struct {
-	model.PoolWindow
+	report.PoolWindow
 	limits   Thresholds
-	findings []model.Finding
+	findings []report.Finding
 	// calm is set if its whole past was searched within calmFor, and nothing has been found since.
 	calm bool
 }
@@ -27,8 +27,8 @@ func (p poolView) lookback() time.Duration {
 
 // framesAfter yields each instance with the index of each of its frames that
 // ends after from. Frames are large, so they are not copied.
-func (p poolView) framesAfter(from time.Time) iter.Seq2[*model.InstanceWindow, int] {
-	return func(yield func(*model.InstanceWindow, int) bool) {
+func (p poolView) framesAfter(from time.Time) iter.Seq2[*report.InstanceWindow, int] {
+	return func(yield func(*report.InstanceWindow, int) bool) {
 		for n := range p.Instances {
 			in := &p.Instances[n]
 			// From the end: a search would touch frames that are not wanted, and not in the cache.
@@ -47,16 +47,16 @@ func (p poolView) framesAfter(from time.Time) iter.Seq2[*model.InstanceWindow, i
 
 // silent reports whether any of the named instances has stopped reporting.
 func (p poolView) silent(instances []string) bool {
-	return slices.ContainsFunc(p.Instances, func(in model.InstanceWindow) bool {
+	return slices.ContainsFunc(p.Instances, func(in report.InstanceWindow) bool {
 		return in.Stale && (len(instances) == 0 || slices.Contains(instances, in.Instance))
 	})
 }
 
 // harmed counts the callers of an instance's i'th frame who waited past the budget or gave up.
-func (p poolView) harmed(in *model.InstanceWindow, i int) int64 {
+func (p poolView) harmed(in *report.InstanceWindow, i int) int64 {
 	return in.Frames[i].Harm(p.limits.WaitBudget).Harmed + in.Stuck(i).Above(p.limits.WaitBudget)
 }
 
-func (p poolView) callers(in *model.InstanceWindow, i int) int64 {
+func (p poolView) callers(in *report.InstanceWindow, i int) int64 {
 	return in.Frames[i].Harm(p.limits.WaitBudget).Callers + in.Stuck(i).Count
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // After a restart, harm that goes on shows again only after some readings of its source.
@@ -21,7 +21,7 @@ type source struct {
 }
 
 // add takes in an instance, if it is one of those harmed or the harm names none.
-func (s *source) add(in model.Presence, harmed []string) {
+func (s *source) add(in report.Presence, harmed []string) {
 	if len(harmed) == 0 || slices.Contains(harmed, in.Instance) {
 		s.Resolution = max(s.Resolution, in.Resolution)
 		if !slices.Contains(s.Targets, in.Target) {
@@ -32,8 +32,8 @@ func (s *source) add(in model.Presence, harmed []string) {
 
 // awaitRecalled keeps each alert of an earlier run firing until its source has
 // been read for long enough to judge it. Resolved sooner, it would page again.
-func (e *Evaluator) awaitRecalled(sources []model.Target) {
-	unanswered := map[string]model.Target{}
+func (e *Evaluator) awaitRecalled(sources []report.Target) {
+	unanswered := map[string]report.Target{}
 	for _, t := range sources {
 		if t.LastSeen.IsZero() {
 			unanswered[t.Name] = t

@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -78,16 +78,16 @@ func newReceiver(am Alertmanager) (*receiver, error) {
 }
 
 type postableAlert struct {
-	Labels       postableLabels         `json:"labels"`
-	Annotations  model.AlertAnnotations `json:"annotations"`
-	StartsAt     time.Time              `json:"startsAt"`
-	EndsAt       time.Time              `json:"endsAt"`
-	GeneratorURL string                 `json:"generatorURL,omitempty"`
+	Labels       postableLabels          `json:"labels"`
+	Annotations  report.AlertAnnotations `json:"annotations"`
+	StartsAt     time.Time               `json:"startsAt"`
+	EndsAt       time.Time               `json:"endsAt"`
+	GeneratorURL string                  `json:"generatorURL,omitempty"`
 }
 
 type postableLabels struct {
 	Name string `json:"alertname"`
-	model.AlertLabels
+	report.AlertLabels
 }
 
 func (r *receiver) post(ctx context.Context, batch []message) error {

@@ -1,11 +1,11 @@
 package alerts
 
-import "github.com/poolwatch/poolwatch/internal/model"
+import "github.com/poolwatch/poolwatch/internal/report"
 
 // Entry describes one alert of the catalogue.
 type Entry struct {
 	Name     string
-	Severity model.Severity
+	Severity report.Severity
 	// Labels are those that identify it, besides its name and severity.
 	Labels []string
 	// When says when it fires, in Markdown.

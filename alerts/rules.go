@@ -8,8 +8,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 // defaultExternalURL is where `poolwatch serve` listens unless told otherwise.
@@ -33,9 +34,9 @@ type alertingRule struct {
 	// KeepFiringFor needs Prometheus 2.42.
 	KeepFiringFor string `yaml:"keep_firing_for,omitempty"`
 	Labels        struct {
-		Severity model.Severity `yaml:"severity"`
+		Severity report.Severity `yaml:"severity"`
 	} `yaml:"labels"`
-	Annotations model.AlertAnnotations `yaml:"annotations"`
+	Annotations report.AlertAnnotations `yaml:"annotations"`
 }
 
 // Rules returns the alerts as a Prometheus rule file.
@@ -63,33 +64,33 @@ func Rules(opts Options) ([]byte, error) {
 }
 
 // subjectLabels returns the labels that identify the alert, each with the template of its value.
-func (d *definition) subjectLabels() (names []string, templates model.AlertLabels) {
+func (d *definition) subjectLabels() (names []string, templates report.AlertLabels) {
 	label := func(name string) string {
 		names = append(names, name)
 		return "{{ $labels." + name + " }}"
 	}
 	switch {
 	case d.pool != nil || d.aboutForeignPool:
-		templates = model.AlertLabels{Service: label(metrics.LabelService), Pool: label(metrics.LabelPool)}
+		templates = report.AlertLabels{Service: label(metrics.LabelService), Pool: label(metrics.LabelPool)}
 	case d.sale != nil:
 		templates.Service = label(metrics.LabelService)
 	case d.database != nil:
-		templates.Database = label(metrics.LabelDatabase)
+		templates.Database = label(exporter.LabelDatabase)
 	case d.target != nil:
-		templates.Target = label(metrics.LabelTarget)
+		templates.Target = label(exporter.LabelTarget)
 	}
 	return names, templates
 }
 
-func (d *definition) templates(opts Options) model.AlertAnnotations {
+func (d *definition) templates(opts Options) report.AlertAnnotations {
 	_, labels := d.subjectLabels()
 	l := linksUnder(cmp.Or(opts.ExternalURL, defaultExternalURL))
 	notes := d.annotations(labels, l)
 	notes.Description = d.ruleSays
 	notes.DashboardURL = l.dashboard(labels, func(template string) string { return strings.Replace(template, " }}", " | urlquery }}", 1) })
 	if d.pool != nil {
-		recent := query{Thresholds: opts.For("", "")}.over("max_over_time", matching(metrics.Finding, "service_name=%q,pool=%q"))
-		notes.Cause = model.Cause(`{{ range $i, $f := printf "` + recent + ` == 1" $labels.service_name $labels.pool | query }}` +
+		recent := query{Thresholds: opts.For("", "")}.over("max_over_time", matching(exporter.Finding, "service_name=%q,pool=%q"))
+		notes.Cause = report.Cause(`{{ range $i, $f := printf "` + recent + ` == 1" $labels.service_name $labels.pool | query }}` +
 			`{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}`)
 	}
 	return notes

@@ -14,8 +14,10 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/docs/runbooks"
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 const watchdogLabels = `alertname="PoolwatchWatchdog",severity="none"`
@@ -40,7 +42,7 @@ func (c *saleCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func labelsOf(a model.Alert) string {
+func labelsOf(a report.Alert) string {
 	labels := fmt.Sprintf("alertname=%q,severity=%q", a.Name, a.Labels.Severity)
 	for _, pair := range [][2]string{{"service_name", a.Labels.Service}, {"pool", a.Labels.Pool}, {"database", a.Labels.Database}, {"target", a.Labels.Target}} {
 		if pair[1] != "" {
@@ -56,21 +58,21 @@ func tell(t *testing.T, s story) (fired map[string]string, scraped *scrapes) {
 	// The evaluation looks back over the frames, so it need not run after each.
 	const evaluateEvery = 5 * time.Second
 	telling, evaluator, registry := s.begin(), alerts.NewEvaluator(s.options), prometheus.NewRegistry()
-	var exported metrics.Reports
+	var exported exporter.Reports
 	registry.MustRegister(&exported, &saleCollector{telling: telling})
 	fired, scraped = map[string]string{}, &scrapes{values: map[string][]string{}}
 	for at := time.Duration(0); at <= s.length(); at += evaluateEvery {
-		report := telling.report()
-		for _, a := range evaluate(evaluator, report) {
-			if a.State == model.AlertFiring {
+		rep := telling.report()
+		for _, a := range evaluate(evaluator, rep) {
+			if a.State == report.AlertFiring {
 				fired[a.Name] = labelsOf(a)
 			}
 		}
 		// A service counts by its own Options.WaitBudget, which may be left at the default if the pool's is longer.
-		for i := range report.Pools {
-			report.Pools[i].WaitBudget = min(model.DefaultWaitBudget, s.options.For(orders.Service, orders.Pool).WaitBudget)
+		for i := range rep.Pools {
+			rep.Pools[i].WaitBudget = min(frame.DefaultWaitBudget, s.options.For(orders.Service, orders.Pool).WaitBudget)
 		}
-		if exported.Add(report); at%scrapeInterval == 0 {
+		if exported.Add(rep); at%scrapeInterval == 0 {
 			scraped.take(t, registry)
 		}
 		telling.advance(evaluateEvery)
@@ -104,7 +106,7 @@ func TestEveryAlertHasAStoryOfEachKindAndARunbook(t *testing.T) {
 		fires := slices.ContainsFunc(stories, func(s story) bool { return slices.Contains(s.fires, alert.Name) })
 		silent := slices.ContainsFunc(stories, func(s story) bool { return s.silent == alert.Name })
 		// The rest have tests of their own.
-		if !alert.RuleOnly && alert.Severity != model.SeverityNone && (!fires || !silent) {
+		if !alert.RuleOnly && alert.Severity != report.SeverityNone && (!fires || !silent) {
 			t.Errorf("%s: a story in which it fires: %v; one in which it is silent: %v", alert.Name, fires, silent)
 		}
 	}
@@ -141,14 +143,14 @@ func TestARuleOutlastsAlertmanagersDefaultGroupInterval(t *testing.T) {
 func TestTheDashboardsAbsenceIsNoticedUnlessDisabled(t *testing.T) {
 	t.Parallel()
 	// It evaluates for a minute, and then hangs while its page still answers.
-	hung := []inputSeries{{metrics.Evaluated.Name, "0+15x4 60x30"}}
+	hung := []inputSeries{{exporter.Evaluated.Name, "0+15x4 60x30"}}
 	runPromtool(t, alerts.Options{}, ruleTest{Input: hung, Queries: slices.Concat(
 		everFired(4*time.Minute, watchdogLabels),
 		everFired(6*time.Minute, watchdogLabels, `alertname="PoolwatchAbsent",severity="warning"`),
 	)})
 	off := alerts.Options{Thresholds: alerts.Thresholds{Disabled: []string{"PoolwatchAbsent", "PoolwatchWatchdog"}}}
 	runPromtool(t, off, ruleTest{Input: hung, Queries: everFired(6 * time.Minute)})
-	if list := alerts.NewEvaluator(off).Evaluate(model.Snapshot{Now: epoch}, nil, nil); len(list) != 0 {
+	if list := alerts.NewEvaluator(off).Evaluate(report.Snapshot{Now: epoch}, nil, nil); len(list) != 0 {
 		t.Errorf("alerts = %+v", list)
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -23,10 +25,10 @@ const (
 
 // saleView is what a sale's alerts are judged on.
 type saleView struct {
-	model.SaleWindow
+	report.SaleWindow
 	limits Thresholds
 	// recent sums up saleSpan, and latest is the newest frame.
-	recent, latest model.SaleFrame
+	recent, latest frame.SaleFrame
 	// bestRate is the most orders a minute seen over any saleSpan.
 	bestRate float64
 }
@@ -36,12 +38,12 @@ func (s saleView) ordersPerMinute() float64 {
 }
 
 func (s saleView) silent([]string) bool {
-	return !slices.ContainsFunc(s.Instances, func(in model.SaleInstance) bool { return !in.Stale })
+	return !slices.ContainsFunc(s.Instances, func(in report.SaleInstance) bool { return !in.Stale })
 }
 
 var saleQueueNearlyFull = &definition{
 	name:     "SaleQueueNearlyFull",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "the sale's queue is nearly full",
 	when:     "A product's queue is above `queue_share` of its capacity for `queue_for`, or turns buyers away because it is full.",
 	do:       "See whether consumers keep up; raise the capacity only if the longer delay is acceptable.",
@@ -50,9 +52,9 @@ var saleQueueNearlyFull = &definition{
 		switch {
 		case s.recent.QueueFull > 0:
 			return &harm{description: fmt.Sprintf("The full queue turned away %s in %s.",
-				model.SayCount(s.recent.QueueFull, "buyer"), model.SayDuration(s.recent.Span))}
+				words.Count(s.recent.QueueFull, "buyer"), words.Duration(s.recent.Span))}
 		case s.latest.QueueUse > s.limits.QueueShare:
-			return &harm{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", model.SayShare(s.latest.QueueUse))}
+			return &harm{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", words.Share(s.latest.QueueUse))}
 		default:
 			return nil
 		}
@@ -71,18 +73,18 @@ var saleQueueNearlyFull = &definition{
 
 var saleQueueDelayHigh = &definition{
 	name:     "SaleQueueDelayHigh",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "buyers wait too long for their orders",
 	when:     "The mean delay from queue to order, or the age of the oldest entry, is above `queue_delay`.",
 	do:       "Check that consumers are running, and what the orders' pool and the database are waiting for.",
 	lingers:  true,
 	sale: func(s saleView) *harm {
-		mean := s.recent.Stages[model.StageQueue].Latency.Mean()
+		mean := s.recent.Stages[frame.StageQueue].Latency.Mean()
 		if max(mean, s.latest.OldestEntry) <= s.limits.QueueDelay {
 			return nil
 		}
 		return &harm{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
-			model.SayNumber(s.latest.QueueDepth.Last), model.SayDuration(s.latest.OldestEntry), model.SayDuration(mean))}
+			words.Number(s.latest.QueueDepth.Last), words.Duration(s.latest.OldestEntry), words.Duration(mean))}
 	},
 	ruleSays: `Buyers wait {{ $value | humanizeDuration }} for their orders.`,
 	rule: func(q query) string {
@@ -94,19 +96,19 @@ var saleQueueDelayHigh = &definition{
 
 var saleConsumerSlow = &definition{
 	name:     "SaleConsumerSlow",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "the sale's queue drains slowly",
 	when:     "There has been a backlog for 30 s, and orders are below `consumer_share` of `orders_per_minute`, or of the best rate seen.",
 	do:       "Look for lost instances, lowered permits, or a lock in the database.",
 	lingers:  true,
 	sale: func(s saleView) *harm {
-		backlog := s.recent.Span >= saleSpan-model.FrameLength && s.recent.QueueDepth.Min > 0 && s.latest.OldestEntry > backlogAge
+		backlog := s.recent.Span >= saleSpan-frame.FrameLength && s.recent.QueueDepth.Min > 0 && s.latest.OldestEntry > backlogAge
 		rate, expected := s.ordersPerMinute(), cmp.Or(s.limits.OrdersPerMinute, s.bestRate)
 		if !backlog || rate > 0 && rate >= s.limits.ConsumerShare*expected {
 			return nil
 		}
 		return &harm{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
-			model.SayNumber(rate), model.SayNumber(expected), model.SayNumber(s.latest.QueueDepth.Last))}
+			words.Number(rate), words.Number(expected), words.Number(s.latest.QueueDepth.Last))}
 	},
 	ruleSays: `There is a backlog, and only {{ $value | printf "%.0f" }} orders a minute.`,
 	rule: func(q query) string {
@@ -125,19 +127,19 @@ var saleConsumerSlow = &definition{
 
 var saleErrorRateHigh = &definition{
 	name:     "SaleErrorRateHigh",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "orders are failing",
 	when:     "More than `error_share` of orders fail or are answered UNAVAILABLE. Sold out and busy are not failures.",
 	do:       "Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.",
 	lingers:  true,
 	sale: func(s saleView) *harm {
 		// An order that fails while its buyer waits is in both counts.
-		failed := max(s.recent.Failures, s.recent.Answers[model.AnswerUnavailable])
+		failed := max(s.recent.Failures, s.recent.Answers[frame.AnswerUnavailable])
 		all := failed + s.recent.Orders
 		if float64(failed) <= s.limits.ErrorShare*float64(all) {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("%s of %s failed in %s.", model.SayNumber(failed), model.SayCount(all, "order"), model.SayDuration(s.recent.Span))}
+		return &harm{description: fmt.Sprintf("%s of %s failed in %s.", words.Number(failed), words.Count(all, "order"), words.Duration(s.recent.Span))}
 	},
 	ruleSays: `{{ $value | humanizePercentage }} of orders are failing.`,
 	rule: func(q query) string {
@@ -145,13 +147,13 @@ var saleErrorRateHigh = &definition{
 			failed := q.rate(counter)
 			return above(fmt.Sprintf("%s / (%s + %s)", failed, failed, q.rate(metrics.SaleOrders)), number(q.ErrorShare))
 		}
-		return anyOf(tooMany(metrics.SaleFailures), tooMany(matching(metrics.SaleAnswers, fmt.Sprintf("status=%q", model.AnswerUnavailable))))
+		return anyOf(tooMany(metrics.SaleFailures), tooMany(matching(metrics.SaleAnswers, fmt.Sprintf("status=%q", frame.AnswerUnavailable))))
 	},
 }
 
 var saleDeadLetters = &definition{
 	name:     "SaleDeadLetters",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "orders are waiting for a person",
 	when:     "Any entry is among the dead letters.",
 	do:       "Run `poolwatch seckill dead-letters list`, then retry or refund each.",
@@ -159,7 +161,7 @@ var saleDeadLetters = &definition{
 		if s.latest.DeadLetters.Last == 0 {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", model.SayCount(s.latest.DeadLetters.Last, "dead letter"))}
+		return &harm{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", words.Count(s.latest.DeadLetters.Last, "dead letter"))}
 	},
 	ruleSays: `Dead letters, each holding a unit of stock: {{ $value }}.`,
 	rule: func(q query) string {
@@ -169,7 +171,7 @@ var saleDeadLetters = &definition{
 
 var saleBooksUnbalanced = &definition{
 	name:     "SaleBooksUnbalanced",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "the sale's books do not balance",
 	when:     "A product's audit disagrees twice running.",
 	do:       "Run `poolwatch seckill audit` for the product, and then with --repair.",
@@ -194,7 +196,7 @@ var saleBooksUnbalanced = &definition{
 
 var saleBuyersLost = &definition{
 	name:     "SaleBuyersLost",
-	severity: model.SeverityCritical,
+	severity: report.SeverityCritical,
 	headline: "queued buyers were lost with Redis's data",
 	when:     "In the last five minutes Redis came back without buyers who were queued or dead letters, or their units had been sold.",
 	do:       "Tell buyers who read NONE to ask again, and find out why Redis lost data.",
@@ -202,7 +204,7 @@ var saleBuyersLost = &definition{
 		for _, in := range s.Instances {
 			if !in.Stale && len(in.Losses) > 0 {
 				return &harm{description: fmt.Sprintf("%s who held a unit lost it; the latest loss was of product %q.",
-					model.SayCount(in.RecentlyLost, "buyer"), in.Losses[0].Product)}
+					words.Count(in.RecentlyLost, "buyer"), in.Losses[0].Product)}
 			}
 		}
 		return nil

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 var targetDown = &definition{
 	name:     "PoolwatchTargetDown",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "the source has gone silent",
 	when:     "A source has been silent for three of its intervals, and at least 3 s; a database's view has failed for 3 s, or hung for 10 s.",
 	do:       "It is not being watched. Check that it is running, and that the dashboard can reach it.",
-	target: func(t model.Target) *harm {
+	target: func(t report.Target) *harm {
 		if !t.Down {
 			return nil
 		}
@@ -23,13 +23,13 @@ var targetDown = &definition{
 	},
 	ruleSays: `The dashboard's Targets or Database page has the error.`,
 	rule: func(q query) string {
-		return q.max(metrics.TargetUp) + " == 0"
+		return q.max(exporter.TargetUp) + " == 0"
 	},
 }
 
 var watchdog = &definition{
 	name:     "PoolwatchWatchdog",
-	severity: model.SeverityNone,
+	severity: report.SeverityNone,
 	headline: "Alerting works",
 	when:     "Always, so that its absence can be noticed.",
 	do:       "Route this to a service that pages when it stops arriving.",
@@ -42,13 +42,13 @@ var watchdog = &definition{
 
 var dashboardAbsent = &definition{
 	name:     "PoolwatchAbsent",
-	severity: model.SeverityWarning,
+	severity: report.SeverityWarning,
 	headline: "The poolwatch dashboard is not running, or is not scraped",
 	when:     "For two minutes Prometheus has seen no evaluation by the dashboard.",
 	do:       "Start it, or disable this alert if you run none. Without it there are no causes, and no leak, database or target alerts.",
 	ruleSays: "Prometheus has seen no evaluation by the dashboard for two minutes.",
 	ruleFor:  2 * time.Minute,
 	rule: func(query) string {
-		return fmt.Sprintf("absent(time() - %s < %s)", metrics.Evaluated, number(2*longestScrape.Seconds()))
+		return fmt.Sprintf("absent(time() - %s < %s)", exporter.Evaluated, number(2*longestScrape.Seconds()))
 	},
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 const (
@@ -54,19 +55,19 @@ func NewSender(alertmanagers []Alertmanager, log *slog.Logger) (*Sender, error) 
 
 // Offer hands over an Evaluator's latest alerts, and fills in their Deliveries.
 // It never waits for the network.
-func (s *Sender) Offer(alerts []model.Alert) {
+func (s *Sender) Offer(alerts []report.Alert) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.outbox.update(alerts, time.Now())
 	for i, a := range alerts {
 		n := s.outbox.notices[identity{a.Name, a.Labels}]
-		if n == nil || a.State == model.AlertPending {
+		if n == nil || a.State == report.AlertPending {
 			continue
 		}
-		alerts[i].Deliveries = make([]model.Delivery, len(s.receivers))
+		alerts[i].Deliveries = make([]report.Delivery, len(s.receivers))
 		for r, p := range n.progress {
-			alerts[i].Deliveries[r] = model.Delivery{
-				Alertmanager: s.receivers[r].name, Delivered: model.KnownIf(!p.accepted.IsZero(), p.accepted), Problem: p.problem,
+			alerts[i].Deliveries[r] = report.Delivery{
+				Alertmanager: s.receivers[r].name, Delivered: frame.KnownIf(!p.accepted.IsZero(), p.accepted), Problem: p.problem,
 			}
 		}
 	}
@@ -159,10 +160,10 @@ func (*Sender) Describe(chan<- *prometheus.Desc) {}
 // Collect sends the Sender's counters.
 func (s *Sender) Collect(out chan<- prometheus.Metric) {
 	for _, r := range s.receivers {
-		metrics.CollectRequests(out, r.name, r.accepted.Load(), r.failed.Load())
+		exporter.CollectRequests(out, r.name, r.accepted.Load(), r.failed.Load())
 	}
 	s.mu.Lock()
 	dropped := s.outbox.dropped
 	s.mu.Unlock()
-	metrics.CollectDropped(out, dropped)
+	exporter.CollectDropped(out, dropped)
 }

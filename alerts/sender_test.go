@@ -14,7 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // These tests are about timing, so they run on a fake clock and end at the HTTP
@@ -106,25 +107,25 @@ func resumeSender(t *testing.T, state State, wires ...*wire) (s *Sender, stop fu
 }
 
 // offer hands over the same alerts after every frame for a while, and returns the last offer.
-func offer(s *Sender, d time.Duration, list ...model.Alert) []model.Alert {
-	for range d / model.FrameLength {
+func offer(s *Sender, d time.Duration, list ...report.Alert) []report.Alert {
+	for range d / frame.FrameLength {
 		s.Offer(list)
-		time.Sleep(model.FrameLength)
+		time.Sleep(frame.FrameLength)
 	}
 	return list
 }
 
-func firing(cause model.Cause) model.Alert {
-	return model.Alert{
-		Name: "PoolExhausted", State: model.AlertFiring, Since: time.Now(),
-		Labels: model.AlertLabels{Service: "shop", Pool: "orders"}, Annotations: model.AlertAnnotations{Cause: cause},
+func firing(cause report.Cause) report.Alert {
+	return report.Alert{
+		Name: "PoolExhausted", State: report.AlertFiring, Since: time.Now(),
+		Labels: report.AlertLabels{Service: "shop", Pool: "orders"}, Annotations: report.AlertAnnotations{Cause: cause},
 	}
 }
 
 func TestAnAlertIsSentAtOnceThenResentThenResolved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		am := wire{config: prompt}
-		s, alert := runSender(t, &am), firing(model.CauseLeak)
+		s, alert := runSender(t, &am), firing(report.CauseLeak)
 		offer(s, 50*time.Second, alert)
 		offer(s, 10*time.Minute)
 		posts, _ := am.seen()
@@ -139,10 +140,10 @@ func TestTheFirstSendWaitsTwoSecondsForTheCause(t *testing.T) {
 		am := wire{config: prompt}
 		s, alert := runSender(t, &am), firing("")
 		offer(s, 3*time.Second, alert)
-		alert.Annotations.Cause = model.CauseOverload
+		alert.Annotations.Cause = report.CauseOverload
 		offer(s, time.Second, alert)
 		posts, _ := am.seen()
-		if len(posts) != 2 || posts[0].at.Sub(alert.Since) != 2*time.Second || posts[1].Annotations.Cause != model.CauseOverload {
+		if len(posts) != 2 || posts[0].at.Sub(alert.Since) != 2*time.Second || posts[1].Annotations.Cause != report.CauseOverload {
 			t.Errorf("posts = %+v, want one after 2 s, and one as soon as the cause is known", posts)
 		}
 	})
@@ -153,7 +154,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 	for _, upFor := range []time.Duration{0, 5 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			am := wire{config: prompt}
-			s, alert := runSender(t, &am), firing(model.CauseLeak)
+			s, alert := runSender(t, &am), firing(report.CauseLeak)
 			offer(s, upFor, alert)
 			am.setDown(true)
 			delivery := offer(s, time.Minute, alert)[0].Deliveries[0]
@@ -184,7 +185,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 func TestAnAlertmanagerThatHangsDelaysNothingElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		well := wire{config: prompt}
-		s, alert := runSender(t, &wire{hangs: true}, &well), firing(model.CauseLeak)
+		s, alert := runSender(t, &wire{hangs: true}, &well), firing(report.CauseLeak)
 		deliveries := offer(s, time.Minute, alert)[0].Deliveries
 		if took := time.Since(alert.Since); took != time.Minute || deliveries[0].Problem == "" || !deliveries[1].Delivered.IsKnown() {
 			t.Errorf("a minute of offers took %s; deliveries = %+v", took, deliveries)
@@ -218,7 +219,7 @@ func TestABriefAlertFiresUntilAlertmanagerHasLookedAtItsGroup(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			am := wire{config: config}
 			s := runSender(t, &am)
-			offer(s, 3*time.Second, firing(model.CauseLeak))
+			offer(s, 3*time.Second, firing(report.CauseLeak))
 			offer(s, 20*time.Minute)
 			if posts, _ := am.seen(); firingFor(t, posts) != want {
 				t.Errorf("with %q it fired for %s, want %s", config, firingFor(t, posts), want)
@@ -231,7 +232,7 @@ func TestATargetThatWasSilentForAMomentIsLeftToGroupWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var am wire
 		s := runSender(t, &am)
-		offer(s, 3*time.Second, model.Alert{Name: targetDown.name, State: model.AlertFiring, Since: time.Now()})
+		offer(s, 3*time.Second, report.Alert{Name: targetDown.name, State: report.AlertFiring, Since: time.Now()})
 		offer(s, 10*time.Minute)
 		if posts, _ := am.seen(); firingFor(t, posts) != 3*time.Second {
 			t.Errorf("it fired for %s", firingFor(t, posts))
@@ -243,7 +244,7 @@ func TestAnAlertmanagerThatRestartedUnnoticedHoldsTheAlertAnew(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		am := wire{config: prompt, started: "first"}
 		s := runSender(t, &am)
-		offer(s, 3*time.Second, firing(model.CauseLeak))
+		offer(s, 3*time.Second, firing(report.CauseLeak))
 		offer(s, 37*time.Second)
 		am.mu.Lock()
 		am.started = "second"
@@ -273,7 +274,7 @@ func restart(t *testing.T, s *Sender, am *wire) *Sender {
 
 func TestAnUndeliveredAlertOutlivesARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		am, alert := wire{config: prompt, down: true}, firing(model.CauseLeak)
+		am, alert := wire{config: prompt, down: true}, firing(report.CauseLeak)
 		s, stop := resumeSender(t, State{}, &am)
 		offer(s, 6*time.Second, alert)
 		offer(s, 5*time.Minute)
@@ -291,7 +292,7 @@ func TestAfterARestartAnAlertThatHasPagedIsResolvedAndNotRepeated(t *testing.T) 
 	// Alertmanager still holds it after a short absence, and has let it lapse after a long one.
 	for away, renewals := range map[time.Duration]int{time.Minute: 1, time.Hour: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			am, alert := wire{config: prompt}, firing(model.CauseLeak)
+			am, alert := wire{config: prompt}, firing(report.CauseLeak)
 			s, stop := resumeSender(t, State{}, &am)
 			offer(s, time.Minute, alert)
 			stop()

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // StateVersion is the format of a State as JSON.
@@ -16,14 +16,14 @@ const StateVersion = 1
 type State struct {
 	Version   int                `json:"version"`
 	Episodes  []savedEpisode     `json:"episodes,omitempty"`
-	Resolved  []model.Alert      `json:"resolved,omitempty"`
+	Resolved  []report.Alert     `json:"resolved,omitempty"`
 	BestRates map[string]float64 `json:"bestRates,omitempty"`
 	Notices   []savedNotice      `json:"notices,omitempty"`
 	Dropped   int64              `json:"dropped,omitempty"`
 }
 
 type savedEpisode struct {
-	Alert       model.Alert   `json:"alert"`
+	Alert       report.Alert  `json:"alert"`
 	HarmedUntil time.Time     `json:"harmedUntil"`
 	Harm        string        `json:"harm"`
 	Cause       string        `json:"cause,omitempty"`
@@ -33,10 +33,10 @@ type savedEpisode struct {
 }
 
 type savedNotice struct {
-	Alert model.Alert `json:"alert"`
-	Fired time.Time   `json:"fired"`
-	Ended time.Time   `json:"ended,omitzero"`
-	Told  bool        `json:"told,omitempty"`
+	Alert report.Alert `json:"alert"`
+	Fired time.Time    `json:"fired"`
+	Ended time.Time    `json:"ended,omitzero"`
+	Told  bool         `json:"told,omitempty"`
 	// Progress is by the Alertmanager's name.
 	Progress map[string]savedProgress `json:"progress,omitempty"`
 }
@@ -53,7 +53,7 @@ func (e *Evaluator) Changes() int { return e.changes }
 func (e *Evaluator) Save(into *State) {
 	into.Version, into.Resolved, into.BestRates = StateVersion, slices.Clone(e.resolved), maps.Clone(e.bestRates)
 	for _, ep := range e.episodes {
-		if ep.alert.State == model.AlertFiring {
+		if ep.alert.State == report.AlertFiring {
 			into.Episodes = append(into.Episodes, savedEpisode{
 				Alert: ep.alert, HarmedUntil: ep.harm.until, Harm: ep.harm.description, Cause: ep.because,
 				Instances: ep.harm.instances, Linger: ep.linger, Source: ep.source,

@@ -4,42 +4,43 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // full fills the pool, and has each of a hundred callers wait for so long.
-func full(wait time.Duration) func(*model.PoolFrame) {
-	return func(f *model.PoolFrame) {
-		f.Active, f.Idle, f.Waiters, f.Full = model.Steady(10), model.Steady(0), model.Steady(20), f.Span
+func full(wait time.Duration) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) {
+		f.Active, f.Idle, f.Waiters, f.Full = frame.Steady(10), frame.Steady(0), frame.Steady(20), f.Span
 		f.Wait, f.QueueWait = times(100, wait), times(100, wait)
 	}
 }
 
-func stall(f *model.PoolFrame) {
+func stall(f *frame.PoolFrame) {
 	full(0)(f)
-	f.Acquired, f.Released, f.Wait, f.QueueWait, f.Hold = 0, 0, model.Sketch{}, model.Sketch{}, model.Sketch{}
+	f.Acquired, f.Released, f.Wait, f.QueueWait, f.Hold = 0, 0, frame.Sketch{}, frame.Sketch{}, frame.Sketch{}
 	f.Waiting = times(20, time.Second)
 }
 
-func dials(callers int64, each time.Duration) func(*model.PoolFrame) {
-	return func(f *model.PoolFrame) {
-		f.Opened[model.OpenDemand], f.DialWait = callers, times(callers, each)
-		f.Wait = model.MergeSketches(f.Wait, f.DialWait)
+func dials(callers int64, each time.Duration) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) {
+		f.Opened[frame.OpenDemand], f.DialWait = callers, times(callers, each)
+		f.Wait = frame.MergeSketches(f.Wait, f.DialWait)
 	}
 }
 
-func replaces(reason model.CloseReason) func(*model.PoolFrame) {
-	return func(f *model.PoolFrame) { f.Opened[model.OpenRefill], f.Closed[reason] = 1, 1 }
+func replaces(reason frame.CloseReason) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) { f.Opened[frame.OpenRefill], f.Closed[reason] = 1, 1 }
 }
 
-func queued(use float64, oldest time.Duration, orders int64) func(*model.SaleFrame, *model.Books) {
-	return func(f *model.SaleFrame, _ *model.Books) {
-		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = model.Steady(int32(1000*use)), use, oldest, orders
+func queued(use float64, oldest time.Duration, orders int64) func(*frame.SaleFrame, *frame.Books) {
+	return func(f *frame.SaleFrame, _ *frame.Books) {
+		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = frame.Steady(int32(1000*use)), use, oldest, orders
 	}
 }
 
-func sessions(n int64) func(*model.Database, *model.DatabaseSample) {
-	return func(_ *model.Database, s *model.DatabaseSample) { s.Counts[model.SessionIdle] = n }
+func sessions(n int64) func(*report.Database, *report.DatabaseSample) {
+	return func(_ *report.Database, s *report.DatabaseSample) { s.Counts[report.SessionIdle] = n }
 }
 
 func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
@@ -49,18 +50,18 @@ func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
 const exhausted = "PoolExhausted"
 
 var poolStories = []story{
-	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: model.CauseOverload, fires: []string{exhausted}},
+	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: report.CauseOverload, fires: []string{exhausted}},
 	{name: "a stall in which no wait ends", lasts: time.Minute, pool: stall, fires: []string{exhausted}},
 	{name: "a stall seen by a source with no waiters' ages", lasts: time.Minute, fires: []string{exhausted},
-		facts: model.FactConnections | model.FactWaiters | model.FactWait | model.FactTimeouts,
-		pool:  func(f *model.PoolFrame) { stall(f); f.Waiting = model.Sketch{} }},
+		facts: frame.FactConnections | frame.FactWaiters | frame.FactWait | frame.FactTimeouts,
+		pool:  func(f *frame.PoolFrame) { stall(f); f.Waiting = frame.Sketch{} }},
 	{name: "a standing queue in a source with only counts", lasts: 6 * time.Second, pool: stall, fires: []string{exhausted},
-		facts: model.FactConnections | model.FactWaiters},
+		facts: frame.FactConnections | frame.FactWaiters},
 	{name: "full with short waits", lasts: 2 * time.Minute, pool: full(5 * time.Millisecond), silent: exhausted},
 	{name: "half a second of long waits", lasts: 500 * time.Millisecond, pool: full(400 * time.Millisecond), silent: exhausted},
-	{name: "one caller in a thousand waits for long", lasts: time.Minute, silent: exhausted, pool: func(f *model.PoolFrame) {
+	{name: "one caller in a thousand waits for long", lasts: time.Minute, silent: exhausted, pool: func(f *frame.PoolFrame) {
 		full(0)(f)
-		f.Wait = model.MergeSketches(times(999, time.Millisecond), times(1, time.Second))
+		f.Wait = frame.MergeSketches(times(999, time.Millisecond), times(1, time.Second))
 	}},
 	{name: "within the pool's own wait budget", lasts: time.Minute, pool: full(400 * time.Millisecond), silent: exhausted,
 		options: forPool("shop", "orders", alerts.Thresholds{WaitBudget: time.Second})},
@@ -71,31 +72,31 @@ var poolStories = []story{
 	{name: "disabled for the service", lasts: time.Minute, pool: stall, silent: exhausted,
 		options: forPool("shop", "", alerts.Thresholds{Disabled: []string{"poolexhausted"}})},
 
-	{name: "a timeout with a permit", lasts: model.FrameLength, fires: []string{"PoolAcquireTimeoutBehindGate"},
-		pool: func(f *model.PoolFrame) { f.Timeouts, f.TimeoutsBehindGate = 1, 1 }},
-	{name: "a timeout beside the gate", lasts: model.FrameLength, silent: "PoolAcquireTimeoutBehindGate",
-		pool: func(f *model.PoolFrame) { f.Timeouts = 1 }},
+	{name: "a timeout with a permit", lasts: frame.FrameLength, fires: []string{"PoolAcquireTimeoutBehindGate"},
+		pool: func(f *frame.PoolFrame) { f.Timeouts, f.TimeoutsBehindGate = 1, 1 }},
+	{name: "a timeout beside the gate", lasts: frame.FrameLength, silent: "PoolAcquireTimeoutBehindGate",
+		pool: func(f *frame.PoolFrame) { f.Timeouts = 1 }},
 
-	{name: "every dial fails", lasts: 3 * time.Second, fires: []string{"PoolDialsFailing"}, pool: func(f *model.PoolFrame) { f.DialsFailed = 2 }},
-	{name: "one dial fails", lasts: model.FrameLength, silent: "PoolDialsFailing", pool: func(f *model.PoolFrame) { f.DialsFailed = 1 }},
+	{name: "every dial fails", lasts: 3 * time.Second, fires: []string{"PoolDialsFailing"}, pool: func(f *frame.PoolFrame) { f.DialsFailed = 2 }},
+	{name: "one dial fails", lasts: frame.FrameLength, silent: "PoolDialsFailing", pool: func(f *frame.PoolFrame) { f.DialsFailed = 1 }},
 
 	{name: "a peak meets slow dials", lasts: time.Second, pool: dials(5, 300*time.Millisecond), fires: []string{"PoolSlowToGrow"}},
 	{name: "a peak meets quick dials", lasts: time.Second, pool: dials(5, 10*time.Millisecond), silent: "PoolSlowToGrow"},
-	{name: "a lone caller meets a slow dial", lasts: model.FrameLength, pool: dials(1, time.Second), silent: "PoolSlowToGrow"},
+	{name: "a lone caller meets a slow dial", lasts: frame.FrameLength, pool: dials(1, time.Second), silent: "PoolSlowToGrow"},
 
-	{name: "cancelled queries destroy connections", lasts: time.Minute, pool: replaces(model.CloseCancelled), fires: []string{"PoolChurnHigh"}},
-	{name: "a short lifetime retires connections", lasts: time.Minute, pool: replaces(model.CloseLifetime), silent: "PoolChurnHigh"},
+	{name: "cancelled queries destroy connections", lasts: time.Minute, pool: replaces(frame.CloseCancelled), fires: []string{"PoolChurnHigh"}},
+	{name: "a short lifetime retires connections", lasts: time.Minute, pool: replaces(frame.CloseLifetime), silent: "PoolChurnHigh"},
 
-	{name: "a leak is found", lasts: time.Minute, cause: model.CauseLeak, fires: []string{"PoolConnectionLeak"}},
+	{name: "a leak is found", lasts: time.Minute, cause: report.CauseLeak, fires: []string{"PoolConnectionLeak"}},
 	{name: "one connection listens for hours", lasts: 2 * time.Minute, silent: "PoolConnectionLeak",
-		pool: func(f *model.PoolFrame) { f.OldestHolder = 5 * time.Hour }},
+		pool: func(f *frame.PoolFrame) { f.OldestHolder = 5 * time.Hour }},
 }
 
 var saleStories = []story{
 	{name: "a queue stays nearly full", lasts: 6 * time.Minute, sale: queued(0.9, 10*time.Second, 100), fires: []string{"SaleQueueNearlyFull"}},
 	{name: "a queue is nearly full for two minutes", lasts: 2 * time.Minute, sale: queued(0.9, 10*time.Second, 100), silent: "SaleQueueNearlyFull"},
 	{name: "a full queue turns buyers away", lasts: time.Second, fires: []string{"SaleQueueNearlyFull"},
-		sale: func(f *model.SaleFrame, _ *model.Books) { f.QueueFull = 10 }},
+		sale: func(f *frame.SaleFrame, _ *frame.Books) { f.QueueFull = 10 }},
 
 	{name: "the oldest entry is 40 s old", lasts: time.Minute, sale: queued(0.2, 40*time.Second, 100), fires: []string{"SaleQueueDelayHigh"}},
 	{name: "the oldest entry is 20 s old", lasts: time.Minute, sale: queued(0.2, 20*time.Second, 100), silent: "SaleQueueDelayHigh"},
@@ -106,43 +107,43 @@ var saleStories = []story{
 	{name: "few orders and no backlog", lasts: 3 * time.Minute, sale: queued(0, 0, 1), silent: "SaleConsumerSlow"},
 
 	{name: "one order in ten fails", lasts: time.Minute, fires: []string{"SaleErrorRateHigh"},
-		sale: func(f *model.SaleFrame, _ *model.Books) { f.Failures = 10 }},
+		sale: func(f *frame.SaleFrame, _ *frame.Books) { f.Failures = 10 }},
 	{name: "most buyers are told sold out or busy", lasts: time.Minute, silent: "SaleErrorRateHigh",
-		sale: func(f *model.SaleFrame, _ *model.Books) {
-			f.Answers[model.AnswerSoldOut], f.Answers[model.AnswerBusy] = 900, 900
+		sale: func(f *frame.SaleFrame, _ *frame.Books) {
+			f.Answers[frame.AnswerSoldOut], f.Answers[frame.AnswerBusy] = 900, 900
 		}},
 
 	{name: "a dead letter", lasts: time.Minute, fires: []string{"SaleDeadLetters"},
-		sale: func(f *model.SaleFrame, _ *model.Books) { f.DeadLetters = model.Steady(1) }},
-	{name: "retries that succeed", lasts: time.Minute, silent: "SaleDeadLetters", sale: func(f *model.SaleFrame, _ *model.Books) { f.Retries = 5 }},
+		sale: func(f *frame.SaleFrame, _ *frame.Books) { f.DeadLetters = frame.Steady(1) }},
+	{name: "retries that succeed", lasts: time.Minute, silent: "SaleDeadLetters", sale: func(f *frame.SaleFrame, _ *frame.Books) { f.Retries = 5 }},
 
-	{name: "two audits disagree", lasts: time.Minute, fires: []string{"SaleBooksUnbalanced"}, sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 2 }},
-	{name: "one audit disagrees", lasts: time.Minute, silent: "SaleBooksUnbalanced", sale: func(_ *model.SaleFrame, b *model.Books) { b.Disagreements = 1 }},
+	{name: "two audits disagree", lasts: time.Minute, fires: []string{"SaleBooksUnbalanced"}, sale: func(_ *frame.SaleFrame, b *frame.Books) { b.Disagreements = 2 }},
+	{name: "one audit disagrees", lasts: time.Minute, silent: "SaleBooksUnbalanced", sale: func(_ *frame.SaleFrame, b *frame.Books) { b.Disagreements = 1 }},
 
 	{name: "Redis comes back without its queue", lasts: time.Minute, sale: queued(0, 0, 100), fires: []string{"SaleBuyersLost"},
-		status: func(s *model.SaleStatus) {
-			s.Lost, s.RecentlyLost, s.Losses = 300, 300, []model.SaleLoss{{Product: "7", Buyers: 300}}
+		status: func(s *frame.SaleStatus) {
+			s.Lost, s.RecentlyLost, s.Losses = 300, 300, []frame.SaleLoss{{Product: "7", Buyers: 300}}
 		}},
 	{name: "a rebuild carries the queue over, long after a loss", lasts: time.Minute, sale: queued(0.1, 0, 100), silent: "SaleBuyersLost",
-		status: func(s *model.SaleStatus) { s.Lost, s.Blind = 300, []model.Blindness{model.BlindRebuild} }},
+		status: func(s *frame.SaleStatus) { s.Lost, s.Blind = 300, []frame.Blindness{frame.BlindRebuild} }},
 }
 
 var sourceStories = []story{
 	{name: "95 of 100 sessions", lasts: time.Minute, database: sessions(95), fires: []string{"DatabaseConnectionsNearLimit"}},
 	{name: "85 of 100 sessions", lasts: time.Minute, database: sessions(85), silent: "DatabaseConnectionsNearLimit"},
 	{name: "a role is at its own limit", lasts: time.Minute, fires: []string{"DatabaseConnectionsNearLimit"},
-		database: func(db *model.Database, _ *model.DatabaseSample) {
-			db.Limits.Named = []model.NamedLimit{{Role: "shop", Limit: 20, Sessions: 20}}
+		database: func(db *report.Database, _ *report.DatabaseSample) {
+			db.Limits.Named = []report.NamedLimit{{Role: "shop", Limit: 20, Sessions: 20}}
 		}},
 	{name: "a role that no pool uses is at its own limit", lasts: time.Minute, silent: "DatabaseConnectionsNearLimit",
-		database: func(db *model.Database, _ *model.DatabaseSample) {
-			db.Limits.Named = []model.NamedLimit{{Role: "analyst", Limit: 2, Sessions: 2}}
+		database: func(db *report.Database, _ *report.DatabaseSample) {
+			db.Limits.Named = []report.NamedLimit{{Role: "analyst", Limit: 2, Sessions: 2}}
 		}},
 
-	{name: "a target goes silent", lasts: time.Minute, target: func(t *model.Target) { t.Down = true }, fires: []string{"PoolwatchTargetDown"}},
+	{name: "a target goes silent", lasts: time.Minute, target: func(t *report.Target) { t.Down = true }, fires: []string{"PoolwatchTargetDown"}},
 	{name: "a database cannot be read", lasts: time.Minute, fires: []string{"PoolwatchTargetDown"},
-		database: func(db *model.Database, sample *model.DatabaseSample) {
+		database: func(db *report.Database, sample *report.DatabaseSample) {
 			db.Failed, sample.End = sample.End, sample.End.Add(-time.Hour)
 		}},
-	{name: "a target misses one reading", lasts: time.Minute, target: func(t *model.Target) { t.Problem = "timeout" }, silent: "PoolwatchTargetDown"},
+	{name: "a target misses one reading", lasts: time.Minute, target: func(t *report.Target) { t.Problem = "timeout" }, silent: "PoolwatchTargetDown"},
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/goccy/go-yaml"
 	prommodel "github.com/prometheus/common/model"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Alertmanager looks at a group of alerts after group_wait, and then once in each
@@ -36,7 +36,7 @@ func notifyTime(pause time.Duration) time.Duration { return pause + min(pause/2,
 
 // mustPage reports whether an alert has to reach people however briefly it fires.
 // The rest, such as a target that was silent for a moment, are left to group_wait.
-func (d *definition) mustPage() bool { return d.lingers || d.severity == model.SeverityCritical }
+func (d *definition) mustPage() bool { return d.lingers || d.severity == report.SeverityCritical }
 
 func mustPage(name string) bool {
 	return slices.ContainsFunc(catalogue, func(d *definition) bool { return d.name == name && d.mustPage() })

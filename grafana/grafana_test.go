@@ -22,8 +22,8 @@ import (
 	prommodel "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/grafana"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 // board is what these tests read of a dashboard.
@@ -198,7 +198,7 @@ func checkedPage(t *testing.T, url string) string {
 // countSeries leaves out alerts and advice, which come and go within their catalogues.
 func countSeries(page string) (n int) {
 	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, "poolwatch_") && !strings.HasPrefix(line, metrics.AlertFiring.Name) && !strings.HasPrefix(line, "poolwatch_advice_") {
+		if strings.HasPrefix(line, "poolwatch_") && !strings.HasPrefix(line, exporter.AlertFiring.Name) && !strings.HasPrefix(line, "poolwatch_advice_") {
 			n++
 		}
 	}

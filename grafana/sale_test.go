@@ -19,13 +19,13 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/load"
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/load"
 )
 
 const poolSize = 6
@@ -138,8 +138,8 @@ func (s *scrapedSale) exhaust(t *testing.T) {
 		})
 	}
 	localtest.Eventually(t, "an alert with a cause", func() bool {
-		report, _ := s.dashboard.Latest()
-		first := report.Alerts[0]
-		return first.Name == "PoolExhausted" && first.State == model.AlertFiring && first.Annotations.Cause != "" && time.Since(first.Since) > 2*time.Second
+		rep, _ := s.dashboard.Latest()
+		first := rep.Alerts[0]
+		return first.Name == "PoolExhausted" && first.State == report.AlertFiring && first.Annotations.Cause != "" && time.Since(first.Since) > 2*time.Second
 	})
 }

@@ -3,7 +3,7 @@ package poolwatch
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
 )
 
 // Describe sends nothing. That makes the Watcher an unchecked collector, so

@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // maxControls is more than an operator could keep track of.
@@ -18,28 +20,28 @@ const maxControls = 256
 type controls struct {
 	// mu is held while they are applied, so that two sets never interleave.
 	mu      sync.Mutex
-	held    []model.Control
-	answers []model.ControlAck
+	held    []frame.Control
+	answers []frame.ControlAck
 	inForce map[knob]order
 }
 
 // knob is the one setting that a control moves.
 type knob struct {
-	kind model.ControlKind
+	kind frame.ControlKind
 	name string
 }
 
 // order is a control that can be obeyed.
 type order struct {
-	model.Control
+	frame.Control
 	// set takes the control's value, or 0 for the owner's own setting.
 	set  func(int)
-	note func(model.Event)
+	note func(frame.Event)
 	what string
 }
 
-func parseControls(body []byte) (model.ControlSet, error) {
-	var set model.ControlSet
+func parseControls(body []byte) (frame.ControlSet, error) {
+	var set frame.ControlSet
 	if err := json.Unmarshal(body, &set); err != nil {
 		return set, fmt.Errorf(`the body must be JSON such as {"controls": []}: %w`, err)
 	}
@@ -62,24 +64,24 @@ func parseControls(body []byte) (model.ControlSet, error) {
 	return set, nil
 }
 
-func (c *controls) acks() []model.ControlAck {
+func (c *controls) acks() []frame.ControlAck {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return append([]model.ControlAck{}, c.answers...)
+	return append([]frame.ControlAck{}, c.answers...)
 }
 
 // setControls changes nothing if ifMatch is set, and is not the tag of the controls held.
-func (w *Watcher) setControls(set []model.Control, ifMatch string) error {
+func (w *Watcher) setControls(set []frame.Control, ifMatch string) error {
 	w.controls.mu.Lock()
 	defer w.controls.mu.Unlock()
-	if ifMatch != "" && ifMatch != model.ControlsTag(w.controls.answers) {
-		return model.ErrControlsChanged
+	if ifMatch != "" && ifMatch != frame.ControlsTag(w.controls.answers) {
+		return frame.ErrControlsChanged
 	}
 	if w.ctx.Err() != nil { // nothing would be left to expire them
 		set = nil
 	}
 	// Of two controls on one knob, the newer is obeyed.
-	slices.SortStableFunc(set, func(a, b model.Control) int { return b.Since.Compare(a.Since) })
+	slices.SortStableFunc(set, func(a, b frame.Control) int { return b.Since.Compare(a.Since) })
 	w.controls.held = set
 	w.applyControls(time.Now())
 	return nil
@@ -90,7 +92,7 @@ func (w *Watcher) expireControls() {
 	defer w.controls.mu.Unlock()
 	if len(w.controls.held) > 0 {
 		now := time.Now()
-		w.controls.held = slices.DeleteFunc(w.controls.held, func(c model.Control) bool { return !now.Before(c.Until) })
+		w.controls.held = slices.DeleteFunc(w.controls.held, func(c frame.Control) bool { return !now.Before(c.Until) })
 		w.applyControls(now)
 	}
 }
@@ -101,7 +103,7 @@ func (w *Watcher) applyControls(now time.Time) {
 	wanted := map[knob]order{}
 	c.answers = nil
 	for _, control := range c.held {
-		ack := model.ControlAck{ID: control.ID, Control: &control}
+		ack := frame.ControlAck{ID: control.ID, Control: &control}
 		k, o, err := w.resolve(control, now)
 		if _, taken := wanted[k]; err != nil {
 			ack.Problem = err.Error()
@@ -125,31 +127,31 @@ func (w *Watcher) applyControls(now time.Time) {
 	c.inForce = wanted
 }
 
-func (w *Watcher) resolve(c model.Control, now time.Time) (knob, order, error) {
+func (w *Watcher) resolve(c frame.Control, now time.Time) (knob, order, error) {
 	m, _ := w.current()
 	switch {
 	case c.Service != "" && c.Service != w.opts.Service:
 		return knob{}, order{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
 	case !now.Before(c.Until):
 		return knob{}, order{}, errors.New("it has expired by this instance's clock")
-	case c.Kind == model.ControlPermits:
+	case c.Kind == frame.ControlPermits:
 		return m.resolvePermits(c)
-	case c.Kind == model.ControlWarm:
+	case c.Kind == frame.ControlWarm:
 		return m.resolveWarm(c)
 	}
 	return knob{}, order{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
 }
 
-func (m members) resolvePermits(c model.Control) (knob, order, error) {
+func (m members) resolvePermits(c frame.Control) (knob, order, error) {
 	gate := m.gate(c.Gate)
 	if gate == nil {
 		return knob{}, order{}, fmt.Errorf("there is no gate %q", c.Gate)
 	}
-	what := fmt.Sprintf("set gate %s to %s", c.Gate, model.SayCount(c.Value, "permit"))
+	what := fmt.Sprintf("set gate %s to %s", c.Gate, english.Plural(c.Value, "permit", ""))
 	return knob{c.Kind, c.Gate}, order{c, gate.gate.setOverride, gate.journal.note, what}, checkPermits(c.Value)
 }
 
-func (m members) resolveWarm(c model.Control) (knob, order, error) {
+func (m members) resolveWarm(c frame.Control) (knob, order, error) {
 	pool := m.pool(c.Pool)
 	if pool == nil {
 		return knob{}, order{}, fmt.Errorf("there is no pool %q", c.Pool)
@@ -162,12 +164,12 @@ func (m members) resolveWarm(c model.Control) (knob, order, error) {
 	if limit := status.Settings.Max.Or(0); c.Value < 1 || c.Value > limit {
 		return knob{}, order{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
 	}
-	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, model.SayCount(c.Value, "connection"))
+	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, english.Plural(c.Value, "connection", ""))
 	return knob{c.Kind, c.Pool}, order{c, probe.Warm, pool.journal.note, what}, nil
 }
 
 func (o order) begin(now time.Time) {
-	o.note(model.Event{At: now, Kind: model.EventControl, Note: o.describe()})
+	o.note(frame.Event{At: now, Kind: frame.EventControl, Note: o.describe()})
 	o.set(o.Value)
 }
 
@@ -176,7 +178,7 @@ func (o order) end(now time.Time) {
 	if !now.Before(o.Until) {
 		how = "Expired: "
 	}
-	o.note(model.Event{At: now, Kind: model.EventControl, Note: how + o.describe()})
+	o.note(frame.Event{At: now, Kind: frame.EventControl, Note: how + o.describe()})
 	o.set(0)
 }
 

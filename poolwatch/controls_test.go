@@ -9,13 +9,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
 
-func permitsControl(id string, n int) model.Control {
-	return model.Control{ID: id, Kind: model.ControlPermits, Gate: "checkout", Value: n, By: "ops", Since: time.Now(), Until: time.Now().Add(10 * time.Second)}
+func permitsControl(id string, n int) frame.Control {
+	return frame.Control{ID: id, Kind: frame.ControlPermits, Gate: "checkout", Value: n, By: "ops", Since: time.Now(), Until: time.Now().Add(10 * time.Second)}
 }
 
 func TestAControlHoldsUntilItExpiresOrIsUndone(t *testing.T) {
@@ -44,7 +44,7 @@ func TestAControlHoldsUntilItExpiresOrIsUndone(t *testing.T) {
 		pass(time.Second)
 		var notes []string
 		for _, e := range watchtest.Feed(t, w, "").Gates[0].Events {
-			if e.Kind == model.EventControl {
+			if e.Kind == frame.EventControl {
 				notes = append(notes, e.Note)
 			}
 		}
@@ -94,14 +94,14 @@ func TestClosingTheWatcherUndoesItsControls(t *testing.T) {
 func TestAControlThatCannotBeObeyedSaysWhy(t *testing.T) {
 	w := watchScripted(t, &scriptedPool{})
 	newGate(t, w, poolwatch.GateOptions{Permits: 160})
-	for want, spoil := range map[string]func(*model.Control){
-		`no gate "other"`:        func(c *model.Control) { c.Gate = "other" },
-		"permits must be from 1": func(c *model.Control) { c.Value = 0 },
-		"expired":                func(c *model.Control) { c.Until = time.Now().Add(-time.Hour) },
-		`not "bank"`:             func(c *model.Control) { c.Service = "bank" },
-		"upgrade poolwatch":      func(c *model.Control) { c.Kind = "drain" },
-		"cannot be warmed":       func(c *model.Control) { c.Kind, c.Pool = model.ControlWarm, "orders" },
-		"a newer control":        func(c *model.Control) { c.Since = c.Since.Add(-time.Hour) },
+	for want, spoil := range map[string]func(*frame.Control){
+		`no gate "other"`:        func(c *frame.Control) { c.Gate = "other" },
+		"permits must be from 1": func(c *frame.Control) { c.Value = 0 },
+		"expired":                func(c *frame.Control) { c.Until = time.Now().Add(-time.Hour) },
+		`not "bank"`:             func(c *frame.Control) { c.Service = "bank" },
+		"upgrade poolwatch":      func(c *frame.Control) { c.Kind = "drain" },
+		"cannot be warmed":       func(c *frame.Control) { c.Kind, c.Pool = frame.ControlWarm, "orders" },
+		"a newer control":        func(c *frame.Control) { c.Since = c.Since.Add(-time.Hour) },
 	} {
 		good, bad := permitsControl("good", 12), permitsControl("bad", 3)
 		good.Until = good.Until.Add(time.Hour)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 const (
@@ -18,18 +18,18 @@ const (
 )
 
 // feed returns the news after cursor.
-func (w *Watcher) feed(cursor string) model.Feed {
+func (w *Watcher) feed(cursor string) frame.Feed {
 	m, latest := w.current()
 	from, resumed := w.resumeAt(cursor, latest)
 	to := min(latest, from+pageTicks)
-	feed := model.Feed{
-		Version: model.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance,
+	feed := frame.Feed{
+		Version: frame.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance,
 		Started: w.started, Cursor: w.run + "-" + strconv.FormatUint(to, 10), More: to < latest,
 		TakesControls: w.opts.ControlToken != "", Controls: w.controls.acks(),
 	}
 	for _, pool := range m.pools {
 		frames, events := pool.journal.read(from, to)
-		news := model.PoolFeed{PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events}
+		news := frame.PoolFeed{PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events}
 		if resumed && from/listTicks == latest/listTicks && len(news.Conns) > 0 && !slices.ContainsFunc(frames, churned) {
 			news.Conns, news.SameConns = nil, true
 		}
@@ -37,17 +37,17 @@ func (w *Watcher) feed(cursor string) model.Feed {
 	}
 	for _, gate := range m.gates {
 		frames, events := gate.journal.read(from, to)
-		feed.Gates = append(feed.Gates, model.GateFeed{GateStatus: gate.gate.status(), Frames: frames, Events: events})
+		feed.Gates = append(feed.Gates, frame.GateFeed{GateStatus: gate.gate.status(), Frames: frames, Events: events})
 	}
 	if m.sale != nil {
 		frames, events := m.sale.journal.read(from, to)
-		feed.Sale = &model.SaleFeed{SaleStatus: m.sale.probe.Status(), Frames: frames, Events: events}
+		feed.Sale = &frame.SaleFeed{SaleStatus: m.sale.probe.Status(), Frames: frames, Events: events}
 	}
 	feed.Now = time.Now()
 	return feed
 }
 
-func churned(f model.PoolFrame) bool { return f.Opened.Sum()+f.Closed.Sum() > 0 }
+func churned(f frame.PoolFrame) bool { return f.Opened.Sum()+f.Closed.Sum() > 0 }
 
 // resumeAt returns the last cut that the cursor's owner has seen, or the one
 // before the oldest that is kept. resumed is false for a new reader.

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
@@ -19,26 +19,26 @@ import (
 // scriptedPool numbers its frames in Attempts, and gives each a new error code and the same sketches and events.
 type scriptedPool struct {
 	cuts   int64
-	times  model.Histogram
+	times  frame.Histogram
 	events int
 	// opens is what the next frame counts.
 	opens atomic.Int64
 }
 
-func (p *scriptedPool) Status() model.PoolStatus {
-	return model.PoolStatus{Name: "orders", Driver: model.DriverOther, Facts: model.AllFacts, Conns: []model.Conn{{ID: 1}}}
+func (p *scriptedPool) Status() frame.PoolStatus {
+	return frame.PoolStatus{Name: "orders", Driver: frame.DriverOther, Facts: frame.AllFacts, Conns: []frame.Conn{{ID: 1}}}
 }
 
-func (p *scriptedPool) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+func (p *scriptedPool) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.cuts++
-	events := make([]model.Event, p.events)
+	events := make([]frame.Event, p.events)
 	for i := range events {
-		events[i] = model.Event{At: period.End, Kind: model.EventOpened, Conn: uint64(p.cuts)}
+		events[i] = frame.Event{At: period.End, Kind: frame.EventOpened, Conn: uint64(p.cuts)}
 	}
 	s := p.times.Sketch
-	codes := model.ErrorCounts{{Code: model.ErrorCode(strconv.FormatInt(p.cuts, 10)), Count: 1}}
-	f := model.PoolFrame{Attempts: p.cuts, Errors: codes, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}
-	f.Opened[model.OpenRefill] = p.opens.Swap(0)
+	codes := frame.ErrorCounts{{Code: frame.ErrorCode(strconv.FormatInt(p.cuts, 10)), Count: 1}}
+	f := frame.PoolFrame{Attempts: p.cuts, Errors: codes, Wait: s(), QueueWait: s(), DialWait: s(), Waiting: s(), Hold: s(), Dial: s()}
+	f.Opened[frame.OpenRefill] = p.opens.Swap(0)
 	return f, events
 }
 
@@ -60,7 +60,7 @@ func TestACursorGetsEveryFrameAndEventOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watchScripted(t, &scriptedPool{events: 1})
 		var seen int64
-		var feed model.Feed
+		var feed frame.Feed
 		for _, pause := range []time.Duration{0, 100 * time.Millisecond, time.Second, 0, 4 * time.Minute, 250 * time.Millisecond} {
 			pass(pause)
 			for more := true; more; more = feed.More {
@@ -68,16 +68,16 @@ func TestACursorGetsEveryFrameAndEventOnce(t *testing.T) {
 				pool := feed.Pools[0]
 				for i, f := range pool.Frames {
 					seen++
-					if f.Attempts != seen || pool.Events[i].Conn != uint64(seen) || !f.End.Equal(feed.Started.Add(time.Duration(seen)*model.FrameLength)) {
+					if f.Attempts != seen || pool.Events[i].Conn != uint64(seen) || !f.End.Equal(feed.Started.Add(time.Duration(seen)*frame.FrameLength)) {
 						t.Fatalf("frame %d = %+v", seen, f)
 					}
 				}
 			}
-			if want := int64(time.Since(feed.Started) / model.FrameLength); seen != want {
+			if want := int64(time.Since(feed.Started) / frame.FrameLength); seen != want {
 				t.Fatalf("%d frames, want %d", seen, want)
 			}
 		}
-		if feed.Version != model.FeedVersion || feed.Service != "shop" || feed.Instance != "shop-1" {
+		if feed.Version != frame.FeedVersion || feed.Service != "shop" || feed.Instance != "shop-1" {
 			t.Errorf("feed = %+v", feed)
 		}
 	})
@@ -102,17 +102,17 @@ func TestConnectionsAreListedAtFirstOnAChangeAndEveryTwoSeconds(t *testing.T) {
 		pool := &scriptedPool{}
 		w := watchScripted(t, pool)
 		var listed []int
-		var feed model.Feed
-		for frame := 1; frame <= 17; frame++ {
-			if frame == 5 {
+		var feed frame.Feed
+		for f := 1; f <= 17; f++ {
+			if f == 5 {
 				pool.opens.Store(1)
 			}
-			pass(model.FrameLength)
+			pass(frame.FrameLength)
 			feed = watchtest.Feed(t, w, feed.Cursor)
 			if news := feed.Pools[0]; news.SameConns == (len(news.Conns) > 0) {
-				t.Fatalf("frame %d: sameConns is %v beside %v", frame, news.SameConns, news.Conns)
+				t.Fatalf("frame %d: sameConns is %v beside %v", f, news.SameConns, news.Conns)
 			} else if !news.SameConns {
-				listed = append(listed, frame)
+				listed = append(listed, f)
 			}
 		}
 		if want := []int{1, 5, 8, 16}; !slices.Equal(listed, want) {
@@ -159,7 +159,7 @@ func TestAPeakIsVisibleForAMinuteToEveryScraper(t *testing.T) {
 			want  float64
 		}{{time.Second, 1}, {0, 1}, {59 * time.Second, 1}, {10 * time.Second, 0}} {
 			pass(step.pause)
-			if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_permits_in_use_peak"); got != model.Known(step.want) {
+			if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_permits_in_use_peak"); got != frame.Known(step.want) {
 				t.Errorf("after a further %s: %v, want %v", step.pause, got, step.want)
 			}
 		}

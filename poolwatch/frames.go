@@ -3,17 +3,17 @@ package poolwatch
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 )
 
 // cutFrames cuts on every wall clock multiple of the frame length. Lag comes
 // from the monotonic clock, so a step of the wall clock is not taken for a pause.
 func (w *Watcher) cutFrames() {
-	timer := time.NewTimer(model.FrameLength)
+	timer := time.NewTimer(frame.FrameLength)
 	defer timer.Stop()
-	for cutAt, end := w.started, w.started.Truncate(model.FrameLength); ; {
+	for cutAt, end := w.started, w.started.Truncate(frame.FrameLength); ; {
 		due := nextDue(cutAt, end)
 		timer.Reset(time.Until(due.monotonic))
 		select {
@@ -24,9 +24,9 @@ func (w *Watcher) cutFrames() {
 		cutAt = time.Now()
 		lag := max(0, cutAt.Sub(due.monotonic))
 		// Boundaries that a pause skipped join this frame.
-		skipped := lag.Truncate(model.FrameLength)
+		skipped := lag.Truncate(frame.FrameLength)
 		end = due.wall.Add(skipped)
-		w.cut(model.Period{End: end, Span: model.FrameLength + skipped}, lag)
+		w.cut(frame.Period{End: end, Span: frame.FrameLength + skipped}, lag)
 		w.expireControls()
 	}
 }
@@ -37,14 +37,14 @@ type boundary struct{ wall, monotonic time.Time }
 // nextDue returns the first boundary after a cut, made at cutAt, of the frame
 // that ended at end.
 func nextDue(cutAt, end time.Time) boundary {
-	wall := cutAt.Truncate(model.FrameLength).Add(model.FrameLength)
+	wall := cutAt.Truncate(frame.FrameLength).Add(frame.FrameLength)
 	if wall.Equal(end) { // a slewed wall clock had not quite reached end
-		wall = wall.Add(model.FrameLength)
+		wall = wall.Add(frame.FrameLength)
 	}
 	return boundary{wall: wall, monotonic: cutAt.Add(wall.Sub(cutAt))}
 }
 
-func (w *Watcher) cut(p model.Period, lag time.Duration) {
+func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 	m, tick := w.current()
 	tick++
 	for _, pool := range m.pools {
@@ -63,13 +63,13 @@ func (w *Watcher) cut(p model.Period, lag time.Duration) {
 
 type watchedPool struct {
 	name    string
-	probe   model.PoolProbe
+	probe   frame.PoolProbe
 	ledger  *ledger.Ledger
 	tally   *metrics.PoolTally
-	journal journal[model.PoolFrame]
+	journal journal[frame.PoolFrame]
 }
 
-func (p *watchedPool) cut(tick uint64, period model.Period, lag time.Duration) {
+func (p *watchedPool) cut(tick uint64, period frame.Period, lag time.Duration) {
 	f, events := p.probe.Cut(period)
 	f.Period, f.Lag = period, lag
 	p.ledger.NextFrame(f.Timeouts > 0 || f.Waiters.Last > 0)
@@ -80,22 +80,22 @@ func (p *watchedPool) cut(tick uint64, period model.Period, lag time.Duration) {
 type watchedGate struct {
 	gate    *Gate
 	tally   metrics.GateTally
-	journal journal[model.GateFrame]
+	journal journal[frame.GateFrame]
 }
 
-func (g *watchedGate) cut(tick uint64, period model.Period) {
+func (g *watchedGate) cut(tick uint64, period frame.Period) {
 	f, events := g.gate.cut(period)
 	g.tally.Add(f)
 	g.journal.add(tick, f, binBytes(f.Wait, f.Hold), events)
 }
 
 type watchedSale struct {
-	probe   model.SaleProbe
+	probe   frame.SaleProbe
 	tally   metrics.SaleTally
-	journal journal[model.SaleFrame]
+	journal journal[frame.SaleFrame]
 }
 
-func (s *watchedSale) cut(tick uint64, period model.Period) {
+func (s *watchedSale) cut(tick uint64, period frame.Period) {
 	f, events := s.probe.Cut(period)
 	f.Period = period
 	s.tally.Add(f)
@@ -109,7 +109,7 @@ func (s *watchedSale) cut(tick uint64, period model.Period) {
 // errorBytes is what one model.ErrorCount takes, with its code.
 const errorBytes = 32
 
-func binBytes(sketches ...model.Sketch) (n int) {
+func binBytes(sketches ...frame.Sketch) (n int) {
 	for _, s := range sketches {
 		n += cap(s.Bins)
 	}

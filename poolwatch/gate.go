@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
@@ -82,7 +82,7 @@ func newGate(name string, opts GateOptions) (*Gate, error) {
 	case opts.MaxQueue < 0 || opts.MaxQueue > maxCount:
 		return nil, fmt.Errorf("MaxQueue is %d; it must be from 0, for the default, to %d", opts.MaxQueue, maxCount)
 	}
-	opts.MaxWait = cmp.Or(opts.MaxWait, model.DefaultWaitBudget)
+	opts.MaxWait = cmp.Or(opts.MaxWait, frame.DefaultWaitBudget)
 	opts.MaxQueue = cmp.Or(opts.MaxQueue, defaultMaxQueue)
 	return &Gate{name: name, opts: opts, own: opts.Permits, record: newGateRecord()}, checkPermits(opts.Permits)
 }

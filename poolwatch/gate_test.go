@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
@@ -48,16 +48,16 @@ func TestAGateCountsEachOutcome(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		permit.Release()
 		permit.Release()
-		time.Sleep(model.FrameLength)
+		time.Sleep(frame.FrameLength)
 
 		f := watchtest.Feed(t, w, "").Gates[0].Frames[0]
 		if f.Attempts != 4 || f.Admitted != 1 || f.QueueFull != 1 || f.TimedOut != 1 || f.Cancelled != 1 {
 			t.Errorf("counts = %+v", f)
 		}
-		if f.InUse != (model.Gauge{Max: 1, Mean: 0.4}) || f.Waiters.Max != 2 || f.Wait.Max != 80*time.Millisecond || f.Hold.Sum != 100*time.Millisecond {
+		if f.InUse != (frame.Gauge{Max: 1, Mean: 0.4}) || f.Waiters.Max != 2 || f.Wait.Max != 80*time.Millisecond || f.Hold.Sum != 100*time.Millisecond {
 			t.Errorf("levels and times = %+v", f)
 		}
-		if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_callers_total", `outcome="timed_out"`, `pool="orders"`); got != model.Known(1.0) {
+		if got := watchtest.Metric(watchtest.Page(t, w), "poolwatch_gate_callers_total", `outcome="timed_out"`, `pool="orders"`); got != frame.Known(1.0) {
 			t.Errorf("timed out = %v", got)
 		}
 	})

@@ -3,7 +3,7 @@ package poolwatch
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -13,10 +13,10 @@ const maxResizeEvents = 16
 
 // gateRecord is a gate's frame in the making, under the gate's lock.
 type gateRecord struct {
-	counts         model.GateFrame
+	counts         frame.GateFrame
 	inUse, waiters meter.Level
-	wait, hold     model.Histogram
-	events         []model.Event
+	wait, hold     frame.Histogram
+	events         []frame.Event
 }
 
 func newGateRecord() gateRecord {
@@ -26,7 +26,7 @@ func newGateRecord() gateRecord {
 
 func (r *gateRecord) resized(permits int) {
 	kept := r.events[:min(len(r.events), maxResizeEvents-1)]
-	kept = append(kept, model.Event{At: time.Now(), Kind: model.EventPermits, Permits: permits})
+	kept = append(kept, frame.Event{At: time.Now(), Kind: frame.EventPermits, Permits: permits})
 	r.events = kept
 }
 
@@ -35,20 +35,20 @@ func (g *Gate) observe(now meter.Instant) {
 	g.record.waiters.Set(now, meter.Count(g.queue.Len()))
 }
 
-func (g *Gate) cut(p model.Period) (model.GateFrame, []model.Event) {
+func (g *Gate) cut(p frame.Period) (frame.GateFrame, []frame.Event) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r, now := &g.record, meter.Now()
 	f, events := r.counts, r.events
-	r.counts, r.events = model.GateFrame{}, nil
+	r.counts, r.events = frame.GateFrame{}, nil
 	f.Period, f.Permits = p, meter.Count(g.permits())
 	f.InUse, f.Waiters = r.inUse.Cut(now), r.waiters.Cut(now)
 	f.Wait, f.Hold = r.wait.Cut(), r.hold.Cut()
 	return f, events
 }
 
-func (g *Gate) status() model.GateStatus {
+func (g *Gate) status() frame.GateStatus {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return model.GateStatus{Name: g.name, Pool: g.opts.Pool, Permits: g.permits(), MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue}
+	return frame.GateStatus{Name: g.name, Pool: g.opts.Pool, Permits: g.permits(), MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue}
 }

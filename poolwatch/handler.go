@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // maxControlBytes is room for maxControls with long names.
@@ -60,9 +60,9 @@ func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	held := w.controls.acks()
-	rw.Header().Set("ETag", model.ControlsTag(held))
+	rw.Header().Set("ETag", frame.ControlsTag(held))
 	writeJSON(rw, struct {
-		Controls []model.ControlAck `json:"controls"`
+		Controls []frame.ControlAck `json:"controls"`
 	}{held})
 }
 
@@ -73,7 +73,7 @@ func (w *Watcher) putControls(rw http.ResponseWriter, r *http.Request) bool {
 		http.Error(rw, fmt.Sprintf("the body is over %d bytes", maxControlBytes), http.StatusRequestEntityTooLarge)
 		return false
 	}
-	var set model.ControlSet
+	var set frame.ControlSet
 	if err == nil {
 		set, err = parseControls(body)
 	}

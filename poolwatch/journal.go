@@ -5,14 +5,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // Together these keep one journal under 4 MiB: 0.75 for the frames themselves,
 // 2.25 for their sketches and 0.55 for events, with room left for the probe.
 const (
 	// keptFrames is five minutes, so that restarting the dashboard leaves no gap.
-	keptFrames = int(5 * time.Minute / model.FrameLength)
+	keptFrames = int(5 * time.Minute / frame.FrameLength)
 	// keptSketchBytes shortens the five minutes only if every sketch of every
 	// frame spreads over five orders of magnitude.
 	keptSketchBytes = 2304 << 10
@@ -26,9 +26,9 @@ type journal[F any] struct {
 	mu          sync.Mutex
 	frames      ring[sized[F]]
 	sketchBytes int
-	events      ring[model.Event]
+	events      ring[frame.Event]
 	// notes are events from outside the probe, which join the next cut.
-	notes []model.Event
+	notes []frame.Event
 }
 
 type sized[F any] struct {
@@ -36,14 +36,14 @@ type sized[F any] struct {
 	sketchBytes int
 }
 
-func (j *journal[F]) add(tick uint64, frame F, sketchBytes int, events []model.Event) {
+func (j *journal[F]) add(tick uint64, f F, sketchBytes int, events []frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.sketchBytes += sketchBytes
 	for j.frames.size == keptFrames || j.frames.size > 0 && j.sketchBytes > keptSketchBytes {
 		j.sketchBytes -= j.frames.pop().sketchBytes
 	}
-	j.frames.push(tick, sized[F]{frame, sketchBytes}, keptFrames)
+	j.frames.push(tick, sized[F]{f, sketchBytes}, keptFrames)
 
 	if len(j.notes) > 0 {
 		events, j.notes = append(j.notes, events...), nil
@@ -60,7 +60,7 @@ func (j *journal[F]) add(tick uint64, frame F, sketchBytes int, events []model.E
 	}
 }
 
-func (j *journal[F]) note(e model.Event) {
+func (j *journal[F]) note(e frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.notes) < keptEvents {
@@ -69,7 +69,7 @@ func (j *journal[F]) note(e model.Event) {
 }
 
 // read returns what the cuts after from, up to and including to, brought.
-func (j *journal[F]) read(from, to uint64) (frames []F, events []model.Event) {
+func (j *journal[F]) read(from, to uint64) (frames []F, events []frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for i, end := j.frames.after(from), j.frames.after(to); i < end; i++ {

@@ -13,8 +13,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 )
 
@@ -78,10 +78,10 @@ type members struct {
 // New starts a Watcher. Close stops it.
 func New(opts Options) *Watcher {
 	host, _ := os.Hostname()
-	opts.Instance = model.FitName(cmp.Or(opts.Instance, host, "localhost"))
-	opts.Service = model.FitName(cmp.Or(opts.Service, filepath.Base(os.Args[0])))
+	opts.Instance = frame.FitName(cmp.Or(opts.Instance, host, "localhost"))
+	opts.Service = frame.FitName(cmp.Or(opts.Service, filepath.Base(os.Args[0])))
 	if opts.WaitBudget <= 0 {
-		opts.WaitBudget = model.DefaultWaitBudget
+		opts.WaitBudget = frame.DefaultWaitBudget
 	}
 	w := &Watcher{opts: opts, started: time.Now(), run: rand.Text()[:10], ledgers: map[string]*ledger.Ledger{}}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
@@ -111,12 +111,12 @@ type (
 
 // AddPool is how pgxwatch, sqlwatch and rediswatch join a pool to the Watcher.
 // Services call those packages instead.
-func (w *Watcher) AddPool(probe model.PoolProbe) error {
+func (w *Watcher) AddPool(probe frame.PoolProbe) error {
 	pool := &watchedPool{name: probe.Status().Name, probe: probe, tally: metrics.NewPoolTally(w.opts.WaitBudget)}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.checkNewMember(pool.name, w.members.pool(pool.name) != nil, len(w.members.pools)); err != nil {
-		return fmt.Errorf("poolwatch: pool %q: %w", model.FitName(pool.name), err)
+		return fmt.Errorf("poolwatch: pool %q: %w", frame.FitName(pool.name), err)
 	}
 	pool.ledger = w.ledgerOf(pool.name)
 	w.members.pools = append(w.members.pools, pool)
@@ -130,7 +130,7 @@ func (w *Watcher) AddPool(probe model.PoolProbe) error {
 }
 
 // AddSale is how seckill joins its sale to the Watcher, which takes one.
-func (w *Watcher) AddSale(probe model.SaleProbe) error {
+func (w *Watcher) AddSale(probe frame.SaleProbe) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -149,7 +149,7 @@ func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err = cmp.Or(err, w.checkNewMember(name, w.members.gate(name) != nil, len(w.members.gates))); err != nil {
-		return nil, fmt.Errorf("poolwatch: gate %q: %w", model.FitName(name), err)
+		return nil, fmt.Errorf("poolwatch: gate %q: %w", frame.FitName(name), err)
 	}
 	if len(opts.Pool) > maxNameBytes || !utf8.ValidString(opts.Pool) {
 		return nil, fmt.Errorf("poolwatch: gate %q: its pool's name must be %d bytes of UTF-8 at most", name, maxNameBytes)

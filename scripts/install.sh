@@ -84,7 +84,7 @@ with_brew() {
 	fi
 }
 
-# mysql_from_conda_forge RELEASE SPEC installs it where internal/local looks for it.
+# mysql_from_conda_forge RELEASE SPEC installs it where internal/lab/local looks for it.
 mysql_from_conda_forge() {
 	prefix=${XDG_CACHE_HOME:-$HOME/.cache}/poolwatch/mysql-$1
 	[ -x "$prefix/bin/mysqld" ] && return

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/seckill"
 )
 

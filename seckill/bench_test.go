@@ -15,9 +15,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
@@ -50,14 +50,14 @@ type contender struct {
 	shared *pgxpool.Pool
 }
 
-func (a *arena) enter(mode model.SaleMode, stock, poolSize int, cfg seckill.Config) contender {
+func (a *arena) enter(mode frame.SaleMode, stock, poolSize int, cfg seckill.Config) contender {
 	a.databases++
 	name := fmt.Sprint("bench", a.databases)
 	localtest.Exec(a, a.postgres.DSN(), "CREATE DATABASE "+name)
 	cfg.Watcher = poolwatch.New(poolwatch.Options{})
 	a.Cleanup(cfg.Watcher.Close)
 	var rdb redis.UniversalClient
-	if mode == model.ModeQueue {
+	if mode == frame.ModeQueue {
 		rdb = redis.NewClient(&redis.Options{Addr: localtest.Redis(a, local.RedisOptions{}).Addr()})
 		if err := rediswatch.Watch(cfg.Watcher, "stock", rdb); err != nil {
 			a.Fatal(err)
@@ -136,15 +136,15 @@ func againstBare(b *testing.B, unit string, subject func() float64) {
 }
 
 func BenchmarkOrdersWithoutCommitWait(b *testing.B) {
-	againstBare(b, "orders/s", newArena(b).enter(model.ModeQueue, endless, 10, seckill.Config{CommitWait: -1}).ordersPerSecond)
+	againstBare(b, "orders/s", newArena(b).enter(frame.ModeQueue, endless, 10, seckill.Config{CommitWait: -1}).ordersPerSecond)
 }
 
 func BenchmarkOrdersByDefault(b *testing.B) {
-	againstBare(b, "orders/s", newArena(b).enter(model.ModeQueue, endless, 10, seckill.Config{}).ordersPerSecond)
+	againstBare(b, "orders/s", newArena(b).enter(frame.ModeQueue, endless, 10, seckill.Config{}).ordersPerSecond)
 }
 
 func BenchmarkSoldOut(b *testing.B) {
-	c := newArena(b).enter(model.ModeQueue, 10_000, 10, seckill.Config{})
+	c := newArena(b).enter(frame.ModeQueue, 10_000, 10, seckill.Config{})
 	for c.submit(c.instance, fmt.Sprint("probe", nextBuyer.Add(1))).Status != "SOLD_OUT" {
 		flood(b, c.instance, benchConnections, forASpan(), completed, queuing, soldOut)
 	}
@@ -155,9 +155,9 @@ func BenchmarkQueueAgainstBestSync(b *testing.B) {
 	a := newArena(b)
 	var gated []contender
 	for _, permits := range []int{1, 2, 4, 8} {
-		gated = append(gated, a.enter(model.ModeSync, endless, 10, seckill.Config{Permits: permits}))
+		gated = append(gated, a.enter(frame.ModeSync, endless, 10, seckill.Config{Permits: permits}))
 	}
-	queued := a.enter(model.ModeQueue, endless, 10, seckill.Config{CommitWait: -1})
+	queued := a.enter(frame.ModeQueue, endless, 10, seckill.Config{CommitWait: -1})
 	compare(b, "orders/s", "times-sync", queued.ordersPerSecond, func() (best float64) {
 		for _, c := range gated {
 			best = max(best, c.ordersPerSecond())
@@ -175,7 +175,7 @@ func (c contender) backOfficeP99() float64 {
 	go func() { done <- buyers.Wait() }()
 
 	var mu sync.Mutex
-	var took model.Histogram
+	var took frame.Histogram
 	var queries sync.WaitGroup
 	for planned := time.Now(); ; planned = planned.Add(5 * time.Millisecond) {
 		select {
@@ -198,8 +198,8 @@ func (c contender) backOfficeP99() float64 {
 
 func BenchmarkBackOffice(b *testing.B) {
 	a := newArena(b)
-	ungated := a.enter(model.ModeSync, endless, 200, seckill.Config{NoGate: true})
-	queued := a.enter(model.ModeQueue, endless, 200, seckill.Config{})
+	ungated := a.enter(frame.ModeSync, endless, 200, seckill.Config{NoGate: true})
+	queued := a.enter(frame.ModeQueue, endless, 200, seckill.Config{})
 	compare(b, "ungated-p99-ms", "times-queued", ungated.backOfficeP99, queued.backOfficeP99)
 }
 
@@ -220,7 +220,7 @@ func (c contender) statusesPerSecond() float64 {
 }
 
 func BenchmarkStatusWithoutAProduct(b *testing.B) {
-	for _, mode := range []model.SaleMode{model.ModeQueue, model.ModeSync} {
+	for _, mode := range []frame.SaleMode{frame.ModeQueue, frame.ModeSync} {
 		b.Run(string(mode), func(b *testing.B) {
 			a := newArena(b)
 			withProducts := func(n int) contender {

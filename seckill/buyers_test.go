@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 var client = &http.Client{Timeout: localtest.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 3 * time.Second}}

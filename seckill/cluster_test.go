@@ -10,8 +10,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 // steadyCluster fails over only when it is told to.

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
@@ -111,7 +111,7 @@ func (c Config) check() error {
 func (c Config) withDefaults() Config {
 	c.PoolName = cmp.Or(c.PoolName, "orders")
 	c.Log = cmp.Or(c.Log, slog.Default())
-	c.Permits = cmp.Or(c.Permits, int(model.GatedShare*float64(c.Pool.Stat().MaxConns())), 1)
+	c.Permits = cmp.Or(c.Permits, int(frame.GatedShare*float64(c.Pool.Stat().MaxConns())), 1)
 	c.CommitWait = cmp.Or(c.CommitWait, defaultCommitWait)
 	c.QueueCapacity = cmp.Or(c.QueueCapacity, defaultQueueCapacity)
 	c.BuyerRate = cmp.Or(c.BuyerRate, defaultBuyerRate)

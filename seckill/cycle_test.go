@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/load"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/load"
 )
 
 func TestSalesFollowEachOtherOnOneWatcherAndLeaveNothing(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 var programDir string

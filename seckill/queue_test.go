@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/load"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/load"
 )
 
 func TestTenThousandBuyersForAHundredUnits(t *testing.T) {

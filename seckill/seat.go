@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"weak"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
@@ -83,17 +83,17 @@ func (s *seat) gateFor(cfg Config) (gate *poolwatch.Gate, err error) {
 }
 
 // Cut implements model.SaleProbe.
-func (s *seat) Cut(p model.Period) (model.SaleFrame, []model.Event) {
+func (s *seat) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 	if sale := s.sale.Load(); sale != nil {
 		return sale.floor.Cut(p)
 	}
-	return model.SaleFrame{Period: p}, nil
+	return frame.SaleFrame{Period: p}, nil
 }
 
 // Status implements model.SaleProbe.
-func (s *seat) Status() model.SaleStatus {
+func (s *seat) Status() frame.SaleStatus {
 	if sale := s.sale.Load(); sale != nil {
 		return sale.floor.Status()
 	}
-	return model.SaleStatus{Mode: model.ModeSync}
+	return frame.SaleStatus{Mode: frame.ModeSync}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/seckill"
 )
 

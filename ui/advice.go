@@ -10,7 +10,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
@@ -52,25 +54,25 @@ func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
 	return asked
 }
 
-func (d *dashboard) forecast(ctx context.Context, form url.Values) (model.Forecast, error) {
+func (d *dashboard) forecast(ctx context.Context, form url.Values) (report.Forecast, error) {
 	load, err := strconv.ParseFloat(form.Get("load"), 64)
 	if inRange := load > 0 && load <= maxLoad; err != nil || !inRange {
-		return model.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
+		return report.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
 	}
-	question := model.WhatIf{PoolKey: poolOf(form), Load: load}
+	question := report.WhatIf{PoolKey: poolOf(form), Load: load}
 	for _, field := range []struct {
-		name  model.Setting
+		name  report.Setting
 		least int
-		value *model.Maybe[int]
-	}{{model.SettingPermits, 0, &question.Permits}, {model.SettingMax, 1, &question.Max}, {model.SettingMinIdle, 0, &question.MinIdle}} {
+		value *frame.Maybe[int]
+	}{{report.SettingPermits, 0, &question.Permits}, {report.SettingMax, 1, &question.Max}, {report.SettingMinIdle, 0, &question.MinIdle}} {
 		if form.Get(string(field.name)) == "" {
 			continue
 		}
 		n, err := parseCount(form, string(field.name), field.least)
 		if err != nil {
-			return model.Forecast{}, err
+			return report.Forecast{}, err
 		}
-		*field.value = model.Known(n)
+		*field.value = frame.Known(n)
 	}
 	return d.Forecaster.Forecast(ctx, question)
 }
@@ -78,7 +80,7 @@ func (d *dashboard) forecast(ctx context.Context, form url.Values) (model.Foreca
 func parseCount(form url.Values, name string, least int) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(form.Get(name)))
 	if err != nil || n < least || n > maxCount {
-		return 0, fmt.Errorf("%s %q must be a whole number from %d to %s", name, form.Get(name), least, model.SayNumber(maxCount))
+		return 0, fmt.Errorf("%s %q must be a whole number from %d to %s", name, form.Get(name), least, words.Number(maxCount))
 	}
 	return n, nil
 }

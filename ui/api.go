@@ -4,28 +4,28 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/poolwatch/poolwatch/internal/api"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/preflight"
+	"github.com/poolwatch/poolwatch/internal/judge/preflight"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/api"
 )
 
 func (d *dashboard) routeAPI(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/pools", serveJSON(d.Reports, api.JudgedPools))
 	mux.Handle("GET /api/v1/verdict", serveJSON(d.Reports, api.VerdictsOf))
-	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *model.Report) api.Findings { return api.FindingsOf(r.Findings) }))
-	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *model.Report) api.Advice { return api.AdviceOf(r.Advice) }))
-	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *model.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
-	mux.Handle("GET /api/v1/check", serveJSON(d.Reports, func(r *model.Report) api.Check { return api.CheckOf(preflight.Live(r)) }))
-	mux.Handle("GET /api/v1/incidents", serveJSON(d.Reports, func(*model.Report) api.Incidents { return api.IncidentsOf(d.incidents()) }))
+	mux.Handle("GET /api/v1/findings", serveJSON(d.Reports, func(r *report.Report) api.Findings { return api.FindingsOf(r.Findings) }))
+	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *report.Report) api.Advice { return api.AdviceOf(r.Advice) }))
+	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *report.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
+	mux.Handle("GET /api/v1/check", serveJSON(d.Reports, func(r *report.Report) api.Check { return api.CheckOf(preflight.Live(r)) }))
+	mux.Handle("GET /api/v1/incidents", serveJSON(d.Reports, func(*report.Report) api.Incidents { return api.IncidentsOf(d.incidents()) }))
 }
 
-func serveJSON[Body any](reports Reports, bodyOf func(*model.Report) Body) http.HandlerFunc {
+func serveJSON[Body any](reports Reports, bodyOf func(*report.Report) Body) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		report, _ := reports.Latest()
-		if report == nil {
-			report = &model.Report{}
+		rep, _ := reports.Latest()
+		if rep == nil {
+			rep = &report.Report{}
 		}
-		body, err := json.Marshal(bodyOf(report))
+		body, err := json.Marshal(bodyOf(rep))
 		if err != nil {
 			http.Error(w, "cannot write the report as JSON: "+err.Error(), http.StatusInternalServerError)
 			return

@@ -7,7 +7,8 @@ import (
 	"time"
 	_ "time/tzdata" // A browser names its zone, and a small image has no table of them.
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // justPassed is how long after a time of day it is taken to be missed, and not to mean tomorrow's.
@@ -25,7 +26,7 @@ func parseEnd(form url.Values, now time.Time) (time.Time, error) {
 		return nextTimeOfDay(clock, form.Get("zone"), now)
 	}
 	length, err := time.ParseDuration(tidy)
-	if err != nil || length <= 0 || length > model.LongestControl {
+	if err != nil || length <= 0 || length > frame.LongestControl {
 		return time.Time{}, fmt.Errorf("%q must be a length of up to 24h, such as 30m, or a time, such as 20:30", text)
 	}
 	return now.Add(length), nil
@@ -34,10 +35,10 @@ func parseEnd(form url.Values, now time.Time) (time.Time, error) {
 func parsePreviewedEnd(text string, now time.Time) (time.Time, error) {
 	end, err := time.Parse(time.RFC3339, text)
 	switch {
-	case err != nil || end.Sub(now) > model.LongestControl:
+	case err != nil || end.Sub(now) > frame.LongestControl:
 		return time.Time{}, fmt.Errorf("until %q must be a time within 24 hours, in RFC 3339", text)
 	case !end.After(now):
-		return time.Time{}, fmt.Errorf("the end that the preview showed passed %s ago, so nothing was applied; choose a later one", model.SayDuration(now.Sub(end)))
+		return time.Time{}, fmt.Errorf("the end that the preview showed passed %s ago, so nothing was applied; choose a later one", words.Duration(now.Sub(end)))
 	}
 	return end, nil
 }

@@ -10,15 +10,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // longestName is inside what a Watcher takes. It refuses a whole set for one control's sake.
 const longestName = 128
 
 func (d *dashboard) applyControl(r *http.Request) (string, error) {
-	report, _ := d.Reports.Latest()
-	control, err := parseControl(r.PostForm, report)
+	rep, _ := d.Reports.Latest()
+	control, err := parseControl(r.PostForm, rep)
 	if err != nil {
 		return "", err
 	}
@@ -33,7 +34,7 @@ func (d *dashboard) undoControl(r *http.Request) (string, error) {
 	return controlsPath(poolOf(r.PostForm)), d.Controls.Undo(r.PostForm.Get("service"), r.PathValue("id"))
 }
 
-func controlsPath(key model.PoolKey) string {
+func controlsPath(key frame.PoolKey) string {
 	return "/advice?" + url.Values{"service": {key.Service}, "pool": {key.Pool}}.Encode() + "#controls"
 }
 
@@ -43,19 +44,19 @@ func operator(r *http.Request) string {
 	return cmp.Or(user, "the operator")
 }
 
-func parseControl(form url.Values, report *model.Report) (c model.Control, err error) {
-	c = model.Control{Kind: model.ControlKind(form.Get("kind")), PoolKey: poolOf(form), Gate: form.Get("gate"), Since: time.Now()}
-	if report == nil {
+func parseControl(form url.Values, rep *report.Report) (c frame.Control, err error) {
+	c = frame.Control{Kind: frame.ControlKind(form.Get("kind")), PoolKey: poolOf(form), Gate: form.Get("gate"), Since: time.Now()}
+	if rep == nil {
 		return c, errors.New("the dashboard is still starting")
 	}
-	pool, ok := report.Pool(c.PoolKey)
+	pool, ok := rep.Pool(c.PoolKey)
 	switch {
 	case !ok:
 		return c, fmt.Errorf("no target reports the pool %s", c.PoolKey)
-	case c.Kind == model.ControlWarm:
+	case c.Kind == frame.ControlWarm:
 		c.Gate = ""
-	case c.Kind != model.ControlPermits:
-		return c, fmt.Errorf("kind %q must be %s or %s", c.Kind, model.ControlPermits, model.ControlWarm)
+	case c.Kind != frame.ControlPermits:
+		return c, fmt.Errorf("kind %q must be %s or %s", c.Kind, frame.ControlPermits, frame.ControlWarm)
 	case !hasGate(pool, c.Gate):
 		return c, fmt.Errorf("%s has no gate named %q", c.PoolKey, c.Gate)
 	}
@@ -66,8 +67,8 @@ func parseControl(form url.Values, report *model.Report) (c model.Control, err e
 	return c, err
 }
 
-func hasGate(pool model.PoolWindow, name string) bool {
-	return slices.ContainsFunc(pool.Instances, func(in model.InstanceWindow) bool {
-		return slices.ContainsFunc(in.Gates, func(gate model.GateFeed) bool { return gate.Name == name })
+func hasGate(pool report.PoolWindow, name string) bool {
+	return slices.ContainsFunc(pool.Instances, func(in report.InstanceWindow) bool {
+		return slices.ContainsFunc(in.Gates, func(gate frame.GateFeed) bool { return gate.Name == name })
 	})
 }

@@ -9,13 +9,13 @@ import (
 	"mime"
 	"net/http"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
 // recordings is the part of History that a replay has too.
 type recordings interface {
-	Recording(ctx context.Context, id string) (*model.Recording, error)
+	Recording(ctx context.Context, id string) (*report.Recording, error)
 	Export(ctx context.Context, id string) ([]byte, error)
 }
 
@@ -52,11 +52,11 @@ func failAPI(w http.ResponseWriter, err error) {
 
 // replayed is the one recording of a replay.
 type replayed struct {
-	recording *model.Recording
+	recording *report.Recording
 	file      []byte
 }
 
-func (r replayed) Recording(_ context.Context, id string) (*model.Recording, error) {
+func (r replayed) Recording(_ context.Context, id string) (*report.Recording, error) {
 	return r.recording, r.check(id)
 }
 

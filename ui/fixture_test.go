@@ -14,10 +14,11 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/model/modeltest"
-	"github.com/poolwatch/poolwatch/internal/verdict"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -29,49 +30,49 @@ const (
 var (
 	// moment is when the fixtures' reports are made, 20 s into a rush.
 	moment = time.Date(2026, 11, 27, 20, 0, 20, 0, time.UTC)
-	rush   = model.Range{From: moment.Add(-20 * time.Second), To: moment.Add(time.Minute)}
-	orders = model.PoolKey{Service: "shop", Pool: "orders"}
-	shop   = modeltest.Shop{PoolKey: orders, Rush: rush, Gated: true}
+	rush   = report.Range{From: moment.Add(-20 * time.Second), To: moment.Add(time.Minute)}
+	orders = frame.PoolKey{Service: "shop", Pool: "orders"}
+	shop   = reporttest.Shop{PoolKey: orders, Rush: rush, Gated: true}
 )
 
-func upTo(now time.Time) model.Range { return model.Range{From: now.Add(-2 * time.Minute), To: now} }
+func upTo(now time.Time) report.Range { return report.Range{From: now.Add(-2 * time.Minute), To: now} }
 
 // fleetOf adds healthy pools to the shop's report.
-func fleetOf(pools int) *model.Report {
-	report := shop.Report(upTo(moment))
-	calm := modeltest.Shop{PoolKey: model.PoolKey{Service: "calm", Pool: "main"}}.Window(upTo(moment))
+func fleetOf(pools int) *report.Report {
+	rep := shop.Report(upTo(moment))
+	calm := reporttest.Shop{PoolKey: frame.PoolKey{Service: "calm", Pool: "main"}}.Window(upTo(moment))
 	for i := 1; i < pools; i++ {
-		calm.PoolKey = model.PoolKey{Service: fmt.Sprintf("service-%03d", i/2), Pool: []string{"reads", "writes"}[i%2]}
-		report.Pools = append(report.Pools, calm)
+		calm.PoolKey = frame.PoolKey{Service: fmt.Sprintf("service-%03d", i/2), Pool: []string{"reads", "writes"}[i%2]}
+		rep.Pools = append(rep.Pools, calm)
 	}
-	return report
+	return rep
 }
 
 // service stands for the program behind the pages: it hands out reports, and notes what it is asked to do.
 type service struct {
 	mu       sync.Mutex
-	report   *model.Report
+	report   *report.Report
 	newer    chan struct{}
 	reads    int
-	controls []model.Control
+	controls []frame.Control
 	drill    string
 }
 
-func (s *service) Latest() (*model.Report, <-chan struct{}) {
+func (s *service) Latest() (*report.Report, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reads++
 	return s.report, s.newer
 }
 
-func (s *service) publish(report *model.Report) {
+func (s *service) publish(rep *report.Report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if report != nil {
-		report = new(*report)
-		report.Verdicts, report.Controls = verdict.Of(report), nil
+	if rep != nil {
+		rep = new(*rep)
+		rep.Verdicts, rep.Controls = verdict.Of(rep), nil
 		for _, c := range s.controls {
-			report.Controls = append(report.Controls, model.ControlStatus{Control: c, Instances: []model.ControlReach{
+			rep.Controls = append(rep.Controls, report.ControlStatus{Control: c, Instances: []report.ControlReach{
 				{Instance: "shop-1", Taken: true}, {Instance: "shop-2", Problem: "it has no control token"},
 			}})
 		}
@@ -79,51 +80,51 @@ func (s *service) publish(report *model.Report) {
 	if s.newer != nil {
 		close(s.newer)
 	}
-	s.report, s.newer = report, make(chan struct{})
+	s.report, s.newer = rep, make(chan struct{})
 }
 
-func (s *service) changeControls(change func([]model.Control) []model.Control) error {
+func (s *service) changeControls(change func([]frame.Control) []frame.Control) error {
 	s.mu.Lock()
 	s.controls = change(s.controls)
-	report := s.report
+	rep := s.report
 	s.mu.Unlock()
-	s.publish(report)
+	s.publish(rep)
 	return nil
 }
 
-func (s *service) Apply(c model.Control) error {
-	return s.changeControls(func(all []model.Control) []model.Control { return append(all, c) })
+func (s *service) Apply(c frame.Control) error {
+	return s.changeControls(func(all []frame.Control) []frame.Control { return append(all, c) })
 }
 
 func (s *service) Undo(_, id string) error {
-	return s.changeControls(func(all []model.Control) []model.Control {
-		return slices.DeleteFunc(all, func(c model.Control) bool { return c.ID == id })
+	return s.changeControls(func(all []frame.Control) []frame.Control {
+		return slices.DeleteFunc(all, func(c frame.Control) bool { return c.ID == id })
 	})
 }
 
-func (*service) Reach(pool model.PoolWindow) (reach []model.ControlReach) {
+func (*service) Reach(pool report.PoolWindow) (reach []report.ControlReach) {
 	for _, in := range pool.Instances {
-		reach = append(reach, model.ControlReach{Instance: in.Instance, Problem: "it has no control token"})
+		reach = append(reach, report.ControlReach{Instance: in.Instance, Problem: "it has no control token"})
 	}
 	return reach
 }
 
-func (s *service) inForce() []model.Control {
+func (s *service) inForce() []frame.Control {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.controls)
 }
 
 // Forecast echoes the question, so that a test can see that it arrived.
-func (*service) Forecast(_ context.Context, q model.WhatIf) (model.Forecast, error) {
-	return model.Forecast{
-		Current:  model.Prediction{WaitP99: 2900 * time.Millisecond, Served: int64(1000 * q.Load), Timeouts: 312, PeakConnections: 200},
-		Proposed: model.Prediction{WaitP99: 40 * time.Millisecond, Served: int64(1000 * q.Load), PeakConnections: q.Max.Or(200)},
+func (*service) Forecast(_ context.Context, q report.WhatIf) (report.Forecast, error) {
+	return report.Forecast{
+		Current:  report.Prediction{WaitP99: 2900 * time.Millisecond, Served: int64(1000 * q.Load), Timeouts: 312, PeakConnections: 200},
+		Proposed: report.Prediction{WaitP99: 40 * time.Millisecond, Served: int64(1000 * q.Load), PeakConnections: q.Max.Or(200)},
 	}, nil
 }
 
-func (*service) List() []model.Drill {
-	return []model.Drill{{Name: "leak", About: "One path in twenty forgets rows.Close."}, {Name: "cold_pool", About: "A peak after a quiet spell."}}
+func (*service) List() []report.Drill {
+	return []report.Drill{{Name: "leak", About: "One path in twenty forgets rows.Close."}, {Name: "cold_pool", About: "A peak after a quiet spell."}}
 }
 
 func (s *service) Start(name string) error {
@@ -133,10 +134,10 @@ func (s *service) Start(name string) error {
 	return nil
 }
 
-func (s *service) Current() (model.DrillRun, bool) {
+func (s *service) Current() (report.DrillRun, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return model.DrillRun{Drill: model.Drill{Name: s.drill}, Pool: orders, Phase: "calm traffic", Progress: 0.4}, s.drill != ""
+	return report.DrillRun{Drill: report.Drill{Name: s.drill}, Pool: orders, Phase: "calm traffic", Progress: 0.4}, s.drill != ""
 }
 
 func (s *service) Resume() { _ = s.Start("") }
@@ -149,7 +150,7 @@ type site struct {
 	server  *httptest.Server
 }
 
-func newSite(tb testing.TB, report *model.Report) *site {
+func newSite(tb testing.TB, rep *report.Report) *site {
 	tb.Helper()
 	store, err := history.Open(history.Options{})
 	if err != nil {
@@ -157,7 +158,7 @@ func newSite(tb testing.TB, report *model.Report) *site {
 	}
 	tb.Cleanup(store.Close)
 	s := &site{service: &service{}, history: store}
-	s.publish(report)
+	s.publish(rep)
 	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{
 		Reports: s, Controls: s, Forecaster: s, Drills: s, History: store, Prefix: prefix,
 		Grafana: fstest.MapFS{"pools.json": {Data: []byte("{}")}},
@@ -184,8 +185,8 @@ func (s *site) url(path string) string { return s.server.URL + prefix + path }
 // record puts the current report into history, and returns the path of the incident that it opens.
 func (s *site) record(tb testing.TB) string {
 	tb.Helper()
-	report, _ := s.Latest()
-	s.history.Record(tb.Context(), report)
+	rep, _ := s.Latest()
+	s.history.Record(tb.Context(), rep)
 	if len(s.history.Incidents()) != 1 {
 		tb.Fatalf("incidents: %v; %s", s.history.Incidents(), s.history.Warning())
 	}

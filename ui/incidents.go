@@ -6,7 +6,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
@@ -28,10 +28,10 @@ func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 	}))
 }
 
-func (d *dashboard) incidents() []model.Incident {
+func (d *dashboard) incidents() []report.Incident {
 	switch {
 	case d.Replay != nil:
-		return []model.Incident{d.Replay.Incident}
+		return []report.Incident{d.Replay.Incident}
 	case d.History != nil:
 		return d.History.Incidents()
 	default:
@@ -44,7 +44,7 @@ func (d *dashboard) keepRecording(r *http.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	report, _ := d.Reports.Latest()
-	id, err := d.History.Keep(r.Context(), r.PostForm.Get("name"), cmp.Or(report, &model.Report{}), poolOf(r.PostForm), kept)
+	rep, _ := d.Reports.Latest()
+	id, err := d.History.Keep(r.Context(), r.PostForm.Get("name"), cmp.Or(rep, &report.Report{}), poolOf(r.PostForm), kept)
 	return "/incidents/" + id, err
 }

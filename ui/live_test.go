@@ -9,22 +9,25 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 )
 
 const ordersPage = "/pool?service=shop&pool=orders"
 
-func poolPath(key model.PoolKey) string {
+func poolPath(key frame.PoolKey) string {
 	return "/pool?" + url.Values{"service": {key.Service}, "pool": {key.Pool}}.Encode()
 }
 
 // brief keeps the charts small, which is most of a browser test's time.
-func brief(now time.Time) model.Range { return model.Range{From: now.Add(-30 * time.Second), To: now} }
+func brief(now time.Time) report.Range {
+	return report.Range{From: now.Add(-30 * time.Second), To: now}
+}
 
 func TestEveryPageShowsAHostileNameAsTextAndFitsAPhone(t *testing.T) {
-	evil := modeltest.Shop{PoolKey: model.PoolKey{Service: hostile, Pool: hostile}, Rush: rush, Gated: true}
+	evil := reporttest.Shop{PoolKey: frame.PoolKey{Service: hostile, Pool: hostile}, Rush: rush, Gated: true}
 	s := newSite(t, evil.Report(brief(moment)))
 	incident := s.record(t)
 	b := openTab(t, s.url("/"))
@@ -48,7 +51,7 @@ func TestEveryPageShowsAHostileNameAsTextAndFitsAPhone(t *testing.T) {
 }
 
 func TestTheBrowserRefusesAnInlineScript(t *testing.T) {
-	s := newSite(t, &model.Report{})
+	s := newSite(t, &report.Report{})
 	b := openTab(t, s.url("/"))
 	b.visit(s.url("/"))
 	b.eval(`document.body.append(Object.assign(document.createElement("script"), {textContent: "window.ran = true"}))`)
@@ -135,7 +138,7 @@ func TestStatesFollowOneAnotherOnOnePage(t *testing.T) {
 		b.awaitText("main", text)
 	}
 	expect("STARTING", "fills in by itself")
-	s.publish(&model.Report{})
+	s.publish(&report.Report{})
 	expect("NO POOLS", "poolwatch serve --target")
 	s.publish(shop.Report(brief(rush.From)))
 	expect("OK", "at least 99% of callers wait less")
@@ -184,7 +187,7 @@ func TestAControlIsPreviewedAppliedAndUndone(t *testing.T) {
 
 func TestAnEndTimeIsReadInTheBrowsersZoneAndThePreviewSaysWhatItReplaces(t *testing.T) {
 	s := newSite(t, shop.Report(brief(moment)))
-	if err := s.Apply(model.Control{ID: "1", Kind: model.ControlPermits, PoolKey: orders, Gate: "checkout", Value: 3, By: "ann"}); err != nil {
+	if err := s.Apply(frame.Control{ID: "1", Kind: frame.ControlPermits, PoolKey: orders, Gate: "checkout", Value: 3, By: "ann"}); err != nil {
 		t.Fatal(err)
 	}
 	b := openTab(t, s.url("/"))

@@ -4,7 +4,8 @@ import (
 	"context"
 	"io/fs"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Options is what the dashboard shows and offers. It needs Reports or Replay;
@@ -18,7 +19,7 @@ type Options struct {
 	// ReadOnly refuses every request that would change something.
 	ReadOnly bool
 	// Replay, if set, is the one recording that the dashboard shows, in place of Reports.
-	Replay *model.Recording
+	Replay *report.Recording
 	// ReplayFile is Replay as an incident file.
 	ReplayFile []byte
 	// Grafana holds NAME.json files at its root, served at /grafana/NAME.json.
@@ -32,7 +33,7 @@ type Options struct {
 type Reports interface {
 	// Latest returns the newest report, or nil before the first, and a channel
 	// that is closed once there is a newer one.
-	Latest() (*model.Report, <-chan struct{})
+	Latest() (*report.Report, <-chan struct{})
 }
 
 // Controls carries an operator's orders to the services. Those in force, and
@@ -40,25 +41,25 @@ type Reports interface {
 type Controls interface {
 	// Apply puts a control in force, in place of any of its kind on the same pool
 	// and gate. Every field is set, the ID to a new random one.
-	Apply(model.Control) error
+	Apply(frame.Control) error
 	// Undo ends one of a service's controls early.
 	Undo(service, id string) error
 	// Reach says which of a pool's instances a new control would reach.
-	Reach(model.PoolWindow) []model.ControlReach
+	Reach(report.PoolWindow) []report.ControlReach
 }
 
 // Forecaster answers the Advice page's what-if. Errors are shown to the operator.
 type Forecaster interface {
-	Forecast(context.Context, model.WhatIf) (model.Forecast, error)
+	Forecast(context.Context, report.WhatIf) (report.Forecast, error)
 }
 
 // Drills runs the demo's workloads. No method waits for a run.
 type Drills interface {
-	List() []model.Drill
+	List() []report.Drill
 	// Start ends the current run and the automatic loop, and begins the named drill.
 	Start(name string) error
 	// Current returns the run under way or the last one, unless there has been none.
-	Current() (model.DrillRun, bool)
+	Current() (report.DrillRun, bool)
 	// Resume lets the demo pick its own runs again.
 	Resume()
 }
@@ -67,14 +68,14 @@ type Drills interface {
 // operator; one for an id that names nothing wraps fs.ErrNotExist.
 type History interface {
 	// Timeline returns a subject's frames within a range, none finer than its step.
-	Timeline(context.Context, model.Subject, model.Range) (model.Timeline, error)
+	Timeline(context.Context, report.Subject, report.Range) (report.Timeline, error)
 	// Incidents returns the incidents and recordings, latest first, without waiting for a disk.
-	Incidents() []model.Incident
-	Recording(ctx context.Context, id string) (*model.Recording, error)
+	Incidents() []report.Incident
+	Recording(ctx context.Context, id string) (*report.Recording, error)
 	// Export returns an incident or a recording as an incident file.
 	Export(ctx context.Context, id string) ([]byte, error)
 	// Keep makes a recording of a range of one of the report's pools, and returns its id.
-	Keep(ctx context.Context, name string, report *model.Report, pool model.PoolKey, r model.Range) (string, error)
+	Keep(ctx context.Context, name string, rep *report.Report, pool frame.PoolKey, r report.Range) (string, error)
 	// Choose makes an incident or a recording the evidence for its pool's advice, or no longer.
 	Choose(ctx context.Context, id string, chosen bool) error
 	// Delete removes a recording.

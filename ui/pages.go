@@ -10,7 +10,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
@@ -49,8 +50,8 @@ func (d *dashboard) route(mux *http.ServeMux, pattern string, page pageFunc) {
 
 func (d *dashboard) servePage(page pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		report, _ := d.Reports.Latest()
-		html, err := d.render(r, page, report)
+		rep, _ := d.Reports.Latest()
+		html, err := d.render(r, page, rep)
 		if err != nil {
 			d.refuse(w, r, err)
 			return
@@ -60,8 +61,8 @@ func (d *dashboard) servePage(page pageFunc) http.HandlerFunc {
 	}
 }
 
-func (d *dashboard) render(r *http.Request, page pageFunc, report *model.Report) ([]byte, error) {
-	p, err := view.NewPage(d.site, strings.TrimPrefix(r.URL.Path, livePath), r.URL.Query(), report)
+func (d *dashboard) render(r *http.Request, page pageFunc, rep *report.Report) ([]byte, error) {
+	p, err := view.NewPage(d.site, strings.TrimPrefix(r.URL.Path, livePath), r.URL.Query(), rep)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +84,8 @@ func (d *dashboard) refuse(w http.ResponseWriter, r *http.Request, problem error
 	if errors.Is(problem, errReadOnly) {
 		status, title = http.StatusForbidden, "Read-only"
 	}
-	report, _ := d.Reports.Latest()
-	p, _ := view.NewPage(d.site, r.URL.Path, url.Values{}, report) // An empty query is valid.
+	rep, _ := d.Reports.Latest()
+	p, _ := view.NewPage(d.site, r.URL.Path, url.Values{}, rep) // An empty query is valid.
 	p.Static = true
 	templ.Handler(view.Problem(p, title, problem.Error()), templ.WithStatus(status)).ServeHTTP(w, r)
 }
@@ -108,6 +109,6 @@ func (d *dashboard) serveForm(act func(*http.Request) (string, error)) http.Hand
 	}
 }
 
-func poolOf(values url.Values) model.PoolKey {
-	return model.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}
+func poolOf(values url.Values) frame.PoolKey {
+	return frame.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}
 }

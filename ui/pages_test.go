@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -49,38 +50,38 @@ func TestEveryTermHasAMeaningAndEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
-	alert := func(name string, labels model.AlertLabels, lingering bool) func(*model.Report) {
-		return func(r *model.Report) {
-			r.Alerts = []model.Alert{{Name: name, State: model.AlertFiring, Labels: labels, Lingering: lingering}}
+	alert := func(name string, labels report.AlertLabels, lingering bool) func(*report.Report) {
+		return func(r *report.Report) {
+			r.Alerts = []report.Alert{{Name: name, State: report.AlertFiring, Labels: labels, Lingering: lingering}}
 		}
 	}
-	onOrders := model.AlertLabels{Service: "shop", Pool: "orders", Severity: model.SeverityCritical}
+	onOrders := report.AlertLabels{Service: "shop", Pool: "orders", Severity: report.SeverityCritical}
 	for name, c := range map[string]struct {
 		fleet, pool, sale string
-		spoil             func(*model.Report)
+		spoil             func(*report.Report)
 	}{
-		"all is well":              {"ok", "ok", "ok", func(*model.Report) {}},
-		"an instance is silent":    {"stale", "stale", "stale", func(r *model.Report) { r.Pools[0].Instances[0].Stale = true }},
-		"the source cannot tell":   {"unknown", "unknown", "unknown", func(r *model.Report) { r.Pools[0].Instances[0].Facts = 0 }},
-		"another target is down":   {"incomplete", "ok", "ok", func(r *model.Report) { r.Targets = append(r.Targets, model.Target{Down: true}) }},
-		"some pools were refused":  {"incomplete", "ok", "ok", func(r *model.Report) { r.Targets[0].Problem = "too many pools" }},
-		"an expected pool is gone": {"incomplete", "ok", "ok", func(r *model.Report) { r.Absent = []string{"bank / *"} }},
-		"the database is stopped":  {"incomplete", "incomplete", "incomplete", func(r *model.Report) { r.Databases[0].Problem = "connection refused" }},
-		"the monitor is blind":     {"incomplete", "incomplete", "incomplete", func(r *model.Report) { r.Databases[0].Blind = true }},
-		"the sale has lost Redis": {"incomplete", "ok", "incomplete", func(r *model.Report) {
-			r.Sales[0].Instances[0].Blind = []model.Blindness{model.BlindRedis}
+		"all is well":              {"ok", "ok", "ok", func(*report.Report) {}},
+		"an instance is silent":    {"stale", "stale", "stale", func(r *report.Report) { r.Pools[0].Instances[0].Stale = true }},
+		"the source cannot tell":   {"unknown", "unknown", "unknown", func(r *report.Report) { r.Pools[0].Instances[0].Facts = 0 }},
+		"another target is down":   {"incomplete", "ok", "ok", func(r *report.Report) { r.Targets = append(r.Targets, report.Target{Down: true}) }},
+		"some pools were refused":  {"incomplete", "ok", "ok", func(r *report.Report) { r.Targets[0].Problem = "too many pools" }},
+		"an expected pool is gone": {"incomplete", "ok", "ok", func(r *report.Report) { r.Absent = []string{"bank / *"} }},
+		"the database is stopped":  {"incomplete", "incomplete", "incomplete", func(r *report.Report) { r.Databases[0].Problem = "connection refused" }},
+		"the monitor is blind":     {"incomplete", "incomplete", "incomplete", func(r *report.Report) { r.Databases[0].Blind = true }},
+		"the sale has lost Redis": {"incomplete", "ok", "incomplete", func(r *report.Report) {
+			r.Sales[0].Instances[0].Blind = []frame.Blindness{frame.BlindRedis}
 		}},
-		"a leak": {"at risk", "at risk", "at risk", func(r *model.Report) {
-			r.Findings = []model.Finding{{Cause: model.CauseLeak, PoolKey: orders}}
+		"a leak": {"at risk", "at risk", "at risk", func(r *report.Report) {
+			r.Findings = []report.Finding{{Cause: report.CauseLeak, PoolKey: orders}}
 		}},
-		"a dead letter":                {"alert", "ok", "alert", alert("SaleDeadLetters", model.AlertLabels{Service: "shop"}, false)},
+		"a dead letter":                {"alert", "ok", "alert", alert("SaleDeadLetters", report.AlertLabels{Service: "shop"}, false)},
 		"timeouts behind the gate":     {"alert", "alert", "alert", alert("PoolAcquireTimeoutBehindGate", onOrders, false)},
 		"an alert outlasts its burst":  {"ok", "ok", "ok", alert("PoolExhausted", onOrders, true)},
-		"no pool and a target is down": {"no data", "", "ok", func(r *model.Report) { r.Pools, r.Targets[0].Down = nil, true }},
+		"no pool and a target is down": {"no data", "", "ok", func(r *report.Report) { r.Pools, r.Targets[0].Down = nil, true }},
 	} {
-		report := shop.Report(brief(rush.From))
-		c.spoil(report)
-		s := newSite(t, report)
+		rep := shop.Report(brief(rush.From))
+		c.spoil(rep)
+		s := newSite(t, rep)
 		expect := func(path, pattern string) {
 			if _, page := s.get(t, path); !regexp.MustCompile(pattern).MatchString(page) {
 				t.Errorf("%s: %s does not match %s", name, path, pattern)
@@ -102,9 +103,9 @@ func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
 }
 
 func TestTargetsListsADatabaseWithItsProblem(t *testing.T) {
-	report := shop.Report(brief(rush.From))
-	report.Databases[0].Problem = "the password was refused"
-	if _, page := newSite(t, report).get(t, "/targets"); !strings.Contains(page, `<h3>db:5432/shop</h3><p class="bad">the password was refused`) {
+	rep := shop.Report(brief(rush.From))
+	rep.Databases[0].Problem = "the password was refused"
+	if _, page := newSite(t, rep).get(t, "/targets"); !strings.Contains(page, `<h3>db:5432/shop</h3><p class="bad">the password was refused`) {
 		t.Errorf("the page is:\n%s", page)
 	}
 }
@@ -129,9 +130,9 @@ func TestAReadOnlyDashboardOffersAndTakesNoChange(t *testing.T) {
 }
 
 func TestWhatASourceCannotTellIsUnknownAndNotZero(t *testing.T) {
-	report := shop.Report(brief(rush.From))
-	report.Pools[0].Instances[0].Facts = model.FactConnections
-	_, page := newSite(t, report).get(t, ordersPage)
+	rep := shop.Report(brief(rush.From))
+	rep.Pools[0].Instances[0].Facts = frame.FactConnections
+	_, page := newSite(t, rep).get(t, ordersPage)
 	if n := strings.Count(page, `unknown</dd><dd class="note">this source cannot tell`); n != 3 {
 		t.Errorf("%d figures are unknown, want waiting, wait and timeouts", n)
 	}
@@ -209,12 +210,12 @@ func TestWhatIsNotOfferedHasNoFormAndNoRoute(t *testing.T) {
 }
 
 func TestARedisPoolIsPromisedNeitherAdviceNorWarming(t *testing.T) {
-	report := shop.Report(brief(moment))
-	report.Advice = nil
-	for i := range report.Pools[0].Instances {
-		report.Pools[0].Instances[i].Driver = model.DriverRedis
+	rep := shop.Report(brief(moment))
+	rep.Advice = nil
+	for i := range rep.Pools[0].Instances {
+		rep.Pools[0].Instances[i].Driver = frame.DriverRedis
 	}
-	s := newSite(t, report)
+	s := newSite(t, rep)
 	if _, page := s.get(t, "/"); !strings.Contains(page, "<small>no advice</small>") {
 		t.Error("the Overview does not say that there is no advice")
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 // viewer reads a page's stream.

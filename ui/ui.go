@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/verdict"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui/internal/assets"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
@@ -80,6 +80,6 @@ func secured(next http.Handler) http.Handler {
 }
 
 // stillReport is a report that nothing follows.
-type stillReport struct{ report *model.Report }
+type stillReport struct{ report *report.Report }
 
-func (s stillReport) Latest() (*model.Report, <-chan struct{}) { return s.report, nil }
+func (s stillReport) Latest() (*report.Report, <-chan struct{}) { return s.report, nil }

@@ -20,7 +20,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 func get(t *testing.T, address string) string {

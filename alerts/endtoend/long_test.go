@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // These run with the default thresholds, and with Alertmanager's configuration as it is shipped.
@@ -23,7 +23,7 @@ func TestATwoSecondExhaustionIsKnownInFiveAndOutlastsGroupWait(t *testing.T) {
 	if t.Logf("Alertmanager knew after %s", known); known > 5*time.Second {
 		t.Error("that is over 5 s")
 	}
-	if cause := up.await(t, "firing").Alerts[0].Annotations["cause"]; cause != string(model.CauseNestedAcquire) {
+	if cause := up.await(t, "firing").Alerts[0].Annotations["cause"]; cause != string(report.CauseNestedAcquire) {
 		t.Errorf("cause = %q", cause)
 	}
 	up.expectOnePage(t)

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 // page is one notification from Alertmanager.

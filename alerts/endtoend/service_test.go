@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -123,8 +123,8 @@ func (s *service) watchedWith(t *testing.T, settings app.Settings) dashboard {
 	d := dashboard{a, settings, func() { cancel(); running.Wait() }}
 	t.Cleanup(d.stop)
 	localtest.Eventually(t, "every instance to report", func() bool {
-		report, _ := a.Latest()
-		return report != nil && len(report.Pools) == 1 && len(report.Pools[0].Fresh()) == len(s.pools)
+		rep, _ := a.Latest()
+		return rep != nil && len(rep.Pools) == 1 && len(rep.Pools[0].Fresh()) == len(s.pools)
 	})
 	return d
 }
@@ -138,23 +138,23 @@ func sendingTo(pagers ...*pager) string {
 }
 
 // await returns the named alert once it is as wanted.
-func (d dashboard) await(t *testing.T, name string, wanted func(model.Alert) bool) model.Alert {
+func (d dashboard) await(t *testing.T, name string, wanted func(report.Alert) bool) report.Alert {
 	t.Helper()
-	return localtest.Await(t, name, func() (model.Alert, error) {
-		report, _ := d.Latest()
-		if i := slices.IndexFunc(report.Alerts, func(a model.Alert) bool { return a.Name == name && wanted(a) }); i >= 0 {
-			return report.Alerts[i], nil
+	return localtest.Await(t, name, func() (report.Alert, error) {
+		rep, _ := d.Latest()
+		if i := slices.IndexFunc(rep.Alerts, func(a report.Alert) bool { return a.Name == name && wanted(a) }); i >= 0 {
+			return rep.Alerts[i], nil
 		}
-		return model.Alert{}, fmt.Errorf("the alerts are %+v", report.Alerts)
+		return report.Alert{}, fmt.Errorf("the alerts are %+v", rep.Alerts)
 	})
 }
 
-func resolved(a model.Alert) bool { return a.State == model.AlertResolved }
+func resolved(a report.Alert) bool { return a.State == report.AlertResolved }
 
-func delivered(a model.Alert) bool {
-	return slices.ContainsFunc(a.Deliveries, func(d model.Delivery) bool { return d.Delivered.IsKnown() })
+func delivered(a report.Alert) bool {
+	return slices.ContainsFunc(a.Deliveries, func(d report.Delivery) bool { return d.Delivered.IsKnown() })
 }
 
-func failing(a model.Alert) bool {
-	return slices.ContainsFunc(a.Deliveries, func(d model.Delivery) bool { return d.Problem != "" })
+func failing(a report.Alert) bool {
+	return slices.ContainsFunc(a.Deliveries, func(d report.Delivery) bool { return d.Problem != "" })
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/report/api"
 )
 
 type adviseCommand struct {
@@ -31,7 +31,7 @@ func (*adviseCommand) Help() string {
   poolwatch advise incident.json --instances 6 --surge-percent 25 --format hikari`
 }
 
-var formats = map[string]model.Driver{"hikari": model.DriverHikari, "pgx": model.DriverPgx, "sql": model.DriverSQL}
+var formats = map[string]frame.Driver{"hikari": frame.DriverHikari, "pgx": frame.DriverPgx, "sql": frame.DriverSQL}
 
 func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
 	if api.IsDashboard(c.Source) && typedAFlagBut(line, "format") {

@@ -15,10 +15,12 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/api"
-	"github.com/poolwatch/poolwatch/internal/dbview"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/preflight"
+	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/preflight"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/api"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 type checkCommand struct {
@@ -61,7 +63,7 @@ func (c *checkCommand) Run(ctx context.Context, line *kong.Context, out *output)
 	if err != nil {
 		return err
 	}
-	verdict, fine := verdicts[0], model.Errors(check.Problems) == 0 && (!c.Strict || len(check.Problems) == 0)
+	verdict, fine := verdicts[0], report.Errors(check.Problems) == 0 && (!c.Strict || len(check.Problems) == 0)
 	if !fine {
 		verdict = verdicts[1]
 	}
@@ -111,18 +113,18 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 		heading := slices.DeleteFunc([]string{p.String(), fmt.Sprintf("%s [%s]", p.Severity, p.Rule), p.Pool, p.Message}, func(part string) bool { return part == "" })
 		fmt.Fprintf(w, "\n%s\n    Fix: %s\n", printable(strings.Join(heading, ": ")), printable(p.Fix))
 	}
-	errs := model.Errors(check.Problems)
-	_, err := fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, model.SayCount(errs, "error"), model.SayCount(len(check.Problems)-errs, "warning"))
+	errs := report.Errors(check.Problems)
+	_, err := fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, words.Count(errs, "error"), words.Count(len(check.Problems)-errs, "warning"))
 	return err
 }
 
-func timerOrDash(seconds model.Maybe[float64]) string {
+func timerOrDash(seconds frame.Maybe[float64]) string {
 	switch n, known := seconds.Get(); {
 	case !known:
 		return "-"
 	case n == 0:
 		return "off"
 	default:
-		return model.SayDuration(time.Duration(n * float64(time.Second)))
+		return words.Duration(time.Duration(n * float64(time.Second)))
 	}
 }

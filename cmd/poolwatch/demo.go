@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/demo"
+	"github.com/poolwatch/poolwatch/internal/lab/demo"
 )
 
 type demoCommand struct {

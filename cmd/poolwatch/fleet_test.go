@@ -11,21 +11,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
 // busyPool stands in for a pool with 2,000 callers a second: 500 real ones would need a cluster.
 type busyPool struct {
-	frames []model.PoolFrame
-	status model.PoolStatus
+	frames []frame.PoolFrame
+	status frame.PoolStatus
 	cuts   int
 }
 
-func (p *busyPool) Status() model.PoolStatus { return p.status }
+func (p *busyPool) Status() frame.PoolStatus { return p.status }
 
-func (p *busyPool) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+func (p *busyPool) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.cuts++
 	f := p.frames[p.cuts%len(p.frames)]
 	f.Period = period
@@ -34,7 +35,7 @@ func (p *busyPool) Cut(period model.Period) (model.PoolFrame, []model.Event) {
 
 // serveFleet runs services of ten instances, each a target with one pool, and returns a settings file that lists them.
 func serveFleet(b *testing.B, pools int) string {
-	past := modeltest.Shop{PoolKey: model.PoolKey{Pool: "orders"}}.Window(model.Range{From: time.Now().Add(-time.Minute), To: time.Now()}).Instances[0]
+	past := reporttest.Shop{PoolKey: frame.PoolKey{Pool: "orders"}}.Window(report.Range{From: time.Now().Add(-time.Minute), To: time.Now()}).Instances[0]
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
 	b.Cleanup(server.Close)

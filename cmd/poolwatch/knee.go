@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/knee"
+	"github.com/poolwatch/poolwatch/internal/lab/knee"
 )
 
 type kneeCommand struct {

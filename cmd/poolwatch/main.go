@@ -15,7 +15,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/poolwatch/poolwatch/internal/rehearse"
+	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
 )
 
 // The exit codes.

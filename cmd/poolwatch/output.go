@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // output is where a command speaks: results on stdout, progress and logs on stderr.
@@ -32,7 +32,7 @@ func printResult[T any](out *output, result T, text func(io.Writer, T) error) er
 	return encoder.Encode(result)
 }
 
-func countOrDash[N int | int64](count model.Maybe[N]) string {
+func countOrDash[N int | int64](count frame.Maybe[N]) string {
 	if n, known := count.Get(); known {
 		return strconv.FormatInt(int64(n), 10)
 	}

@@ -21,7 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 // Every part of a password has a mark, which nothing else that is printed has.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/rehearse"
+	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
 )
 
 type rehearseCommand struct {

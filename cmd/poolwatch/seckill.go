@@ -6,8 +6,8 @@ import (
 	"github.com/prometheus/common/config"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/poolwatch/poolwatch/internal/saleapp"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
 
 type seckillCommand struct {

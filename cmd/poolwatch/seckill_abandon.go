@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/poolwatch/poolwatch/internal/saleapp"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
 
 type seckillAbandonCommand struct{ productFlags }

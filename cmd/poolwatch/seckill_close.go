@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/poolwatch/poolwatch/internal/saleapp"
+	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
 
 type seckillCloseCommand struct{ productFlags }

@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/load"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/words"
+	"github.com/poolwatch/poolwatch/seckill/load"
 )
 
 type seckillLoadCommand struct {
@@ -55,15 +55,15 @@ func (c *seckillLoadCommand) Run(ctx context.Context, out *output) error {
 func printLoad(w io.Writer, r load.Result) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(name string, buyers int64, l load.Latency) {
-		say := model.SayDuration
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", name, model.SayNumber(buyers), say(l.P50), say(l.P90), say(l.P99), say(l.Max))
+		say := words.Duration
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", name, words.Number(buyers), say(l.P50), say(l.P90), say(l.P99), say(l.Max))
 	}
 	fmt.Fprintln(table, "RESULT\tBUYERS\tP50\tP90\tP99\tMAX")
 	for _, outcome := range r.Outcomes {
 		row(outcome.Status, outcome.Buyers, outcome.Latency)
 	}
 	row("first answer", r.Buyers, r.FirstAnswer)
-	fmt.Fprintf(table, "\n%s in %s s.\n", model.SayCount(r.Requests, "request"), model.SayNumber(r.Seconds))
+	fmt.Fprintf(table, "\n%s in %s s.\n", words.Count(r.Requests, "request"), words.Number(r.Seconds))
 	if r.Error != "" {
 		fmt.Fprintf(table, "The first %s: %s\n", load.NoAnswer, r.Error)
 	}

@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/saleapp"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
 
 type seckillOpenCommand struct {
@@ -54,6 +54,6 @@ func printOpened(w io.Writer, p openedProduct) error {
 	if !p.Opened {
 		format = "Product %q was open already, with %s; nothing changed.\n"
 	}
-	_, err := fmt.Fprintf(w, format, p.Product, model.SayCount(p.Stock, "unit"))
+	_, err := fmt.Fprintf(w, format, p.Product, words.Count(p.Stock, "unit"))
 	return err
 }

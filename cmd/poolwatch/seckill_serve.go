@@ -8,9 +8,9 @@ import (
 
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/saleapp"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
 
 type seckillServeCommand struct {

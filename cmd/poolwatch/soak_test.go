@@ -18,7 +18,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/poolwatch/poolwatch/internal/rehearse"
+	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
 )
 
 const (

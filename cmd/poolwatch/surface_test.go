@@ -18,10 +18,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/api"
 	"github.com/poolwatch/poolwatch/internal/app"
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/api"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 	"github.com/poolwatch/poolwatch/seckill"
 )
 
@@ -42,7 +43,7 @@ func released(t *testing.T, prefix string) []string {
 func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 	// Routes are recorded by hand, and the demo's test asks for each.
 	now := slices.Concat(exportedNames(t), commandLine(), vocabulary(), formatFields(), released(t, "route "),
-		constantsIn(t, "../../internal/preflight/pool.go", "rule"), constantsIn(t, "../../internal/model/harm.go", "State"))
+		constantsIn(t, "../../internal/judge/preflight/pool.go", "rule"), constantsIn(t, "../../internal/report/state.go", "State"))
 	before := released(t, "")
 	for _, line := range before {
 		if !slices.Contains(now, line) {
@@ -80,24 +81,24 @@ func commandLine() (lines []string) {
 }
 
 func vocabulary() (lines []string) {
-	for _, family := range metrics.Catalogue() {
+	for _, family := range exporter.Catalogue() {
 		lines = append(lines, fmt.Sprintf("metric %s %s %v", family.Name, family.Type, family.Labels))
 	}
 	for _, alert := range alerts.Catalogue() {
 		lines = append(lines, fmt.Sprintf("alert %s %v", alert.Name, alert.Labels))
 	}
-	for _, cause := range model.Causes() {
+	for _, cause := range report.Causes() {
 		lines = append(lines, "cause "+string(cause))
 	}
 	// The feed counts these by position, so their order is fixed too.
-	for i := range len(model.OpenCounts{}) {
-		lines = append(lines, fmt.Sprint("opened ", i, " ", model.OpenReason(i)))
+	for i := range len(frame.OpenCounts{}) {
+		lines = append(lines, fmt.Sprint("opened ", i, " ", frame.OpenReason(i)))
 	}
-	for i := range len(model.CloseCounts{}) {
-		lines = append(lines, fmt.Sprint("closed ", i, " ", model.CloseReason(i)))
+	for i := range len(frame.CloseCounts{}) {
+		lines = append(lines, fmt.Sprint("closed ", i, " ", frame.CloseReason(i)))
 	}
-	for i := range len(model.AnswerCounts{}) {
-		lines = append(lines, fmt.Sprint("answer ", i, " ", model.Answer(i)))
+	for i := range len(frame.AnswerCounts{}) {
+		lines = append(lines, fmt.Sprint("answer ", i, " ", frame.Answer(i)))
 	}
 	return lines
 }
@@ -119,7 +120,7 @@ func formatFields() []string {
 	for name, t := range map[string]reflect.Type{
 		"api pools": reflect.TypeFor[api.Pools](), "api findings": reflect.TypeFor[api.Findings](), "api advice": reflect.TypeFor[api.Advice](),
 		"api alerts": reflect.TypeFor[api.Alerts](), "api check": reflect.TypeFor[api.Check](), "api incidents": reflect.TypeFor[api.Incidents](),
-		"feed": reflect.TypeFor[model.Feed](), "controls": reflect.TypeFor[model.ControlSet](), "knee": reflect.TypeFor[model.Sweep](),
+		"feed": reflect.TypeFor[frame.Feed](), "controls": reflect.TypeFor[frame.ControlSet](), "knee": reflect.TypeFor[report.Sweep](),
 		"audit": reflect.TypeFor[seckill.Books](), "dead-letters": reflect.TypeFor[letterList](),
 	} {
 		lines = append(lines, fieldsOf(name, "json", t)...)

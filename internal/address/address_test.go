@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 func TestPostgresIsReadInEitherForm(t *testing.T) {
@@ -126,9 +126,9 @@ func TestAListIsCutBetweenAddressesOnly(t *testing.T) {
 }
 
 func TestAJDBCURLLeadsToItsServerOrIsFoundWrong(t *testing.T) {
-	for text, want := range map[string]model.Endpoint{
-		"jdbc:postgresql://db/shop?user=me@corp": {Kind: model.ServerPostgres, Address: "db:5432", Database: "shop"},
-		"jdbc:otel:mariadb:sequential://db:3307": {Kind: model.ServerMySQL, Address: "db:3307"},
+	for text, want := range map[string]frame.Endpoint{
+		"jdbc:postgresql://db/shop?user=me@corp": {Kind: frame.ServerPostgres, Address: "db:5432", Database: "shop"},
+		"jdbc:otel:mariadb:sequential://db:3307": {Kind: frame.ServerMySQL, Address: "db:3307"},
 		"jdbc:mysql://u:pw@db/shop":              {},
 		"jdbc:oracle:thin:u/pw@db":               {},
 	} {
@@ -137,7 +137,7 @@ func TestAJDBCURLLeadsToItsServerOrIsFoundWrong(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"jdbc:postgresql://u:pw@db/shop", "jdbc:mysql://u:123/Abc@db/shop", "jdbc:postgresql://db/shop?password=100%"} {
-		if got, err := JDBC(text); got != (model.Endpoint{}) || err == nil {
+		if got, err := JDBC(text); got != (frame.Endpoint{}) || err == nil {
 			t.Errorf("%s passes, as %+v", text, got)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 var (
@@ -23,10 +23,10 @@ func isJDBC(text string) bool { return strings.HasPrefix(strings.ToLower(text), 
 
 // JDBC returns where a Java service's URL leads, as far as that is plain. Its
 // error says that the service's driver would misread the URL.
-func JDBC(text string) (model.Endpoint, error) {
+func JDBC(text string) (frame.Endpoint, error) {
 	match := jdbcURL.FindStringSubmatch(text)
 	if match == nil {
-		return model.Endpoint{}, nil
+		return frame.Endpoint{}, nil
 	}
 	driver, rest := strings.ToLower(match[1]), match[2]
 	location, query, _ := strings.Cut(rest, "?")
@@ -35,20 +35,20 @@ func JDBC(text string) (model.Endpoint, error) {
 	if strings.Contains(location+head, "@") {
 		if driver == "mysql" {
 			_, err := cutLogin(encodeLoginParameters("mysql://"+rest), "/?#")
-			return model.Endpoint{}, err
+			return frame.Endpoint{}, err
 		}
-		return model.Endpoint{}, errJDBCLogin
+		return frame.Endpoint{}, errJDBCLogin
 	}
 	if _, err := url.PathUnescape(query); err != nil && driver != "mariadb" {
-		return model.Endpoint{}, errJDBCQuery
+		return frame.Endpoint{}, errJDBCQuery
 	}
 	place := jdbcLocation.FindStringSubmatch(location)
 	if place == nil {
-		return model.Endpoint{}, nil
+		return frame.Endpoint{}, nil
 	}
-	kind, port := model.ServerMySQL, mysqlPort
+	kind, port := frame.ServerMySQL, mysqlPort
 	if driver == "postgresql" {
-		kind, port = model.ServerPostgres, postgresPort
+		kind, port = frame.ServerPostgres, postgresPort
 	}
-	return model.Endpoint{Kind: kind, Address: place[1] + ":" + cmp.Or(place[2], port), Database: place[3]}, nil
+	return frame.Endpoint{Kind: kind, Address: place[1] + ":" + cmp.Or(place[2], port), Database: place[3]}, nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 const postgresPort = "5432"
@@ -64,18 +64,18 @@ func (p postgres) explain(err error) error {
 
 // PgxPool reads the connection string of another program's pgx pool: its parameters, and
 // where it leads. It reads nothing of this machine's, and refuses a string that pgx would misread.
-func PgxPool(text string) (map[string]string, model.Endpoint, error) {
+func PgxPool(text string) (map[string]string, frame.Endpoint, error) {
 	p, err := parsePostgres(text)
 	if err != nil {
-		return nil, model.Endpoint{}, err
+		return nil, frame.Endpoint{}, err
 	}
 	if !p.portable {
-		return nil, model.Endpoint{}, errPgxMisreads
+		return nil, frame.Endpoint{}, errPgxMisreads
 	}
 	host, _, _ := strings.Cut(p.values["host"], ",")
 	port, _, _ := strings.Cut(p.values["port"], ",")
-	return p.values, model.Endpoint{
-		Kind: model.ServerPostgres, Address: net.JoinHostPort(host, cmp.Or(port, postgresPort)), Database: p.values["dbname"], Role: p.values["user"],
+	return p.values, frame.Endpoint{
+		Kind: frame.ServerPostgres, Address: net.JoinHostPort(host, cmp.Or(port, postgresPort)), Database: p.values["dbname"], Role: p.values["user"],
 	}, nil
 }
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Expectations are the facts about a pool that no probe can see, and advice needs.
@@ -25,7 +25,7 @@ type Expectations struct {
 
 	// KneeFile holds the output of poolwatch knee --json.
 	KneeFile string `yaml:"knee_file"`
-	knee     *model.Knee
+	knee     *report.Knee
 }
 
 // over lays e over the entries before it.
@@ -69,19 +69,19 @@ func (e *Expectations) check() (err error) {
 	return err
 }
 
-func readKnee(path string) (*model.Knee, error) {
+func readKnee(path string) (*report.Knee, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	var sweep model.Sweep
+	var sweep report.Sweep
 	switch err := json.Unmarshal(text, &sweep); {
 	case err != nil || sweep.Version == 0:
 		return nil, fmt.Errorf("%s is not the output of poolwatch knee --json", path)
-	case sweep.Version > model.SweepVersion:
+	case sweep.Version > report.SweepVersion:
 		return nil, fmt.Errorf("%s is from a newer poolwatch; upgrade this one", path)
 	case sweep.Knee.Or(0) < 1:
 		return nil, fmt.Errorf("%s: that sweep found no knee; run it again with a higher --max", path)
 	}
-	return &model.Knee{Concurrency: sweep.Knee.Or(0), Measured: true, Curve: sweep.Curve}, nil
+	return &report.Knee{Concurrency: sweep.Knee.Or(0), Measured: true, Curve: sweep.Curve}, nil
 }

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -22,16 +23,16 @@ const (
 type advising struct {
 	mu      sync.Mutex
 	advisor advise.Advisor
-	advice  []model.Advice
+	advice  []report.Advice
 	at      time.Time
 }
 
-func (a *advising) update(settings *Settings, report *model.Report) []model.Advice {
+func (a *advising) update(settings *Settings, rep *report.Report) []report.Advice {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if report.Now.Sub(a.at) >= adviceEvery-model.FrameLength/2 {
-		a.at = report.Now
-		a.advice = a.advisor.Update(report, func(key model.PoolKey) advise.Given { return settings.forPool(key).given() })
+	if rep.Now.Sub(a.at) >= adviceEvery-frame.FrameLength/2 {
+		a.at = rep.Now
+		a.advice = a.advisor.Update(rep, func(key frame.PoolKey) advise.Given { return settings.forPool(key).given() })
 	}
 	return a.advice
 }
@@ -43,21 +44,21 @@ func (a *advising) use(do func(*advise.Advisor)) {
 }
 
 // Forecast answers the Advice page's what-if, from the peak that the advice is drawn from.
-func (a *App) Forecast(_ context.Context, ask model.WhatIf) (model.Forecast, error) {
-	report, _ := a.Latest()
-	if report == nil {
-		report = &model.Report{}
+func (a *App) Forecast(_ context.Context, ask report.WhatIf) (report.Forecast, error) {
+	rep, _ := a.Latest()
+	if rep == nil {
+		rep = &report.Report{}
 	}
-	live, _ := report.Pool(ask.PoolKey)
+	live, _ := rep.Pool(ask.PoolKey)
 	if len(live.Fresh()) == 0 {
-		return model.Forecast{}, errors.New("this pool is not reporting")
+		return report.Forecast{}, errors.New("this pool is not reporting")
 	}
-	var peak model.PoolWindow
+	var peak report.PoolWindow
 	var load advise.Load
 	var seen bool
 	a.advising.use(func(advisor *advise.Advisor) { peak, load, seen = advisor.Peak(ask.PoolKey) })
 	if !seen {
-		peak, load = live, advise.Measure(&live, report.Findings)
+		peak, load = live, advise.Measure(&live, rep.Findings)
 	}
 	return advise.Forecast(peak, load, live.Fresh()[0], a.settings.Load().forPool(ask.PoolKey).given(), ask)
 }
@@ -65,26 +66,26 @@ func (a *App) Forecast(_ context.Context, ask model.WhatIf) (model.Forecast, err
 // recallEvidence hands the Advisor each pool's past peaks, and the recording
 // that the operator chose. It reads the disk, so it runs beside the evaluation.
 func (a *App) recallEvidence(ctx context.Context) {
-	recalled := map[model.PoolKey]string{}
+	recalled := map[frame.PoolKey]string{}
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(adviceEvery):
 		}
-		report, _ := a.Latest()
-		if report == nil {
+		rep, _ := a.Latest()
+		if rep == nil {
 			continue
 		}
 		incidents := a.history.Incidents()
-		chosen := map[model.PoolKey]string{}
+		chosen := map[frame.PoolKey]string{}
 		for _, incident := range incidents {
 			if incident.Evidence {
 				chosen[incident.PoolKey] = incident.ID
 			}
 		}
-		present := make(map[model.PoolKey]string, len(report.Pools))
-		for _, pool := range report.Pools {
+		present := make(map[frame.PoolKey]string, len(rep.Pools))
+		for _, pool := range rep.Pools {
 			id, known := recalled[pool.PoolKey]
 			if present[pool.PoolKey] = chosen[pool.PoolKey]; known && id == chosen[pool.PoolKey] {
 				continue
@@ -100,7 +101,7 @@ func (a *App) recallEvidence(ctx context.Context) {
 	}
 }
 
-func (a *App) recall(ctx context.Context, pool model.PoolWindow, incidents []model.Incident) error {
+func (a *App) recall(ctx context.Context, pool report.PoolWindow, incidents []report.Incident) error {
 	chosen, err := a.history.Chosen(ctx, pool.PoolKey)
 	if err != nil {
 		return err
@@ -109,13 +110,13 @@ func (a *App) recall(ctx context.Context, pool model.PoolWindow, incidents []mod
 		a.advising.use(func(advisor *advise.Advisor) { advisor.Recall(&chosen.Report, true) })
 		return nil
 	}
-	var findings []model.Finding
+	var findings []report.Finding
 	for _, i := range incidents {
-		findings = append(findings, model.Finding{PoolKey: i.PoolKey, Cause: i.Cause, Since: i.Since, Until: i.Until})
+		findings = append(findings, report.Finding{PoolKey: i.PoolKey, Cause: i.Cause, Since: i.Since, Until: i.Until})
 	}
 	peaks, err := a.history.Peaks(ctx, pool, pastPeaks)
 	for _, peak := range slices.Backward(peaks) {
-		past := model.Report{Snapshot: model.Snapshot{Now: peak.Now, Pools: []model.PoolWindow{peak}}, Findings: findings}
+		past := report.Report{Snapshot: report.Snapshot{Now: peak.Now, Pools: []report.PoolWindow{peak}}, Findings: findings}
 		a.advising.use(func(advisor *advise.Advisor) { advisor.Recall(&past, false) })
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/statefile"
 )
 
@@ -59,18 +59,18 @@ func newAlerting(ownURL, data string, notices *notices, log *slog.Logger) *alert
 }
 
 // judge returns the alerts of a report that has its findings and advice.
-func (al *alerting) judge(settings *Settings, report *model.Report) []model.Alert {
+func (al *alerting) judge(settings *Settings, rep *report.Report) []report.Alert {
 	if settings != al.settings {
 		al.configure(settings)
 	}
-	list := al.evaluator.Evaluate(report.Snapshot, report.Findings, report.Advice)
+	list := al.evaluator.Evaluate(rep.Snapshot, rep.Findings, rep.Advice)
 	if sender := al.sender.Load(); sender != nil {
 		sender.Offer(list)
 		al.noteCutOff(sender.CutOff())
 		changes := al.evaluator.Changes() + sender.Changes()
 		// A state that is still waiting for the disk is replaced at a later evaluation.
-		if len(al.unsaved) == 0 && (changes != al.savedChanges || report.Now.Sub(al.savedAt) >= resaveAlerts) {
-			al.savedAt, al.savedChanges = report.Now, changes
+		if len(al.unsaved) == 0 && (changes != al.savedChanges || rep.Now.Sub(al.savedAt) >= resaveAlerts) {
+			al.savedAt, al.savedChanges = rep.Now, changes
 			al.unsaved <- al.state()
 		}
 	}

@@ -12,12 +12,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/poolwatch/poolwatch/internal/controls"
-	"github.com/poolwatch/poolwatch/internal/diagnose"
-	"github.com/poolwatch/poolwatch/internal/fleet"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
+	"github.com/poolwatch/poolwatch/internal/server/controls"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -58,7 +59,7 @@ type App struct {
 	earlier atomic.Pointer[earlier]
 
 	alerting *alerting
-	exported metrics.Reports
+	exported exporter.Reports
 }
 
 // New checks the settings and opens the history and the listener, which Run closes.
@@ -106,7 +107,7 @@ func New(settings Settings, options Options) (_ *App, err error) {
 		a.log.Warn("the controls of the last run stay in force and can be undone, but reach no further instance", "error", err)
 	}
 	a.settings.Store(&settings)
-	a.fleet.SetWaitBudgets(func(key model.PoolKey) time.Duration { return a.settings.Load().waitBudget(key) })
+	a.fleet.SetWaitBudgets(func(key frame.PoolKey) time.Duration { return a.settings.Load().waitBudget(key) })
 	return a, nil
 }
 
@@ -115,7 +116,7 @@ func (a *App) URL() string { return a.access.url(a.listener) }
 
 // Latest returns the newest report, or nil before the first, and a channel that
 // is closed once there is a newer one.
-func (a *App) Latest() (*model.Report, <-chan struct{}) { return a.reports.Latest() }
+func (a *App) Latest() (*report.Report, <-chan struct{}) { return a.reports.Latest() }
 
 // Reload takes new targets, databases, Alertmanagers, thresholds and pool settings. If they are wrong, the old ones stay.
 func (a *App) Reload(settings Settings) error {

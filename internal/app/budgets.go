@@ -3,15 +3,16 @@ package app
 import (
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/budget"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // addBudgets tells the snapshot's pools how many instances they have, and works out their paths and budgets.
-func (s *Settings) addBudgets(snapshot *model.Snapshot, views map[string]*model.Database) {
+func (s *Settings) addBudgets(snapshot *report.Snapshot, views map[string]*report.Database) {
 	// What is said of every service's instances, as by --instances, is not meant for the PgBouncer that they share.
 	ofPoolers := s
-	if slices.ContainsFunc(snapshot.Pools, func(w model.PoolWindow) bool { return w.Driver() != model.DriverPgBouncer }) {
+	if slices.ContainsFunc(snapshot.Pools, func(w report.PoolWindow) bool { return w.Driver() != frame.DriverPgBouncer }) {
 		ofPoolers = &Settings{Pools: slices.DeleteFunc(slices.Clone(s.Pools), func(p PoolSettings) bool { return p.Service == "" && p.Pool == "" })}
 	}
 	given := make([]budget.Given, len(snapshot.Pools))
@@ -19,7 +20,7 @@ func (s *Settings) addBudgets(snapshot *model.Snapshot, views map[string]*model.
 		w := &snapshot.Pools[i]
 		own := s.forPool(w.PoolKey)
 		given[i] = budget.Given{Named: own.Database != "", Server: views[own.Database], Pooler: own.Pooler}
-		if w.Driver() == model.DriverPgBouncer {
+		if w.Driver() == frame.DriverPgBouncer {
 			own = ofPoolers.forPool(w.PoolKey)
 		}
 		own.countInstances(w)
@@ -28,7 +29,7 @@ func (s *Settings) addBudgets(snapshot *model.Snapshot, views map[string]*model.
 }
 
 // countInstances sets those of the pool's counts that the operator gives.
-func (e Expectations) countInstances(w *model.PoolWindow) {
+func (e Expectations) countInstances(w *report.PoolWindow) {
 	if e.Instances > 0 {
 		w.Expected = e.Instances
 	}

@@ -14,15 +14,16 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
 
 const controlToken = "only the operator"
 
-var orders = model.PoolKey{Service: "shop", Pool: "orders"}
+var orders = frame.PoolKey{Service: "shop", Pool: "orders"}
 
 // shopInstance is a service with a real pool and a gate of 8, which can restart at the same address.
 type shopInstance struct {
@@ -71,16 +72,16 @@ func targetsOf(shops ...*shopInstance) (targets []TargetSettings) {
 func (e exposed) awaitPermits(t *testing.T, want ...int) {
 	t.Helper()
 	localtest.Eventually(t, "the permits", func() bool {
-		report, _ := e.Latest()
-		pool, _ := report.Pool(orders)
-		return slices.EqualFunc(pool.Fresh(), want, func(in model.InstanceWindow, n int) bool { return in.Gates[0].Permits == n })
+		rep, _ := e.Latest()
+		pool, _ := rep.Pool(orders)
+		return slices.EqualFunc(pool.Fresh(), want, func(in report.InstanceWindow, n int) bool { return in.Gates[0].Permits == n })
 	})
 }
 
-func (e exposed) apply(t *testing.T, kind model.ControlKind, value int, lasts time.Duration) {
+func (e exposed) apply(t *testing.T, kind frame.ControlKind, value int, lasts time.Duration) {
 	t.Helper()
-	c := model.Control{ID: string(kind), Kind: kind, PoolKey: orders, Value: value, By: "oncall", Since: time.Now(), Until: time.Now().Add(lasts)}
-	if kind == model.ControlPermits {
+	c := frame.Control{ID: string(kind), Kind: kind, PoolKey: orders, Value: value, By: "oncall", Since: time.Now(), Until: time.Now().Add(lasts)}
+	if kind == frame.ControlPermits {
 		c.Gate = "checkout"
 	}
 	if err := e.controls.Apply(c); err != nil {
@@ -94,8 +95,8 @@ func TestAControlReachesInstancesThatRestartOrJoinAndOutlivesTheDashboard(t *tes
 	first, joins := startShop(t, "shop-1", controlToken, dsn), startShop(t, "shop-2", controlToken, dsn)
 	e := expose(t, Settings{Data: dir, Targets: targetsOf(first)})
 	e.awaitPermits(t, 8)
-	e.apply(t, model.ControlPermits, 3, time.Hour)
-	e.apply(t, model.ControlWarm, 6, time.Hour)
+	e.apply(t, frame.ControlPermits, 3, time.Hour)
+	e.apply(t, frame.ControlWarm, 6, time.Hour)
 	e.awaitPermits(t, 3)
 	e.awaitText(t, "/pool?service=shop&pool=orders", "oncall")
 	e.stop()
@@ -104,7 +105,7 @@ func TestAControlReachesInstancesThatRestartOrJoinAndOutlivesTheDashboard(t *tes
 	e = expose(t, Settings{Data: dir, Targets: targetsOf(first, joins)})
 	e.awaitPermits(t, 3, 3)
 	localtest.Eventually(t, "both to be warm", func() bool { return first.pool.Stat().TotalConns() >= 6 && joins.pool.Stat().TotalConns() >= 6 })
-	if err := e.controls.Undo(orders.Service, string(model.ControlPermits)); err != nil {
+	if err := e.controls.Undo(orders.Service, string(frame.ControlPermits)); err != nil {
 		t.Fatal(err)
 	}
 	e.awaitPermits(t, 8, 8)
@@ -115,11 +116,11 @@ func TestInstancesThatDoNotTakeAControlAreFlaggedWithTheReason(t *testing.T) {
 	dsn := localtest.Database(t)
 	e := expose(t, Settings{Targets: targetsOf(startShop(t, "a", controlToken, dsn), startShop(t, "b", "", dsn), startShop(t, "c", "another", dsn))})
 	e.awaitPermits(t, 8, 8, 8)
-	e.apply(t, model.ControlPermits, 3, time.Hour)
+	e.apply(t, frame.ControlPermits, 3, time.Hour)
 	localtest.Eventually(t, "each instance's answer", func() bool {
-		report, _ := e.Latest()
-		return len(report.Controls) == 1 && slices.EqualFunc(report.Controls[0].Instances, []string{"", "Options.ControlToken", "token"},
-			func(reach model.ControlReach, why string) bool {
+		rep, _ := e.Latest()
+		return len(rep.Controls) == 1 && slices.EqualFunc(rep.Controls[0].Instances, []string{"", "Options.ControlToken", "token"},
+			func(reach report.ControlReach, why string) bool {
 				return reach.Taken == (why == "") && strings.Contains(reach.Problem, why)
 			})
 	})
@@ -127,12 +128,12 @@ func TestInstancesThatDoNotTakeAControlAreFlaggedWithTheReason(t *testing.T) {
 }
 
 // awaitControls waits until the list has these controls, by id. One that is being undone has a "-" before it.
-func (e exposed) awaitControls(t *testing.T, want ...string) (listed []model.ControlStatus) {
+func (e exposed) awaitControls(t *testing.T, want ...string) (listed []report.ControlStatus) {
 	t.Helper()
 	localtest.Eventually(t, fmt.Sprint("the controls ", want), func() bool {
-		report, _ := e.Latest()
-		listed = report.Controls
-		return slices.EqualFunc(listed, want, func(c model.ControlStatus, id string) bool { return map[bool]string{true: "-"}[c.Undoing]+c.ID == id })
+		rep, _ := e.Latest()
+		listed = rep.Controls
+		return slices.EqualFunc(listed, want, func(c report.ControlStatus, id string) bool { return map[bool]string{true: "-"}[c.Undoing]+c.ID == id })
 	})
 	return listed
 }
@@ -148,13 +149,13 @@ func TestADashboardThatKeptNothingListsWhatTheInstancesHoldAndLeavesItInForce(t 
 	t.Parallel()
 	shop := startShop(t, "shop-1", controlToken, localtest.Database(t))
 	e := expose(t, Settings{Targets: targetsOf(shop)})
-	e.apply(t, model.ControlPermits, 3, time.Hour)
+	e.apply(t, frame.ControlPermits, 3, time.Hour)
 	e.awaitPermits(t, 3)
 	e.stop()
 
 	e = expose(t, Settings{Targets: targetsOf(shop)})
 	e.awaitText(t, "/advice", "3 permits at checkout")
-	e.apply(t, model.ControlWarm, 6, time.Hour)
+	e.apply(t, frame.ControlWarm, 6, time.Hour)
 	localtest.Eventually(t, "the pool to be warm", func() bool { return shop.pool.Stat().TotalConns() >= 6 })
 	e.awaitControls(t, "permits", "warm")
 	e.awaitPermits(t, 3)
@@ -167,15 +168,15 @@ func TestAnUndoThatHasNotArrivedStaysListedThroughARestart(t *testing.T) {
 	t.Parallel()
 	shop, dir := startShop(t, "shop-1", controlToken, localtest.Database(t)), t.TempDir()
 	e := expose(t, Settings{Data: dir, Targets: targetsOf(shop)})
-	e.apply(t, model.ControlPermits, 3, time.Hour)
+	e.apply(t, frame.ControlPermits, 3, time.Hour)
 	e.awaitPermits(t, 3)
 	e.stop()
 
 	e = expose(t, Settings{Data: dir, Targets: []TargetSettings{{URL: shop.url, ControlToken: "a wrong one"}}})
 	e.awaitPermits(t, 3)
 	localtest.Eventually(t, "the preview to know of the wrong token", func() bool {
-		report, _ := e.Latest()
-		return strings.Contains(e.controls.Reach(report.Pools[0])[0].Problem, "control_token")
+		rep, _ := e.Latest()
+		return strings.Contains(e.controls.Reach(rep.Pools[0])[0].Problem, "control_token")
 	})
 	e.undo(t, "permits")
 	if problem := e.awaitControls(t, "-permits")[0].Instances[0].Problem; !strings.Contains(problem, "control_token") {
@@ -200,11 +201,11 @@ func TestTwoDashboardsShareTheirControlsAndUndoNoneUnasked(t *testing.T) {
 	a, b := expose(t, Settings{Targets: targetsOf(one, two)}), expose(t, Settings{Targets: targetsOf(one, two)})
 	a.awaitPermits(t, 8, 8)
 	b.awaitPermits(t, 8, 8)
-	a.apply(t, model.ControlPermits, 3, time.Hour)
-	b.apply(t, model.ControlWarm, 6, time.Hour)
+	a.apply(t, frame.ControlPermits, 3, time.Hour)
+	b.apply(t, frame.ControlWarm, 6, time.Hour)
 	for _, e := range []exposed{a, b} {
 		localtest.Eventually(t, "both instances to hold both", func() bool {
-			return !slices.ContainsFunc(e.awaitControls(t, "permits", "warm"), func(c model.ControlStatus) bool {
+			return !slices.ContainsFunc(e.awaitControls(t, "permits", "warm"), func(c report.ControlStatus) bool {
 				return len(c.Instances) != 2 || !c.Instances[0].Taken || !c.Instances[1].Taken
 			})
 		})
@@ -219,9 +220,9 @@ func TestTwoDashboardsShareTheirControlsAndUndoNoneUnasked(t *testing.T) {
 	a.undo(t, "warm")
 	a.awaitControls(t)
 	a.awaitPermits(t, 8, 8)
-	report, _ := a.Latest()
-	for _, in := range report.Pools[0].Instances {
-		changes := slices.DeleteFunc(slices.Clone(in.Gates[0].Events), func(e model.Event) bool { return e.Kind != model.EventControl })
+	rep, _ := a.Latest()
+	for _, in := range rep.Pools[0].Instances {
+		changes := slices.DeleteFunc(slices.Clone(in.Gates[0].Events), func(e frame.Event) bool { return e.Kind != frame.EventControl })
 		if len(changes) > 2 {
 			t.Errorf("the gate of %s went back and forth: %+v", in.Instance, changes)
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/poolwatch/poolwatch/internal/dbview"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // databases are the monitors that are running.
@@ -34,7 +34,7 @@ func (d *databases) follow(ctx context.Context, settings DatabaseSettings) {
 }
 
 // addTo puts the views in the snapshot, and returns them by their names in the settings.
-func (d *databases) addTo(snapshot *model.Snapshot, settings *Settings) map[string]*model.Database {
+func (d *databases) addTo(snapshot *report.Snapshot, settings *Settings) map[string]*report.Database {
 	var names []string
 	d.mu.Lock()
 	for _, database := range settings.Databases {
@@ -44,7 +44,7 @@ func (d *databases) addTo(snapshot *model.Snapshot, settings *Settings) map[stri
 	}
 	d.mu.Unlock()
 
-	views := make(map[string]*model.Database, len(names))
+	views := make(map[string]*report.Database, len(names))
 	for i, name := range names {
 		views[name] = &snapshot.Databases[i]
 	}

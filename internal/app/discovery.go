@@ -17,9 +17,9 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/fleet"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
@@ -44,8 +44,8 @@ func (s FileSDSettings) check() error {
 			return fmt.Errorf("%q is not a path or a pattern like targets/*.json", pattern)
 		}
 	}
-	if s.Interval != 0 && time.Duration(s.Interval) < model.FrameLength {
-		return fmt.Errorf("its interval is below the shortest, %s", model.FrameLength)
+	if s.Interval != 0 && time.Duration(s.Interval) < frame.FrameLength {
+		return fmt.Errorf("its interval is below the shortest, %s", frame.FrameLength)
 	}
 	return s.HTTP.Validate()
 }

@@ -14,7 +14,7 @@ import (
 	prometheus "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // HistorySettings bounds what is kept in the data directory. It is read at start only.
@@ -80,19 +80,19 @@ func (a *App) keepHistory(ctx context.Context) {
 		a.log.Info("history, incidents, alerts and controls are kept on disk", "directory", a.data)
 	}
 	var logged string
-	a.history.Run(ctx, func() *model.Report {
+	a.history.Run(ctx, func() *report.Report {
 		if warning := a.history.Warning(); warning != logged {
 			logged = warning
 			a.log.Warn(cmp.Or(warning, "history is being saved again"))
 		}
-		report, _ := a.Latest()
-		return report
+		rep, _ := a.Latest()
+		return rep
 	})
 }
 
 // addHistoryWarning puts history's trouble, if it has any, at the top of every page.
-func (a *App) addHistoryWarning(report *model.Report) {
+func (a *App) addHistoryWarning(rep *report.Report) {
 	if warning := a.history.Warning(); warning != "" {
-		report.Warnings = append(report.Warnings, warning)
+		rep.Warnings = append(rep.Warnings, warning)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -72,7 +72,7 @@ func TestARealPoolsIncidentOutlivesTheDashboardAndDownloads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if state := recording.AtWorst().Pools[0].State(); state != model.StateExhausted {
+	if state := recording.AtWorst().Pools[0].State(); state != report.StateExhausted {
 		t.Errorf("at its worst, the pool in the file is %s", state)
 	}
 }

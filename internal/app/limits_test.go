@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/poolwatch/poolwatch/internal/fleet"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 func pageOfPools(n int) *strings.Reader {
@@ -31,7 +31,7 @@ func TestStatusListsEveryPoolOrNamesTheLimit(t *testing.T) {
 
 func TestStatusSaysThatAFeedDoesNotEnd(t *testing.T) {
 	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(w).Encode(model.Feed{Version: model.FeedVersion, Service: "shop", More: true})
+		_ = json.NewEncoder(w).Encode(frame.Feed{Version: frame.FeedVersion, Service: "shop", More: true})
 	}))
 	defer endless.Close()
 	if _, err := Status(t.Context(), endless.URL, nil); err == nil || !strings.Contains(err.Error(), "limit of 200 pages") {

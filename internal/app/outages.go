@@ -3,14 +3,14 @@ package app
 import (
 	"log/slog"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // outages has the sources that had a problem at the last evaluation, by name.
 type outages map[string]bool
 
 // log says when a source begins to fail, and when it is read again.
-func (o *outages) log(log *slog.Logger, snapshot model.Snapshot) {
+func (o *outages) log(log *slog.Logger, snapshot report.Snapshot) {
 	failing := outages{}
 	note := func(name, problem string) {
 		switch was := (*o)[name]; {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // manyTargets is the most targets among which a feed is read after every frame: a thousand requests a second.
@@ -18,9 +18,9 @@ type pacedSource struct {
 	targets *atomic.Int64
 }
 
-func (s pacedSource) Read(ctx context.Context) (model.Reading, error) {
+func (s pacedSource) Read(ctx context.Context) (report.Reading, error) {
 	reading, err := s.Source.Read(ctx)
-	if reading.Kind == model.TargetFeed && s.targets.Load() > manyTargets {
+	if reading.Kind == report.TargetFeed && s.targets.Load() > manyTargets {
 		// Without a resolution, the longer interval would be taken for the length of a frame.
 		for i := range reading.Feeds {
 			reading.Feeds[i].Origin.Resolution = reading.Interval

@@ -10,8 +10,9 @@ import (
 
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 func TestAmongManyTargetsAFeedIsReadHalfAsOftenAndLosesNoFrame(t *testing.T) {
@@ -26,24 +27,24 @@ func TestAmongManyTargetsAFeedIsReadHalfAsOftenAndLosesNoFrame(t *testing.T) {
 	e := expose(t, Settings{Targets: targets})
 	readEvery := func(interval time.Duration) func() bool {
 		return func() bool {
-			report, _ := e.Latest()
-			return slices.ContainsFunc(report.Targets, func(t model.Target) bool { return t.Kind == model.TargetFeed && t.Interval == interval })
+			rep, _ := e.Latest()
+			return slices.ContainsFunc(rep.Targets, func(t report.Target) bool { return t.Kind == report.TargetFeed && t.Interval == interval })
 		}
 	}
-	localtest.Eventually(t, "the slower pace", readEvery(2*model.FrameLength))
+	localtest.Eventually(t, "the slower pace", readEvery(2*frame.FrameLength))
 
-	var in model.InstanceWindow
+	var in report.InstanceWindow
 	localtest.Eventually(t, "eight frames", func() bool {
-		report, _ := e.Latest()
-		pool, _ := report.Pool(orders)
+		rep, _ := e.Latest()
+		pool, _ := rep.Pool(orders)
 		in = pool.Instances[0]
 		return len(in.Frames) >= 8
 	})
-	if in.Resolution != model.FrameLength {
+	if in.Resolution != frame.FrameLength {
 		t.Errorf("its resolution is %s", in.Resolution)
 	}
 	for i, f := range in.Frames[1:] {
-		if gap := f.Start().Sub(in.Frames[i].End); gap.Abs() > model.FrameLength/2 {
+		if gap := f.Start().Sub(in.Frames[i].End); gap.Abs() > frame.FrameLength/2 {
 			t.Errorf("%s is missing after frame %d", gap, i)
 		}
 	}
@@ -51,5 +52,5 @@ func TestAmongManyTargetsAFeedIsReadHalfAsOftenAndLosesNoFrame(t *testing.T) {
 	if err := e.Reload(Settings{Targets: targets[:manyTargets]}); err != nil {
 		t.Fatal(err)
 	}
-	localtest.Eventually(t, "the usual pace", readEvery(model.FrameLength))
+	localtest.Eventually(t, "the usual pace", readEvery(frame.FrameLength))
 }

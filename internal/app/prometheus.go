@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -95,7 +95,7 @@ func (a *App) followPrometheus(ctx context.Context, settings PrometheusSettings)
 			past, err := a.history.Backfill(ctx, now)
 			filling.Go(func() {
 				if err == nil {
-					err = a.backfill(ctx, src, past, model.Range{From: now.Add(-settings.backfill()), To: now})
+					err = a.backfill(ctx, src, past, report.Range{From: now.Add(-settings.backfill()), To: now})
 				}
 				a.reportBackfill(ctx, err)
 			})
@@ -111,7 +111,7 @@ type prometheusSink struct {
 	startBackfill func()
 }
 
-func (f prometheusSink) Ingest(name string, reading model.Reading, now time.Time) {
+func (f prometheusSink) Ingest(name string, reading report.Reading, now time.Time) {
 	f.startBackfill()
 	f.Sink.Ingest(name, reading, now)
 	if len(reading.Feeds) == 0 {

@@ -4,16 +4,17 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/budget"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
 // Replay serves the dashboard over one recording until ctx ends. It reads no target. Of the
 // settings it takes where to listen and the login, and it writes nothing but a password, off loopback.
-func Replay(ctx context.Context, recording *model.Recording, settings Settings, log *slog.Logger) error {
+func Replay(ctx context.Context, recording *report.Recording, settings Settings, log *slog.Logger) error {
 	file, err := history.EncodeFile(*recording)
 	if err != nil {
 		return err
@@ -34,7 +35,7 @@ func Replay(ctx context.Context, recording *model.Recording, settings Settings, 
 }
 
 // AdviseOn works out the advice on a recording afresh, with what the operator knows.
-func AdviseOn(recording *model.Recording, expected Expectations) ([]model.Advice, error) {
+func AdviseOn(recording *report.Recording, expected Expectations) ([]report.Advice, error) {
 	if err := expected.check(); err != nil {
 		return nil, err
 	}
@@ -42,5 +43,5 @@ func AdviseOn(recording *model.Recording, expected Expectations) ([]model.Advice
 	budget.OfRecording(recording)
 	var advisor advise.Advisor
 	advisor.Recall(&recording.Report, true)
-	return advisor.Update(recording.AtWorst(), func(model.PoolKey) advise.Given { return expected.given() }), nil
+	return advisor.Update(recording.AtWorst(), func(frame.PoolKey) advise.Given { return expected.given() }), nil
 }

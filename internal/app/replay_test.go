@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/poolwatch/poolwatch/internal/history"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 func TestAnIncidentFileOfTheFirstReleaseHasABudget(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAnIncidentFileOfTheFirstReleaseHasABudget(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if why := advice[0].Setting(model.SettingMax).Why; !strings.Contains(why, "5 instances × 200 = 1000, but the server at db:5432 allows 247") {
+	if why := advice[0].Setting(report.SettingMax).Why; !strings.Contains(why, "5 instances × 200 = 1000, but the server at db:5432 allows 247") {
 		t.Error(why)
 	}
 }

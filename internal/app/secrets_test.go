@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 )
 
 // lockedBuffer is a log that may be read while it is written.

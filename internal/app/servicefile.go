@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/preflight"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/preflight"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // ServiceFile names a watched service's own settings file, in any form that
@@ -18,8 +19,8 @@ import (
 type ServiceFile struct {
 	SettingsFile string `yaml:"settings_file"`
 	Profile      string `yaml:"profile"`
-	pools        []model.CheckedPool
-	problems     []model.Problem
+	pools        []report.CheckedPool
+	problems     []report.Problem
 }
 
 func (f *ServiceFile) read() error {
@@ -33,8 +34,8 @@ func (f *ServiceFile) read() error {
 	}
 	f.pools, f.problems = checkup.Pools, checkup.Problems
 	for i, pool := range f.pools {
-		if pool.KeepaliveAssumed && pool.Driver == model.DriverHikari {
-			f.pools[i].Settings.Keepalive = model.Maybe[time.Duration]{}
+		if pool.KeepaliveAssumed && pool.Driver == frame.DriverHikari {
+			f.pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}
 		}
 	}
 	return nil
@@ -43,14 +44,14 @@ func (f *ServiceFile) read() error {
 // completingSink fills in what a target's pools do not tell, from its settings file. What they do tell stands.
 type completingSink struct {
 	source.Sink
-	written []model.CheckedPool
+	written []report.CheckedPool
 }
 
-func (s completingSink) Ingest(name string, reading model.Reading, now time.Time) {
+func (s completingSink) Ingest(name string, reading report.Reading, now time.Time) {
 	for _, feed := range reading.Feeds {
 		for i := range feed.Pools {
 			pool := &feed.Pools[i].PoolStatus
-			j := slices.IndexFunc(s.written, func(w model.CheckedPool) bool {
+			j := slices.IndexFunc(s.written, func(w report.CheckedPool) bool {
 				return w.Driver == pool.Driver && (w.Name == pool.Name || len(s.written) == 1 && len(feed.Pools) == 1)
 			})
 			if j >= 0 {
@@ -61,8 +62,8 @@ func (s completingSink) Ingest(name string, reading model.Reading, now time.Time
 	s.Sink.Ingest(name, reading, now)
 }
 
-func complete(told, written model.Settings) model.Settings {
-	return model.Settings{
+func complete(told, written frame.Settings) frame.Settings {
+	return frame.Settings{
 		Max: cmp.Or(told.Max, written.Max), Unlimited: told.Unlimited, MinIdle: cmp.Or(told.MinIdle, written.MinIdle),
 		MaxLifetime: cmp.Or(told.MaxLifetime, written.MaxLifetime), LifetimeJitter: cmp.Or(told.LifetimeJitter, written.LifetimeJitter),
 		IdleTimeout: cmp.Or(told.IdleTimeout, written.IdleTimeout), Keepalive: cmp.Or(told.Keepalive, written.Keepalive),

@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // DefaultListen is where the dashboard listens unless told otherwise.
@@ -53,7 +53,7 @@ type TargetSettings struct {
 
 	// A target from a file_sd file is discovered, and has labels.
 	discovered bool
-	labels     []model.Label
+	labels     []frame.Label
 }
 
 // DatabaseSettings is one server to look at. In a file it may be just its DSN.
@@ -79,13 +79,13 @@ type PoolSettings struct {
 	Expectations `yaml:",inline"`
 }
 
-func (p *PoolSettings) matches(key model.PoolKey) bool {
+func (p *PoolSettings) matches(key frame.PoolKey) bool {
 	return cmp.Or(p.Service, key.Service) == key.Service && cmp.Or(p.Pool, key.Pool) == key.Pool
 }
 
 // forPool merges the entries that match a pool over the defaults.
-func (s *Settings) forPool(key model.PoolKey) PoolSettings {
-	merged := PoolSettings{WaitBudget: cmp.Or(s.WaitBudget, Duration(model.DefaultWaitBudget))}
+func (s *Settings) forPool(key frame.PoolKey) PoolSettings {
+	merged := PoolSettings{WaitBudget: cmp.Or(s.WaitBudget, Duration(frame.DefaultWaitBudget))}
 	for _, p := range s.Pools {
 		if p.matches(key) {
 			merged.Database = cmp.Or(p.Database, merged.Database)
@@ -97,7 +97,7 @@ func (s *Settings) forPool(key model.PoolKey) PoolSettings {
 	return merged
 }
 
-func (s *Settings) waitBudget(key model.PoolKey) time.Duration {
+func (s *Settings) waitBudget(key frame.PoolKey) time.Duration {
 	return time.Duration(s.forPool(key).WaitBudget)
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/poolwatch/poolwatch/internal/dbview"
-	"github.com/poolwatch/poolwatch/internal/fleet"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // maxEntries bounds each list: the dashboard follows no more pools than that.
@@ -84,8 +84,8 @@ func (t TargetSettings) check(names map[string]bool) error {
 	if t.URL == "" {
 		return errors.New("it has no url")
 	}
-	if t.Interval != 0 && time.Duration(t.Interval) < model.FrameLength {
-		return fmt.Errorf("its interval is below the shortest, %s", model.FrameLength)
+	if t.Interval != 0 && time.Duration(t.Interval) < frame.FrameLength {
+		return fmt.Errorf("its interval is below the shortest, %s", frame.FrameLength)
 	}
 	src, err := source.Open(t.source())
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
 )
 
 // followSources keeps a reader running for each source in the settings and in their files of targets.

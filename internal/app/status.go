@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/api"
-	"github.com/poolwatch/poolwatch/internal/fleet"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/source"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/api"
 )
 
 // maxFeedPages is several times what a Watcher's whole past takes.
@@ -34,7 +34,7 @@ func Status(ctx context.Context, where string, stdin io.Reader) (api.Pools, erro
 		return api.Pools{}, fmt.Errorf("its pools cannot all be listed: %s", problem)
 	}
 	pools := api.PoolsOf(snapshot)
-	if readings[0].Kind != model.TargetFeed {
+	if readings[0].Kind != report.TargetFeed {
 		for i := range pools.Pools {
 			judgeByQueue(&pools.Pools[i])
 		}
@@ -47,13 +47,13 @@ func judgeByQueue(pool *api.Pool) {
 	if pool.Waiting.Or(0) == 0 {
 		return
 	}
-	pool.State = model.StateStrained
+	pool.State = report.StateStrained
 	if limit, limited := pool.Max.Get(); limited && pool.Active.Or(0) >= limit {
-		pool.State = model.StateExhausted
+		pool.State = report.StateExhausted
 	}
 }
 
-func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Reading, error) {
+func readOnce(ctx context.Context, where string, stdin io.Reader) ([]report.Reading, error) {
 	if where == "-" {
 		return readSaved("stdin", stdin)
 	}
@@ -70,7 +70,7 @@ func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Readi
 		return nil, err
 	}
 	defer src.Close()
-	var readings []model.Reading
+	var readings []report.Reading
 	for range maxFeedPages {
 		reading, err := src.Read(ctx)
 		if err != nil {
@@ -84,10 +84,10 @@ func readOnce(ctx context.Context, where string, stdin io.Reader) ([]model.Readi
 	return nil, fmt.Errorf("%s: its feed has not ended after the limit of %d pages", src.Name(), maxFeedPages)
 }
 
-func readSaved(path string, file io.Reader) ([]model.Reading, error) {
+func readSaved(path string, file io.Reader) ([]report.Reading, error) {
 	reading, err := source.ReadSaved(filepath.Base(path), file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return []model.Reading{reading}, nil
+	return []report.Reading{reading}, nil
 }

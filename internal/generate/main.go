@@ -15,7 +15,7 @@ import (
 	"text/template"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 const root = "../.."
@@ -35,7 +35,7 @@ func main() {
 	}
 	err = errors.Join(
 		write("alerts/rules.yml", rules),
-		writePage("reference-metrics.md", metrics.Catalogue()),
+		writePage("reference-metrics.md", exporter.Catalogue()),
 		writePage("reference-alerts.md", struct {
 			Alerts   []alerts.Entry
 			Defaults alerts.Thresholds

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Backfill records reports of the past, beside the present ones. It adds only
@@ -13,7 +14,7 @@ import (
 type Backfill struct {
 	store    *Store
 	recorder *recorder
-	had      map[model.PoolKey]time.Time
+	had      map[frame.PoolKey]time.Time
 	// until is where the present reports take over the frames. It is a whole
 	// minute, since a minute that is packed again loses its later frames.
 	until time.Time
@@ -22,7 +23,7 @@ type Backfill struct {
 
 // Backfill begins one. Call it before the source's first present report is recorded.
 func (s *Store) Backfill(ctx context.Context, now time.Time) (*Backfill, error) {
-	b := &Backfill{store: s, had: map[model.PoolKey]time.Time{}, until: floor(now, time.Minute)}
+	b := &Backfill{store: s, had: map[frame.PoolKey]time.Time{}, until: floor(now, time.Minute)}
 	err := s.read(ctx, func(db session) (err error) {
 		b.recorder, err = loadRecorder(db, s.options, now)
 		return err
@@ -40,9 +41,9 @@ func (s *Store) Backfill(ctx context.Context, now time.Time) (*Backfill, error) 
 }
 
 // Record writes what is new in a report. Reports come in order of time.
-func (b *Backfill) Record(ctx context.Context, past model.Report) error {
+func (b *Backfill) Record(ctx context.Context, past report.Report) error {
 	b.now = past.Now
-	past.Pools = slices.DeleteFunc(slices.Clone(past.Pools), func(w model.PoolWindow) bool { return !past.Now.After(b.had[w.PoolKey]) })
+	past.Pools = slices.DeleteFunc(slices.Clone(past.Pools), func(w report.PoolWindow) bool { return !past.Now.After(b.had[w.PoolKey]) })
 	if len(past.Pools) == 0 && len(b.recorder.captures) == 0 {
 		return nil
 	}
@@ -52,7 +53,7 @@ func (b *Backfill) Record(ctx context.Context, past model.Report) error {
 		if whole.After(b.until) {
 			whole = b.until
 		}
-		if err := b.recorder.recordFrames(db, &model.Report{Snapshot: past.Within(model.Range{To: whole})}); err != nil {
+		if err := b.recorder.recordFrames(db, &report.Report{Snapshot: past.Within(report.Range{To: whole})}); err != nil {
 			return false, err
 		}
 		if err := b.pack(db, whole); err != nil {

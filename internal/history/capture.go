@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -19,18 +20,18 @@ const (
 
 // capture is an incident that is still being written. It is stored with each step, so a restart carries on.
 type capture struct {
-	Incident model.Incident `json:"incident"`
+	Incident report.Incident `json:"incident"`
 	// Troubled is when the pool was last in trouble, and Harmed when a caller was last harmed.
 	Troubled time.Time `json:"troubled"`
 	Harmed   time.Time `json:"harmed"`
 	// Running is the toll with the calm since Harmed, which counts only if the harm returns.
-	Running model.Toll `json:"running"`
+	Running report.Toll `json:"running"`
 	// Worst ranks the moment whose report is kept; it is negative before the first.
 	Worst int64 `json:"worst"`
 	// Findings has the latest word on each cause, the root cause first.
-	Findings []model.Finding `json:"findings"`
-	Advice   []model.Advice  `json:"advice"`
-	Alerts   []model.Alert   `json:"alerts"`
+	Findings []report.Finding `json:"findings"`
+	Advice   []report.Advice  `json:"advice"`
+	Alerts   []report.Alert   `json:"alerts"`
 	// Frames and Samples are how far the pool's and the database's have been taken.
 	Frames  time.Time `json:"frames"`
 	Samples time.Time `json:"samples"`
@@ -40,9 +41,9 @@ type capture struct {
 	Bytes   int       `json:"bytes"`
 }
 
-func newCapture(w model.PoolWindow, since time.Time) *capture {
+func newCapture(w report.PoolWindow, since time.Time) *capture {
 	from := since.Add(-min(margin, margin*fullMarginInstances/time.Duration(len(w.Instances))))
-	return &capture{Incident: model.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from}
+	return &capture{Incident: report.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from}
 }
 
 func loadCaptures(db session, now time.Time) (captures []*capture, err error) {
@@ -67,16 +68,16 @@ func (c *capture) complete(now time.Time) bool {
 }
 
 // advance keeps up with an incident that is under way, or ends it.
-func (c *capture) advance(db session, pool poolReport, report *model.Report, sinceWrite time.Duration) error {
+func (c *capture) advance(db session, pool poolReport, rep *report.Report, sinceWrite time.Duration) error {
 	if c.Incident.Until.IsKnown() {
 		return nil
 	}
 	if pool.window != nil {
 		if _, troubled := pool.troubleSince(sinceWrite); troubled {
-			c.Troubled = report.Now
+			c.Troubled = rep.Now
 		}
 	}
-	if c.Worst >= 0 && report.Now.Sub(c.Troubled) > quietTime {
+	if c.Worst >= 0 && rep.Now.Sub(c.Troubled) > quietTime {
 		c.end()
 		return nil
 	}
@@ -84,7 +85,7 @@ func (c *capture) advance(db session, pool poolReport, report *model.Report, sin
 		return nil
 	}
 	c.count(*pool.window)
-	return c.keepMoment(db, pool, report)
+	return c.keepMoment(db, pool, rep)
 }
 
 func (c *capture) save(db session, now time.Time) error {
@@ -104,11 +105,11 @@ func (c *capture) end() {
 	if c.Harmed.After(c.Incident.Since) {
 		until = c.Harmed
 	}
-	c.Incident.Until = model.Known(until)
+	c.Incident.Until = frame.Known(until)
 }
 
 // keepMoment stores the conclusions, and the report if this is the worst moment so far.
-func (c *capture) keepMoment(db session, pool poolReport, report *model.Report) error {
+func (c *capture) keepMoment(db session, pool poolReport, rep *report.Report) error {
 	if c.Worst < 0 {
 		if err := putIncident(db, c.Incident, nil); err != nil {
 			return err
@@ -118,18 +119,18 @@ func (c *capture) keepMoment(db session, pool poolReport, report *model.Report) 
 	const explained = 1 << 40
 	w := *pool.window
 	rank := w.Summary(writeInterval).Harm(w.WaitBudget).Harmed
-	if len(pool.findings) > 0 && pool.findings[0].Cause != model.CauseUnexplained {
+	if len(pool.findings) > 0 && pool.findings[0].Cause != report.CauseUnexplained {
 		rank += explained
 	}
 	worse := rank > c.Worst
 	c.conclude(pool, worse)
 	if worse {
 		c.Worst = rank
-		if _, err := putPart(db, c.Incident.ID, partMoment, model.Report{Snapshot: momentOf(w, report)}); err != nil {
+		if _, err := putPart(db, c.Incident.ID, partMoment, report.Report{Snapshot: momentOf(w, rep)}); err != nil {
 			return err
 		}
 	}
-	_, err := putPart(db, c.Incident.ID, partConclusions, model.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
+	_, err := putPart(db, c.Incident.ID, partConclusions, report.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
 	return err
 }
 
@@ -150,10 +151,10 @@ func (c *capture) conclude(pool poolReport, worse bool) {
 }
 
 // withNewCauses adds the findings whose cause is not yet there. An unexplained one is added only to none.
-func withNewCauses(findings, more []model.Finding) []model.Finding {
+func withNewCauses(findings, more []report.Finding) []report.Finding {
 	for _, finding := range more {
-		known := slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Cause == finding.Cause })
-		if !known && (finding.Cause != model.CauseUnexplained || len(findings) == 0) {
+		known := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Cause == finding.Cause })
+		if !known && (finding.Cause != report.CauseUnexplained || len(findings) == 0) {
 			findings = append(findings, finding)
 		}
 	}
@@ -161,8 +162,8 @@ func withNewCauses(findings, more []model.Finding) []model.Finding {
 }
 
 // reportedBy returns how far every instance has reported.
-func reportedBy(w model.PoolWindow) time.Time {
-	var arrived news[model.PoolFrame]
+func reportedBy(w report.PoolWindow) time.Time {
+	var arrived news[frame.PoolFrame]
 	for _, in := range w.Instances {
 		arrived.add(in.Presence, in.Frames, nil)
 	}
@@ -170,8 +171,8 @@ func reportedBy(w model.PoolWindow) time.Time {
 }
 
 // takeFrames stores the frames that every instance has now reported as the next part.
-func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Report) error {
-	fresh := model.Range{From: c.Frames, To: reportedBy(w)}
+func (c *capture) takeFrames(db session, w report.PoolWindow, rep *report.Report) error {
+	fresh := report.Range{From: c.Frames, To: reportedBy(w)}
 	if fresh.Length() <= 0 {
 		return nil
 	}
@@ -179,29 +180,29 @@ func (c *capture) takeFrames(db session, w model.PoolWindow, report *model.Repor
 	if c.Bytes > maxCaptureBytes || c.Parts > 0 && fresh.From.Sub(c.Incident.Since) > maxCapture {
 		return nil
 	}
-	part := framesOf(w, report, fresh)
+	part := framesOf(w, rep, fresh)
 	if w.Database != nil {
-		samples := model.Between(w.Database.Samples, c.Samples, report.Now)
+		samples := frame.Between(w.Database.Samples, c.Samples, rep.Now)
 		if len(samples) > 0 {
-			part.Databases, c.Samples = []model.Database{{Samples: withoutSessions(samples)}}, samples[len(samples)-1].End
+			part.Databases, c.Samples = []report.Database{{Samples: withoutSessions(samples)}}, samples[len(samples)-1].End
 		}
 	}
 	c.Parts++
-	size, err := putPart(db, c.Incident.ID, c.Parts, model.Report{Snapshot: part})
+	size, err := putPart(db, c.Incident.ID, c.Parts, report.Report{Snapshot: part})
 	c.Bytes += size
 	return err
 }
 
 // count adds the frames that every instance has now reported to the toll.
-func (c *capture) count(w model.PoolWindow) {
-	fresh := model.Range{From: model.Later(cmp.Or(c.Counted, c.Frames), c.Incident.Since), To: reportedBy(w)}
+func (c *capture) count(w report.PoolWindow) {
+	fresh := report.Range{From: frame.Later(cmp.Or(c.Counted, c.Frames), c.Incident.Since), To: reportedBy(w)}
 	if fresh.Length() <= 0 {
 		return
 	}
 	c.Counted = fresh.To
-	timeline := w.Timeline(fresh, model.FrameLength)
+	timeline := w.Timeline(fresh, frame.FrameLength)
 	for _, f := range timeline.Pool {
-		c.Running.Add(model.Timeline{Pool: []model.PoolFrame{f}, Gate: model.Between(timeline.Gate, f.Start(), f.End)}, w.WaitBudget)
+		c.Running.Add(report.Timeline{Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)}, w.WaitBudget)
 		hurts := f.Harm(w.WaitBudget).Hurts()
 		if hurts {
 			c.Harmed = f.End

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // codec writes values as varints, or reads them back. One function for each kind
@@ -84,7 +84,7 @@ func (c *codec) text(s *string) {
 	}
 }
 
-func (c *codec) period(p *model.Period) {
+func (c *codec) period(p *frame.Period) {
 	advance := p.End.UnixMilli() - c.lastEnd
 	number(c, &advance)
 	if c.lastEnd += advance; c.reading {
@@ -93,7 +93,7 @@ func (c *codec) period(p *model.Period) {
 	c.durations(&p.Span)
 }
 
-func (c *codec) gauges(gauges ...*model.Gauge) {
+func (c *codec) gauges(gauges ...*frame.Gauge) {
 	for _, g := range gauges {
 		number(c, &g.Last)
 		number(c, &g.Min)
@@ -102,7 +102,7 @@ func (c *codec) gauges(gauges ...*model.Gauge) {
 	}
 }
 
-func (c *codec) sketches(sketches ...*model.Sketch) {
+func (c *codec) sketches(sketches ...*frame.Sketch) {
 	for _, s := range sketches {
 		if number(c, &s.Count); s.Count > 0 {
 			c.durations(&s.Sum, &s.Max)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // peakLead is how much of the calm before a peak comes with it, to show the usual hold time.
@@ -13,10 +14,10 @@ const peakLead = 45 * time.Second
 // Peaks returns up to n of the pool's busiest episodes of the last day, busiest
 // first and each from a different hour, as two minutes of one-second frames.
 // It reads the disk, so it belongs beside the evaluation loop and not in it.
-func (s *Store) Peaks(ctx context.Context, live model.PoolWindow, n int) (peaks []model.PoolWindow, err error) {
+func (s *Store) Peaks(ctx context.Context, live report.PoolWindow, n int) (peaks []report.PoolWindow, err error) {
 	err = s.read(ctx, func(db session) error {
 		var id, oldest int64
-		if err := db.one("find series", seriesKey{poolKind.name, model.Subject{PoolKey: live.PoolKey}}.columns(), &id, new(model.Facts)); err != nil {
+		if err := db.one("find series", seriesKey{poolKind.name, report.Subject{PoolKey: live.PoolKey}}.columns(), &id, new(frame.Facts)); err != nil {
 			return err
 		}
 		if err := db.one("oldest slot", []any{id, tierSeconds}, &oldest); err != nil || oldest == 0 {
@@ -25,7 +26,7 @@ func (s *Store) Peaks(ctx context.Context, live model.PoolWindow, n int) (peaks 
 		minutes, err := list[int64](db, "busiest minutes", id, max(oldest, live.Now.Add(-secondsAge).Unix()), n)
 		for _, minute := range minutes {
 			from := time.Unix(minute, 0).Add(-peakLead)
-			w, err := readWindow(db, live, model.Range{From: from, To: from.Add(margin)})
+			w, err := readWindow(db, live, report.Range{From: from, To: from.Add(margin)})
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,7 @@ func (s *Store) Peaks(ctx context.Context, live model.PoolWindow, n int) (peaks 
 }
 
 // Chosen returns the incident or recording that the operator chose as the pool's evidence, or nil.
-func (s *Store) Chosen(ctx context.Context, pool model.PoolKey) (*model.Recording, error) {
+func (s *Store) Chosen(ctx context.Context, pool frame.PoolKey) (*report.Recording, error) {
 	for _, incident := range s.Incidents() {
 		if incident.Evidence && incident.PoolKey == pool {
 			return s.Recording(ctx, incident.ID)

@@ -16,14 +16,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 )
 
 // writerDirectory makes the test binary a process that only writes history, to be killed.
 const writerDirectory = "POOLWATCH_TEST_WRITER"
 
-var endless = func() modeltest.Shop {
+var endless = func() reporttest.Shop {
 	shop := calm
 	shop.Rush = between(0, time.Hour)
 	return shop
@@ -79,8 +80,8 @@ func TestAKillAtAnyMomentLosesNoWrittenSecondAndNoOpenIncident(t *testing.T) {
 		if all := s.Incidents(); len(all) != 1 || all[0].Until.IsKnown() {
 			t.Fatalf("want one open incident: %+v", all)
 		}
-		recording := must[*model.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
-		if frames := model.Between(recording.Window().Instances[0].Frames, r.From, r.To); len(frames) != 4*written {
+		recording := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
+		if frames := frame.Between(recording.Window().Instances[0].Frames, r.From, r.To); len(frames) != 4*written {
 			t.Fatalf("the incident has %d of %d frames", len(frames), 4*written)
 		}
 		s.Close()

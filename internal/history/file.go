@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/textfile"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -31,17 +33,17 @@ type fileHeader struct {
 
 type incidentFile struct {
 	fileHeader
-	model.Recording
+	report.Recording
 }
 
 // EncodeFile returns a recording as an incident file.
-func EncodeFile(r model.Recording) ([]byte, error) {
+func EncodeFile(r report.Recording) ([]byte, error) {
 	text, err := json.Marshal(incidentFile{fileHeader{fileFormat, fileVersion}, r})
 	return append(text, '\n'), err
 }
 
 // ReadFile reads an incident file. Its report has exactly one pool.
-func ReadFile(path string) (*model.Recording, error) {
+func ReadFile(path string) (*report.Recording, error) {
 	text, err := textfile.ReadFile(path, maxFileMiB)
 	if err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ func ReadFile(path string) (*model.Recording, error) {
 	return recording, nil
 }
 
-func decodeFile(text []byte) (*model.Recording, error) {
+func decodeFile(text []byte) (*report.Recording, error) {
 	const whereFrom = "download one from the dashboard's Incidents page"
 	var header fileHeader
 	switch err := json.Unmarshal(text, &header); {
@@ -66,7 +68,7 @@ func decodeFile(text []byte) (*model.Recording, error) {
 	}
 	// A null in a list of objects is read as an empty one.
 	if objects := bytes.Count(text, []byte("{")) + bytes.Count(text, []byte("null,")); objects > min(maxFileObjects, len(text)/leastObjectBytes) {
-		return nil, fmt.Errorf("it is damaged: %s objects are too many for its size", model.SayNumber(objects))
+		return nil, fmt.Errorf("it is damaged: %s objects are too many for its size", words.Number(objects))
 	}
 	var file incidentFile
 	err := json.Unmarshal(text, &file)
@@ -81,7 +83,7 @@ func decodeFile(text []byte) (*model.Recording, error) {
 }
 
 // check makes sure of what the readers of a report take for granted.
-func check(r model.Recording) error {
+func check(r report.Recording) error {
 	pools := r.Report.Pools
 	switch {
 	case len(pools) != 1 || pools[0].PoolKey != r.Incident.PoolKey || r.Incident.Pool == "":
@@ -115,7 +117,7 @@ func check(r model.Recording) error {
 	return nil
 }
 
-func ordered[F model.Framed](frames []F) bool {
+func ordered[F frame.Framed](frames []F) bool {
 	return slices.IsSortedFunc(frames, func(a, b F) int { return a.When().End.Compare(b.When().End) }) &&
 		!slices.ContainsFunc(frames, func(f F) bool { return f.When().Span < 0 })
 }

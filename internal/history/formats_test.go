@@ -13,7 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui"
 )
 
@@ -27,21 +28,21 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 	dir, _ := sampleDirectory(t, func([]byte) {})
 	s := open(t, Options{Dir: dir})
 	for _, length := range []time.Duration{time.Minute, time.Hour, 7 * 24 * time.Hour} {
-		sum := model.MergePoolFrames(model.OverTime, timeline(t, s, whole, between(-length, length)).Pool)
+		sum := frame.MergePoolFrames(frame.OverTime, timeline(t, s, whole, between(-length, length)).Pool)
 		if sum.Timeouts != sampleTimeouts || sum.Limit != 200 || sum.Wait.Quantile(0.9) < 500*time.Millisecond {
 			t.Errorf("over %s: %+v", length, sum)
 		}
 	}
 	exported := must[[]byte](t)(s.Export(t.Context(), s.Incidents()[0].ID))
-	if r := must[*model.Recording](t)(decodeFile(exported)); r.Incident.Toll.Timeouts != sampleTimeouts {
+	if r := must[*report.Recording](t)(decodeFile(exported)); r.Incident.Toll.Timeouts != sampleTimeouts {
 		t.Errorf("the incident is %#v", r.Incident)
 	}
 }
 
 func TestVersion1OfTheIncidentFileOpens(t *testing.T) {
-	r := must[*model.Recording](t)(ReadFile(sampleFile))
+	r := must[*report.Recording](t)(ReadFile(sampleFile))
 	w := r.Window()
-	if r.Incident.Cause != model.CauseLockContention || w.Summary(time.Hour).Timeouts != sampleTimeouts || w.Database == nil || len(r.Report.Advice) != 1 {
+	if r.Incident.Cause != report.CauseLockContention || w.Summary(time.Hour).Timeouts != sampleTimeouts || w.Database == nil || len(r.Report.Advice) != 1 {
 		t.Errorf("got %#v", r.Incident)
 	}
 }
@@ -95,12 +96,12 @@ func TestEveryFieldOfAFrameIsStored(t *testing.T) {
 	roundTrip(t, sessionsKind)
 }
 
-func roundTrip[F model.Framed](t *testing.T, k kind[F]) {
+func roundTrip[F frame.Framed](t *testing.T, k kind[F]) {
 	t.Helper()
-	var frame F
-	fill(reflect.ValueOf(&frame).Elem(), new(int64))
-	data := k.encode(frame, frame)
-	if diff := cmp.Diff([]F{frame, frame}, must[[]F](t)(k.decode(nil, data))); diff != "" {
+	var f F
+	fill(reflect.ValueOf(&f).Elem(), new(int64))
+	data := k.encode(f, f)
+	if diff := cmp.Diff([]F{f, f}, must[[]F](t)(k.decode(nil, data))); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", k.name, diff)
 	}
 	if _, err := k.decode(nil, data[:len(data)-1]); !isDamage(err) {
@@ -114,14 +115,14 @@ func fill(v reflect.Value, n *int64) {
 	switch field := v.Addr().Interface().(type) {
 	case *time.Time:
 		*field = start
-	case *model.Sketch:
-		var h model.Histogram
+	case *frame.Sketch:
+		var h frame.Histogram
 		h.AddN(time.Duration(*n)*time.Millisecond, 300)
 		h.Add(time.Second)
 		*field = h.Sketch()
-	case *model.ErrorCounts:
-		*field = model.ErrorCounts{{Code: model.CodeNetwork, Count: *n}}
-	case *[]model.Session: // kept only with incidents
+	case *frame.ErrorCounts:
+		*field = frame.ErrorCounts{{Code: frame.CodeNetwork, Count: *n}}
+	case *[]report.Session: // kept only with incidents
 	case *float32, *float64:
 		v.SetFloat(float64(*n) + 0.25)
 	case *int32, *int64, *time.Duration:

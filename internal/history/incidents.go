@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -25,13 +26,13 @@ const (
 )
 
 // Incidents returns the incidents and recordings, latest first. The caller must not change the list.
-func (s *Store) Incidents() []model.Incident { return *s.incidents.Load() }
+func (s *Store) Incidents() []report.Incident { return *s.incidents.Load() }
 
-func listIncidents(db session) ([]model.Incident, error) {
-	incidents := []model.Incident{}
+func listIncidents(db session) ([]report.Incident, error) {
+	incidents := []report.Incident{}
 	err := db.query("list incidents", nil, func(rows *sql.Rows) error {
 		var header []byte
-		var incident model.Incident
+		var incident report.Incident
 		if err := rows.Scan(&header, &incident.Evidence); err != nil {
 			return err
 		}
@@ -50,35 +51,35 @@ func newID(at time.Time) string {
 // poolReport is the part of a report that concerns one pool.
 type poolReport struct {
 	// window is nil for a pool that no source has now.
-	window *model.PoolWindow
+	window *report.PoolWindow
 	// findings has the active ones, and those that ended since the last write.
-	findings []model.Finding
-	advice   []model.Advice
-	firing   []model.Alert
+	findings []report.Finding
+	advice   []report.Advice
+	firing   []report.Alert
 }
 
-func byPool(report *model.Report, lastWrite time.Time) map[model.PoolKey]poolReport {
-	pools := make(map[model.PoolKey]poolReport, len(report.Pools))
-	change := func(key model.PoolKey, do func(*poolReport)) {
+func byPool(rep *report.Report, lastWrite time.Time) map[frame.PoolKey]poolReport {
+	pools := make(map[frame.PoolKey]poolReport, len(rep.Pools))
+	change := func(key frame.PoolKey, do func(*poolReport)) {
 		p := pools[key]
 		do(&p)
 		pools[key] = p
 	}
-	for i := range report.Pools {
-		pools[report.Pools[i].PoolKey] = poolReport{window: &report.Pools[i]}
+	for i := range rep.Pools {
+		pools[rep.Pools[i].PoolKey] = poolReport{window: &rep.Pools[i]}
 	}
-	for _, finding := range report.Findings {
+	for _, finding := range rep.Findings {
 		if finding.Active() || finding.Until.Or(lastWrite).After(lastWrite) {
 			change(finding.PoolKey, func(p *poolReport) { p.findings = append(p.findings, finding) })
 		}
 	}
-	for _, advice := range report.Advice {
+	for _, advice := range rep.Advice {
 		change(advice.PoolKey, func(p *poolReport) { p.advice = append(p.advice, advice) })
 	}
-	for _, alert := range report.Alerts {
-		if alert.State == model.AlertFiring {
+	for _, alert := range rep.Alerts {
+		if alert.State == report.AlertFiring {
 			alert.Deliveries = nil
-			change(model.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}, func(p *poolReport) { p.firing = append(p.firing, alert) })
+			change(frame.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}, func(p *poolReport) { p.firing = append(p.firing, alert) })
 		}
 	}
 	return pools
@@ -86,18 +87,18 @@ func byPool(report *model.Report, lastWrite time.Time) map[model.PoolKey]poolRep
 
 // recordIncidents opens an incident on each pool that has come into trouble, and
 // carries on those under way. It reports whether there were any.
-func (r *recorder) recordIncidents(db session, report *model.Report, known []model.Incident) (bool, error) {
+func (r *recorder) recordIncidents(db session, rep *report.Report, known []report.Incident) (bool, error) {
 	// However long the last write took, no trouble since then is missed.
-	lastWrite := cmp.Or(r.judged, report.Now.Add(-writeInterval))
-	sinceWrite := report.Now.Sub(lastWrite)
-	r.judged = report.Now
-	pools := byPool(report, lastWrite)
-	underWay := make(map[model.PoolKey]bool, len(r.captures))
+	lastWrite := cmp.Or(r.judged, rep.Now.Add(-writeInterval))
+	sinceWrite := rep.Now.Sub(lastWrite)
+	r.judged = rep.Now
+	pools := byPool(rep, lastWrite)
+	underWay := make(map[frame.PoolKey]bool, len(r.captures))
 	for _, c := range r.captures {
 		underWay[c.Incident.PoolKey] = underWay[c.Incident.PoolKey] || !c.Incident.Until.IsKnown()
 	}
-	ends := sync.OnceValue(func() map[model.PoolKey]time.Time { return lastEnds(known) })
-	for _, w := range report.Pools {
+	ends := sync.OnceValue(func() map[frame.PoolKey]time.Time { return lastEnds(known) })
+	for _, w := range rep.Pools {
 		if underWay[w.PoolKey] {
 			continue
 		}
@@ -107,7 +108,7 @@ func (r *recorder) recordIncidents(db session, report *model.Report, known []mod
 		}
 		// A pool's incidents do not overlap. And Prometheus still serves the last
 		// scrapes of a dead pool, whose incident the backfill has recorded.
-		since = model.Later(since, ends()[w.PoolKey])
+		since = frame.Later(since, ends()[w.PoolKey])
 		if reportedAfter(w, since) {
 			r.captures = append(r.captures, newCapture(w, since))
 		}
@@ -116,22 +117,22 @@ func (r *recorder) recordIncidents(db session, report *model.Report, known []mod
 	changed, leadIns := len(r.captures) > 0, max(leadInsAtOnce, len(r.captures)/leadInWrites)
 	for _, c := range r.captures {
 		pool := pools[c.Incident.PoolKey]
-		if err := c.advance(db, pool, report, sinceWrite); err != nil {
+		if err := c.advance(db, pool, rep, sinceWrite); err != nil {
 			return false, err
 		}
 		if pool.window != nil && (c.Parts > 0 || leadIns > 0) {
 			if c.Parts == 0 {
 				leadIns--
 			}
-			if err := c.takeFrames(db, *pool.window, report); err != nil {
+			if err := c.takeFrames(db, *pool.window, rep); err != nil {
 				return false, err
 			}
 		}
-		if err := c.save(db, report.Now); err != nil {
+		if err := c.save(db, rep.Now); err != nil {
 			return false, err
 		}
 	}
-	r.captures = slices.DeleteFunc(r.captures, func(c *capture) bool { return c.complete(report.Now) })
+	r.captures = slices.DeleteFunc(r.captures, func(c *capture) bool { return c.complete(rep.Now) })
 	return changed, nil
 }
 
@@ -155,19 +156,19 @@ func (p poolReport) troubleSince(sinceWrite time.Duration) (since time.Time, tro
 	return since, troubled
 }
 
-func reportedAfter(w model.PoolWindow, t time.Time) bool {
-	return slices.ContainsFunc(w.Instances, func(in model.InstanceWindow) bool {
-		frame, _ := in.Latest()
-		return frame.End.After(t)
+func reportedAfter(w report.PoolWindow, t time.Time) bool {
+	return slices.ContainsFunc(w.Instances, func(in report.InstanceWindow) bool {
+		f, _ := in.Latest()
+		return f.End.After(t)
 	})
 }
 
 // lastEnds returns when each pool's last incident ended.
-func lastEnds(known []model.Incident) map[model.PoolKey]time.Time {
-	ends := map[model.PoolKey]time.Time{}
+func lastEnds(known []report.Incident) map[frame.PoolKey]time.Time {
+	ends := map[frame.PoolKey]time.Time{}
 	for _, incident := range known {
 		if until, ended := incident.Until.Get(); ended && incident.Name == "" {
-			ends[incident.PoolKey] = model.Later(ends[incident.PoolKey], until)
+			ends[incident.PoolKey] = frame.Later(ends[incident.PoolKey], until)
 		}
 	}
 	return ends

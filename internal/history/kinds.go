@@ -7,33 +7,34 @@ import (
 	"io"
 	"sync"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // kind is how one kind of frame is stored and merged.
-type kind[F model.Framed] struct {
+type kind[F frame.Framed] struct {
 	name string
 	// code lists the fields. Any change to it needs a new schemaVersion.
 	code  func(*codec, *F)
-	merge func(model.Axis, []F) F
+	merge func(frame.Axis, []F) F
 	// load says how busy a frame was, where peaks are looked for.
 	load func(F) int64
 }
 
 var (
-	poolKind     = kind[model.PoolFrame]{name: "pool", code: codePool, merge: model.MergePoolFrames, load: demand}
-	gateKind     = kind[model.GateFrame]{name: "gate", code: codeGate, merge: model.MergeGateFrames}
-	saleKind     = kind[model.SaleFrame]{name: "sale", code: codeSale, merge: model.MergeSaleFrames}
-	sessionsKind = kind[model.DatabaseSample]{name: "sessions", code: codeSessions, merge: model.MergeDatabaseSamples}
+	poolKind     = kind[frame.PoolFrame]{name: "pool", code: codePool, merge: frame.MergePoolFrames, load: demand}
+	gateKind     = kind[frame.GateFrame]{name: "gate", code: codeGate, merge: frame.MergeGateFrames}
+	saleKind     = kind[frame.SaleFrame]{name: "sale", code: codeSale, merge: frame.MergeSaleFrames}
+	sessionsKind = kind[report.DatabaseSample]{name: "sessions", code: codeSessions, merge: report.MergeDatabaseSamples}
 )
 
 // demand adds the callers that arrive in a second to those already there, so
 // that it also ranks the frames of a source that gives only one of the two.
-func demand(f model.PoolFrame) int64 {
+func demand(f frame.PoolFrame) int64 {
 	return int64(f.Rate(f.Attempts)) + int64(f.Active.Max) + int64(f.Waiters.Max)
 }
 
-func codePool(c *codec, f *model.PoolFrame) {
+func codePool(c *codec, f *frame.PoolFrame) {
 	c.period(&f.Period)
 	number(c, &f.Limit)
 	c.gauges(&f.Total, &f.Idle, &f.Active, &f.Opening, &f.Waiters)
@@ -42,7 +43,7 @@ func codePool(c *codec, f *model.PoolFrame) {
 	enumerated(c, f.Opened[:], number)
 	enumerated(c, f.Closed[:], number)
 	if n := c.length(len(f.Errors)); c.reading && n > 0 {
-		f.Errors = make(model.ErrorCounts, n)
+		f.Errors = make(frame.ErrorCounts, n)
 	}
 	for i := range f.Errors {
 		c.text((*string)(&f.Errors[i].Code))
@@ -51,7 +52,7 @@ func codePool(c *codec, f *model.PoolFrame) {
 	c.sketches(&f.Wait, &f.QueueWait, &f.DialWait, &f.Waiting, &f.Hold, &f.Dial)
 }
 
-func codeGate(c *codec, f *model.GateFrame) {
+func codeGate(c *codec, f *frame.GateFrame) {
 	c.period(&f.Period)
 	number(c, &f.Permits)
 	c.gauges(&f.InUse, &f.Waiters)
@@ -59,9 +60,9 @@ func codeGate(c *codec, f *model.GateFrame) {
 	c.sketches(&f.Wait, &f.Hold)
 }
 
-func codeSale(c *codec, f *model.SaleFrame) {
+func codeSale(c *codec, f *frame.SaleFrame) {
 	c.period(&f.Period)
-	enumerated(c, f.Stages[:], func(c *codec, stage *model.StageFrame) {
+	enumerated(c, f.Stages[:], func(c *codec, stage *frame.StageFrame) {
 		c.counts(&stage.Passed, &stage.Dropped, &stage.Failed)
 		c.sketches(&stage.Latency)
 	})
@@ -73,7 +74,7 @@ func codeSale(c *codec, f *model.SaleFrame) {
 	fraction(c, &f.QueueUse, 10_000)
 }
 
-func codeSessions(c *codec, s *model.DatabaseSample) {
+func codeSessions(c *codec, s *report.DatabaseSample) {
 	c.period(&s.Period)
 	c.durations(&s.Took)
 	enumerated(c, s.Counts[:], number)

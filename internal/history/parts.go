@@ -6,7 +6,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // The parts of an incident that are replaced, and not added to.
@@ -15,7 +16,7 @@ const (
 	partMoment      = 0
 )
 
-func putIncident(db session, incident model.Incident, capture []byte) error {
+func putIncident(db session, incident report.Incident, capture []byte) error {
 	header, err := json.Marshal(incident)
 	if err != nil {
 		return err
@@ -25,7 +26,7 @@ func putIncident(db session, incident model.Incident, capture []byte) error {
 }
 
 // putPart returns the part's size in an incident file.
-func putPart(db session, id string, number int, part model.Report) (int, error) {
+func putPart(db session, id string, number int, part report.Report) (int, error) {
 	text, err := json.Marshal(part)
 	if err != nil {
 		return 0, err
@@ -34,42 +35,42 @@ func putPart(db session, id string, number int, part model.Report) (int, error) 
 }
 
 // around is the part of a report that concerns one pool.
-func around(w model.PoolWindow, report *model.Report) model.Snapshot {
-	s := model.Snapshot{Now: report.Now, Pools: []model.PoolWindow{w}}
-	for _, sale := range report.Sales {
+func around(w report.PoolWindow, rep *report.Report) report.Snapshot {
+	s := report.Snapshot{Now: rep.Now, Pools: []report.PoolWindow{w}}
+	for _, sale := range rep.Sales {
 		if sale.Service == w.Service && cmp.Or(sale.Instances[0].Pool, w.Pool) == w.Pool {
-			s.Sales = []model.SaleWindow{sale}
+			s.Sales = []report.SaleWindow{sale}
 		}
 	}
 	return s
 }
 
-func adviceOn(key model.PoolKey, report *model.Report) []model.Advice {
-	return slices.DeleteFunc(slices.Clone(report.Advice), func(a model.Advice) bool { return a.PoolKey != key })
+func adviceOn(key frame.PoolKey, rep *report.Report) []report.Advice {
+	return slices.DeleteFunc(slices.Clone(rep.Advice), func(a report.Advice) bool { return a.PoolKey != key })
 }
 
 // momentOf has the pool's settings, holders and the database's sessions now, and no frames.
-func momentOf(w model.PoolWindow, report *model.Report) model.Snapshot {
-	s := around(w, report).Within(model.Range{})
+func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
+	s := around(w, rep).Within(report.Range{})
 	if w.Database != nil {
 		d := *w.Database
 		d.Samples = d.Samples[max(0, len(d.Samples)-1):]
-		s.Databases = []model.Database{d}
+		s.Databases = []report.Database{d}
 	}
 	return s
 }
 
 // framesOf has the frames and events of r, and nobody's holders.
-func framesOf(w model.PoolWindow, report *model.Report, r model.Range) model.Snapshot {
-	s := around(w, report).Within(r)
+func framesOf(w report.PoolWindow, rep *report.Report, r report.Range) report.Snapshot {
+	s := around(w, rep).Within(r)
 	for i := range s.Pools[0].Instances {
 		in := &s.Pools[0].Instances[i]
-		in.Callers, in.Conns = model.Callers{}, nil
+		in.Callers, in.Conns = frame.Callers{}, nil
 	}
 	return s
 }
 
-func withoutSessions(samples []model.DatabaseSample) []model.DatabaseSample {
+func withoutSessions(samples []report.DatabaseSample) []report.DatabaseSample {
 	samples = slices.Clone(samples)
 	for i := range samples {
 		samples[i].Sessions = nil
@@ -78,12 +79,12 @@ func withoutSessions(samples []model.DatabaseSample) []model.DatabaseSample {
 }
 
 // readParts puts an incident's report together.
-func readParts(db session, id string) (whole model.Report, err error) {
-	var samples []model.DatabaseSample
+func readParts(db session, id string) (whole report.Report, err error) {
+	var samples []report.DatabaseSample
 	err = db.query("read parts", []any{id}, func(rows *sql.Rows) error {
 		var number int
 		var data []byte
-		var part model.Report
+		var part report.Report
 		err := rows.Scan(&number, &data)
 		if err == nil {
 			data, err = decompress(data)
@@ -109,29 +110,29 @@ func readParts(db session, id string) (whole model.Report, err error) {
 		// The worst moment's own sample, which has the sessions, sorts first among equals.
 		d := &whole.Databases[i]
 		d.Samples = append(d.Samples, samples...)
-		slices.SortStableFunc(d.Samples, func(a, b model.DatabaseSample) int { return a.End.Compare(b.End) })
-		d.Samples = slices.CompactFunc(d.Samples, func(a, b model.DatabaseSample) bool { return a.End.Equal(b.End) })
+		slices.SortStableFunc(d.Samples, func(a, b report.DatabaseSample) int { return a.End.Compare(b.End) })
+		d.Samples = slices.CompactFunc(d.Samples, func(a, b report.DatabaseSample) bool { return a.End.Equal(b.End) })
 	}
 	return whole, err
 }
 
-func addFrames(whole *model.Snapshot, part model.Snapshot) {
-	whole.Pools = extend(whole.Pools, part.Pools, func(w model.PoolWindow) string { return w.Pool }, func(w *model.PoolWindow, more model.PoolWindow) {
-		w.Instances = extend(w.Instances, more.Instances, func(in model.InstanceWindow) string { return in.Instance }, extendInstance)
+func addFrames(whole *report.Snapshot, part report.Snapshot) {
+	whole.Pools = extend(whole.Pools, part.Pools, func(w report.PoolWindow) string { return w.Pool }, func(w *report.PoolWindow, more report.PoolWindow) {
+		w.Instances = extend(w.Instances, more.Instances, func(in report.InstanceWindow) string { return in.Instance }, extendInstance)
 	})
-	whole.Sales = extend(whole.Sales, part.Sales, func(w model.SaleWindow) string { return w.Service }, func(w *model.SaleWindow, more model.SaleWindow) {
-		w.Instances = extend(w.Instances, more.Instances, func(in model.SaleInstance) string { return in.Instance }, extendSale)
+	whole.Sales = extend(whole.Sales, part.Sales, func(w report.SaleWindow) string { return w.Service }, func(w *report.SaleWindow, more report.SaleWindow) {
+		w.Instances = extend(w.Instances, more.Instances, func(in report.SaleInstance) string { return in.Instance }, extendSale)
 	})
 }
 
-func extendInstance(in *model.InstanceWindow, more model.InstanceWindow) {
+func extendInstance(in *report.InstanceWindow, more report.InstanceWindow) {
 	in.Frames, in.Events = append(in.Frames, more.Frames...), append(in.Events, more.Events...)
-	in.Gates = extend(in.Gates, more.Gates, func(g model.GateFeed) string { return g.Name }, func(g *model.GateFeed, more model.GateFeed) {
+	in.Gates = extend(in.Gates, more.Gates, func(g frame.GateFeed) string { return g.Name }, func(g *frame.GateFeed, more frame.GateFeed) {
 		g.Frames, g.Events = append(g.Frames, more.Frames...), append(g.Events, more.Events...)
 	})
 }
 
-func extendSale(in *model.SaleInstance, more model.SaleInstance) {
+func extendSale(in *report.SaleInstance, more report.SaleInstance) {
 	in.Frames, in.Events = append(in.Frames, more.Frames...), append(in.Events, more.Events...)
 }
 

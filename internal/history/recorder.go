@@ -6,7 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -28,14 +29,14 @@ type recorder struct {
 
 type seriesKey struct {
 	kind string
-	model.Subject
+	report.Subject
 }
 
 func (k seriesKey) columns() []any { return []any{k.kind, k.Service, k.Pool, k.Instance, k.Database} }
 
 type series struct {
 	id    int64
-	facts model.Facts
+	facts frame.Facts
 	// Slots that end by written are final. oldestLoose is 0 when all are packed.
 	written     time.Time
 	oldestLoose int64
@@ -66,36 +67,36 @@ func loadRecorder(db session, options Options, now time.Time) (*recorder, error)
 }
 
 // record reports whether the incidents changed.
-func (r *recorder) record(db session, report *model.Report, known []model.Incident) (bool, error) {
-	if err := r.recordFrames(db, report); err != nil {
+func (r *recorder) record(db session, rep *report.Report, known []report.Incident) (bool, error) {
+	if err := r.recordFrames(db, rep); err != nil {
 		return false, err
 	}
-	changed, err := r.recordIncidents(db, report, known)
+	changed, err := r.recordIncidents(db, rep, known)
 	if err == nil {
-		err = r.pack(db, report.Now)
+		err = r.pack(db, rep.Now)
 	}
-	if err == nil && report.Now.Sub(r.expired) >= expireInterval {
-		changed, r.expired, err = true, report.Now, r.expire(db, report.Now)
+	if err == nil && rep.Now.Sub(r.expired) >= expireInterval {
+		changed, r.expired, err = true, rep.Now, r.expire(db, rep.Now)
 	}
 	return changed, err
 }
 
-func (r *recorder) recordFrames(db session, report *model.Report) error {
-	for _, w := range report.Pools {
-		if err := r.recordPool(db, model.Subject{PoolKey: w.PoolKey}, w); err != nil {
+func (r *recorder) recordFrames(db session, rep *report.Report) error {
+	for _, w := range rep.Pools {
+		if err := r.recordPool(db, report.Subject{PoolKey: w.PoolKey}, w); err != nil {
 			return err
 		}
 		// A lone instance is the whole service.
 		for i := 0; i < len(w.Instances) && len(w.Instances) > 1; i++ {
 			one := w
 			one.Instances = w.Instances[i : i+1]
-			if err := r.recordPool(db, model.Subject{PoolKey: w.PoolKey, Instance: w.Instances[i].Instance}, one); err != nil {
+			if err := r.recordPool(db, report.Subject{PoolKey: w.PoolKey, Instance: w.Instances[i].Instance}, one); err != nil {
 				return err
 			}
 		}
 	}
-	for _, w := range report.Sales {
-		n := news[model.SaleFrame]{of: model.Subject{PoolKey: model.PoolKey{Service: w.Service}}}
+	for _, w := range rep.Sales {
+		n := news[frame.SaleFrame]{of: report.Subject{PoolKey: frame.PoolKey{Service: w.Service}}}
 		for _, in := range w.Instances {
 			n.add(in.Presence, in.Frames, in.Events)
 		}
@@ -103,9 +104,9 @@ func (r *recorder) recordFrames(db session, report *model.Report) error {
 			return err
 		}
 	}
-	for _, d := range report.Databases {
-		n := news[model.DatabaseSample]{of: model.Subject{Database: d.Name()}}
-		n.add(model.Presence{Stale: d.Silent(report.Now)}, d.Samples, nil)
+	for _, d := range rep.Databases {
+		n := news[report.DatabaseSample]{of: report.Subject{Database: d.Name()}}
+		n.add(report.Presence{Stale: d.Silent(rep.Now)}, d.Samples, nil)
 		if err := sessionsKind.write(db, r, n); err != nil {
 			return err
 		}
@@ -113,8 +114,8 @@ func (r *recorder) recordFrames(db session, report *model.Report) error {
 	return nil
 }
 
-func (r *recorder) recordPool(db session, of model.Subject, w model.PoolWindow) error {
-	pools, gates := news[model.PoolFrame]{of: of, facts: w.Facts()}, news[model.GateFrame]{of: of}
+func (r *recorder) recordPool(db session, of report.Subject, w report.PoolWindow) error {
+	pools, gates := news[frame.PoolFrame]{of: of, facts: w.Facts()}, news[frame.GateFrame]{of: of}
 	for _, in := range w.Instances {
 		pools.add(in.Presence, in.Frames, in.Events)
 		for _, gate := range in.Gates {
@@ -128,17 +129,17 @@ func (r *recorder) recordPool(db session, of model.Subject, w model.PoolWindow) 
 }
 
 // news is what a report holds of one series, from each of its instances.
-type news[F model.Framed] struct {
-	of     model.Subject
-	facts  model.Facts
+type news[F frame.Framed] struct {
+	of     report.Subject
+	facts  frame.Facts
 	frames [][]F
-	events [][]model.Event
+	events [][]frame.Event
 	step   time.Duration
 	// settled is how far every live instance has reported, and latest how far any has.
 	settled, latest time.Time
 }
 
-func (n *news[F]) add(from model.Presence, frames []F, events []model.Event) {
+func (n *news[F]) add(from report.Presence, frames []F, events []frame.Event) {
 	if len(frames) == 0 {
 		return
 	}
@@ -163,11 +164,11 @@ func (k kind[F]) write(db session, r *recorder, n news[F]) error {
 		return err
 	}
 	for i, frames := range n.frames {
-		n.frames[i] = model.Between(frames, s.written, n.latest)
+		n.frames[i] = frame.Between(frames, s.written, n.latest)
 	}
-	for _, frame := range model.Resample(n.frames, n.step, k.merge) {
-		at := floor(frame.When().End.Add(-1), n.step).Unix()
-		if err := db.exec("put slot", s.id, tierLoose, at, 0, k.encode(frame)); err != nil {
+	for _, f := range frame.Resample(n.frames, n.step, k.merge) {
+		at := floor(f.When().End.Add(-1), n.step).Unix()
+		if err := db.exec("put slot", s.id, tierLoose, at, 0, k.encode(f)); err != nil {
 			return err
 		}
 		if s.oldestLoose == 0 || at < s.oldestLoose {
@@ -187,7 +188,7 @@ func (k kind[F]) write(db session, r *recorder, n news[F]) error {
 	return nil
 }
 
-func writeEvents(db session, s *series, instances [][]model.Event) error {
+func writeEvents(db session, s *series, instances [][]frame.Event) error {
 	for _, events := range instances {
 		for _, event := range events {
 			if !event.IsLandmark() || event.At.Before(s.written.Add(-packDelay)) {
@@ -205,7 +206,7 @@ func writeEvents(db session, s *series, instances [][]model.Event) error {
 	return nil
 }
 
-func (r *recorder) find(db session, key seriesKey, facts model.Facts) (*series, error) {
+func (r *recorder) find(db session, key seriesKey, facts frame.Facts) (*series, error) {
 	s := r.series[key]
 	if s != nil && s.facts == facts {
 		return s, nil

@@ -11,7 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -29,17 +30,17 @@ func (id unknownID) Error() string {
 }
 func (unknownID) Unwrap() error { return fs.ErrNotExist }
 
-func (s *Store) incident(id string) (model.Incident, error) {
+func (s *Store) incident(id string) (report.Incident, error) {
 	for _, incident := range s.Incidents() {
 		if incident.ID == id {
 			return incident, nil
 		}
 	}
-	return model.Incident{}, unknownID(id)
+	return report.Incident{}, unknownID(id)
 }
 
 // Recording returns everything kept about an incident or a recording. The caller must not change it.
-func (s *Store) Recording(ctx context.Context, id string) (*model.Recording, error) {
+func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, error) {
 	incident, err := s.incident(id)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func (s *Store) Recording(ctx context.Context, id string) (*model.Recording, err
 	if cached := s.opened.find(incident); cached != nil {
 		return cached, nil
 	}
-	recording := &model.Recording{Incident: incident}
+	recording := &report.Recording{Incident: incident}
 	var complete bool
 	err = s.read(ctx, func(db session) error {
 		recording.Report, err = readParts(db, id)
@@ -68,19 +69,19 @@ func (s *Store) Recording(ctx context.Context, id string) (*model.Recording, err
 }
 
 // extent returns the range that the window's frames cover.
-func extent(w model.PoolWindow) model.Range {
-	r := model.Range{From: w.Now.Add(-time.Second), To: w.Now}
+func extent(w report.PoolWindow) report.Range {
+	r := report.Range{From: w.Now.Add(-time.Second), To: w.Now}
 	for _, in := range w.Instances {
 		if latest, ok := in.Latest(); ok {
 			r.From = slices.MinFunc([]time.Time{r.From, in.Frames[0].Start()}, time.Time.Compare)
-			r.To = model.Later(r.To, latest.End)
+			r.To = frame.Later(r.To, latest.End)
 		}
 	}
 	return r
 }
 
 // link gives a recording's pool its database, which JSON does not carry.
-func link(r *model.Recording) {
+func link(r *report.Recording) {
 	if len(r.Report.Databases) > 0 {
 		r.Report.Pools[0].Database = &r.Report.Databases[0]
 	}
@@ -96,31 +97,31 @@ func (s *Store) Export(ctx context.Context, id string) ([]byte, error) {
 }
 
 // Keep makes a recording of a range of one of the report's pools, and returns its id.
-func (s *Store) Keep(ctx context.Context, name string, report *model.Report, pool model.PoolKey, r model.Range) (string, error) {
+func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool frame.PoolKey, r report.Range) (string, error) {
 	name = strings.TrimSpace(name)
-	live, reporting := report.Pool(pool)
+	live, reporting := rep.Pool(pool)
 	switch {
 	case name == "" || utf8.RuneCountInString(name) > maxNameLength:
 		return "", fmt.Errorf("a recording needs a name of up to %d characters", maxNameLength)
 	case !reporting:
 		return "", fmt.Errorf("no target reports the pool %s", pool)
 	}
-	kept, err := s.snapshotOf(ctx, live, report, r)
+	kept, err := s.snapshotOf(ctx, live, rep, r)
 	if err != nil {
 		return "", err
 	}
 	w := kept.Pools[0]
 	r = extent(w)
-	incident := model.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: model.Known(r.To)}
+	incident := report.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: frame.Known(r.To)}
 	incident.Toll.Add(w.Timeline(r, r.Step()), w.WaitBudget)
 	return incident.ID, s.change(ctx, func(db session) (bool, error) {
-		if len(slices.DeleteFunc(slices.Clone(s.Incidents()), func(i model.Incident) bool { return i.Name == "" })) >= maxRecordings {
+		if len(slices.DeleteFunc(slices.Clone(s.Incidents()), func(i report.Incident) bool { return i.Name == "" })) >= maxRecordings {
 			return false, fmt.Errorf("there are %d recordings, which is the limit; delete one first", maxRecordings)
 		}
 		if err := putIncident(db, incident, nil); err != nil {
 			return false, err
 		}
-		_, err := putPart(db, incident.ID, partMoment, model.Report{Snapshot: kept, Findings: findingsDuring(r, pool, report), Advice: adviceOn(pool, report)})
+		_, err := putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: adviceOn(pool, rep)})
 		if err == nil {
 			err = s.checkRoomForRecordings(db)
 		}
@@ -138,11 +139,11 @@ func (s *Store) checkRoomForRecordings(db session) error {
 }
 
 // findingsDuring returns one finding for each cause, and an unexplained one only if there is no other.
-func findingsDuring(r model.Range, key model.PoolKey, report *model.Report) []model.Finding {
-	during := slices.DeleteFunc(slices.Clone(report.Findings), func(f model.Finding) bool {
+func findingsDuring(r report.Range, key frame.PoolKey, rep *report.Report) []report.Finding {
+	during := slices.DeleteFunc(slices.Clone(rep.Findings), func(f report.Finding) bool {
 		return f.PoolKey != key || f.Since.After(r.To) || f.Until.Or(r.To).Before(r.From)
 	})
-	named := slices.DeleteFunc(slices.Clone(during), func(f model.Finding) bool { return f.Cause == model.CauseUnexplained })
+	named := slices.DeleteFunc(slices.Clone(during), func(f report.Finding) bool { return f.Cause == report.CauseUnexplained })
 	return withNewCauses(withNewCauses(nil, named), during)
 }
 
@@ -169,22 +170,22 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 // recordingCache holds the complete recordings that were read last.
 type recordingCache struct {
 	mu     sync.Mutex
-	latest []*model.Recording
+	latest []*report.Recording
 }
 
-func (c *recordingCache) find(incident model.Incident) *model.Recording {
+func (c *recordingCache) find(incident report.Incident) *report.Recording {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range c.latest {
 		if r.Incident.ID == incident.ID {
-			return &model.Recording{Incident: incident, Range: r.Range, Report: r.Report}
+			return &report.Recording{Incident: incident, Range: r.Range, Report: r.Report}
 		}
 	}
 	return nil
 }
 
-func (c *recordingCache) add(r *model.Recording) {
+func (c *recordingCache) add(r *report.Recording) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.latest = append([]*model.Recording{r}, c.latest[:min(len(c.latest), cachedRecordings-1)]...)
+	c.latest = append([]*report.Recording{r}, c.latest[:min(len(c.latest), cachedRecordings-1)]...)
 }

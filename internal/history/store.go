@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // The limits, unless set.
@@ -52,7 +52,7 @@ type Store struct {
 
 	// mu makes a change to the incidents and its publication one step.
 	mu        sync.Mutex
-	incidents atomic.Pointer[[]model.Incident]
+	incidents atomic.Pointer[[]report.Incident]
 	opened    recordingCache
 }
 
@@ -100,7 +100,7 @@ func (s *Store) closeDatabase() {
 }
 
 // Run records the latest report once a second, and once more when ctx ends.
-func (s *Store) Run(ctx context.Context, latest func() *model.Report) {
+func (s *Store) Run(ctx context.Context, latest func() *report.Report) {
 	ticker := time.NewTicker(writeInterval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
@@ -108,25 +108,25 @@ func (s *Store) Run(ctx context.Context, latest func() *model.Report) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
-		if report := latest(); report != nil {
-			s.Record(context.WithoutCancel(ctx), report)
+		if rep := latest(); rep != nil {
+			s.Record(context.WithoutCancel(ctx), rep)
 		}
 	}
 }
 
 // Record writes what is new in the report. What it cannot write, it tries again
 // with the next one. Calls must not overlap.
-func (s *Store) Record(ctx context.Context, report *model.Report) {
-	if s.damaged() || !hasSettled(report) {
+func (s *Store) Record(ctx context.Context, rep *report.Report) {
+	if s.damaged() || !hasSettled(rep) {
 		return
 	}
 	err := s.change(ctx, func(db session) (changed bool, err error) {
 		if s.recorder == nil {
-			if s.recorder, err = loadRecorder(db, s.options, report.Now); err != nil {
+			if s.recorder, err = loadRecorder(db, s.options, rep.Now); err != nil {
 				return false, err
 			}
 		}
-		return s.recorder.record(db, report, s.Incidents())
+		return s.recorder.record(db, rep, s.Incidents())
 	})
 	if err != nil {
 		s.recorder = nil
@@ -138,10 +138,10 @@ func (s *Store) Record(ctx context.Context, report *model.Report) {
 
 // hasSettled reports whether each target has had its first chance to answer.
 // Until then, a service's sum could lack some of its instances.
-func hasSettled(report *model.Report) bool {
+func hasSettled(rep *report.Report) bool {
 	const patience = 2 * time.Second
-	return !slices.ContainsFunc(report.Targets, func(t model.Target) bool {
-		return t.LastSeen.IsZero() && t.Problem == "" && report.Now.Sub(t.Added) < patience
+	return !slices.ContainsFunc(rep.Targets, func(t report.Target) bool {
+		return t.LastSeen.IsZero() && t.Problem == "" && rep.Now.Sub(t.Added) < patience
 	})
 }
 
@@ -152,7 +152,7 @@ func (s *Store) change(ctx context.Context, work func(session) (changed bool, er
 	if s.damaged() {
 		return errors.New(s.Warning())
 	}
-	var incidents []model.Incident
+	var incidents []report.Incident
 	err := transact(ctx, s.writer, func(db session) error {
 		changed, err := work(db)
 		if changed && err == nil {

@@ -13,21 +13,22 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/model/modeltest"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 )
 
 var (
 	start  = time.Date(2026, 11, 27, 20, 0, 0, 0, time.UTC)
-	orders = model.PoolKey{Service: "shop", Pool: "orders"}
-	whole  = model.Subject{PoolKey: orders}
-	calm   = modeltest.Shop{PoolKey: orders, Gated: true}
-	rushed = modeltest.Shop{PoolKey: orders, Gated: true, Rush: between(150*time.Second, 160*time.Second)}
+	orders = frame.PoolKey{Service: "shop", Pool: "orders"}
+	whole  = report.Subject{PoolKey: orders}
+	calm   = reporttest.Shop{PoolKey: orders, Gated: true}
+	rushed = reporttest.Shop{PoolKey: orders, Gated: true, Rush: between(150*time.Second, 160*time.Second)}
 )
 
 // between is a range, counted from start.
-func between(from, to time.Duration) model.Range {
-	return model.Range{From: start.Add(from), To: start.Add(to)}
+func between(from, to time.Duration) report.Range {
+	return report.Range{From: start.Add(from), To: start.Add(to)}
 }
 
 func open(tb testing.TB, options Options) *Store {
@@ -41,10 +42,10 @@ func open(tb testing.TB, options Options) *Store {
 }
 
 // watch records a report after each step of r. Each has the frames of the last kept.
-func watch(tb testing.TB, s *Store, shop modeltest.Shop, r model.Range, step, kept time.Duration) {
+func watch(tb testing.TB, s *Store, shop reporttest.Shop, r report.Range, step, kept time.Duration) {
 	tb.Helper()
 	for now := r.From.Add(step); !now.After(r.To); now = now.Add(step) {
-		s.Record(tb.Context(), shop.Report(model.Range{From: now.Add(-kept), To: now}))
+		s.Record(tb.Context(), shop.Report(report.Range{From: now.Add(-kept), To: now}))
 		if warning := s.Warning(); warning != "" {
 			tb.Fatal(warning)
 		}
@@ -61,9 +62,9 @@ func must[T any](tb testing.TB) func(T, error) T {
 	}
 }
 
-func timeline(tb testing.TB, s *Store, of model.Subject, r model.Range) model.Timeline {
+func timeline(tb testing.TB, s *Store, of report.Subject, r report.Range) report.Timeline {
 	tb.Helper()
-	return must[model.Timeline](tb)(s.Timeline(tb.Context(), of, r))
+	return must[report.Timeline](tb)(s.Timeline(tb.Context(), of, r))
 }
 
 func TestEveryTierKeepsCountsPeaksAndPercentiles(t *testing.T) {
@@ -71,25 +72,25 @@ func TestEveryTierKeepsCountsPeaksAndPercentiles(t *testing.T) {
 	shop.Instances = 2
 	// Reports overlap, and end in the middle of a second.
 	watch(t, s, shop, watched, 6250*time.Millisecond, 6250*time.Millisecond+time.Second)
-	summary := func(frames []model.PoolFrame) [4]int64 {
-		sum := model.MergePoolFrames(model.OverTime, model.Between(frames, watched.From, start.Add(time.Hour)))
+	summary := func(frames []frame.PoolFrame) [4]int64 {
+		sum := frame.MergePoolFrames(frame.OverTime, frame.Between(frames, watched.From, start.Add(time.Hour)))
 		return [4]int64{sum.Attempts, sum.Timeouts, int64(sum.Waiters.Max) / 1000, int64(sum.Wait.Quantile(0.99))}
 	}
 	for _, instance := range []string{"", "shop-2"} {
 		want := summary(shop.Window(watched).Only(instance).Series(time.Second))
 		for _, length := range []time.Duration{6 * time.Minute, time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
-			r := model.Range{From: watched.To.Add(-length), To: watched.To}
-			frames := timeline(t, s, model.Subject{PoolKey: orders, Instance: instance}, r).Pool
+			r := report.Range{From: watched.To.Add(-length), To: watched.To}
+			frames := timeline(t, s, report.Subject{PoolKey: orders, Instance: instance}, r).Pool
 			if got := summary(frames); got != want || len(frames) > int(length/r.Step()) {
 				t.Errorf("instance %q over %s: %d frames give %v, want %v", instance, length, len(frames), got, want)
 			}
 		}
 	}
-	if sale := timeline(t, s, model.Subject{PoolKey: model.PoolKey{Service: "shop"}}, watched).Sale; len(sale) != 300 {
+	if sale := timeline(t, s, report.Subject{PoolKey: frame.PoolKey{Service: "shop"}}, watched).Sale; len(sale) != 300 {
 		t.Errorf("the sale has %d frames", len(sale))
 	}
-	samples := timeline(t, s, model.Subject{Database: "db:5432/shop"}, between(-24*time.Hour, time.Hour)).Sessions
-	if peak := model.MergeDatabaseSamples(model.OverTime, samples); peak.Counts[model.SessionLocked] != 187 {
+	samples := timeline(t, s, report.Subject{Database: "db:5432/shop"}, between(-24*time.Hour, time.Hour)).Sessions
+	if peak := report.MergeDatabaseSamples(frame.OverTime, samples); peak.Counts[report.SessionLocked] != 187 {
 		t.Errorf("the database's peak is %v", peak.Counts)
 	}
 }
@@ -101,10 +102,10 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	if n := len(s.Incidents()); n != 1 {
 		t.Fatalf("%d incidents", n)
 	}
-	r := must[*model.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
-	var toll model.Toll
-	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, model.FrameLength), model.DefaultWaitBudget)
-	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != model.CauseLockContention || i.Toll != toll {
+	r := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
+	var toll report.Toll
+	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength), frame.DefaultWaitBudget)
+	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != report.CauseLockContention || i.Toll != toll {
 		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
 	}
 	want := rushed.Window(between(30*time.Second, 282*time.Second)).Instances[0].Frames
@@ -113,7 +114,7 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	}
 	worst := r.AtWorst()
 	sample, _ := worst.Pools[0].Database.Latest()
-	if worst.Pools[0].State() != model.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 || len(worst.Advice) != 1 {
+	if worst.Pools[0].State() != report.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 || len(worst.Advice) != 1 {
 		t.Error("the worst moment lacks its state, holders, sessions or advice")
 	}
 }
@@ -125,13 +126,13 @@ func TestEveryPoolOfAFleetWideBurstGetsItsIncident(t *testing.T) {
 	for _, step := range []time.Duration{2 * time.Second, 10 * time.Second} {
 		s := open(t, Options{})
 		for now := time.Second; now <= 35*time.Second; now += step {
-			report := &model.Report{Snapshot: model.Snapshot{Now: start.Add(now)}}
-			w := modeltest.Shop{PoolKey: orders, Rush: burst}.Window(between(0, min(now, 12*time.Second)))
+			rep := &report.Report{Snapshot: report.Snapshot{Now: start.Add(now)}}
+			w := reporttest.Shop{PoolKey: orders, Rush: burst}.Window(between(0, min(now, 12*time.Second)))
 			for i := range pools {
 				w.Pool, w.Instances[0].Stale = strconv.Itoa(i), now > 15*time.Second
-				report.Pools = append(report.Pools, w)
+				rep.Pools = append(rep.Pools, w)
 			}
-			s.Record(t.Context(), report)
+			s.Record(t.Context(), rep)
 		}
 		incidents := s.Incidents()
 		if len(incidents) != pools {
@@ -154,7 +155,7 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for number := 100; number < 108; number++ {
 		if err := s.change(t.Context(), func(db session) (bool, error) {
-			_, err := putPart(db, id, number, model.Report{Snapshot: model.Snapshot{Targets: []model.Target{{Name: hex.EncodeToString(noise)}}}})
+			_, err := putPart(db, id, number, report.Report{Snapshot: report.Snapshot{Targets: []report.Target{{Name: hex.EncodeToString(noise)}}}})
 			return false, err
 		}); err != nil {
 			t.Fatal(err)
@@ -164,7 +165,7 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 	// A temporary file has no name, but is open while its rows are read.
 	descriptors := func() int { return len(must[[]os.DirEntry](t)(os.ReadDir("/dev/fd"))) }
 	err := s.read(t.Context(), func(db session) error {
-		must[[]model.Incident](t)(listIncidents(db))
+		must[[]report.Incident](t)(listIncidents(db))
 		before := descriptors()
 		return db.query("read parts", []any{id}, func(*sql.Rows) error {
 			if descriptors() > before {
@@ -181,11 +182,11 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 func TestAPoolThatDiedInTroubleOpensNoSecondIncident(t *testing.T) {
 	s, last := open(t, Options{}), between(140*time.Second, 155*time.Second)
 	record := func(now time.Duration, findings bool) {
-		report := rushed.Report(last)
-		if report.Now = start.Add(now); !findings {
-			report.Findings, report.Pools = nil, nil
+		rep := rushed.Report(last)
+		if rep.Now = start.Add(now); !findings {
+			rep.Findings, rep.Pools = nil, nil
 		}
-		s.Record(t.Context(), report)
+		s.Record(t.Context(), rep)
 	}
 	record(155*time.Second, true)
 	record(3*time.Minute, false)
@@ -205,7 +206,7 @@ func TestABusyPoolThatIsWellHasNoIncidentAndTakesAtMost30MBADay(t *testing.T) {
 	record := func(from, to time.Duration) (used int64) {
 		for ; from < to; from += time.Minute {
 			r := between(from, from+time.Minute)
-			s.Record(t.Context(), &model.Report{Snapshot: model.Snapshot{Now: r.To, Pools: []model.PoolWindow{calm.Window(r)}}})
+			s.Record(t.Context(), &report.Report{Snapshot: report.Snapshot{Now: r.To, Pools: []report.PoolWindow{calm.Window(r)}}})
 		}
 		return usedBytes(t, s)
 	}
@@ -225,7 +226,7 @@ func usedBytes(tb testing.TB, s *Store) (used int64) {
 	return used
 }
 
-func keep(t *testing.T, s *Store, now time.Duration, r model.Range) string {
+func keep(t *testing.T, s *Store, now time.Duration, r report.Range) string {
 	t.Helper()
 	return must[string](t)(s.Keep(t.Context(), "load test", calm.Report(between(now-time.Second, now)), orders, r))
 }
@@ -243,7 +244,7 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 			t.Errorf("after %s: %d frames and %d incidents, want %d and %d", c.at, frames, len(s.Incidents()), c.frames, c.incidents)
 		}
 	}
-	if r := must[*model.Recording](t)(s.Recording(t.Context(), id)); len(r.Window().Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
+	if r := must[*report.Recording](t)(s.Recording(t.Context(), id)); len(r.Window().Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
 		t.Errorf("the recording is %#v", r.Incident)
 	}
 	if err := s.Delete(t.Context(), id); err != nil || len(s.Incidents()) > 0 {
@@ -253,22 +254,22 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 
 func TestARecordingHasEachNamedCauseOnce(t *testing.T) {
 	s, r := open(t, Options{}), between(140*time.Second, 155*time.Second)
-	report := rushed.Report(r)
-	named, unexplained := report.Findings[0], report.Findings[0]
-	unexplained.Cause = model.CauseUnexplained
-	report.Findings = []model.Finding{unexplained, named, unexplained, named}
-	id := must[string](t)(s.Keep(t.Context(), "sale", report, orders, r))
-	if got := must[*model.Recording](t)(s.Recording(t.Context(), id)).Report.Findings; len(got) != 1 || got[0].Cause != named.Cause {
+	rep := rushed.Report(r)
+	named, unexplained := rep.Findings[0], rep.Findings[0]
+	unexplained.Cause = report.CauseUnexplained
+	rep.Findings = []report.Finding{unexplained, named, unexplained, named}
+	id := must[string](t)(s.Keep(t.Context(), "sale", rep, orders, r))
+	if got := must[*report.Recording](t)(s.Recording(t.Context(), id)).Report.Findings; len(got) != 1 || got[0].Cause != named.Cause {
 		t.Errorf("the findings are %+v", got)
 	}
 }
 
 func TestRecordingsMayTakeHalfOfTheSizeLimit(t *testing.T) {
 	s, r := open(t, Options{MaxBytes: 400_000}), between(0, time.Minute)
-	report := calm.Report(r)
+	rep := calm.Report(r)
 	var err error
 	for err == nil {
-		_, err = s.Keep(t.Context(), "load test", report, orders, r)
+		_, err = s.Keep(t.Context(), "load test", rep, orders, r)
 	}
 	if !strings.Contains(err.Error(), "over half") || len(s.Incidents()) == 0 || s.Warning() != "" {
 		t.Errorf("after %d recordings: %v; %s", len(s.Incidents()), err, s.Warning())
@@ -290,7 +291,7 @@ func TestLastNightsPeakIsEvidenceThisAfternoon(t *testing.T) {
 	watch(t, s, rushed, between(0, 5*time.Minute), time.Minute, time.Minute)
 	watch(t, s, calm, between(18*time.Hour, 18*time.Hour+2*time.Minute), time.Minute, time.Minute)
 	live := calm.Window(between(18*time.Hour, 18*time.Hour+time.Second))
-	peaks := must[[]model.PoolWindow](t)(s.Peaks(t.Context(), live, 3))
+	peaks := must[[]report.PoolWindow](t)(s.Peaks(t.Context(), live, 3))
 	if len(peaks) != 2 || peaks[0].Summary(time.Hour).Timeouts == 0 || peaks[1].Summary(time.Hour).Timeouts > 0 || peaks[0].GateSummary(time.Hour).Permits != 160 {
 		t.Fatalf("%d peaks; want the rush with its gate, then the afternoon", len(peaks))
 	}
@@ -305,7 +306,7 @@ func TestLastNightsPeakIsEvidenceThisAfternoon(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got string
-		if r := must[*model.Recording](t)(s.Chosen(t.Context(), orders)); r != nil {
+		if r := must[*report.Recording](t)(s.Chosen(t.Context(), orders)); r != nil {
 			got = r.Incident.ID
 		}
 		if got != c.want {
@@ -324,7 +325,7 @@ func BenchmarkTimeline(b *testing.B) {
 	err := s.change(b.Context(), func(db session) (_ bool, err error) {
 		for t, span := range map[tier]time.Duration{tierMinute: time.Minute, tierHour: time.Hour} {
 			for at := start; err == nil && at.Before(start.Add(month-2*time.Hour)); at = at.Add(span) {
-				pool.Period = model.Period{End: at.Add(span), Span: span}
+				pool.Period = frame.Period{End: at.Add(span), Span: span}
 				gate.Period = pool.Period
 				err = errors.Join(
 					db.exec("put slot", s.recorder.series[seriesKey{poolKind.name, whole}].id, t, at.Unix(), 0, poolKind.encode(pool)),
@@ -353,13 +354,13 @@ func BenchmarkRecord(b *testing.B) {
 	for now := time.Second; b.Loop(); now += time.Second {
 		b.StopTimer()
 		w := calm.Window(between(now-time.Second, now))
-		report := &model.Report{Snapshot: model.Snapshot{Now: w.Now}}
+		rep := &report.Report{Snapshot: report.Snapshot{Now: w.Now}}
 		for i := range 500 {
 			w.Service = strconv.Itoa(i)
-			report.Pools = append(report.Pools, w)
+			rep.Pools = append(rep.Pools, w)
 		}
 		b.StartTimer()
-		if s.Record(b.Context(), report); s.Warning() != "" {
+		if s.Record(b.Context(), rep); s.Warning() != "" {
 			b.Fatal(s.Warning())
 		}
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // tier says what a slot holds. statements.sql has the numbers too.
@@ -57,9 +58,9 @@ func (k kind[F]) rollUp(db session, series int64, minute time.Time) error {
 	}
 	seconds := overlay(packed, loose)
 	var peak int64
-	for _, frame := range seconds {
+	for _, f := range seconds {
 		if k.load != nil {
-			peak = max(peak, k.load(frame))
+			peak = max(peak, k.load(f))
 		}
 	}
 	if err := db.exec("put slot", series, tierSeconds, minute.Unix(), peak, compress(k.encode(seconds...))); err != nil {
@@ -68,7 +69,7 @@ func (k kind[F]) rollUp(db session, series int64, minute time.Time) error {
 	if err := db.exec("drop slots", series, tierLoose, end.Unix()); err != nil {
 		return err
 	}
-	if err := db.exec("put slot", series, tierMinute, minute.Unix(), peak, k.encode(k.merge(model.OverTime, seconds))); err != nil {
+	if err := db.exec("put slot", series, tierMinute, minute.Unix(), peak, k.encode(k.merge(frame.OverTime, seconds))); err != nil {
 		return err
 	}
 	hour := floor(minute, time.Hour)
@@ -76,11 +77,11 @@ func (k kind[F]) rollUp(db session, series int64, minute time.Time) error {
 	if err != nil {
 		return err
 	}
-	return db.exec("put slot", series, tierHour, hour.Unix(), peak, k.encode(k.merge(model.OverTime, minutes)))
+	return db.exec("put slot", series, tierHour, hour.Unix(), peak, k.encode(k.merge(frame.OverTime, minutes)))
 }
 
 // overlay puts newer frames in place of the older ones that they begin before the end of.
-func overlay[F model.Framed](older, newer []F) []F {
+func overlay[F frame.Framed](older, newer []F) []F {
 	if len(newer) == 0 {
 		return older
 	}
@@ -89,7 +90,7 @@ func overlay[F model.Framed](older, newer []F) []F {
 }
 
 // read returns a series' frames within r, merged to step. Where seconds have expired, minutes stand in.
-func (k kind[F]) read(db session, series int64, r model.Range, step time.Duration) (frames []F, err error) {
+func (k kind[F]) read(db session, series int64, r report.Range, step time.Duration) (frames []F, err error) {
 	from, to := floor(r.From, time.Minute), r.To.Add(time.Second)
 	add := func(t tier, from, to time.Time) {
 		if err == nil {
@@ -114,5 +115,5 @@ func (k kind[F]) read(db session, series int64, r model.Range, step time.Duratio
 	add(tierLoose, from, to)
 	slices.SortStableFunc(frames, func(a, b F) int { return a.When().End.Compare(b.When().End) })
 	frames = slices.DeleteFunc(frames, func(f F) bool { return !f.When().End.After(r.From) || !f.When().Start().Before(r.To) })
-	return model.Resample([][]F{frames}, step, k.merge), err
+	return frame.Resample([][]F{frames}, step, k.merge), err
 }

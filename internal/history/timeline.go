@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Timeline returns a subject's frames within r, none finer than its step or a second.
-func (s *Store) Timeline(ctx context.Context, of model.Subject, r model.Range) (t model.Timeline, err error) {
+func (s *Store) Timeline(ctx context.Context, of report.Subject, r report.Range) (t report.Timeline, err error) {
 	err = s.read(ctx, func(db session) error {
 		t, err = readTimeline(db, of, r, max(r.Step(), time.Second))
 		return err
@@ -20,7 +21,7 @@ func (s *Store) Timeline(ctx context.Context, of model.Subject, r model.Range) (
 	return t, err
 }
 
-func readTimeline(db session, of model.Subject, r model.Range, step time.Duration) (model.Timeline, error) {
+func readTimeline(db session, of report.Subject, r report.Range, step time.Duration) (report.Timeline, error) {
 	q := &timelineQuery{db: db, of: of, within: r, step: step}
 	switch {
 	case of.Database != "":
@@ -30,25 +31,25 @@ func readTimeline(db session, of model.Subject, r model.Range, step time.Duratio
 	default:
 		q.Sale = saleKind.answer(q)
 	}
-	slices.SortStableFunc(q.Events, func(a, b model.Event) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(q.Events, func(a, b frame.Event) int { return a.At.Compare(b.At) })
 	return q.Timeline, q.err
 }
 
 // timelineQuery gathers a timeline from the subject's series, and stops at the first error.
 type timelineQuery struct {
 	db     session
-	of     model.Subject
-	within model.Range
+	of     report.Subject
+	within report.Range
 	step   time.Duration
 
-	model.Timeline
+	report.Timeline
 	err error
 }
 
 // answer returns the frames of one kind, and adds their facts and events to the query's.
 func (k kind[F]) answer(q *timelineQuery) (frames []F) {
 	var id int64
-	var facts model.Facts
+	var facts frame.Facts
 	if q.err == nil {
 		q.err = q.db.one("find series", seriesKey{k.name, q.of}.columns(), &id, &facts)
 	}
@@ -61,7 +62,7 @@ func (k kind[F]) answer(q *timelineQuery) (frames []F) {
 	}
 	events, err := list[[]byte](q.db, "read events", id, q.within.From.Unix(), q.within.To.Unix())
 	for _, text := range events {
-		var event model.Event
+		var event frame.Event
 		err = errors.Join(err, unmarshal(text, &event))
 		q.Events = append(q.Events, event)
 	}

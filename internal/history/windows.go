@@ -7,36 +7,37 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // maxWindowFrames bounds a window read from history, over all its instances; a longer one is coarser.
 const maxWindowFrames = 40_000
 
 // snapshotOf returns a range of a pool: from the report if that holds it all, else from history.
-func (s *Store) snapshotOf(ctx context.Context, live model.PoolWindow, report *model.Report, r model.Range) (kept model.Snapshot, err error) {
-	kept = framesOf(live, report, r)
+func (s *Store) snapshotOf(ctx context.Context, live report.PoolWindow, rep *report.Report, r report.Range) (kept report.Snapshot, err error) {
+	kept = framesOf(live, rep, r)
 	if live.Database != nil {
 		d := *live.Database
-		d.Samples = withoutSessions(model.Between(d.Samples, r.From, r.To))
-		kept.Databases = []model.Database{d}
+		d.Samples = withoutSessions(frame.Between(d.Samples, r.From, r.To))
+		kept.Databases = []report.Database{d}
 	}
 	if extent(live).From.After(r.From.Add(time.Second)) {
-		var stored model.PoolWindow
+		var stored report.PoolWindow
 		err = s.read(ctx, func(db session) error {
 			stored, err = readWindow(db, live, r)
 			return err
 		})
 		// History adds nothing while the dashboard is younger than the report's frames.
 		if len(stored.Instances) > 0 && extent(stored).From.Before(extent(live).From.Add(-time.Second)) {
-			kept = model.Snapshot{Pools: []model.PoolWindow{stored}}
+			kept = report.Snapshot{Pools: []report.PoolWindow{stored}}
 			if stored.Database != nil {
-				kept.Databases = []model.Database{*stored.Database}
+				kept.Databases = []report.Database{*stored.Database}
 			}
 		}
 	}
 	w := &kept.Pools[0]
-	w.Instances = slices.DeleteFunc(w.Instances, func(in model.InstanceWindow) bool { return len(in.Frames) == 0 })
+	w.Instances = slices.DeleteFunc(w.Instances, func(in report.InstanceWindow) bool { return len(in.Frames) == 0 })
 	if err == nil && len(w.Instances) == 0 {
 		err = errors.New("the pool has no data in that range")
 	}
@@ -45,7 +46,7 @@ func (s *Store) snapshotOf(ctx context.Context, live model.PoolWindow, report *m
 	return kept, err
 }
 
-func lastEnd(w model.PoolWindow) (end time.Time) {
+func lastEnd(w report.PoolWindow) (end time.Time) {
 	for _, in := range w.Instances {
 		if latest, _ := in.Latest(); latest.End.After(end) {
 			end = latest.End
@@ -56,8 +57,8 @@ func lastEnd(w model.PoolWindow) (end time.Time) {
 
 // readWindow returns a pool as it was during r, with no instance if nothing is
 // stored. The maximum and the permits are those of the time; live lends the rest.
-func readWindow(db session, live model.PoolWindow, r model.Range) (model.PoolWindow, error) {
-	w := model.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget, Expected: live.Expected, Surge: live.Surge, Path: live.Path}
+func readWindow(db session, live report.PoolWindow, r report.Range) (report.PoolWindow, error) {
+	w := report.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget, Expected: live.Expected, Surge: live.Surge, Path: live.Path}
 	names, err := list[string](db, "list instances", live.Service, live.Pool, r.From.Unix(), r.To.Unix())
 	if err != nil {
 		return w, err
@@ -70,7 +71,7 @@ func readWindow(db session, live model.PoolWindow, r model.Range) (model.PoolWin
 		step = r.Step()
 	}
 	for _, name := range names {
-		t, err := readTimeline(db, model.Subject{PoolKey: live.PoolKey, Instance: name}, r, step)
+		t, err := readTimeline(db, report.Subject{PoolKey: live.PoolKey, Instance: name}, r, step)
 		if err != nil {
 			return w, err
 		}
@@ -81,30 +82,30 @@ func readWindow(db session, live model.PoolWindow, r model.Range) (model.PoolWin
 	w.Now = lastEnd(w)
 	if live.Database != nil {
 		d := *live.Database
-		var t model.Timeline
-		t, err = readTimeline(db, model.Subject{Database: d.Name()}, r, step)
+		var t report.Timeline
+		t, err = readTimeline(db, report.Subject{Database: d.Name()}, r, step)
 		d.Samples, w.Database = t.Sessions, &d
 	}
 	return w, err
 }
 
-func instanceOf(name string, t model.Timeline, like model.InstanceWindow) model.InstanceWindow {
+func instanceOf(name string, t report.Timeline, like report.InstanceWindow) report.InstanceWindow {
 	last := t.Pool[len(t.Pool)-1]
-	in := model.InstanceWindow{
-		Presence: model.Presence{Instance: cmp.Or(name, like.Instance), Resolution: max(t.Pool[len(t.Pool)/2].Span, time.Second), LastSeen: last.End},
-		PoolFeed: model.PoolFeed{PoolStatus: like.PoolStatus, Frames: t.Pool, Events: t.Events},
+	in := report.InstanceWindow{
+		Presence: report.Presence{Instance: cmp.Or(name, like.Instance), Resolution: max(t.Pool[len(t.Pool)/2].Span, time.Second), LastSeen: last.End},
+		PoolFeed: frame.PoolFeed{PoolStatus: like.PoolStatus, Frames: t.Pool, Events: t.Events},
 	}
-	in.Facts, in.Callers, in.Conns = t.Facts, model.Callers{}, nil
+	in.Facts, in.Callers, in.Conns = t.Facts, frame.Callers{}, nil
 	if last.Limit > 0 {
-		in.Settings.Max = model.Known(int(last.Limit))
+		in.Settings.Max = frame.Known(int(last.Limit))
 	}
 	if len(t.Gate) > 0 {
-		gate := model.GateFeed{GateStatus: model.GateStatus{Name: "gate", Pool: like.Name}, Frames: t.Gate}
+		gate := frame.GateFeed{GateStatus: frame.GateStatus{Name: "gate", Pool: like.Name}, Frames: t.Gate}
 		if len(like.Gates) > 0 {
 			gate.GateStatus = like.Gates[0].GateStatus
 		}
 		gate.Permits = int(t.Gate[len(t.Gate)-1].Permits)
-		in.Gates = []model.GateFeed{gate}
+		in.Gates = []frame.GateFeed{gate}
 	}
 	return in
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/advise"
-	"github.com/poolwatch/poolwatch/internal/budget"
-	"github.com/poolwatch/poolwatch/internal/diagnose"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
 	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/verdict"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 var update = flag.Bool("update", false, "rewrite the corpus's transcripts")
@@ -26,7 +27,7 @@ var update = flag.Bool("update", false, "rewrite the corpus's transcripts")
 // replay is what the judge made of one case.
 type replay struct {
 	// named has the causes in the order in which they first appeared.
-	named []model.Cause
+	named []report.Cause
 	// transcript has each finding and alert as it first appeared, each change of verdict, and the last advice.
 	transcript strings.Builder
 	seen       map[string]bool
@@ -38,7 +39,7 @@ func play(t *testing.T, path string, withView bool) *replay {
 	var advisor advise.Advisor
 	evaluator := alerts.NewEvaluator(alerts.Options{})
 	var start, advised time.Time
-	last := &model.Report{}
+	last := &report.Report{}
 	for snapshot := range corpustest.Play(t, path) {
 		if start.IsZero() {
 			start = snapshot.Now
@@ -47,9 +48,9 @@ func play(t *testing.T, path string, withView bool) *replay {
 			snapshot.Databases = nil
 		}
 		budget.OfFleet(&snapshot, nil)
-		next := &model.Report{Snapshot: snapshot, Findings: tracker.Update(snapshot), Advice: last.Advice}
-		if snapshot.Now.Sub(advised) >= time.Second-model.FrameLength/2 {
-			advised, next.Advice = snapshot.Now, advisor.Update(next, func(model.PoolKey) advise.Given { return advise.Given{} })
+		next := &report.Report{Snapshot: snapshot, Findings: tracker.Update(snapshot), Advice: last.Advice}
+		if snapshot.Now.Sub(advised) >= time.Second-frame.FrameLength/2 {
+			advised, next.Advice = snapshot.Now, advisor.Update(next, func(frame.PoolKey) advise.Given { return advise.Given{} })
 		}
 		next.Alerts = evaluator.Evaluate(snapshot, next.Findings, next.Advice)
 		next.Verdicts = verdict.Of(next)
@@ -57,14 +58,14 @@ func play(t *testing.T, path string, withView bool) *replay {
 		last = next
 	}
 	// A case may end before its harm has counted as unexplained. That is then said as the trouble ends.
-	r.note(last.Now.Sub(start), last, &model.Report{Findings: tracker.Update(model.Snapshot{Now: last.Now.Add(time.Minute)}), Verdicts: last.Verdicts})
+	r.note(last.Now.Sub(start), last, &report.Report{Findings: tracker.Update(report.Snapshot{Now: last.Now.Add(time.Minute)}), Verdicts: last.Verdicts})
 	for _, advice := range last.Advice {
 		r.transcript.WriteString(advise.Text(advice) + advice.Paste)
 	}
 	return r
 }
 
-func (r *replay) note(at time.Duration, before, now *model.Report) {
+func (r *replay) note(at time.Duration, before, now *report.Report) {
 	write := func(format string, args ...any) {
 		fmt.Fprintf(&r.transcript, "%6.2f s  %s\n", at.Seconds(), fmt.Sprintf(format, args...))
 	}
@@ -80,7 +81,7 @@ func (r *replay) note(at time.Duration, before, now *model.Report) {
 		}
 	}
 	for _, a := range now.Alerts {
-		if a.State == model.AlertFiring && a.Labels.Severity != model.SeverityNone && r.isNew(a.Name, a.Labels) {
+		if a.State == report.AlertFiring && a.Labels.Severity != report.SeverityNone && r.isNew(a.Name, a.Labels) {
 			write("%s fires: %s", a.Name, a.Annotations.Description)
 		}
 	}
@@ -96,8 +97,8 @@ func (r *replay) isNew(parts ...any) bool {
 }
 
 // causes sorts them, and leaves out "unexplained", which names none.
-func causes(named []model.Cause) []model.Cause {
-	return slices.DeleteFunc(slices.Sorted(slices.Values(named)), func(c model.Cause) bool { return c == model.CauseUnexplained })
+func causes(named []report.Cause) []report.Cause {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(named)), func(c report.Cause) bool { return c == report.CauseUnexplained })
 }
 
 func cases(t *testing.T) []string {
@@ -108,17 +109,17 @@ func cases(t *testing.T) []string {
 	return paths
 }
 
-func truthOf(path string) (truth []model.Cause) {
+func truthOf(path string) (truth []report.Cause) {
 	if folder := filepath.Base(filepath.Dir(path)); folder != "healthy" {
 		for name := range strings.SplitSeq(folder, "+") {
-			truth = append(truth, model.Cause(name))
+			truth = append(truth, report.Cause(name))
 		}
 	}
 	return truth
 }
 
 // wrongWithoutTheView has the cases that get a wrong cause when the dashboard has no --database.
-var wrongWithoutTheView = map[string]model.Cause{"unexplained/read-only": model.CauseDeadConnections}
+var wrongWithoutTheView = map[string]report.Cause{"unexplained/read-only": report.CauseDeadConnections}
 
 func TestTheCorpusIsJudgedRightly(t *testing.T) {
 	for _, path := range cases(t) {
@@ -130,7 +131,7 @@ func TestTheCorpusIsJudgedRightly(t *testing.T) {
 			if !slices.Equal(causes(seen.named), causes(truth)) || (len(truth) == 0) != (len(seen.named) == 0) {
 				t.Errorf("named %v, want %v\n%s", seen.named, truth, &seen.transcript)
 			}
-			var wrong model.Cause
+			var wrong report.Cause
 			for _, cause := range causes(unseen.named) {
 				if !slices.Contains(truth, cause) {
 					wrong = cause

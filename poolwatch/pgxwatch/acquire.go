@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -114,7 +114,7 @@ func (p *probe) TraceAcquireEnd(ctx context.Context, _ *pgxpool.Pool, data pgxpo
 func (p *probe) acquireFailed(a *acquire, now meter.Instant) {
 	err := a.Err()
 	// A caller who hangs up after a short wait says nothing about the gate.
-	starved := errors.Is(err, context.DeadlineExceeded) || err != nil && now.Since(a.began) > model.DefaultWaitBudget
+	starved := errors.Is(err, context.DeadlineExceeded) || err != nil && now.Since(a.began) > frame.DefaultWaitBudget
 	behindGate := starved && p.ledger.Holds()
 
 	p.mu.Lock()
@@ -163,11 +163,11 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		return
 	}
 	switch {
-	case c.doom != model.CloseUnknown:
+	case c.doom != frame.CloseUnknown:
 	case closed:
 		c.doom = c.whyDead()
 	case dirty:
-		c.doom = model.CloseDirty
+		c.doom = frame.CloseDirty
 	}
 	if c.holder != nil {
 		if !c.holder.unasked {
@@ -177,7 +177,7 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		c.used, c.heard = now, now
 	}
 	c.holder, c.lent, c.touched = nil, false, now
-	if c.doom == model.CloseUnknown {
+	if c.doom == frame.CloseUnknown {
 		p.move(c, stateIdle)
 	} else {
 		p.move(c, stateClosing)

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -27,8 +27,8 @@ func slowQuery(ctx context.Context, pool *pgxpool.Pool) {
 	_, _ = pool.Exec(ctx, "SELECT pg_sleep(600)")
 }
 
-func callsFrom(groups []model.CallGroup, function string) []model.Call {
-	i := slices.IndexFunc(groups, func(g model.CallGroup) bool { return strings.HasSuffix(g.Stack.Site().Function, "."+function) })
+func callsFrom(groups []frame.CallGroup, function string) []frame.Call {
+	i := slices.IndexFunc(groups, func(g frame.CallGroup) bool { return strings.HasSuffix(g.Stack.Site().Function, "."+function) })
 	if i < 0 {
 		return nil
 	}
@@ -45,7 +45,7 @@ func TestALeakIsToldFromASlowQuery(t *testing.T) {
 	defer rows.Close()
 	go slowQuery(t.Context(), pool)
 
-	var holders []model.CallGroup
+	var holders []frame.CallGroup
 	localtest.Eventually(t, "the slow query to be reading", func() bool {
 		holders = watchtest.Now(t, w).Callers.Holders
 		slow := callsFrom(holders, "slowQuery")
@@ -108,7 +108,7 @@ func TestAHijackedConnectionIsHeldUntilItIsClosed(t *testing.T) {
 	if err := own.Close(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if f := watchtest.Settled(t, w).Sum; f.Active.Last != 0 || f.Closed[model.CloseUnknown] != 1 {
+	if f := watchtest.Settled(t, w).Sum; f.Active.Last != 0 || f.Closed[frame.CloseUnknown] != 1 {
 		t.Errorf("%d active, closed %v", f.Active.Last, f.Closed)
 	}
 }

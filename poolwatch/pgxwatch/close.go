@@ -6,7 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -39,17 +39,17 @@ func (p *probe) beforeClose(pc *pgx.Conn) {
 	}
 }
 
-func (p *probe) whyClosed(c *conn, dead bool, stat *pgxpool.Stat, now meter.Instant) model.CloseReason {
-	if c.doom != model.CloseUnknown {
+func (p *probe) whyClosed(c *conn, dead bool, stat *pgxpool.Stat, now meter.Instant) frame.CloseReason {
+	if c.doom != frame.CloseUnknown {
 		return c.doom
 	}
 	if c.pinged != 0 && (dead || c.state == stateActive) {
 		// A ping that its caller's deadline cut short of a fair chance proves
 		// nothing. A dial takes several round trips, so it is the measure of fair.
 		if c.code == "" && c.pingEnds != 0 && now >= c.pingEnds && c.pingEnds.Since(c.pinged) < c.dialTime() {
-			return model.CloseCancelled
+			return frame.CloseCancelled
 		}
-		return model.CloseFailedPing
+		return frame.CloseFailedPing
 	}
 	c.idleFor = now.Since(c.used)
 
@@ -59,32 +59,32 @@ func (p *probe) whyClosed(c *conn, dead bool, stat *pgxpool.Stat, now meter.Inst
 	switch {
 	case old && (!idle || age >= cfg.MaxConnLifetime+cfg.MaxConnLifetimeJitter):
 		p.retired.lifetime++
-		return model.CloseLifetime
+		return frame.CloseLifetime
 	case idle:
 		p.retired.idle++
-		return model.CloseIdle
+		return frame.CloseIdle
 	}
-	return model.ClosePoolClosed
+	return frame.ClosePoolClosed
 }
 
 // whyDead explains a connection that came back closed, when no traced call did.
 // Ping, WaitForNotification and calls on the PgConn are not traced.
-func (c *conn) whyDead() model.CloseReason {
+func (c *conn) whyDead() frame.CloseReason {
 	switch {
-	case c.fault != model.CloseUnknown:
+	case c.fault != frame.CloseUnknown:
 		return c.fault
 	case c.holder != nil && c.holder.Err() != nil:
-		return model.CloseCancelled
+		return frame.CloseCancelled
 	}
-	return model.CloseBroken
+	return frame.CloseBroken
 }
 
-func (p *probe) recordClose(pc *pgx.Conn, c *conn, why model.CloseReason, now meter.Instant) {
+func (p *probe) recordClose(pc *pgx.Conn, c *conn, why frame.CloseReason, now meter.Instant) {
 	delete(p.conns, pc)
 	c.holder = nil
 	p.record.counts.Closed[why]++
-	p.record.event(model.Event{
-		At: time.Now(), Kind: model.EventClosed, Conn: c.id, PID: c.pid, Close: why,
+	p.record.event(frame.Event{
+		At: time.Now(), Kind: frame.EventClosed, Conn: c.id, PID: c.pid, Close: why,
 		Age: now.Since(c.opened), IdleFor: c.idleFor, Uses: c.uses, Code: c.code,
 	})
 }
@@ -108,7 +108,7 @@ func (p *probe) forgetHijacked() {
 	p.mu.Lock()
 	var suspects []*pgx.Conn
 	for pc, c := range p.conns {
-		if c.holder != nil && c.doom == model.CloseUnknown && isClosed(c.ended) {
+		if c.holder != nil && c.doom == frame.CloseUnknown && isClosed(c.ended) {
 			suspects = append(suspects, pc)
 		}
 	}
@@ -122,7 +122,7 @@ func (p *probe) forgetHijacked() {
 	for _, pc := range suspects {
 		p.update(pc, func(c *conn, now meter.Instant) {
 			if c.holder != nil && min(before, p.slots()) > pools {
-				p.recordClose(pc, c, model.CloseUnknown, now)
+				p.recordClose(pc, c, frame.CloseUnknown, now)
 				p.move(c, stateGone)
 			}
 		})

@@ -3,7 +3,7 @@ package pgxwatch
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -29,7 +29,7 @@ type conn struct {
 	socket *socket
 	// dialer is the acquire that the dial is for, until the dial ends.
 	dialer *acquire
-	reason model.OpenReason
+	reason frame.OpenReason
 
 	dialled, opened meter.Instant
 	// ended is pgconn's signal that the socket is closed.
@@ -50,10 +50,10 @@ type conn struct {
 	// pingEnds is the deadline that the ping took over from its caller, or 0.
 	pingEnds meter.Instant
 	// fault is what a failed call suggests, should the connection turn out closed.
-	fault model.CloseReason
+	fault frame.CloseReason
 	// doom is the reason for its coming close, once that is certain.
-	doom model.CloseReason
-	code model.ErrorCode
+	doom frame.CloseReason
+	code frame.ErrorCode
 }
 
 // move changes c's state. The caller observes the gauges afterwards.
@@ -72,5 +72,5 @@ func (p *probe) hold(c *conn, by *acquire, now meter.Instant) {
 	}
 	p.move(c, stateActive)
 	c.uses++
-	c.holder, c.heldSince, c.pinged, c.fault = by, now, 0, model.CloseUnknown
+	c.holder, c.heldSince, c.pinged, c.fault = by, now, 0, frame.CloseUnknown
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // connTracer follows one connection's calls, to learn why it died. It does
@@ -67,15 +67,15 @@ func (t connTracer) callEnded(ctx context.Context, pc *pgx.Conn, err error) {
 	if err == nil {
 		return
 	}
-	fault, closed := model.CloseBroken, pc.IsClosed()
+	fault, closed := frame.CloseBroken, pc.IsClosed()
 	if ctx.Err() != nil || errors.Is(err, context.Canceled) || pgconn.Timeout(err) {
-		fault = model.CloseCancelled
+		fault = frame.CloseCancelled
 	}
 	c := t.conn
 	c.probe.mu.Lock()
 	defer c.probe.mu.Unlock()
 	c.fault = fault
-	if closed && c.holder != nil && c.doom == model.CloseUnknown && c.probe.conns[pc] == c {
+	if closed && c.holder != nil && c.doom == frame.CloseUnknown && c.probe.conns[pc] == c {
 		c.doom = fault
 	}
 }
@@ -93,7 +93,7 @@ func (c *conn) serverSaid(err *pgconn.PgError, survives bool) {
 		return
 	}
 	c.code = sqlState(err)
-	if c.holder != nil && c.doom == model.CloseUnknown {
-		c.doom = model.CloseBroken
+	if c.holder != nil && c.doom == frame.CloseUnknown {
+		c.doom = frame.CloseBroken
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -37,11 +37,11 @@ func (p *probe) beforeConnect(ctx context.Context, cfg *pgx.ConnConfig) error {
 }
 
 func (p *probe) beginDial(ctx context.Context) *conn {
-	c := &conn{probe: p, dialled: meter.Now(), reason: model.OpenRefill}
+	c := &conn{probe: p, dialled: meter.Now(), reason: frame.OpenRefill}
 	c.dialer, _ = ctx.Value(p).(*acquire)
 	p.mu.Lock()
 	if c.dialer != nil {
-		c.reason, c.dialer.dialing = model.OpenDemand, c.dialled
+		c.reason, c.dialer.dialing = frame.OpenDemand, c.dialled
 	}
 	p.move(c, stateOpening)
 	p.observe(c.dialled)
@@ -76,11 +76,11 @@ func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
 		p.move(c, stateIdle)
 		p.record.counts.Opened[c.reason]++
 		p.record.dial.Add(c.dialTime())
-		p.record.event(model.Event{At: time.Now(), Kind: model.EventOpened, Conn: c.id, PID: c.pid, Open: c.reason, Dial: c.dialTime()})
+		p.record.event(frame.Event{At: time.Now(), Kind: frame.EventOpened, Conn: c.id, PID: c.pid, Open: c.reason, Dial: c.dialTime()})
 		if err != nil {
 			// The server saw a session, and pgxpool closes it without BeforeClose.
-			p.recordDialFailure(c, model.CodeOther)
-			p.recordClose(pc, c, model.CloseRejected, now)
+			p.recordDialFailure(c, frame.CodeOther)
+			p.recordClose(pc, c, frame.CloseRejected, now)
 			p.move(c, stateGone)
 		}
 	})
@@ -112,30 +112,30 @@ func (p *probe) dialFailed(ctx context.Context, c *conn, err error) {
 	p.observe(now)
 }
 
-func (p *probe) recordDialFailure(c *conn, code model.ErrorCode) {
+func (p *probe) recordDialFailure(c *conn, code frame.ErrorCode) {
 	p.record.counts.DialsFailed++
 	p.record.serverError(code)
-	p.record.event(model.Event{At: time.Now(), Kind: model.EventDialFailed, Open: c.reason, Dial: c.dialTime(), Code: code})
+	p.record.event(frame.Event{At: time.Now(), Kind: frame.EventDialFailed, Open: c.reason, Dial: c.dialTime(), Code: code})
 }
 
-func codeOf(err error) model.ErrorCode {
+func codeOf(err error) frame.ErrorCode {
 	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return sqlState(said)
 	}
 	failed, isNetwork := errors.AsType[net.Error](err)
 	switch {
 	case pgconn.Timeout(err) || isNetwork && failed.Timeout():
-		return model.CodeDialTimeout
+		return frame.CodeDialTimeout
 	case isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return model.CodeNetwork
+		return frame.CodeNetwork
 	}
-	return model.CodeOther
+	return frame.CodeOther
 }
 
 // sqlState lets through only what has a SQLSTATE's length: it becomes a label.
-func sqlState(err *pgconn.PgError) model.ErrorCode {
-	if len(err.Code) != len(model.CodeTerminated) {
-		return model.CodeOther
+func sqlState(err *pgconn.PgError) frame.ErrorCode {
+	if len(err.Code) != len(frame.CodeTerminated) {
+		return frame.CodeOther
 	}
-	return model.ErrorCode(err.Code)
+	return frame.ErrorCode(err.Code)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/multitracer"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -132,7 +132,7 @@ func (p *probe) afterRelease(pc *pgx.Conn) bool {
 
 func (p *probe) reject(pc *pgx.Conn) {
 	p.update(pc, func(c *conn, _ meter.Instant) {
-		c.doom = model.CloseRejected
+		c.doom = frame.CloseRejected
 		p.move(c, stateClosing)
 	})
 }

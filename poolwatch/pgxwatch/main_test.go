@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.uber.org/goleak"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
@@ -59,7 +59,7 @@ func hold(tb testing.TB, pool *pgxpool.Pool, n int) (release func()) {
 	return release
 }
 
-func countCalls(groups []model.CallGroup) (n int) {
+func countCalls(groups []frame.CallGroup) (n int) {
 	for _, g := range groups {
 		n += len(g.Calls)
 	}

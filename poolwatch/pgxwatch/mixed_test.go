@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
 
@@ -32,23 +32,23 @@ type mixedRun struct {
 }
 
 // plan tells the hooks what to do to the first connection that an acquire is offered.
-type plan struct{ fate model.CloseReason }
+type plan struct{ fate frame.CloseReason }
 
 type planKey struct{}
 
-func (m *mixedRun) carriesOut(ctx context.Context, fate model.CloseReason, c *pgx.Conn) bool {
+func (m *mixedRun) carriesOut(ctx context.Context, fate frame.CloseReason, c *pgx.Conn) bool {
 	p, _ := ctx.Value(planKey{}).(*plan)
 	if p == nil || p.fate != fate {
 		return false
 	}
-	p.fate = model.CloseUnknown
+	p.fate = frame.CloseUnknown
 	m.fates.Store(c.PgConn().PID(), fate)
 	return true
 }
 
 func (m *mixedRun) hook(cfg *pgxpool.Config) {
 	cfg.ShouldPing = func(ctx context.Context, params pgxpool.ShouldPingParams) bool {
-		if !m.carriesOut(ctx, model.CloseFailedPing, params.Conn) {
+		if !m.carriesOut(ctx, frame.CloseFailedPing, params.Conn) {
 			return false
 		}
 		if _, err := m.admin.Exec(ctx, "SELECT pg_terminate_backend($1, 60000)", params.Conn.PgConn().PID()); err != nil {
@@ -57,19 +57,19 @@ func (m *mixedRun) hook(cfg *pgxpool.Config) {
 		return true
 	}
 	cfg.PrepareConn = func(ctx context.Context, c *pgx.Conn) (bool, error) {
-		return !m.carriesOut(ctx, model.CloseRejected, c), nil
+		return !m.carriesOut(ctx, frame.CloseRejected, c), nil
 	}
 	cfg.AfterRelease = func(c *pgx.Conn) bool {
 		_, unwanted := m.unwanted.Load(c.PgConn().PID())
 		if unwanted {
-			m.fates.Store(c.PgConn().PID(), model.CloseRejected)
+			m.fates.Store(c.PgConn().PID(), frame.CloseRejected)
 		}
 		return !unwanted
 	}
 }
 
 // use takes a connection, and brings fate on it or on one that it was offered.
-func (m *mixedRun) use(fate model.CloseReason, variant int) error {
+func (m *mixedRun) use(fate frame.CloseReason, variant int) error {
 	ctx := context.WithValue(m.t.Context(), planKey{}, &plan{fate})
 	c, err := m.pool.Acquire(ctx)
 	if err != nil {
@@ -78,15 +78,15 @@ func (m *mixedRun) use(fate model.CloseReason, variant int) error {
 	defer c.Release()
 	pid := c.Conn().PgConn().PID()
 	switch fate {
-	case model.CloseDirty:
+	case frame.CloseDirty:
 		m.fates.Store(pid, fate)
 		_, err = c.Begin(ctx)
-	case model.CloseBroken:
+	case frame.CloseBroken:
 		m.fates.Store(pid, fate)
 		if _, fatal := c.Exec(ctx, "SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(1)"); fatal == nil {
 			err = errors.New("the backend survived")
 		}
-	case model.CloseCancelled:
+	case frame.CloseCancelled:
 		brief, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
 		defer cancel()
 		if variant == 0 {
@@ -97,9 +97,9 @@ func (m *mixedRun) use(fate model.CloseReason, variant int) error {
 		if c.Conn().IsClosed() { // a deadline that passed before the query was sent ends nothing
 			m.fates.Store(pid, fate)
 		}
-	case model.CloseRejected:
+	case frame.CloseRejected:
 		m.unwanted.Store(pid, true)
-	case model.CloseLifetime:
+	case frame.CloseLifetime:
 		_, err = c.Exec(ctx, "SELECT pg_sleep($1)", mixedLifetime.Seconds())
 		m.fates.Store(pid, fate)
 	default:
@@ -110,7 +110,7 @@ func (m *mixedRun) use(fate model.CloseReason, variant int) error {
 }
 
 func (m *mixedRun) round(seed uint64) {
-	fates := []model.CloseReason{model.CloseUnknown, model.CloseDirty, model.CloseBroken, model.CloseCancelled, model.CloseRejected, model.CloseFailedPing}
+	fates := []frame.CloseReason{frame.CloseUnknown, frame.CloseDirty, frame.CloseBroken, frame.CloseCancelled, frame.CloseRejected, frame.CloseFailedPing}
 	var workers sync.WaitGroup
 	for worker := range uint64(mixedWorkers) {
 		workers.Go(func() {
@@ -118,7 +118,7 @@ func (m *mixedRun) round(seed uint64) {
 			for step := range 12 {
 				fate := fates[random.IntN(len(fates))]
 				if step == 0 && worker%3 == 0 {
-					fate = model.CloseLifetime
+					fate = frame.CloseLifetime
 				}
 				if err := m.use(fate, random.IntN(2)); err != nil {
 					m.t.Errorf("%s: %v", fate, err)
@@ -165,11 +165,11 @@ func TestEveryCloseIsCountedAndExplained(t *testing.T) {
 	})
 
 	// The test knows what it did to a connection; pgxpool alone knows how many its timers retired.
-	wrong := distance(closed[model.CloseLifetime], stat.MaxLifetimeDestroyCount()) + distance(closed[model.CloseIdle], stat.MaxIdleDestroyCount())
+	wrong := distance(closed[frame.CloseLifetime], stat.MaxLifetimeDestroyCount()) + distance(closed[frame.CloseIdle], stat.MaxIdleDestroyCount())
 	for _, e := range seen.Events {
 		fate, planned := m.fates.Load(e.PID)
-		leftAlone := e.Close == model.CloseLifetime || e.Close == model.CloseIdle || e.Close == model.ClosePoolClosed
-		if e.Kind == model.EventClosed && (planned && fate != e.Close || !planned && !leftAlone) {
+		leftAlone := e.Close == frame.CloseLifetime || e.Close == frame.CloseIdle || e.Close == frame.ClosePoolClosed
+		if e.Kind == frame.EventClosed && (planned && fate != e.Close || !planned && !leftAlone) {
 			t.Logf("pid %d was closed as %s; its fate was %v", e.PID, e.Close, fate)
 			wrong++
 		}
@@ -178,7 +178,7 @@ func TestEveryCloseIsCountedAndExplained(t *testing.T) {
 	if closed.Sum() < 300 || wrong*100 > closed.Sum() {
 		t.Errorf("%d wrong reasons in %d closes; want at most 1%% of at least 300", wrong, closed.Sum())
 	}
-	for reason := model.CloseLifetime; reason <= model.ClosePoolClosed; reason++ {
+	for reason := frame.CloseLifetime; reason <= frame.ClosePoolClosed; reason++ {
 		if closed[reason] == 0 {
 			t.Errorf("no connection was closed as %s", reason)
 		}

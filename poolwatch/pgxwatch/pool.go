@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
@@ -80,28 +80,28 @@ func check(w *poolwatch.Watcher, cfg *pgxpool.Config, o options) error {
 	return nil
 }
 
-func describe(name string, cfg *pgxpool.Config, o options) model.PoolStatus {
+func describe(name string, cfg *pgxpool.Config, o options) frame.PoolStatus {
 	server := cfg.ConnConfig
 	database := server.Database
 	if database == "" { // as the server has it
 		database = server.User
 	}
-	return model.PoolStatus{
-		Name: name, Driver: model.DriverPgx, Facts: model.AllFacts,
-		Endpoint: model.Endpoint{
-			Kind: model.ServerPostgres, Address: net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))),
+	return frame.PoolStatus{
+		Name: name, Driver: frame.DriverPgx, Facts: frame.AllFacts,
+		Endpoint: frame.Endpoint{
+			Kind: frame.ServerPostgres, Address: net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))),
 			Database: database, Role: server.User,
 		},
-		Settings: model.Settings{
-			Max:            model.Known(int(cfg.MaxConns)),
-			MinIdle:        model.Known(int(min(cfg.MaxConns, max(cfg.MinConns, cfg.MinIdleConns)))),
-			MaxLifetime:    model.Known(max(0, cfg.MaxConnLifetime)),
-			LifetimeJitter: model.Known(cfg.MaxConnLifetimeJitter),
+		Settings: frame.Settings{
+			Max:            frame.Known(int(cfg.MaxConns)),
+			MinIdle:        frame.Known(int(min(cfg.MaxConns, max(cfg.MinConns, cfg.MinIdleConns)))),
+			MaxLifetime:    frame.Known(max(0, cfg.MaxConnLifetime)),
+			LifetimeJitter: frame.Known(cfg.MaxConnLifetimeJitter),
 			// To pgxpool 0 means at once; to the model it means never.
-			IdleTimeout:    model.Known(max(time.Millisecond, cfg.MaxConnIdleTime)),
-			Keepalive:      model.Known(o.keepalive),
-			AcquireTimeout: model.Known(time.Duration(0)),
-			HealthCheck:    model.Known(cfg.HealthCheckPeriod),
+			IdleTimeout:    frame.Known(max(time.Millisecond, cfg.MaxConnIdleTime)),
+			Keepalive:      frame.Known(o.keepalive),
+			AcquireTimeout: frame.Known(time.Duration(0)),
+			HealthCheck:    frame.Known(cfg.HealthCheckPeriod),
 		},
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
@@ -21,7 +21,7 @@ type probe struct {
 	// cfg is the user's configuration, with the user's own hooks.
 	cfg    *pgxpool.Config
 	opts   options
-	about  model.PoolStatus
+	about  frame.PoolStatus
 	ledger *ledger.Ledger
 	stacks stackCache
 
@@ -48,11 +48,11 @@ type probe struct {
 
 // record is the frame in the making.
 type record struct {
-	counts                                model.PoolFrame
+	counts                                frame.PoolFrame
 	total, idle, active, opening, waiters meter.Level
 	full                                  meter.Spell
-	wait, queueWait, dialWait, hold, dial model.Histogram
-	events                                []model.Event
+	wait, queueWait, dialWait, hold, dial frame.Histogram
+	events                                []frame.Event
 }
 
 func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
@@ -87,23 +87,23 @@ func (p *probe) slots() int32 {
 	return p.inState[stateOpening] + p.inState[stateIdle] + p.inState[stateActive] + p.inState[stateClosing]
 }
 
-func (r *record) event(e model.Event) {
+func (r *record) event(e frame.Event) {
 	if len(r.events) < maxFrameEvents {
 		r.events = append(r.events, e)
 	}
 }
 
-func (r *record) serverError(code model.ErrorCode) { r.counts.Errors = r.counts.Errors.With(code, 1) }
+func (r *record) serverError(code frame.ErrorCode) { r.counts.Errors = r.counts.Errors.With(code, 1) }
 
 // Cut implements model.PoolProbe.
-func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.forgetHijacked()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r, now := &p.record, meter.Now()
 	f, events := r.counts, r.events
-	r.counts, r.events = model.PoolFrame{}, nil
+	r.counts, r.events = frame.PoolFrame{}, nil
 
 	f.Period, f.Limit = period, p.cfg.MaxConns
 	f.Total, f.Idle, f.Active = r.total.Cut(now), r.idle.Cut(now), r.active.Cut(now)
@@ -111,7 +111,7 @@ func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
 	f.Wait, f.QueueWait, f.DialWait = r.wait.Cut(), r.queueWait.Cut(), r.dialWait.Cut()
 	f.Hold, f.Dial = r.hold.Cut(), r.dial.Cut()
 
-	var waiting model.Histogram
+	var waiting frame.Histogram
 	for a := range p.acquires.oldest(p.waiters()) {
 		waiting.Add(now.Since(a.began))
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 const (
@@ -34,16 +34,16 @@ type programCounters [stackDepth]uintptr
 // stackCache names stacks, away from the callers' path.
 type stackCache struct {
 	mu    sync.Mutex
-	named map[programCounters]model.Stack
+	named map[programCounters]frame.Stack
 }
 
-func (s *stackCache) name(pcs programCounters) model.Stack {
+func (s *stackCache) name(pcs programCounters) frame.Stack {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stack, ok := s.named[pcs]
 	if !ok {
 		if s.named == nil || len(s.named) >= maxCachedStacks {
-			s.named = map[programCounters]model.Stack{}
+			s.named = map[programCounters]frame.Stack{}
 		}
 		stack = sitesOf(pcs)
 		s.named[pcs] = stack
@@ -51,18 +51,18 @@ func (s *stackCache) name(pcs programCounters) model.Stack {
 	return stack
 }
 
-func sitesOf(pcs programCounters) model.Stack {
+func sitesOf(pcs programCounters) frame.Stack {
 	depth := slices.Index(pcs[:], 0)
 	if depth < 0 {
 		depth = len(pcs)
 	}
-	var stack model.Stack
+	var stack frame.Stack
 	frames := runtime.CallersFrames(pcs[:depth])
 	for more := depth > 0; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
 		if !slices.ContainsFunc(plumbing, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
-			stack = append(stack, model.Site{Function: f.Function, File: f.File, Line: f.Line})
+			stack = append(stack, frame.Site{Function: f.Function, File: f.File, Line: f.Line})
 		}
 	}
 	return stack

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -14,7 +14,7 @@ const maxSampledWaiters = 256
 
 // call is a holder or a waiter, before its stack has names.
 type call struct {
-	model.Call
+	frame.Call
 	stack *programCounters
 }
 
@@ -26,7 +26,7 @@ func (c call) counters() programCounters {
 }
 
 // Status implements model.PoolProbe.
-func (p *probe) Status() model.PoolStatus {
+func (p *probe) Status() frame.PoolStatus {
 	status := p.about
 	var holders []call
 
@@ -36,23 +36,23 @@ func (p *probe) Status() model.PoolStatus {
 		if c.state != stateIdle && c.state != stateActive {
 			continue
 		}
-		status.Conns = append(status.Conns, model.Conn{
+		status.Conns = append(status.Conns, frame.Conn{
 			ID: c.id, PID: c.pid, Opened: at.Add(-now.Since(c.opened)), Dial: c.dialTime(), Uses: c.uses,
 		})
 		if c.holder != nil {
-			held := model.Call{Age: now.Since(c.heldSince), Conn: c.id, PID: c.pid, Reading: c.socket.reading.Load()}
+			held := frame.Call{Age: now.Since(c.heldSince), Conn: c.id, PID: c.pid, Reading: c.socket.reading.Load()}
 			held.Orphaned = c.holder.Err() != nil
 			holders = append(holders, call{held, c.holder.stack})
 		}
 	}
 	waiters := make([]call, 0, p.waiters())
 	for a := range p.acquires.oldest(p.waiters()) {
-		waiters = append(waiters, call{model.Call{Age: now.Since(a.began)}, a.stack})
+		waiters = append(waiters, call{frame.Call{Age: now.Since(a.began)}, a.stack})
 	}
 	p.mu.Unlock()
 
-	slices.SortFunc(status.Conns, func(a, b model.Conn) int { return cmp.Compare(a.ID, b.ID) })
-	status.Callers = model.Callers{At: at, Holders: p.group(holders), Waiters: p.group(sample(waiters))}
+	slices.SortFunc(status.Conns, func(a, b frame.Conn) int { return cmp.Compare(a.ID, b.ID) })
+	status.Callers = frame.Callers{At: at, Holders: p.group(holders), Waiters: p.group(sample(waiters))}
 	return status
 }
 
@@ -75,16 +75,16 @@ func sample(queue []call) []call {
 }
 
 // group gathers calls by stack, the oldest first.
-func (p *probe) group(calls []call) []model.CallGroup {
+func (p *probe) group(calls []call) []frame.CallGroup {
 	slices.SortFunc(calls, func(a, b call) int { return cmp.Or(cmp.Compare(b.Age, a.Age), cmp.Compare(a.Conn, b.Conn)) })
-	var groups []model.CallGroup
+	var groups []frame.CallGroup
 	index := map[programCounters]int{}
 	for _, c := range calls {
 		pcs := c.counters()
 		i, seen := index[pcs]
 		if !seen {
 			i, index[pcs] = len(groups), len(groups)
-			groups = append(groups, model.CallGroup{Stack: p.stacks.name(pcs)})
+			groups = append(groups, frame.CallGroup{Stack: p.stacks.name(pcs)})
 		}
 		groups[i].Calls = append(groups[i].Calls, c.Call)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -49,7 +49,7 @@ func (p *probe) Run(ctx context.Context) {
 	if <-p.built; p.pool == nil {
 		return
 	}
-	every := model.FrameLength
+	every := frame.FrameLength
 	if p.opts.keepalive > 0 {
 		every = min(every, p.opts.keepalive/4)
 	}
@@ -111,7 +111,7 @@ func (p *probe) tendIdle(ctx context.Context, pings *sync.WaitGroup) {
 			// With its idle clock restarted, pgxpool would never retire it.
 			floor := max(p.cfg.MinConns, p.cfg.MinIdleConns, p.warm.Load())
 			if retire = now.Since(c.used) > p.cfg.MaxConnIdleTime && p.inState[stateIdle]+p.inState[stateActive] > floor; retire {
-				c.doom, c.idleFor = model.CloseIdle, now.Since(c.used)
+				c.doom, c.idleFor = frame.CloseIdle, now.Since(c.used)
 				p.move(c, stateClosing)
 			}
 			// Pinging those that are nearly due as well saves borrowing again soon.
@@ -140,8 +140,8 @@ func (p *probe) visit(ctx context.Context, lent *pgxpool.Conn, do func(context.C
 	defer cancel()
 	failed := do(ctx) != nil && lent.Conn().IsClosed()
 	p.update(lent.Conn(), func(c *conn, now meter.Instant) {
-		if failed && c.doom == model.CloseUnknown {
-			c.doom, c.idleFor = model.CloseFailedPing, now.Since(c.heard)
+		if failed && c.doom == frame.CloseUnknown {
+			c.doom, c.idleFor = frame.CloseFailedPing, now.Since(c.heard)
 		}
 		c.heard = now
 	})

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -31,7 +31,7 @@ func TestKeepaliveOutlastsTheServersIdleTimeout(t *testing.T) {
 		t.Errorf("with keepalive: closed %v, %d attempts, %d holds; pings must not count", f.Closed, f.Attempts, f.Hold.Count)
 	}
 	for _, e := range watchtest.Settled(t, left).Events {
-		if e.Close == model.CloseFailedPing && e.IdleFor > 2*time.Second && e.Code == model.CodeIdleSessionTimeout {
+		if e.Close == frame.CloseFailedPing && e.IdleFor > 2*time.Second && e.Code == frame.CodeIdleSessionTimeout {
 			return
 		}
 	}
@@ -43,7 +43,7 @@ func TestKeepaliveLetsIdleConnectionsRetire(t *testing.T) {
 	w, pool := watch(t, configure(t, "pool_max_conns=4&pool_min_conns=1&pool_max_conn_idle_time=600ms"), pgxwatch.WithKeepalive(100*time.Millisecond))
 	hold(t, pool, 4)()
 	localtest.Eventually(t, "the pool to shrink", func() bool { return pool.Stat().TotalConns() == 1 })
-	if f := watchtest.Settled(t, w).Sum; f.Closed != (model.CloseCounts{model.CloseIdle: 3}) || f.Idle.Last != 1 {
+	if f := watchtest.Settled(t, w).Sum; f.Closed != (frame.CloseCounts{frame.CloseIdle: 3}) || f.Idle.Last != 1 {
 		t.Errorf("closed %v, %d idle", f.Closed, f.Idle.Last)
 	}
 }
@@ -54,7 +54,7 @@ func TestWarmingOpensConnectionsUntilItIsUndone(t *testing.T) {
 	cfg := configure(t, "pool_max_conns=8&pool_health_check_period=50ms")
 	cfg.MaxConnIdleTime = idleTime
 	w, pool := watch(t, cfg)
-	warm := model.Control{ID: "1", Kind: model.ControlWarm, PoolKey: model.PoolKey{Service: "shop", Pool: "orders"}, Value: 9, Until: time.Now().Add(time.Hour)}
+	warm := frame.Control{ID: "1", Kind: frame.ControlWarm, PoolKey: frame.PoolKey{Service: "shop", Pool: "orders"}, Value: 9, Until: time.Now().Add(time.Hour)}
 	if acks := watchtest.Control(t, w, warm); acks[0].Problem != `pool "orders" can keep 1 to 8 connections open, not 9` {
 		t.Errorf("acks = %+v", acks)
 	}
@@ -64,13 +64,13 @@ func TestWarmingOpensConnectionsUntilItIsUndone(t *testing.T) {
 		conns := watchtest.Now(t, w).Conns
 		return len(conns) == 6 && time.Since(conns[0].Opened) > 3*idleTime/2
 	})
-	if f := watchtest.Now(t, w).Sum; f.Attempts+f.Wait.Count+f.Hold.Count+f.Opened[model.OpenDemand] != 0 || f.Active.Max != 0 {
+	if f := watchtest.Now(t, w).Sum; f.Attempts+f.Wait.Count+f.Hold.Count+f.Opened[frame.OpenDemand] != 0 || f.Active.Max != 0 {
 		t.Errorf("warming passed for demand: %+v", f)
 	}
 
 	watchtest.Control(t, w)
 	localtest.Eventually(t, "the pool to cool", func() bool { return pool.Stat().TotalConns() == 0 })
-	if f := watchtest.Settled(t, w).Sum; f.Closed[model.CloseIdle] != f.Opened.Sum() {
+	if f := watchtest.Settled(t, w).Sum; f.Closed[frame.CloseIdle] != f.Opened.Sum() {
 		t.Errorf("opened %v, closed %v", f.Opened, f.Closed)
 	}
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 )
@@ -50,7 +51,7 @@ func TestABurstBetweenTwoScrapesShows(t *testing.T) {
 		}
 	}
 	for _, page := range []string{before, after} {
-		if got := watchtest.Metric(page, "poolwatch_pool_waiters"); got != model.Known(0.0) {
+		if got := watchtest.Metric(page, "poolwatch_pool_waiters"); got != frame.Known(0.0) {
 			t.Errorf("a scrape saw %v waiters, so the burst was not between the two", got)
 		}
 	}
@@ -68,10 +69,10 @@ func TestAStallShowsBeforeAnyWaitEnds(t *testing.T) {
 
 	frames := watchtest.Settled(t, w).Frames
 	last, page := frames[len(frames)-1], watchtest.Page(t, w)
-	if last.Wait.Count != 0 || last.Waiting.Above(model.DefaultWaitBudget) != 5 || last.OldestHolder < last.Waiting.Max {
+	if last.Wait.Count != 0 || last.Waiting.Above(frame.DefaultWaitBudget) != 5 || last.OldestHolder < last.Waiting.Max {
 		t.Errorf("last frame = %+v, want 5 overdue waiters and no wait ended", last)
 	}
-	if state := model.StateOf([]model.PoolFrame{last}, model.AllFacts, model.DefaultWaitBudget); state != model.StateExhausted {
+	if state := report.StateOf([]frame.PoolFrame{last}, frame.AllFacts, frame.DefaultWaitBudget); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
 	for name, least := range map[string]float64{"waiters": 5, "overdue_waiters": 5, "oldest_waiter_seconds": 0.1, "harm_seconds_total": 0.25} {
@@ -102,7 +103,7 @@ func TestAWaitForADialIsNotQueueing(t *testing.T) {
 	if f.DialWait.Count != 2 || f.DialWait.Sum < 2*dialTime || f.DialWait.Sum+f.QueueWait.Sum != f.Wait.Sum || f.Dial.Sum < 2*dialTime {
 		t.Errorf("wait %s = dial %s + queue %s; dials took %s", f.Wait.Sum, f.DialWait.Sum, f.QueueWait.Sum, f.Dial.Sum)
 	}
-	if f.Opened != (model.OpenCounts{model.OpenDemand: 2}) || f.Opening.Max != 1 || f.Full != 0 {
+	if f.Opened != (frame.OpenCounts{frame.OpenDemand: 2}) || f.Opening.Max != 1 || f.Full != 0 {
 		t.Errorf("opened %v, opening %+v, full for %s", f.Opened, f.Opening, f.Full)
 	}
 }
@@ -112,23 +113,23 @@ func TestTheMinimumIsOpenedAsRefill(t *testing.T) {
 	w, _ := watch(t, configure(t, "pool_max_conns=8&pool_min_conns=3"))
 	localtest.Eventually(t, "three idle connections", func() bool { return watchtest.Now(t, w).Sum.Idle.Last == 3 })
 	seen := watchtest.Now(t, w)
-	if seen.Totals.Opened != (model.OpenCounts{model.OpenRefill: 3}) || seen.Sum.Attempts != 0 || len(seen.Conns) != 3 {
+	if seen.Totals.Opened != (frame.OpenCounts{frame.OpenRefill: 3}) || seen.Sum.Attempts != 0 || len(seen.Conns) != 3 {
 		t.Errorf("opened %v, %d attempts, connections %v", seen.Totals.Opened, seen.Sum.Attempts, seen.Conns)
 	}
-	if s := seen.Settings; s.Max != model.Known(8) || s.MinIdle != model.Known(3) || s.MaxLifetime != model.Known(time.Hour) {
+	if s := seen.Settings; s.Max != frame.Known(8) || s.MinIdle != frame.Known(3) || s.MaxLifetime != frame.Known(time.Hour) {
 		t.Errorf("settings = %+v", s)
 	}
 }
 
 func TestAFailedDialHasItsCode(t *testing.T) {
 	t.Parallel()
-	for code, spoil := range map[model.ErrorCode]func(*testing.T, *pgxpool.Config){
-		model.CodeTooManyConnections: func(t *testing.T, cfg *pgxpool.Config) {
+	for code, spoil := range map[frame.ErrorCode]func(*testing.T, *pgxpool.Config){
+		frame.CodeTooManyConnections: func(t *testing.T, cfg *pgxpool.Config) {
 			role := "limited_" + cfg.ConnConfig.Database
 			localtest.Exec(t, localtest.Database(t), "CREATE ROLE "+role+" LOGIN CONNECTION LIMIT 0")
 			cfg.ConnConfig.User = role
 		},
-		model.CodeNetwork: func(_ *testing.T, cfg *pgxpool.Config) {
+		frame.CodeNetwork: func(_ *testing.T, cfg *pgxpool.Config) {
 			cfg.ConnConfig.DialFunc = func(context.Context, string, string) (net.Conn, error) {
 				return nil, &net.OpError{Op: "dial", Err: errors.New("refused")}
 			}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
@@ -30,14 +30,14 @@ func (n *node) limit() int {
 }
 
 // sample adds what happened since the last reading to counts.
-func (n *node) sample(now meter.Instant, counts *model.PoolFrame) sampled.Reading {
+func (n *node) sample(now meter.Instant, counts *frame.PoolFrame) sampled.Reading {
 	s, was := *n.client.PoolStats(), n.last
 	n.last = s
 	// The counters are 32 bits wide. Subtracting at that width survives a wrap.
 	served, timeouts := int64(s.Hits-was.Hits)+int64(s.Misses-was.Misses), int64(s.Timeouts-was.Timeouts)
 	counts.Acquired += served
 	counts.Timeouts += timeouts
-	counts.Closed[model.CloseUnknown] += int64(s.StaleConns - was.StaleConns)
+	counts.Closed[frame.CloseUnknown] += int64(s.StaleConns - was.StaleConns)
 	counts.Wait.Count += int64(s.WaitCount - was.WaitCount)
 	counts.Wait.Sum += time.Duration(s.WaitDurationNs - was.WaitDurationNs)
 

@@ -9,14 +9,14 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
 
-const facts = model.FactConnections | model.FactWaiters | model.FactAttempts | model.FactWait |
-	model.FactTimeouts | model.FactOpens | model.FactCloses
+const facts = frame.FactConnections | frame.FactWaiters | frame.FactAttempts | frame.FactWait |
+	frame.FactTimeouts | frame.FactOpens | frame.FactCloses
 
 // Watch has w record rdb's pool under name, until w is closed. rdb is a
 // *redis.Client, which includes a failover client, a *redis.ClusterClient or a
@@ -41,7 +41,7 @@ type probe struct {
 
 	mu      sync.Mutex
 	nodes   map[*redis.Client]*node
-	counts  model.PoolFrame
+	counts  frame.PoolFrame
 	counted int64 // closes since Watch
 	gauges  sampled.Gauges
 	balance sampled.Balance
@@ -64,13 +64,13 @@ func (p *probe) sample() {
 	p.keepOnly(clients)
 
 	var sum sampled.Reading
-	now, closedBefore := meter.Now(), p.counts.Closed[model.CloseUnknown]
+	now, closedBefore := meter.Now(), p.counts.Closed[frame.CloseUnknown]
 	for _, n := range p.nodes {
 		r := n.sample(now, &p.counts)
 		sum = sampled.Reading{Idle: sum.Idle + r.Idle, Active: sum.Active + r.Active, Waiters: sum.Waiters + r.Waiters, Full: sum.Full || r.Full}
 	}
 	p.gauges.Set(now, sum)
-	p.counted += p.counts.Closed[model.CloseUnknown] - closedBefore
+	p.counted += p.counts.Closed[frame.CloseUnknown] - closedBefore
 	p.balance.Set(int64(sum.Idle+sum.Active) + p.counted)
 }
 
@@ -92,26 +92,26 @@ func (p *probe) keepOnly(clients []*redis.Client) {
 }
 
 // Cut implements model.PoolProbe.
-func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f, now := p.counts, meter.Now()
-	p.counts = model.PoolFrame{}
+	p.counts = frame.PoolFrame{}
 	f.Period, f.Attempts = period, f.Acquired+f.Timeouts
 	p.gauges.Cut(now, &f)
 	opened, closed := p.balance.Cut()
-	f.Opened[model.OpenUnknown] = opened
-	f.Closed[model.CloseUnknown] += closed
+	f.Opened[frame.OpenUnknown] = opened
+	f.Closed[frame.CloseUnknown] += closed
 	for _, n := range p.nodes {
 		f.Limit += meter.Count(n.limit())
-		f.Waiting = model.MergeSketches(f.Waiting, n.stall.Ages(now))
+		f.Waiting = frame.MergeSketches(f.Waiting, n.stall.Ages(now))
 	}
 	return f, nil
 }
 
 // Status implements model.PoolProbe.
-func (p *probe) Status() model.PoolStatus {
-	status := model.PoolStatus{Name: p.name, Driver: model.DriverRedis, Facts: facts, Endpoint: model.Endpoint{Kind: model.ServerRedis}}
+func (p *probe) Status() frame.PoolStatus {
+	status := frame.PoolStatus{Name: p.name, Driver: frame.DriverRedis, Facts: facts, Endpoint: frame.Endpoint{Kind: frame.ServerRedis}}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var limit, floor int
@@ -124,17 +124,17 @@ func (p *probe) Status() model.PoolStatus {
 			status.Settings = timers(opts)
 		}
 	}
-	status.Settings.Max, status.Settings.MinIdle = model.KnownIf(limit > 0, limit), model.KnownIf(limit > 0, floor)
+	status.Settings.Max, status.Settings.MinIdle = frame.KnownIf(limit > 0, limit), frame.KnownIf(limit > 0, floor)
 	return status
 }
 
 // timers reads go-redis's settings, in which a negative value means off.
-func timers(opts *redis.Options) model.Settings {
-	return model.Settings{
-		MaxLifetime:    model.Known(max(0, opts.ConnMaxLifetime)),
-		LifetimeJitter: model.Known(max(0, opts.ConnMaxLifetimeJitter)),
-		IdleTimeout:    model.Known(max(0, opts.ConnMaxIdleTime)),
-		AcquireTimeout: model.Known(max(0, opts.PoolTimeout)),
-		Keepalive:      model.Known(time.Duration(0)),
+func timers(opts *redis.Options) frame.Settings {
+	return frame.Settings{
+		MaxLifetime:    frame.Known(max(0, opts.ConnMaxLifetime)),
+		LifetimeJitter: frame.Known(max(0, opts.ConnMaxLifetimeJitter)),
+		IdleTimeout:    frame.Known(max(0, opts.ConnMaxIdleTime)),
+		AcquireTimeout: frame.Known(max(0, opts.PoolTimeout)),
+		Keepalive:      frame.Known(time.Duration(0)),
 	}
 }

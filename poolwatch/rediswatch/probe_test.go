@@ -12,9 +12,10 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 
-	"github.com/poolwatch/poolwatch/internal/local"
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
@@ -41,11 +42,11 @@ func fullPool(t *testing.T, timeout time.Duration) (w *poolwatch.Watcher, rdb *r
 	if err := errors.Join(a.Ping(t.Context()).Err(), b.Ping(t.Context()).Err()); err != nil {
 		t.Fatal(err)
 	}
-	await(t, w, "two active", func(f model.PoolFrame) bool { return f.Active.Last == 2 })
+	await(t, w, "two active", func(f frame.PoolFrame) bool { return f.Active.Last == 2 })
 	return w, rdb, func() { _, _ = a.Close(), b.Close() }
 }
 
-func await(t *testing.T, w *poolwatch.Watcher, what string, holds func(model.PoolFrame) bool) (seen watchtest.Pool) {
+func await(t *testing.T, w *poolwatch.Watcher, what string, holds func(frame.PoolFrame) bool) (seen watchtest.Pool) {
 	t.Helper()
 	localtest.Eventually(t, what, func() bool { seen = watchtest.Now(t, w); return holds(seen.Sum) })
 	return seen
@@ -63,17 +64,17 @@ func TestAStallShowsAndItsWaitsAreCounted(t *testing.T) {
 	t.Parallel()
 	w, rdb, release := fullPool(t, time.Hour)
 	callers := crowd(t.Context(), rdb, 5)
-	seen := await(t, w, "five overdue waiters", func(f model.PoolFrame) bool { return f.Waiters.Last == 5 && f.Waiting.Above(model.FrameLength) == 5 })
-	if state := model.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, model.DefaultWaitBudget); state != model.StateExhausted {
+	seen := await(t, w, "five overdue waiters", func(f frame.PoolFrame) bool { return f.Waiters.Last == 5 && f.Waiting.Above(frame.FrameLength) == 5 })
+	if state := report.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, frame.DefaultWaitBudget); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
-	if s := seen.Settings; s.Max != model.Known(2) || s.AcquireTimeout != model.Known(time.Hour) || seen.Facts.Has(model.FactHold) {
+	if s := seen.Settings; s.Max != frame.Known(2) || s.AcquireTimeout != frame.Known(time.Hour) || seen.Facts.Has(frame.FactHold) {
 		t.Errorf("status = %+v", seen.PoolStatus)
 	}
 	release()
 	callers.Wait()
-	f := await(t, w, "the waits to end", func(f model.PoolFrame) bool { return f.Idle.Last == 2 && f.Wait.Count == 5 && f.Acquired == 7 }).Sum
-	if f.Wait.Mean() < model.FrameLength || f.Timeouts != 0 || f.Opened.Sum() != 2 || f.Closed.Sum() != 0 {
+	f := await(t, w, "the waits to end", func(f frame.PoolFrame) bool { return f.Idle.Last == 2 && f.Wait.Count == 5 && f.Acquired == 7 }).Sum
+	if f.Wait.Mean() < frame.FrameLength || f.Timeouts != 0 || f.Opened.Sum() != 2 || f.Closed.Sum() != 0 {
 		t.Errorf("frames = %+v", f)
 	}
 }
@@ -83,7 +84,7 @@ func TestPoolTimeoutsAreCounted(t *testing.T) {
 	w, rdb, release := fullPool(t, 50*time.Millisecond)
 	defer release()
 	crowd(t.Context(), rdb, 3).Wait()
-	await(t, w, "three timeouts", func(f model.PoolFrame) bool { return f.Timeouts == 3 && f.Waiters.Last == 0 })
+	await(t, w, "three timeouts", func(f frame.PoolFrame) bool { return f.Timeouts == 3 && f.Waiters.Last == 0 })
 }
 
 func TestCallersWhoLeaveAStallCountThoughGoRedisIgnoresThem(t *testing.T) {
@@ -92,10 +93,10 @@ func TestCallersWhoLeaveAStallCountThoughGoRedisIgnoresThem(t *testing.T) {
 	defer release()
 	ctx, leave := context.WithCancel(t.Context())
 	callers := crowd(ctx, rdb, 4)
-	await(t, w, "four waiters", func(f model.PoolFrame) bool { return f.Waiters.Last == 4 })
+	await(t, w, "four waiters", func(f frame.PoolFrame) bool { return f.Waiters.Last == 4 })
 	leave()
 	callers.Wait()
-	await(t, w, "four timeouts", func(f model.PoolFrame) bool { return f.Timeouts == 4 })
+	await(t, w, "four timeouts", func(f frame.PoolFrame) bool { return f.Timeouts == 4 })
 	if n := rdb.PoolStats().Timeouts; n != 0 {
 		t.Errorf("go-redis now counts %d of them itself", n)
 	}
@@ -111,7 +112,7 @@ func TestAClustersPoolsAddUp(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	await(t, w, "every node's pool", func(f model.PoolFrame) bool {
+	await(t, w, "every node's pool", func(f frame.PoolFrame) bool {
 		return int(f.Limit) == 4*len(nodes) && int(f.Idle.Last) >= len(nodes) && uint32(f.Idle.Last) == rdb.PoolStats().IdleConns
 	})
 }

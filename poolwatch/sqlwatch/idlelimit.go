@@ -1,6 +1,6 @@
 package sqlwatch
 
-import "github.com/poolwatch/poolwatch/internal/model"
+import "github.com/poolwatch/poolwatch/internal/frame"
 
 const (
 	// sightings is how often the idle count must top out at one value, just
@@ -15,13 +15,13 @@ const (
 // never exceeds the limit, and equals it whenever a release closes a connection.
 // A pool that never reaches its limit keeps it unknown.
 type idleLimit struct {
-	value             model.Maybe[int]
+	value             frame.Maybe[int]
 	top, seen, unseen int
 }
 
 func (l *idleLimit) see(idle, inUse int, closedAtLimit bool) {
 	if idle > l.value.Or(idle) {
-		l.value = model.Maybe[int]{}
+		l.value = frame.Maybe[int]{}
 	}
 	if idle > l.top || l.unseen > evidenceLife {
 		l.top, l.seen, l.unseen = idle, 0, 0
@@ -33,7 +33,7 @@ func (l *idleLimit) see(idle, inUse int, closedAtLimit bool) {
 	default:
 		// With nothing in use, all that was idle at the close is idle again.
 		if l.seen, l.unseen = l.seen+1, 0; l.seen >= sightings || inUse == 0 {
-			l.value = model.Known(l.top)
+			l.value = frame.Known(l.top)
 		}
 	}
 }

@@ -9,13 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
 
-const facts = model.FactConnections | model.FactWait | model.FactOpens | model.FactCloses | model.FactCloseReasons
+const facts = frame.FactConnections | frame.FactWait | frame.FactOpens | frame.FactCloses | frame.FactCloseReasons
 
 // Watch has w record db's pool under name, until w is closed. It never uses
 // one of db's connections.
@@ -29,7 +29,7 @@ func Watch(w *poolwatch.Watcher, name string, db *sql.DB) error {
 }
 
 // serverKind goes by the driver's package, which is all that a DB tells.
-func serverKind(db *sql.DB) model.ServerKind {
+func serverKind(db *sql.DB) frame.ServerKind {
 	t := reflect.TypeOf(db.Driver())
 	if t == nil {
 		return ""
@@ -39,9 +39,9 @@ func serverKind(db *sql.DB) model.ServerKind {
 	}
 	switch path := t.PkgPath(); {
 	case strings.HasPrefix(path, "github.com/jackc/pgx"), path == "github.com/lib/pq":
-		return model.ServerPostgres
+		return frame.ServerPostgres
 	case path == "github.com/go-sql-driver/mysql":
-		return model.ServerMySQL
+		return frame.ServerMySQL
 	}
 	return ""
 }
@@ -49,11 +49,11 @@ func serverKind(db *sql.DB) model.ServerKind {
 type probe struct {
 	name string
 	db   *sql.DB
-	kind model.ServerKind
+	kind frame.ServerKind
 
 	mu        sync.Mutex
 	last      sql.DBStats
-	closed    model.CloseCounts // in this frame
+	closed    frame.CloseCounts // in this frame
 	counted   int64             // closes since Watch
 	gauges    sampled.Gauges
 	balance   sampled.Balance
@@ -76,36 +76,36 @@ func (p *probe) sample() {
 
 	overLimit := s.MaxIdleClosed - was.MaxIdleClosed
 	idle, old := overLimit+s.MaxIdleTimeClosed-was.MaxIdleTimeClosed, s.MaxLifetimeClosed-was.MaxLifetimeClosed
-	p.closed[model.CloseIdle] += idle
-	p.closed[model.CloseLifetime] += old
+	p.closed[frame.CloseIdle] += idle
+	p.closed[frame.CloseLifetime] += old
 	p.counted += idle + old
 	p.balance.Set(int64(s.OpenConnections) + p.counted)
 	p.idleLimit.see(s.Idle, s.InUse, overLimit > 0)
 }
 
 // Cut implements model.PoolProbe.
-func (p *probe) Cut(period model.Period) (model.PoolFrame, []model.Event) {
+func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := meter.Now()
-	f := model.PoolFrame{Period: period, Limit: meter.Count(p.last.MaxOpenConnections), Closed: p.closed}
-	p.closed = model.CloseCounts{}
+	f := frame.PoolFrame{Period: period, Limit: meter.Count(p.last.MaxOpenConnections), Closed: p.closed}
+	p.closed = frame.CloseCounts{}
 	p.gauges.Cut(now, &f)
 	f.Wait, f.Waiting = p.waits.cut(now)
 	// database/sql has no minimum to restore: it dials only for a caller.
-	f.Opened[model.OpenDemand], f.Closed[model.CloseUnknown] = p.balance.Cut()
+	f.Opened[frame.OpenDemand], f.Closed[frame.CloseUnknown] = p.balance.Cut()
 	return f, nil
 }
 
 // Status implements model.PoolProbe.
-func (p *probe) Status() model.PoolStatus {
+func (p *probe) Status() frame.PoolStatus {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	limit, off := p.last.MaxOpenConnections, model.Known(time.Duration(0))
-	return model.PoolStatus{
-		Name: p.name, Driver: model.DriverSQL, Facts: facts, Endpoint: model.Endpoint{Kind: p.kind},
-		Settings: model.Settings{
-			Max: model.KnownIf(limit > 0, limit), Unlimited: limit <= 0, MinIdle: p.idleLimit.value,
+	limit, off := p.last.MaxOpenConnections, frame.Known(time.Duration(0))
+	return frame.PoolStatus{
+		Name: p.name, Driver: frame.DriverSQL, Facts: facts, Endpoint: frame.Endpoint{Kind: p.kind},
+		Settings: frame.Settings{
+			Max: frame.KnownIf(limit > 0, limit), Unlimited: limit <= 0, MinIdle: p.idleLimit.value,
 			LifetimeJitter: off, Keepalive: off, AcquireTimeout: off,
 		},
 	}

@@ -9,8 +9,9 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"go.uber.org/goleak"
 
-	"github.com/poolwatch/poolwatch/internal/local/localtest"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/watchtest"
 	"github.com/poolwatch/poolwatch/poolwatch/sqlwatch"
@@ -63,14 +64,14 @@ func TestTheDefaultPoolHasNoMaximumAndKeepsTwo(t *testing.T) {
 	await(t, w, "ten active", func(p watchtest.Pool) bool { return p.Sum.Active.Last == 10 })
 	release()
 	seen := await(t, w, "eight to close as idle", func(p watchtest.Pool) bool {
-		return p.Sum.Idle.Last == 2 && p.Totals.Closed[model.CloseIdle] == 8 && p.Totals.Opened.Sum()-p.Totals.Closed.Sum() == 2
+		return p.Sum.Idle.Last == 2 && p.Totals.Closed[frame.CloseIdle] == 8 && p.Totals.Opened.Sum()-p.Totals.Closed.Sum() == 2
 	})
-	if s := seen.Settings; !s.Unlimited || s.Max.IsKnown() || s.MaxLifetime.IsKnown() || seen.Sum.Full != 0 || seen.Endpoint.Kind != model.ServerPostgres {
+	if s := seen.Settings; !s.Unlimited || s.Max.IsKnown() || s.MaxLifetime.IsKnown() || seen.Sum.Full != 0 || seen.Endpoint.Kind != frame.ServerPostgres {
 		t.Errorf("status = %+v", seen.PoolStatus)
 	}
 	localtest.Eventually(t, "the idle limit to be inferred", func() bool {
 		hold(t, db, 4)()
-		return watchtest.Now(t, w).Settings.MinIdle == model.Known(2)
+		return watchtest.Now(t, w).Settings.MinIdle == frame.Known(2)
 	})
 }
 
@@ -98,8 +99,8 @@ func TestAStallIsExhaustionThoughDBStatsAddsNoTime(t *testing.T) {
 	for range 5 {
 		callers.Go(func() { _ = db.PingContext(t.Context()) })
 	}
-	seen := await(t, w, "five overdue waiters", func(p watchtest.Pool) bool { return p.Sum.Waiting.Above(model.FrameLength) == 5 })
-	if state := model.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, model.DefaultWaitBudget); state != model.StateExhausted {
+	seen := await(t, w, "five overdue waiters", func(p watchtest.Pool) bool { return p.Sum.Waiting.Above(frame.FrameLength) == 5 })
+	if state := report.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, frame.DefaultWaitBudget); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
 	if stats := db.Stats(); stats.WaitCount != 5 || stats.WaitDuration != 0 || seen.Sum.Wait.Count != 0 {
@@ -120,5 +121,5 @@ func TestLifetimeClosesHaveTheirReason(t *testing.T) {
 	release := hold(t, db, 2)
 	db.SetConnMaxLifetime(time.Nanosecond)
 	release()
-	await(t, w, "two lifetime closes", func(p watchtest.Pool) bool { return p.Totals.Closed[model.CloseLifetime] == 2 && p.Sum.Total.Last == 0 })
+	await(t, w, "two lifetime closes", func(p watchtest.Pool) bool { return p.Totals.Closed[frame.CloseLifetime] == 2 && p.Sum.Total.Last == 0 })
 }

@@ -3,7 +3,7 @@ package sqlwatch
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
@@ -40,10 +40,10 @@ func (w *waits) see(now meter.Instant, begun int64, spent time.Duration, full bo
 	}
 }
 
-func (w *waits) cut(now meter.Instant) (ended, waiting model.Sketch) {
+func (w *waits) cut(now meter.Instant) (ended, waiting frame.Sketch) {
 	if w.spent > 0 {
 		fewest := int64((w.spent-1)/max(w.longest, sampled.Interval)) + 1
-		ended = model.Sketch{Count: max(fewest, w.unreported-w.stall.Count()), Sum: w.spent}
+		ended = frame.Sketch{Count: max(fewest, w.unreported-w.stall.Count()), Sum: w.spent}
 		w.unreported -= ended.Count
 		w.spent, w.longest = 0, 0
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 const (

@@ -3,9 +3,10 @@ package main
 import (
 	"strings"
 
-	m "github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	m "github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 var fleetBoard = board{
@@ -39,24 +40,24 @@ var (
 		}}
 
 	findings = panel{"Findings", "The causes that the poolwatch dashboard found in the time range. Its runbook explains each.", unitCount, listing("none"),
-		[]query{{expr: highest(byPool+", cause", inRange("max_over_time", m.Finding, ofPool)) + " == 1"}}}
+		[]query{{expr: highest(byPool+", cause", inRange("max_over_time", exporter.Finding, ofPool)) + " == 1"}}}
 	alertList = panel{"Firing alerts", "Those of the poolwatch dashboard and of its Prometheus rules, at the end of the time range.", unitCount, listing("none"),
 		[]query{{expr: firingAlerts()}}}
 
-	sizeAdvice  = advice("Sizes", "Permits and connections, for each instance.", "none", m.AdviceCurrentConnections, m.AdviceRecommendedConnections)
-	timerAdvice = advice("Timers", "A timer of 0 is off.", unitSeconds, m.AdviceCurrentSeconds, m.AdviceRecommendedSeconds)
+	sizeAdvice  = advice("Sizes", "Permits and connections, for each instance.", "none", exporter.AdviceCurrentConnections, exporter.AdviceRecommendedConnections)
+	timerAdvice = advice("Timers", "A timer of 0 is off.", unitSeconds, exporter.AdviceCurrentSeconds, exporter.AdviceRecommendedSeconds)
 
 	budget = panel{"Connection budgets", "If the pools' maxima add up to more than the budget, a peak will meet refused dials. It needs serve --database.", unitCount, chart, []query{
-		{expr: sum(m.LabelDatabase, highest("database, state", m.DatabaseSessions.Name)), legend: "{{database}}: sessions", color: palette.Active},
-		{expr: highest(m.LabelDatabase, m.DatabaseClaimed.Name), legend: "{{database}}: pools' maxima", color: palette.Total, dashed: true},
-		{expr: highest(m.LabelDatabase, m.DatabaseBudget.Name), legend: "{{database}}: budget", color: palette.Limit, dashed: true},
+		{expr: sum(exporter.LabelDatabase, highest("database, state", exporter.DatabaseSessions.Name)), legend: "{{database}}: sessions", color: palette.Active},
+		{expr: highest(exporter.LabelDatabase, exporter.DatabaseClaimed.Name), legend: "{{database}}: pools' maxima", color: palette.Total, dashed: true},
+		{expr: highest(exporter.LabelDatabase, exporter.DatabaseBudget.Name), legend: "{{database}}: budget", color: palette.Limit, dashed: true},
 	}}
 	sessions = panel{"Sessions by state", "What the servers' sessions were doing at each scrape.", unitCount, chart, []query{{
-		expr: sum("state", highest("database, state", m.DatabaseSessions.Name)), legend: "{{state}}", stacked: true,
-		colors: colorsOf(len(model.SessionCounts{}), func(state string) string { return strings.ReplaceAll(state, " ", "_") }, palette.Session),
+		expr: sum("state", highest("database, state", exporter.DatabaseSessions.Name)), legend: "{{state}}", stacked: true,
+		colors: colorsOf(len(report.SessionCounts{}), func(state string) string { return strings.ReplaceAll(state, " ", "_") }, palette.Session),
 	}}}
 	targets = panel{"Sources", "The pools behind a silent source are not being watched.", unitCount, chart, []query{
-		{expr: sum("", m.TargetUp.Name), legend: "reporting", color: palette.OK, stacked: true},
-		{expr: sum("", "1 - "+m.TargetUp.Name), legend: "silent", color: palette.Stale, stacked: true},
+		{expr: sum("", exporter.TargetUp.Name), legend: "reporting", color: palette.OK, stacked: true},
+		{expr: sum("", "1 - "+exporter.TargetUp.Name), legend: "silent", color: palette.Stale, stacked: true},
 	}}
 )

@@ -12,8 +12,9 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 // kind is one way to draw a panel. The SDK's own legend, tooltip and reduce
@@ -45,7 +46,7 @@ func stacking(below bool) dashboard.DynamicConfigValue {
 }
 
 // figure is one number, which turns red from alarm up. With no data it is grey, and says so.
-func figure(alarm model.Maybe[float64]) kind {
+func figure(alarm frame.Maybe[float64]) kind {
 	steps := []dashboard.Threshold{{Color: "text"}}
 	if from, ok := alarm.Get(); ok {
 		steps = append(steps, dashboard.Threshold{Value: &from, Color: palette.Exhausted.Dark})
@@ -57,12 +58,12 @@ func figure(alarm model.Maybe[float64]) kind {
 }
 
 var (
-	plainFigure = figure(model.Maybe[float64]{})
-	alarmFigure = figure(model.Known(1.0))
+	plainFigure = figure(frame.Maybe[float64]{})
+	alarmFigure = figure(frame.Known(1.0))
 )
 
 // states are in the order of poolState's values.
-var states = []model.State{model.StateOK, model.StateStrained, model.StateExhausted}
+var states = []report.State{report.StateOK, report.StateStrained, report.StateExhausted}
 
 func stateTimeline() kind {
 	names := map[string]dashboard.ValueMappingResult{}

@@ -1,9 +1,9 @@
 package main
 
 import (
-	m "github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	m "github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 var poolsBoard = board{
@@ -21,7 +21,7 @@ var (
 	waitingNow = panel{"Waiting now", "Callers waiting for a connection at the last scrape.", unitCount, plainFigure,
 		[]query{{expr: sum("", series(m.PoolWaiters, ofInstance))}}}
 	longestWait = panel{"Longest wait", "The longest wait in the time range, ended or not, also between scrapes.", unitSeconds,
-		figure(model.Known(model.DefaultWaitBudget.Seconds())),
+		figure(frame.Known(frame.DefaultWaitBudget.Seconds())),
 		[]query{{expr: highest("", inRange("max_over_time", m.PoolWaitPeak, ofInstance))}}}
 	timeoutsInRange = panel{"Gave up", "Callers who gave up waiting for a connection in the time range.", unitCount, alarmFigure,
 		[]query{{expr: "round(" + sum("", inRange("increase", m.PoolTimeouts, ofInstance)) + ")"}}}
@@ -65,11 +65,11 @@ var (
 	churn = panel{"Opened and closed", "Opened above the axis and closed below it, by reason.", unitPerSecond, chart, []query{
 		{
 			expr: sum("reason", rate(m.PoolOpened, ofInstance)), legend: "opened: {{reason}}", stacked: true,
-			colors: colorsOf(len(model.OpenCounts{}), func(reason string) string { return "opened: " + reason }, palette.Open),
+			colors: colorsOf(len(frame.OpenCounts{}), func(reason string) string { return "opened: " + reason }, palette.Open),
 		},
 		{
 			expr: sum("reason", rate(m.PoolClosed, ofInstance)), legend: "closed: {{reason}}", stacked: true, below: true,
-			colors: colorsOf(len(model.CloseCounts{}), func(reason string) string { return "closed: " + reason }, palette.Close),
+			colors: colorsOf(len(frame.CloseCounts{}), func(reason string) string { return "closed: " + reason }, palette.Close),
 		},
 		{expr: sum("", rate(m.PoolDialFailures, ofInstance)), legend: "failed dials", color: palette.Exhausted, dashed: true},
 	}}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/metrics"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 // What the variables select.
@@ -67,5 +68,5 @@ func poolState() string {
 func firingAlerts() string {
 	const chosen = `severity!="none",service_name=~"$service|",pool=~"$pool|"`
 	fromRules := `ALERTS{alertstate="firing",alertname=~"(Pool|HikariPool|Sale|DatabaseConnections).*",` + chosen + "}"
-	return highest("alertname, severity, service_name, pool, database, target", series(metrics.AlertFiring, chosen)+" or "+fromRules)
+	return highest("alertname, severity, service_name, pool, database, target", series(exporter.AlertFiring, chosen)+" or "+fromRules)
 }

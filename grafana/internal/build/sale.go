@@ -1,9 +1,9 @@
 package main
 
 import (
-	m "github.com/poolwatch/poolwatch/internal/metrics"
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	m "github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 var saleBoard = board{
@@ -45,7 +45,7 @@ var (
 
 	answers = panel{"Answers", "What buyers were told. SOLD_OUT and BUSY are by design; UNAVAILABLE is not.", unitPerSecond, chart, []query{{
 		expr: sum("status", rate(m.SaleAnswers, ofSale)), legend: "{{status}}", stacked: true,
-		colors: colorsOf(len(model.AnswerCounts{}), func(status string) string { return status }, palette.Answer),
+		colors: colorsOf(len(frame.AnswerCounts{}), func(status string) string { return status }, palette.Answer),
 	}}}
 	requestTime = panel{"Time to answer", "From a buyer's request to its answer.", unitSeconds, chart, []query{
 		{expr: quantile(0.99, "", m.SaleLatency, ofSale), legend: "p99", color: palette.Waiters},

@@ -16,8 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/fleet"
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Suffix ends the name of a case's file, which has one step on each line.
@@ -28,25 +29,25 @@ type step struct {
 	Now     time.Time `json:"now"`
 	Targets []target  `json:"targets"`
 	// Database has only its new samples. Failed is the database's own, which its format leaves out.
-	Database *model.Database `json:"database,omitempty"`
-	Failed   time.Time       `json:"failed,omitzero"`
+	Database *report.Database `json:"database,omitempty"`
+	Failed   time.Time        `json:"failed,omitzero"`
 }
 
 type target struct {
-	Name     string           `json:"name"`
-	Kind     model.TargetKind `json:"kind"`
-	Interval time.Duration    `json:"interval"`
+	Name     string            `json:"name"`
+	Kind     report.TargetKind `json:"kind"`
+	Interval time.Duration     `json:"interval"`
 	// Read is zero if it was not read since the step before.
 	Read  time.Time    `json:"read,omitzero"`
-	Feeds []model.Feed `json:"feeds,omitempty"`
+	Feeds []frame.Feed `json:"feeds,omitempty"`
 }
 
 // Play yields a case's snapshots, as the fleet and the database's view gave them.
-func Play(t testing.TB, path string) iter.Seq[model.Snapshot] {
-	return func(yield func(model.Snapshot) bool) {
+func Play(t testing.TB, path string) iter.Seq[report.Snapshot] {
+	return func(yield func(report.Snapshot) bool) {
 		pools := fleet.New()
 		var before step
-		var samples []model.DatabaseSample
+		var samples []report.DatabaseSample
 		for _, s := range read(t, path) {
 			ingest(pools, before, s)
 			before = s
@@ -54,7 +55,7 @@ func Play(t testing.TB, path string) iter.Seq[model.Snapshot] {
 			if db := s.Database; db != nil {
 				samples = append(samples, db.Samples...)
 				db.Samples, db.Failed = samples, s.Failed
-				snapshot.Databases = []model.Database{*db}
+				snapshot.Databases = []report.Database{*db}
 			}
 			if !yield(snapshot) {
 				return
@@ -74,7 +75,7 @@ func ingest(pools *fleet.Fleet, before, now step) {
 			pools.AddTarget(t.Name, t.Interval, now.Now)
 		}
 		if !t.Read.IsZero() {
-			pools.Ingest(t.Name, model.Reading{Kind: t.Kind, Interval: t.Interval, Feeds: t.Feeds}, t.Read)
+			pools.Ingest(t.Name, report.Reading{Kind: t.Kind, Interval: t.Interval, Feeds: t.Feeds}, t.Read)
 		}
 	}
 }

@@ -13,12 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Recorder makes a case of a dashboard's successive snapshots. A nil Recorder records nothing.
 type Recorder struct {
-	before model.Snapshot
+	before report.Snapshot
 	steps  []step
 }
 
@@ -43,14 +44,14 @@ func Record(t testing.TB, name string) *Recorder {
 }
 
 // Add takes the next snapshot, which has one database at most.
-func (r *Recorder) Add(now model.Snapshot) {
+func (r *Recorder) Add(now report.Snapshot) {
 	if r == nil || !now.Now.After(r.before.Now) {
 		return
 	}
 	s := step{Now: now.Now}
 	for _, t := range now.Targets {
 		news := target{Name: t.Name, Kind: t.Kind, Interval: t.Interval}
-		unread := slices.ContainsFunc(r.before.Targets, func(old model.Target) bool { return old.Name == t.Name && old.LastSeen.Equal(t.LastSeen) })
+		unread := slices.ContainsFunc(r.before.Targets, func(old report.Target) bool { return old.Name == t.Name && old.LastSeen.Equal(t.LastSeen) })
 		if !unread {
 			news.Read, news.Feeds = t.LastSeen, r.feeds(t.Name, now)
 		}
@@ -66,8 +67,8 @@ func (r *Recorder) Add(now model.Snapshot) {
 }
 
 // feeds returns the news of the one process behind a target.
-func (r *Recorder) feeds(target string, now model.Snapshot) []model.Feed {
-	var feed model.Feed
+func (r *Recorder) feeds(target string, now report.Snapshot) []frame.Feed {
+	var feed frame.Feed
 	for _, w := range now.Pools {
 		for _, in := range w.Instances {
 			if in.Target != target {
@@ -78,17 +79,17 @@ func (r *Recorder) feeds(target string, now model.Snapshot) []model.Feed {
 				in = newsSince(in, old)
 			}
 			in.Callers.Holders, in.Callers.Waiters = withoutFolders(in.Callers.Holders), withoutFolders(in.Callers.Waiters)
-			feed.Version, feed.Service, feed.Instance, feed.Started = model.FeedVersion, w.Service, in.Instance, in.Started
+			feed.Version, feed.Service, feed.Instance, feed.Started = frame.FeedVersion, w.Service, in.Instance, in.Started
 			feed.Pools, feed.Gates = append(feed.Pools, in.PoolFeed), append(feed.Gates, in.Gates...)
 		}
 	}
 	if len(feed.Pools) == 0 {
 		return nil
 	}
-	return []model.Feed{feed}
+	return []frame.Feed{feed}
 }
 
-func newsSince(in, old model.InstanceWindow) model.InstanceWindow {
+func newsSince(in, old report.InstanceWindow) report.InstanceWindow {
 	in.Frames, in.Events = after(in.Frames, old.Frames), in.Events[len(old.Events):]
 	in.Gates = slices.Clone(in.Gates)
 	for i, gate := range old.Gates {
@@ -97,16 +98,16 @@ func newsSince(in, old model.InstanceWindow) model.InstanceWindow {
 	return in
 }
 
-func after[F model.Framed](frames, old []F) []F {
+func after[F frame.Framed](frames, old []F) []F {
 	if len(old) == 0 {
 		return frames
 	}
 	last := old[len(old)-1].When().End
-	return model.Between(frames, last, last.Add(time.Hour))
+	return frame.Between(frames, last, last.Add(time.Hour))
 }
 
 // withoutFolders keeps the recording machine's paths out of a case.
-func withoutFolders(groups []model.CallGroup) []model.CallGroup {
+func withoutFolders(groups []frame.CallGroup) []frame.CallGroup {
 	groups = slices.Clone(groups)
 	for i := range groups {
 		groups[i].Stack = slices.Clone(groups[i].Stack)

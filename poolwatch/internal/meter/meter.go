@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 var origin = time.Now()
@@ -49,9 +49,9 @@ func (l *Level) advance(now Instant) {
 }
 
 // Cut returns how the count moved since the last cut.
-func (l *Level) Cut(now Instant) model.Gauge {
+func (l *Level) Cut(now Instant) frame.Gauge {
 	l.advance(now)
-	g := model.Gauge{Last: l.last, Min: l.low, Max: l.high, Mean: float32(l.last)}
+	g := frame.Gauge{Last: l.last, Min: l.low, Max: l.high, Mean: float32(l.last)}
 	if span := l.changed - l.began; span > 0 {
 		g.Mean = float32(l.area / float64(span))
 	}

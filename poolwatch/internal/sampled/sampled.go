@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -57,7 +57,7 @@ func (g *Gauges) Set(now meter.Instant, r Reading) {
 }
 
 // Cut fills the gauges of f, whose period is set.
-func (g *Gauges) Cut(now meter.Instant, f *model.PoolFrame) {
+func (g *Gauges) Cut(now meter.Instant, f *frame.PoolFrame) {
 	f.Total, f.Idle, f.Active = g.total.Cut(now), g.idle.Cut(now), g.active.Cut(now)
 	f.Waiters, f.Full = g.waiters.Cut(now), g.full.Cut(now, f.Span)
 }

@@ -1,7 +1,7 @@
 package sampled
 
 import (
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
@@ -43,8 +43,8 @@ func (s *Stall) Count() (n int64) {
 }
 
 // Ages returns the least ages of those who have waited since an earlier reading.
-func (s *Stall) Ages(now meter.Instant) model.Sketch {
-	var ages model.Histogram
+func (s *Stall) Ages(now meter.Instant) frame.Sketch {
+	var ages frame.Histogram
 	for _, a := range s.arrivals {
 		if age := now.Since(a.at); age >= Interval {
 			ages.AddN(age, a.count)

@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
@@ -48,34 +48,34 @@ func decode[T any](tb testing.TB, answer *httptest.ResponseRecorder) (v T) {
 }
 
 // Feed returns one answer of the feed.
-func Feed(tb testing.TB, w *poolwatch.Watcher, cursor string) model.Feed {
+func Feed(tb testing.TB, w *poolwatch.Watcher, cursor string) frame.Feed {
 	tb.Helper()
-	return decode[model.Feed](tb, Request(w, http.MethodGet, "/poolwatch/feed?cursor="+url.QueryEscape(cursor), "", ""))
+	return decode[frame.Feed](tb, Request(w, http.MethodGet, "/poolwatch/feed?cursor="+url.QueryEscape(cursor), "", ""))
 }
 
 // Control puts exactly these controls in force, and returns the Watcher's word on each.
-func Control(tb testing.TB, w *poolwatch.Watcher, controls ...model.Control) []model.ControlAck {
+func Control(tb testing.TB, w *poolwatch.Watcher, controls ...frame.Control) []frame.ControlAck {
 	tb.Helper()
-	body, err := json.Marshal(model.ControlSet{Controls: controls})
+	body, err := json.Marshal(frame.ControlSet{Controls: controls})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	answer := Request(w, http.MethodPut, "/poolwatch/controls", Token, string(body))
-	return decode[struct{ Controls []model.ControlAck }](tb, answer).Controls
+	return decode[struct{ Controls []frame.ControlAck }](tb, answer).Controls
 }
 
 // Pool is all that a Watcher has kept of its first pool.
 type Pool struct {
-	model.PoolFeed
+	frame.PoolFeed
 	// Sum stands for all the frames.
-	Sum model.PoolFrame
+	Sum frame.PoolFrame
 }
 
 // Now reads the first pool at once. Its status is current; its frames may lack the last 250 ms.
 func Now(tb testing.TB, w *poolwatch.Watcher) Pool {
 	tb.Helper()
-	var all model.PoolFeed
-	for feed := (model.Feed{More: true}); feed.More; {
+	var all frame.PoolFeed
+	for feed := (frame.Feed{More: true}); feed.More; {
 		feed = Feed(tb, w, feed.Cursor)
 		page := feed.Pools[0]
 		page.Frames, page.Events = slices.Concat(all.Frames, page.Frames), slices.Concat(all.Events, page.Events)
@@ -84,13 +84,13 @@ func Now(tb testing.TB, w *poolwatch.Watcher) Pool {
 		}
 		all = page
 	}
-	return Pool{all, model.MergePoolFrames(model.OverTime, all.Frames)}
+	return Pool{all, frame.MergePoolFrames(frame.OverTime, all.Frames)}
 }
 
 // Settled reads the first pool once its frames cover all that happened before the call.
 func Settled(tb testing.TB, w *poolwatch.Watcher) Pool {
 	tb.Helper()
-	for called := time.Now(); ; time.Sleep(model.FrameLength / 10) {
+	for called := time.Now(); ; time.Sleep(frame.FrameLength / 10) {
 		if pool := Now(tb, w); pool.Sum.End.After(called) {
 			return pool
 		}
@@ -111,12 +111,12 @@ func Page(tb testing.TB, w *poolwatch.Watcher) string {
 
 // Metric adds up a page's series of one name that have all the labels, each
 // written name="value". It is unknown if there are none.
-func Metric(page, name string, labels ...string) (sum model.Maybe[float64]) {
+func Metric(page, name string, labels ...string) (sum frame.Maybe[float64]) {
 	for line := range strings.Lines(page) {
 		lacks := func(label string) bool { return !strings.Contains(line, label) }
 		if strings.HasPrefix(line, name+"{") && !slices.ContainsFunc(labels, lacks) {
 			v, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
-			sum = model.KnownIf(err == nil, sum.Or(0)+v)
+			sum = frame.KnownIf(err == nil, sum.Or(0)+v)
 		}
 	}
 	return sum

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -25,8 +26,8 @@ var ErrChanging = errors.New("the sale is being rebuilt; try again")
 
 // Audit is where a product's units are, and what is wrong with that.
 type Audit struct {
-	model.Books
-	Mode  model.SaleMode
+	frame.Books
+	Mode  frame.SaleMode
 	Ended bool
 	// Partial is set when the sale has a queue and the Ledger has no Redis.
 	Partial  bool
@@ -58,7 +59,7 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	queued := row.Mode == model.ModeQueue
+	queued := row.Mode == frame.ModeQueue
 	audit := Audit{Mode: row.Mode, Ended: row.Ended, Partial: queued && l.Redis == nil}
 
 	var count queue.Count
@@ -84,7 +85,7 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 		return Audit{}, ErrChanging
 	}
 
-	audit.Books = model.Books{Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders, Audited: time.Now()}
+	audit.Books = frame.Books{Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders, Audited: time.Now()}
 	audit.Problems = append(audit.Problems, checkOrders(tally)...)
 	if queued {
 		audit.OnSale, audit.Queued, audit.DeadLetters, audit.Ordered = count.OnSale, count.Queued, count.DeadLetters, tally.Settled
@@ -103,12 +104,12 @@ func checkOrders(t store.Tally) []string {
 	return nil
 }
 
-func checkUnits(b model.Books) []string {
+func checkUnits(b frame.Books) []string {
 	switch missing := b.Stock - b.OnSale - b.Queued - b.DeadLetters - b.Ordered; {
 	case missing > 0:
-		return []string{model.SayCount(missing, "unit") + " neither on sale, queued, a dead letter nor ordered"}
+		return []string{words.Count(missing, "unit") + " neither on sale, queued, a dead letter nor ordered"}
 	case missing < 0:
-		return []string{"Redis counts " + model.SayCount(-missing, "unit") + " more than the orders leave"}
+		return []string{"Redis counts " + words.Count(-missing, "unit") + " more than the orders leave"}
 	}
 	return nil
 }
@@ -116,7 +117,7 @@ func checkUnits(b model.Books) []string {
 // Repair sets the stock row from the orders, and rebuilds Redis from both.
 func (l Ledger) Repair(ctx context.Context, id string) error {
 	return l.whenUnused(ctx, id, func(row store.Product) error {
-		if row.Mode == model.ModeSync {
+		if row.Mode == frame.ModeSync {
 			return l.Store.Recount(ctx, id)
 		}
 		if l.Redis == nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -95,7 +95,7 @@ func (l Ledger) WindUp(ctx context.Context, row store.Product) error {
 	switch {
 	case !row.HasQueue():
 		return line.Expire(ctx)
-	case row.Mode == model.ModeSync, row.Building:
+	case row.Mode == frame.ModeSync, row.Building:
 		return nil
 	}
 	var look queue.Look

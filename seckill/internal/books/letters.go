@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -24,7 +24,7 @@ func (l Ledger) letters(ctx context.Context, id string) (store.Product, []queue.
 		return row, nil, err
 	case l.Redis == nil:
 		return row, nil, ErrNeedsRedis
-	case row.Mode == model.ModeSync, row.Building:
+	case row.Mode == frame.ModeSync, row.Building:
 		return row, nil, ErrChanging
 	}
 	line := l.Line(row)

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -63,7 +63,7 @@ func (l Ledger) renewLease(ctx context.Context, id string, epoch int64) (stop fu
 
 func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) (store.Rebuilt, error) {
 	var sellsFrom time.Time
-	if seen.Mode == model.ModeQueue {
+	if seen.Mode == frame.ModeQueue {
 		// Instances may still be answering "sold out" from the old epoch.
 		sellsFrom = time.Now().Add(store.Quiet)
 	}

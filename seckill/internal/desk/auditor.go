@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
 func (f *Floor) auditInTurn(ctx context.Context) {
 	due := map[*Desk]time.Time{}
-	for books.Sleep(ctx, model.AuditEvery) {
+	for books.Sleep(ctx, frame.AuditEvery) {
 		desks := f.desks.Load().all
 		if len(desks) == 0 {
 			continue
@@ -34,7 +34,7 @@ func (f *Floor) auditInTurn(ctx context.Context) {
 
 // audit leaves the last verdict standing when it cannot reach one, and notes that it failed.
 func (d *Desk) audit(ctx context.Context) {
-	if d.row.Load().Mode == model.ModeQueue && d.lane.Load() == nil {
+	if d.row.Load().Mode == frame.ModeQueue && d.lane.Load() == nil {
 		return // keys that this instance cannot use say nothing about the books
 	}
 	// Cancelling a statement destroys its connection, so a stop lets it finish.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -36,7 +36,7 @@ type Desk struct {
 
 	followed    time.Time
 	sighted     atomic.Pointer[sighting] // the last, of any epoch
-	audited     atomic.Pointer[model.Books]
+	audited     atomic.Pointer[frame.Books]
 	auditFailed atomic.Bool
 
 	wakeKeeper, wakeWriter, wakeListener signal
@@ -50,7 +50,7 @@ func newDesk(f *Floor, row store.Product) *Desk {
 		floor: f, id: row.ID, followed: time.Now(), removed: make(chan struct{}),
 		wakeKeeper: newSignal(), wakeWriter: newSignal(), wakeListener: newSignal(),
 	}
-	if row.Ended && row.Mode == model.ModeSync {
+	if row.Ended && row.Mode == frame.ModeSync {
 		d.asked.Store(new(time.Now())) // only a buyer brings a finished sale here
 	}
 	d.announced.soldOut.Store(row.Remaining == 0)
@@ -77,9 +77,9 @@ func (d *Desk) setRow(row store.Product) {
 	before := d.row.Swap(&row)
 	d.exhausted.Store(row.Remaining == 0)
 	if !row.Ended && !time.Now().Before(row.StartsAt) && !d.announced.opened.Swap(true) {
-		d.floor.Meter.Event(model.EventSaleOpened, d.id)
+		d.floor.Meter.Event(frame.EventSaleOpened, d.id)
 	}
-	if row.Mode == model.ModeSync {
+	if row.Mode == frame.ModeSync {
 		d.announceStock(row.Remaining)
 	}
 	if before != nil && reroutes(*before, row) {
@@ -100,7 +100,7 @@ func (d *Desk) noteChange() {
 
 func (d *Desk) announceStock(left int64) {
 	if was := d.announced.soldOut.Swap(left == 0); left == 0 && !was {
-		d.floor.Meter.Event(model.EventSoldOut, d.id)
+		d.floor.Meter.Event(frame.EventSoldOut, d.id)
 	}
 }
 
@@ -123,7 +123,7 @@ func (d *Desk) askedWithin(span time.Duration) bool {
 // the sale changes hands, nobody does.
 func (d *Desk) route() (l *lane, open bool) {
 	row := d.row.Load()
-	if row.Mode == model.ModeSync {
+	if row.Mode == frame.ModeSync {
 		ours := d.floor.wantsSync() && !row.HasQueue()
 		return nil, !row.Quiet && (ours || row.Leased || row.Ended)
 	}

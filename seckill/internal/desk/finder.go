@@ -3,7 +3,7 @@ package desk
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 )
 
@@ -66,7 +66,7 @@ func (x *finder) survey() {
 	for _, d := range x.floor.desks.Load().all {
 		l, open := d.route()
 		switch {
-		case d.row.Load().Mode == model.ModeSync:
+		case d.row.Load().Mode == frame.ModeSync:
 			x.fellBack = x.fellBack || d.redisDown.Load()
 		case open && l != nil:
 			x.lanes = append(x.lanes, l)

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -85,7 +85,7 @@ func (k *keeper) step(ctx context.Context) error {
 	}
 	k.downSince = time.Time{}
 	k.set(&k.redisDown, false)
-	if err != nil || row.Mode == model.ModeSync || row.Building {
+	if err != nil || row.Mode == frame.ModeSync || row.Building {
 		k.setLane(nil)
 		return k.restore(ctx, row)
 	}
@@ -165,7 +165,7 @@ func (k *keeper) refuse(why error) {
 }
 
 func (k *keeper) reportRebuild(r store.Rebuilt) {
-	k.floor.Meter.Event(model.EventRebuilt, k.id)
+	k.floor.Meter.Event(frame.EventRebuilt, k.id)
 	k.floor.Log.Info("rebuilt the sale in Redis", "product", k.id, "orders", r.Winners, "carried", r.Carried)
 	k.rebuilt = [manyRebuilds]time.Time(append(k.rebuilt[1:], time.Now()))
 	if time.Since(k.rebuilt[0]) < rebuildSpan {
@@ -188,7 +188,7 @@ func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause err
 		k.floor.Warn("not falling back to PostgreSQL for now", k.id, err)
 		return nil
 	}
-	if row.Mode == model.ModeSync {
+	if row.Mode == frame.ModeSync {
 		return k.holdSync(ctx, row)
 	}
 	return k.fallBack(ctx, row)

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
@@ -81,20 +81,20 @@ func (l *lane) submit(ctx context.Context, user string, now time.Time) (Reply, e
 	m := l.desk.floor.Meter
 	if row := l.desk.row.Load(); row.Ended || !row.EndsAt.IsZero() && !now.Before(row.EndsAt) {
 		reply, err := l.status(ctx, user, now)
-		m.Leave(model.StageSoldOut, outcome(false, err), now)
+		m.Leave(frame.StageSoldOut, outcome(false, err), now)
 		if !reply.Holds {
 			reply = ended
 		}
 		return reply, err
 	}
 	if l.soldOut.Load().excludes(user, now) {
-		m.Leave(model.StageSoldOut, meter.Dropped, now)
+		m.Leave(frame.StageSoldOut, meter.Dropped, now)
 		return SoldOut, nil
 	}
-	now = m.Leave(model.StageSoldOut, meter.Passed, now)
+	now = m.Leave(frame.StageSoldOut, meter.Passed, now)
 
 	holding, err := l.reservations.Do(ctx, user)
-	m.Leave(model.StageReserve, outcome(holding.Kind == queue.Reserved, err), now)
+	m.Leave(frame.StageReserve, outcome(holding.Kind == queue.Reserved, err), now)
 	if holding.Kind == queue.Full {
 		m.QueueFull()
 	}
@@ -122,13 +122,13 @@ func (l *lane) reply(h queue.Holding) Reply {
 	product := l.desk.id
 	switch h.Kind {
 	case queue.Queued, queue.Reserved:
-		return Reply{Answer: model.AnswerQueuing, Product: product, Holds: true, Position: h.Position, Wait: l.drain.estimate(h.Position), ticket: h.Ticket}
+		return Reply{Answer: frame.AnswerQueuing, Product: product, Holds: true, Position: h.Position, Wait: l.drain.estimate(h.Position), ticket: h.Ticket}
 	case queue.Ordered:
 		return completed(product, h.OrderID)
 	case queue.Dead:
-		return Reply{Answer: model.AnswerFailed, Product: product, Holds: true, Message: h.Reason + "; the unit is held until an operator has looked"}
+		return Reply{Answer: frame.AnswerFailed, Product: product, Holds: true, Message: h.Reason + "; the unit is held until an operator has looked"}
 	case queue.Refunded:
-		return Reply{Answer: model.AnswerFailed, Product: product, Message: h.Reason + "; the unit was released, and you may try again"}
+		return Reply{Answer: frame.AnswerFailed, Product: product, Message: h.Reason + "; the unit was released, and you may try again"}
 	case queue.SoldOut:
 		return SoldOut
 	case queue.Full:

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 )
 
@@ -22,32 +22,32 @@ type sighting struct {
 
 // Cut implements model.SaleProbe. A queue that cannot be seen keeps its last
 // figures, so that an outage resolves no alert; Status says that they are old.
-func (f *Floor) Cut(p model.Period) (model.SaleFrame, []model.Event) {
-	frame, events := f.Meter.Cut(p)
+func (f *Floor) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
+	fr, events := f.Meter.Cut(p)
 	var left, depth, dead int64
 	for _, d := range f.desks.Load().all {
 		row := d.row.Load()
 		onSale := row.Remaining
-		if look := d.sighted.Load(); look != nil && row.Mode == model.ModeQueue {
+		if look := d.sighted.Load(); look != nil && row.Mode == frame.ModeQueue {
 			onSale, depth, dead = look.Left, depth+look.Depth, dead+look.DeadLetters
-			frame.OldestEntry = max(frame.OldestEntry, look.Oldest)
-			frame.QueueUse = max(frame.QueueUse, float64(look.Depth)/float64(f.QueueCapacity))
+			fr.OldestEntry = max(fr.OldestEntry, look.Oldest)
+			fr.QueueUse = max(fr.QueueUse, float64(look.Depth)/float64(f.QueueCapacity))
 		}
 		if !row.Ended {
 			left += onSale
 		}
 	}
-	frame.StockLeft, frame.QueueDepth, frame.DeadLetters = gauge(left), gauge(depth), gauge(dead)
-	return frame, events
+	fr.StockLeft, fr.QueueDepth, fr.DeadLetters = gauge(left), gauge(depth), gauge(dead)
+	return fr, events
 }
 
-func gauge(n int64) model.Gauge { return model.Steady(int32(min(n, math.MaxInt32))) }
+func gauge(n int64) frame.Gauge { return frame.Steady(int32(min(n, math.MaxInt32))) }
 
 // Status implements model.SaleProbe.
-func (f *Floor) Status() model.SaleStatus {
+func (f *Floor) Status() frame.SaleStatus {
 	desks, now := f.desks.Load().all, time.Now()
-	status := model.SaleStatus{Mode: model.ModeSync, Pool: f.PoolName, Products: len(desks)}
-	blind := map[model.Blindness]bool{model.BlindPostgres: !f.seesPostgres(now)}
+	status := frame.SaleStatus{Mode: frame.ModeSync, Pool: f.PoolName, Products: len(desks)}
+	blind := map[frame.Blindness]bool{frame.BlindPostgres: !f.seesPostgres(now)}
 	f.reporter.fillIn(&status)
 	var heldInSync, draining bool
 	for _, d := range slices.Backward(desks) {
@@ -55,25 +55,25 @@ func (f *Floor) Status() model.SaleStatus {
 		b.Blind = d.queueBlindness(now)
 		switch {
 		case b.Blind != "":
-		case blind[model.BlindPostgres]:
-			b.Blind = model.BlindPostgres
+		case blind[frame.BlindPostgres]:
+			b.Blind = frame.BlindPostgres
 		case d.auditFailed.Load() || b.AuditOverdue(now, len(desks)):
-			b.Blind = model.BlindAudit
+			b.Blind = frame.BlindAudit
 		}
 		blind[b.Blind] = true
 		status.Books = append(status.Books, b)
 		row := d.row.Load()
-		heldInSync = heldInSync || row.Mode == model.ModeSync && row.Leased && !row.Ended
+		heldInSync = heldInSync || row.Mode == frame.ModeSync && row.Leased && !row.Ended
 		draining = draining || f.Sync && d.lane.Load() != nil
 	}
 	if draining || !f.wantsSync() && !heldInSync {
-		status.Mode, status.QueueCapacity = model.ModeQueue, f.QueueCapacity
+		status.Mode, status.QueueCapacity = frame.ModeQueue, f.QueueCapacity
 	}
-	status.Blind = slices.DeleteFunc(slices.Clone(model.Blindnesses), func(b model.Blindness) bool { return !blind[b] })
-	slices.SortStableFunc(status.Books, func(a, b model.Books) int {
+	status.Blind = slices.DeleteFunc(slices.Clone(frame.Blindnesses), func(b frame.Blindness) bool { return !blind[b] })
+	slices.SortStableFunc(status.Books, func(a, b frame.Books) int {
 		return cmp.Or(cmp.Compare(b.Disagreements, a.Disagreements), cmp.Compare(b.Blind, a.Blind))
 	})
-	status.Books = status.Books[:min(len(status.Books), model.MaxBooks)]
+	status.Books = status.Books[:min(len(status.Books), frame.MaxBooks)]
 	return status
 }
 
@@ -83,31 +83,31 @@ func (f *Floor) seesPostgres(now time.Time) bool {
 }
 
 // queueBlindness says why the product's queue cannot be seen, if it cannot.
-func (d *Desk) queueBlindness(now time.Time) model.Blindness {
+func (d *Desk) queueBlindness(now time.Time) frame.Blindness {
 	row, lastSeen := d.row.Load(), d.followed
 	if look := d.sighted.Load(); look != nil {
 		lastSeen = look.at
 	}
 	switch {
 	case d.redisDown.Load():
-		return model.BlindRedis
+		return frame.BlindRedis
 	case d.stray.Load():
-		return model.BlindStray
-	case row.Mode == model.ModeSync:
+		return frame.BlindStray
+	case row.Mode == frame.ModeSync:
 		return ""
 	case now.Sub(lastSeen) < outOfDate:
 		return ""
 	case d.lane.Load() == nil:
-		return model.BlindRebuild
+		return frame.BlindRebuild
 	default:
-		return model.BlindRedis
+		return frame.BlindRedis
 	}
 }
 
 // books returns the current counts, with the latest audit's verdict; or that
 // audit's own counts, if they did not balance.
-func (d *Desk) books() model.Books {
-	var b model.Books
+func (d *Desk) books() frame.Books {
+	var b frame.Books
 	if audited := d.audited.Load(); audited != nil {
 		b = *audited
 	}
@@ -115,8 +115,8 @@ func (d *Desk) books() model.Books {
 		return b
 	}
 	row := d.row.Load()
-	b = model.Books{Product: d.id, Stock: row.Stock, OnSale: row.Remaining, Audited: b.Audited, Followed: d.followed}
-	if look := d.sighted.Load(); look != nil && row.Mode == model.ModeQueue {
+	b = frame.Books{Product: d.id, Stock: row.Stock, OnSale: row.Remaining, Audited: b.Audited, Followed: d.followed}
+	if look := d.sighted.Load(); look != nil && row.Mode == frame.ModeQueue {
 		b.OnSale, b.Queued, b.DeadLetters = look.Left, look.Depth, look.DeadLetters-look.Malformed
 	}
 	b.Ordered = b.Stock - b.OnSale - b.Queued - b.DeadLetters

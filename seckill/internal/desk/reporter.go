@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -49,12 +49,12 @@ func (r *reporter) takeUnsent() map[store.Queue]store.Progress {
 }
 
 // fillIn adds the losses to a status.
-func (r *reporter) fillIn(status *model.SaleStatus) {
+func (r *reporter) fillIn(status *frame.SaleStatus) {
 	l := r.losses.Load()
 	status.Lost = l.total
 	for i, loss := range l.recent {
-		if i < model.MaxBooks {
-			status.Losses = append(status.Losses, model.SaleLoss{Product: loss.Product, Buyers: loss.Buyers})
+		if i < frame.MaxBooks {
+			status.Losses = append(status.Losses, frame.SaleLoss{Product: loss.Product, Buyers: loss.Buyers})
 		}
 		status.RecentlyLost += loss.Buyers
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 )
 
@@ -13,11 +13,11 @@ import (
 func (f *Floor) Submit(ctx context.Context, product, user string, now time.Time) Reply {
 	d, err := f.find(ctx, product)
 	if d == nil {
-		f.Meter.Leave(model.StageSoldOut, outcome(false, err), now)
+		f.Meter.Leave(frame.StageSoldOut, outcome(false, err), now)
 		return f.orUnavailable(ctx, product, unknown, err)
 	}
 	if row := d.row.Load(); now.Before(row.StartsAt) && !row.Ended {
-		f.Meter.Leave(model.StageSoldOut, meter.Dropped, now)
+		f.Meter.Leave(frame.StageSoldOut, meter.Dropped, now)
 		return notStarted(row.StartsAt)
 	}
 	return d.serve(ctx, now, func(l *lane) (Reply, error) {
@@ -64,9 +64,9 @@ func (f *Floor) anyStatus(ctx context.Context, user string) Reply {
 		best := none
 		for _, product := range where.products {
 			switch reply := f.Holding(ctx, product, user); {
-			case reply.Answer == model.AnswerUnavailable, reply.Holds && reply.Answer != model.AnswerCompleted:
+			case reply.Answer == frame.AnswerUnavailable, reply.Holds && reply.Answer != frame.AnswerCompleted:
 				return reply
-			case reply.OrderID > best.OrderID, best.Answer == model.AnswerNone:
+			case reply.OrderID > best.OrderID, best.Answer == frame.AnswerNone:
 				best = reply
 			}
 		}
@@ -85,7 +85,7 @@ func (f *Floor) newestOrderOr(ctx context.Context, user string, known Reply) Rep
 	switch {
 	case latest.ID > known.OrderID:
 		return completed(latest.Product, latest.ID)
-	case known.Answer != model.AnswerNone:
+	case known.Answer != frame.AnswerNone:
 		return known
 	}
 	return f.orUnavailable(ctx, "", none, err)
@@ -103,8 +103,8 @@ func outcome(passed bool, err error) meter.Outcome {
 }
 
 // OnSale lists the products whose sales have started and not ended, newest first.
-func (f *Floor) OnSale() []model.Books {
-	var list []model.Books
+func (f *Floor) OnSale() []frame.Books {
+	var list []frame.Books
 	for _, d := range slices.Backward(f.desks.Load().all) {
 		if row := d.row.Load(); !row.Ended && !time.Now().Before(row.StartsAt) {
 			list = append(list, d.books())

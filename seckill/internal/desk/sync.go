@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -17,20 +17,20 @@ func (d *Desk) order(ctx context.Context, user string, now time.Time) (Reply, er
 	if d.exhausted.Load() || d.row.Load().Ended {
 		// Nothing is left to fight over, so these buyers share one read and take no permit.
 		if reply, final, err := d.explain(ctx, user); final || err != nil {
-			m.Leave(model.StageSoldOut, outcome(false, err), now)
+			m.Leave(frame.StageSoldOut, outcome(false, err), now)
 			return reply, err
 		}
 	}
-	m.Leave(model.StageSoldOut, meter.Passed, now)
+	m.Leave(frame.StageSoldOut, meter.Passed, now)
 
 	var orderID int64
 	err := d.floor.throughGate(ctx, 1, func() (err error) {
 		began := time.Now()
 		orderID, err = d.floor.Ledger.Store.Order(ctx, store.Buyer{Product: d.id, User: user})
 		if errors.Is(err, context.Canceled) {
-			m.Leave(model.StageCommit, meter.Dropped, began) // the buyer hung up
+			m.Leave(frame.StageCommit, meter.Dropped, began) // the buyer hung up
 		} else {
-			m.Leave(model.StageCommit, outcome(orderID != 0, err), began)
+			m.Leave(frame.StageCommit, outcome(orderID != 0, err), began)
 		}
 		return err
 	})
@@ -62,7 +62,7 @@ func (d *Desk) failed(ctx context.Context, user string, cause error) (Reply, err
 	if reply, final, err := d.explain(ctx, user); final || err != nil {
 		return reply, err
 	}
-	return Reply{Answer: model.AnswerFailed, Message: reason}, nil
+	return Reply{Answer: frame.AnswerFailed, Message: reason}, nil
 }
 
 // explain looks for the user's order in a new statement, which sees whatever
@@ -87,7 +87,7 @@ func (d *Desk) explain(ctx context.Context, user string) (reply Reply, final boo
 // standing asks PostgreSQL, which has the whole answer only in sync mode.
 func (d *Desk) standing(ctx context.Context, user string) (store.Standing, error) {
 	standing, err := d.floor.standings.Do(ctx, store.Buyer{Product: d.id, User: user})
-	if standing.Mode == model.ModeQueue {
+	if standing.Mode == frame.ModeQueue {
 		d.floor.Reread(ctx)
 		return store.Standing{}, errRerouted
 	}
@@ -97,12 +97,12 @@ func (d *Desk) standing(ctx context.Context, user string) (store.Standing, error
 // throughGate calls write with a permit, on behalf of n buyers.
 func (f *Floor) throughGate(ctx context.Context, n int, write func() error) error {
 	if f.Gate == nil {
-		f.Meter.Stage(model.StageGate, meter.Passed, 0, n)
+		f.Meter.Stage(frame.StageGate, meter.Passed, 0, n)
 		return write()
 	}
 	began := time.Now()
 	permit, err := f.Gate.Acquire(ctx)
-	f.Meter.Stage(model.StageGate, outcome(err == nil, nil), time.Since(began), n)
+	f.Meter.Stage(frame.StageGate, outcome(err == nil, nil), time.Since(began), n)
 	if err != nil {
 		return err
 	}

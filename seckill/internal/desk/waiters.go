@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
@@ -102,7 +102,7 @@ func (l *lane) await(ctx context.Context, user string, ticket int64, limit time.
 // AwaitChange returns after limit, or as soon as the user's place in the queue,
 // which last described, has become an order or a dead letter.
 func (f *Floor) AwaitChange(ctx context.Context, user string, last Reply, limit time.Duration) {
-	if d := f.desks.Load().byID[last.Product]; d != nil && last.Answer == model.AnswerQueuing {
+	if d := f.desks.Load().byID[last.Product]; d != nil && last.Answer == frame.AnswerQueuing {
 		if l := d.lane.Load(); l != nil {
 			l.await(ctx, user, last.ticket, limit)
 			return

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
@@ -34,7 +34,7 @@ func (d *Desk) emptyQueue(ctx context.Context, stopped func() error) error {
 		last := stopped() != nil
 		// The row is read before the entries, so that its revision fences them.
 		row, l := d.row.Load(), d.lane.Load()
-		if l == nil || row.Mode != model.ModeQueue || row.Epoch != l.epoch {
+		if l == nil || row.Mode != frame.ModeQueue || row.Epoch != l.epoch {
 			return nil
 		}
 		taken, err := l.writeBatch(ctx, row)
@@ -67,7 +67,7 @@ type refusal struct {
 func (l *lane) writeBatch(ctx context.Context, row *store.Product) (taken int, err error) {
 	f := l.desk.floor
 	entries, malformed, err := l.line.Take(ctx, f.writerName)
-	f.Meter.Stage(model.StageQueue, meter.Failed, 0, malformed)
+	f.Meter.Stage(frame.StageQueue, meter.Failed, 0, malformed)
 	if err != nil || len(entries) == 0 {
 		return malformed, err
 	}
@@ -79,8 +79,8 @@ func (l *lane) writeBatch(ctx context.Context, row *store.Product) (taken int, e
 			err = b.findEarlierOrders(ctx)
 		}
 		if !errors.Is(err, store.ErrFenced) {
-			f.Meter.Stage(model.StageCommit, meter.Passed, time.Since(began), len(b.done))
-			f.Meter.Stage(model.StageCommit, meter.Failed, time.Since(began), len(entries)-len(b.done))
+			f.Meter.Stage(frame.StageCommit, meter.Passed, time.Since(began), len(b.done))
+			f.Meter.Stage(frame.StageCommit, meter.Failed, time.Since(began), len(entries)-len(b.done))
 		}
 		return err
 	})
@@ -157,7 +157,7 @@ func (b *batch) settle(ctx context.Context) error {
 	}
 	m, writing := b.desk.floor.Meter, time.Since(b.taken)
 	for _, c := range b.done {
-		m.Stage(model.StageQueue, meter.Passed, c.Waited+writing, 1)
+		m.Stage(frame.StageQueue, meter.Passed, c.Waited+writing, 1)
 		b.waiters.settle(c.Ticket, queue.Holding{Kind: queue.Ordered, OrderID: c.OrderID})
 	}
 	for _, r := range b.refused {
@@ -166,7 +166,7 @@ func (b *batch) settle(ctx context.Context) error {
 			return err
 		case counted && r.LastTry():
 			m.Failures(1)
-			m.Stage(model.StageQueue, meter.Failed, r.Waited+writing, 1)
+			m.Stage(frame.StageQueue, meter.Failed, r.Waited+writing, 1)
 			b.desk.floor.Warn("an order became a dead letter", b.row.ID, errors.New(r.reason))
 		case counted:
 			m.Retries(1)

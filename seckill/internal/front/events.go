@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/desk"
 )
 
@@ -59,9 +59,9 @@ func (d *Door) stream(ctx context.Context, w http.ResponseWriter, b buyer) {
 			last, sent = reply, time.Now()
 		}
 		switch {
-		case reply.Answer == model.AnswerCompleted, reply.Answer == model.AnswerFailed, reply.Answer == model.AnswerNone && queued:
+		case reply.Answer == frame.AnswerCompleted, reply.Answer == frame.AnswerFailed, reply.Answer == frame.AnswerNone && queued:
 			return
-		case reply.Answer == model.AnswerQueuing:
+		case reply.Answer == frame.AnswerQueuing:
 			queued, b.product = true, reply.Product
 		}
 		d.floor.AwaitChange(ctx, b.user, reply, lookEvery)

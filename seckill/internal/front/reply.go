@@ -7,23 +7,23 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/desk"
 )
 
 var httpStatus = [...]int{
-	model.AnswerCompleted:      http.StatusOK,
-	model.AnswerQueuing:        http.StatusAccepted,
-	model.AnswerSoldOut:        http.StatusConflict,
-	model.AnswerNotStarted:     http.StatusConflict,
-	model.AnswerEnded:          http.StatusConflict,
-	model.AnswerFailed:         http.StatusConflict,
-	model.AnswerBusy:           http.StatusTooManyRequests,
-	model.AnswerInvalid:        http.StatusBadRequest,
-	model.AnswerNotEligible:    http.StatusForbidden,
-	model.AnswerUnknownProduct: http.StatusNotFound,
-	model.AnswerUnavailable:    http.StatusServiceUnavailable,
-	model.AnswerNone:           http.StatusOK,
+	frame.AnswerCompleted:      http.StatusOK,
+	frame.AnswerQueuing:        http.StatusAccepted,
+	frame.AnswerSoldOut:        http.StatusConflict,
+	frame.AnswerNotStarted:     http.StatusConflict,
+	frame.AnswerEnded:          http.StatusConflict,
+	frame.AnswerFailed:         http.StatusConflict,
+	frame.AnswerBusy:           http.StatusTooManyRequests,
+	frame.AnswerInvalid:        http.StatusBadRequest,
+	frame.AnswerNotEligible:    http.StatusForbidden,
+	frame.AnswerUnknownProduct: http.StatusNotFound,
+	frame.AnswerUnavailable:    http.StatusServiceUnavailable,
+	frame.AnswerNone:           http.StatusOK,
 }
 
 type replyBody struct {
@@ -37,7 +37,7 @@ type replyBody struct {
 
 func encode(reply desk.Reply) []byte {
 	body := replyBody{Status: reply.Answer.String(), Product: reply.Product, OrderID: reply.OrderID, Position: reply.Position, Message: reply.Message}
-	if reply.Answer == model.AnswerQueuing {
+	if reply.Answer == frame.AnswerQueuing {
 		body.EstimatedWait = float64(max(1, reply.Wait.Milliseconds())) / 1000
 	}
 	text, _ := json.Marshal(body) // strings and finite numbers always encode
@@ -53,7 +53,7 @@ var (
 func write(w http.ResponseWriter, status int, reply desk.Reply) {
 	header := w.Header()
 	header["Content-Type"] = jsonType
-	if reply.Answer == model.AnswerBusy || reply.Answer == model.AnswerUnavailable {
+	if reply.Answer == frame.AnswerBusy || reply.Answer == frame.AnswerUnavailable {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(max(reply.Wait, time.Second).Seconds()))))
 	}
 	w.WriteHeader(status)
@@ -65,9 +65,9 @@ func write(w http.ResponseWriter, status int, reply desk.Reply) {
 }
 
 func invalid(err error) desk.Reply {
-	return desk.Reply{Answer: model.AnswerInvalid, Message: err.Error()}
+	return desk.Reply{Answer: frame.AnswerInvalid, Message: err.Error()}
 }
 
 func busy(message string, wait time.Duration) desk.Reply {
-	return desk.Reply{Answer: model.AnswerBusy, Message: message, Wait: wait}
+	return desk.Reply{Answer: frame.AnswerBusy, Message: message, Wait: wait}
 }

@@ -3,7 +3,7 @@ package front
 import (
 	"net/http"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 func (d *Door) serveStatus(w http.ResponseWriter, r *http.Request) {
@@ -14,7 +14,7 @@ func (d *Door) serveStatus(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply, status := d.floor.Holding(r.Context(), b.product, b.user), http.StatusOK
-	if reply.Answer == model.AnswerUnavailable {
+	if reply.Answer == frame.AnswerUnavailable {
 		status = http.StatusServiceUnavailable
 	}
 	write(w, status, reply)

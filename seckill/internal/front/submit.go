@@ -5,12 +5,12 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/desk"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 )
 
-var notEligible = desk.Reply{Answer: model.AnswerNotEligible, Message: "you cannot take part in this sale"}
+var notEligible = desk.Reply{Answer: frame.AnswerNotEligible, Message: "you cannot take part in this sale"}
 
 func (d *Door) serveSubmit(w http.ResponseWriter, r *http.Request) {
 	b, err := d.readSubmission(r)
@@ -34,25 +34,25 @@ func (d *Door) serveSubmit(w http.ResponseWriter, r *http.Request) {
 func (d *Door) submit(r *http.Request, b buyer, now time.Time) desk.Reply {
 	m := d.floor.Meter
 	if refusal, ok := d.withinRates(b.user, now); !ok {
-		m.Leave(model.StageRateLimit, meter.Dropped, now)
+		m.Leave(frame.StageRateLimit, meter.Dropped, now)
 		return refusal
 	}
-	now = m.Leave(model.StageRateLimit, meter.Passed, now)
+	now = m.Leave(frame.StageRateLimit, meter.Passed, now)
 
 	if d.Eligible == nil {
-		m.Stage(model.StageEligibility, meter.Passed, 0, 1)
+		m.Stage(frame.StageEligibility, meter.Passed, 0, 1)
 		return d.floor.Submit(r.Context(), b.product, b.user, now)
 	}
 	switch eligible, err := d.Eligible(r, b.product, b.user); {
 	case err != nil:
-		m.Leave(model.StageEligibility, meter.Failed, now)
+		m.Leave(frame.StageEligibility, meter.Failed, now)
 		d.floor.Warn("the eligibility check failed", b.product, err)
 		return d.unlessHolding(r, b, desk.Unavailable)
 	case !eligible:
-		m.Leave(model.StageEligibility, meter.Dropped, now)
+		m.Leave(frame.StageEligibility, meter.Dropped, now)
 		return d.unlessHolding(r, b, notEligible)
 	}
-	return d.floor.Submit(r.Context(), b.product, b.user, m.Leave(model.StageEligibility, meter.Passed, now))
+	return d.floor.Submit(r.Context(), b.product, b.user, m.Leave(frame.StageEligibility, meter.Passed, now))
 }
 
 // withinRates asks about the buyer first, so that one who hammers uses up nobody else's share.
@@ -70,7 +70,7 @@ func (d *Door) withinRates(user string, now time.Time) (refusal desk.Reply, ok b
 
 // unlessHolding keeps a refusal from a buyer who won while still eligible.
 func (d *Door) unlessHolding(r *http.Request, b buyer, refusal desk.Reply) desk.Reply {
-	if held := d.floor.Holding(r.Context(), b.product, b.user); held.Holds || held.Answer == model.AnswerUnavailable {
+	if held := d.floor.Holding(r.Context(), b.product, b.user); held.Holds || held.Answer == frame.AnswerUnavailable {
 		return held
 	}
 	return refusal

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // maxEvents bounds a frame's events; more are dropped.
@@ -24,22 +24,22 @@ const (
 // Meter collects one frame at a time. The zero Meter is ready.
 type Meter struct {
 	mu      sync.Mutex
-	frame   model.SaleFrame
-	stages  [len(model.StageFrames{})]model.Histogram
-	latency model.Histogram
-	events  []model.Event
+	frame   frame.SaleFrame
+	stages  [len(frame.StageFrames{})]frame.Histogram
+	latency frame.Histogram
+	events  []frame.Event
 }
 
 // Leave records that one request left a stage that it entered at since, and
 // returns the time, at which it enters the next.
-func (m *Meter) Leave(stage model.Stage, outcome Outcome, since time.Time) time.Time {
+func (m *Meter) Leave(stage frame.Stage, outcome Outcome, since time.Time) time.Time {
 	took := time.Since(since)
 	m.Stage(stage, outcome, took, 1)
 	return since.Add(took)
 }
 
 // Stage records that n requests left a stage after the same time in it.
-func (m *Meter) Stage(stage model.Stage, outcome Outcome, took time.Duration, n int) {
+func (m *Meter) Stage(stage frame.Stage, outcome Outcome, took time.Duration, n int) {
 	if n == 0 {
 		return
 	}
@@ -57,7 +57,7 @@ func (m *Meter) Stage(stage model.Stage, outcome Outcome, took time.Duration, n 
 }
 
 // Answer records the answer to a submission.
-func (m *Meter) Answer(answer model.Answer, took time.Duration) {
+func (m *Meter) Answer(answer frame.Answer, took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.frame.Answers[answer]++
@@ -83,23 +83,23 @@ func (m *Meter) count(counter *int64, n int) {
 }
 
 // Event records that something happened to a product.
-func (m *Meter) Event(kind model.EventKind, product string) {
+func (m *Meter) Event(kind frame.EventKind, product string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.events) < maxEvents {
-		m.events = append(m.events, model.Event{At: time.Now(), Kind: kind, Note: product})
+		m.events = append(m.events, frame.Event{At: time.Now(), Kind: kind, Note: product})
 	}
 }
 
 // Cut returns what has been recorded, as covering p, and starts again.
-func (m *Meter) Cut(p model.Period) (model.SaleFrame, []model.Event) {
+func (m *Meter) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	frame, events := m.frame, m.events
-	m.frame, m.events = model.SaleFrame{}, nil
-	frame.Period, frame.Latency = p, m.latency.Cut()
+	f, events := m.frame, m.events
+	m.frame, m.events = frame.SaleFrame{}, nil
+	f.Period, f.Latency = p, m.latency.Cut()
 	for stage := range m.stages {
-		frame.Stages[stage].Latency = m.stages[stage].Cut()
+		f.Stages[stage].Latency = m.stages[stage].Cut()
 	}
-	return frame, events
+	return f, events
 }

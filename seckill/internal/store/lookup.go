@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 var (
@@ -20,7 +20,7 @@ type Buyer struct{ Product, User string }
 // Standing is a buyer's order and the product's state at one moment.
 type Standing struct {
 	OrderID        int64          // 0 for none
-	Mode           model.SaleMode // empty for an unknown product
+	Mode           frame.SaleMode // empty for an unknown product
 	SoldOut, Ended bool
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 var (
@@ -24,7 +24,7 @@ type Product struct {
 	ID               string
 	Stock, Remaining int64
 	StartsAt, EndsAt time.Time // zero for no limit
-	Mode             model.SaleMode
+	Mode             frame.SaleMode
 	Epoch, Revision  int64
 
 	Ended, Leased, Quiet bool
@@ -42,17 +42,17 @@ type Product struct {
 // HasQueue reports whether Redis may hold buyers of the product. In sync mode it
 // may after a fall back.
 func (p Product) HasQueue() bool {
-	return p.Mode == model.ModeQueue || p.Source != 0 && p.Home != ""
+	return p.Mode == frame.ModeQueue || p.Source != 0 && p.Home != ""
 }
 
 // Open adds a product, and reports false if it was there already.
 func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) (bool, error) {
-	n, err := s.write(ctx, s.pool, openSQL, []any{id, stock, nullIfZero(startsAt), nullIfZero(endsAt), model.MaxProducts})
+	n, err := s.write(ctx, s.pool, openSQL, []any{id, stock, nullIfZero(startsAt), nullIfZero(endsAt), frame.MaxProducts})
 	if err != nil || n == 1 {
 		return err == nil, err
 	}
 	if _, err = s.Product(ctx, id); errors.Is(err, ErrUnknownProduct) {
-		err = fmt.Errorf("%d products are on sale, which is the limit; close one first", model.MaxProducts)
+		err = fmt.Errorf("%d products are on sale, which is the limit; close one first", frame.MaxProducts)
 	}
 	return false, err
 }

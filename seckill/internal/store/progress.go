@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // VouchSpan is how long a report of a queue in use keeps others from replacing it.
@@ -69,6 +69,6 @@ type Loss struct {
 func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	rows, _ := s.pool.Query(ctx, lossesSQL, model.LossSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, lossesSQL, frame.LossSpan.Seconds())
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Loss])
 }

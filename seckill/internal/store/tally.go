@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 var (
@@ -18,7 +18,7 @@ var (
 // Tally is a stock row and a count of its orders, from one snapshot.
 type Tally struct {
 	Stock, Remaining int64
-	Mode             model.SaleMode
+	Mode             frame.SaleMode
 	Epoch            int64
 	Orders           int64
 	// Settled leaves out the orders whose reservations Redis still counted.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 //go:embed files

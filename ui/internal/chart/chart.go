@@ -9,8 +9,9 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // Chart is one chart, ready for a page.
@@ -60,19 +61,19 @@ const (
 func (u Unit) say(value float64) string {
 	switch u {
 	case Seconds:
-		return model.SayDuration(time.Duration(value * float64(time.Second)))
+		return words.Duration(time.Duration(value * float64(time.Second)))
 	case PerSecond:
-		return model.SayNumber(value) + "/s"
+		return words.Number(value) + "/s"
 	default:
-		return model.SayNumber(value)
+		return words.Number(value)
 	}
 }
 
 // Axis is the time axis that a page's charts share, with what is marked on it.
 type Axis struct {
-	model.Range
+	report.Range
 	// Incidents are shaded.
-	Incidents []model.Range
+	Incidents []report.Range
 	// Marks are drawn as labelled lines.
 	Marks []Mark
 }

@@ -4,12 +4,13 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // Knee shows throughput and latency against concurrency, with the knee marked.
-func Knee(knee model.Knee) Chart {
+func Knee(knee report.Knee) Chart {
 	chart := Chart{ID: "knee", Title: "Throughput and latency"}
 	if len(knee.Curve) < 2 {
 		chart.Note = "The load did not pass through enough levels of concurrency to draw a curve."
@@ -41,7 +42,7 @@ func Knee(knee model.Knee) Chart {
 	}
 	mark := charts.SingleSeries{Id: "backdrop", Type: "line"}
 	mark.ConfigureSeriesOpts(charts.WithMarkLineNameXAxisItemOpts(
-		opts.MarkLineNameXAxisItem{Name: "knee: " + model.SayNumber(knee.Concurrency), XAxis: knee.Concurrency}))
+		opts.MarkLineNameXAxisItem{Name: "knee: " + words.Number(knee.Concurrency), XAxis: knee.Concurrency}))
 	line.MultiSeries = append(line.MultiSeries, mark)
 	line.Validate()
 	chart.Option = line.JSON()

@@ -7,8 +7,9 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 var (
@@ -19,12 +20,12 @@ var (
 
 // Lifelines shows a bar for each of an instance's connections. A new connection
 // takes the first free row, so a refill continues the row of the one it replaces.
-func Lifelines(in model.InstanceWindow, axis Axis) Chart {
+func Lifelines(in report.InstanceWindow, axis Axis) Chart {
 	chart := Chart{ID: "lifelines", Title: "Lifelines", Timed: true}
 	lives := livesOf(in, axis.Range)
 	if len(lives) == 0 {
 		chart.Note = "No connection is known in this range. Lifelines are kept for the last two minutes, and with each incident."
-		if !in.Facts.Has(model.FactHolders) {
+		if !in.Facts.Has(frame.FactHolders) {
 			chart.Note = "This source cannot tell one connection from another."
 		}
 		return chart
@@ -65,12 +66,12 @@ func Lifelines(in model.InstanceWindow, axis Axis) Chart {
 // lifelineKeys lists the kinds of bar in the order in which they are painted.
 func lifelineKeys() []Key {
 	keys := []Key{stillOpen}
-	for reason := range len(model.CloseCounts{}) {
-		keys = append(keys, closedKey(model.CloseReason(reason)))
+	for reason := range len(frame.CloseCounts{}) {
+		keys = append(keys, closedKey(frame.CloseReason(reason)))
 	}
 	return append(keys, heldLong, dialling)
 }
 
-func closedKey(reason model.CloseReason) Key {
+func closedKey(reason frame.CloseReason) Key {
 	return Key{Name: closedName(reason), Color: palette.Close(reason), Shape: Area}
 }

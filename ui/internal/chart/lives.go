@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -28,7 +30,7 @@ type life struct {
 
 // livesOf returns the connections that lived during r, by the time that they opened.
 // The instance's status may be from before its last events, as a recording's is.
-func livesOf(in model.InstanceWindow, r model.Range) []life {
+func livesOf(in report.InstanceWindow, r report.Range) []life {
 	lives := endedLives(in.Events)
 	lives = append(lives, openLives(in, lives)...)
 	markHeld(lives, in.Callers)
@@ -39,24 +41,24 @@ func livesOf(in model.InstanceWindow, r model.Range) []life {
 	return lives
 }
 
-func endedLives(events []model.Event) []life {
+func endedLives(events []frame.Event) []life {
 	var lives []life
 	dials := map[uint64]time.Duration{}
 	for _, e := range events {
 		switch e.Kind {
-		case model.EventOpened:
+		case frame.EventOpened:
 			dials[e.Conn] = e.Dial
-		case model.EventClosed:
+		case frame.EventClosed:
 			opened, ending := e.At.Add(-e.Age), closedKey(e.Close)
 			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-dials[e.Conn]), opened: opened, end: e.At, ending: ending,
-				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, model.SayDuration(e.Age), model.SayCount(e.Uses, "use"))})
+				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, words.Duration(e.Age), words.Count(e.Uses, "use"))})
 		}
 	}
 	return lives
 }
 
 // openLives returns the connections that were listed or opened since, and have not ended.
-func openLives(in model.InstanceWindow, ended []life) []life {
+func openLives(in report.InstanceWindow, ended []life) []life {
 	// A restart numbers connections from 1 again, so an id alone does not name one.
 	lastEnd := make(map[uint64]time.Time, len(ended))
 	for _, l := range ended {
@@ -64,23 +66,23 @@ func openLives(in model.InstanceWindow, ended []life) []life {
 	}
 	latest, _ := in.Latest()
 	var lives []life
-	add := func(c model.Conn, about string) {
+	add := func(c frame.Conn, about string) {
 		if lastEnd[c.ID].Before(c.Opened) {
 			lives = append(lives, life{id: c.ID, dialled: c.Opened.Add(-c.Dial), opened: c.Opened, end: latest.End, ending: stillOpen, about: about})
 		}
 	}
 	for _, c := range in.Conns {
-		add(c, fmt.Sprintf("#%d open, %s", c.ID, model.SayCount(c.Uses, "use")))
+		add(c, fmt.Sprintf("#%d open, %s", c.ID, words.Count(c.Uses, "use")))
 	}
 	for _, e := range in.Events {
-		if e.Kind == model.EventOpened && e.At.After(in.Callers.At) {
-			add(model.Conn{ID: e.Conn, Opened: e.At, Dial: e.Dial}, fmt.Sprintf("#%d open", e.Conn))
+		if e.Kind == frame.EventOpened && e.At.After(in.Callers.At) {
+			add(frame.Conn{ID: e.Conn, Opened: e.At, Dial: e.Dial}, fmt.Sprintf("#%d open", e.Conn))
 		}
 	}
 	return lives
 }
 
-func markHeld(lives []life, callers model.Callers) {
+func markHeld(lives []life, callers frame.Callers) {
 	byID := map[uint64]*life{}
 	for i := range lives {
 		if l := &lives[i]; !l.opened.After(callers.At) && (l.ending == stillOpen || l.end.After(callers.At)) {
@@ -91,7 +93,7 @@ func markHeld(lives []life, callers model.Callers) {
 		for _, call := range group.Calls {
 			if l := byID[call.Conn]; l != nil && call.Age >= longHold {
 				l.held, l.seenHeld = callers.At.Add(-call.Age), callers.At
-				l.about = fmt.Sprintf("#%d held for %s by %s", l.id, model.SayDuration(call.Age), group.Stack.Site())
+				l.about = fmt.Sprintf("#%d held for %s by %s", l.id, words.Duration(call.Age), group.Stack.Site())
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 	"github.com/go-echarts/go-echarts/v2/types"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
 // gap is the value of a figure that is not known.
@@ -45,7 +45,7 @@ func newPlot(id, title string, axis Axis) *plot {
 }
 
 // draw adds a series for each trace. They share one table, whose first column is the time.
-func draw[F model.Framed](p *plot, frames []F, traces ...trace[F]) {
+func draw[F frame.Framed](p *plot, frames []F, traces ...trace[F]) {
 	times, sources := rows(frames, p.axis.Step())
 	table := []column{times}
 	for _, t := range traces {
@@ -72,7 +72,7 @@ func draw[F model.Framed](p *plot, frames []F, traces ...trace[F]) {
 
 // rows gives the time of each row and the frame that fills it, or -1 for a gap.
 // A run of frames gets a row for its start too, so that its first step has a width.
-func rows[F model.Framed](frames []F, step time.Duration) (times column, sources []int) {
+func rows[F frame.Framed](frames []F, step time.Duration) (times column, sources []int) {
 	add := func(at time.Time, source int) {
 		times, sources = append(times, float64(at.UnixMilli())), append(sources, source)
 	}
@@ -175,7 +175,7 @@ func (c column) MarshalJSON() ([]byte, error) {
 }
 
 // quantile reads a sketch's quantile in seconds; an empty sketch has none.
-func quantile(s model.Sketch, q float64) float64 {
+func quantile(s frame.Sketch, q float64) float64 {
 	if s.Count == 0 {
 		return gap
 	}

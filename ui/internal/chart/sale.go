@@ -5,16 +5,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
-type saleTrace = trace[model.SaleFrame]
+type saleTrace = trace[frame.SaleFrame]
 
 // until leaves a gap after seen, where frames only repeat the last known value.
 // The zero time leaves none.
-func until(seen time.Time, value func(*model.SaleFrame) float64) func(*model.SaleFrame) float64 {
-	return func(f *model.SaleFrame) float64 {
+func until(seen time.Time, value func(*frame.SaleFrame) float64) func(*frame.SaleFrame) float64 {
+	return func(f *frame.SaleFrame) float64 {
 		if !seen.IsZero() && f.Start().After(seen) {
 			return math.NaN()
 		}
@@ -23,50 +24,50 @@ func until(seen time.Time, value func(*model.SaleFrame) float64) func(*model.Sal
 }
 
 // Answers shows what buyers are told, and how soon.
-func Answers(t model.Timeline, axis Axis) Chart {
+func Answers(t report.Timeline, axis Axis) Chart {
 	p := newPlot("answers", "Answers", axis)
 	var traces []saleTrace
-	for i := range len(model.AnswerCounts{}) {
-		answer := model.Answer(i)
+	for i := range len(frame.AnswerCounts{}) {
+		answer := frame.Answer(i)
 		traces = append(traces, saleTrace{
 			name: strings.ToLower(strings.ReplaceAll(answer.String(), "_", " ")), color: palette.Answer(answer),
-			shape: Area, unit: PerSecond, stack: "answers", optional: answer != model.AnswerCompleted,
-			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Answers[answer]) },
+			shape: Area, unit: PerSecond, stack: "answers", optional: answer != frame.AnswerCompleted,
+			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Answers[answer]) },
 		})
 	}
 	draw(p, t.Sale, append(traces, saleTrace{name: "answer p99", color: palette.Total, shape: Line, unit: Seconds,
-		value: func(f *model.SaleFrame) float64 { return quantile(f.Latency, 0.99) }})...)
+		value: func(f *frame.SaleFrame) float64 { return quantile(f.Latency, 0.99) }})...)
 	return p.finish(noData)
 }
 
 // Orders shows the rate at which orders commit, against the stock that is left.
 // seen is when the stock was last seen, or zero if it still is.
-func Orders(t model.Timeline, axis Axis, seen time.Time) Chart {
+func Orders(t report.Timeline, axis Axis, seen time.Time) Chart {
 	p := newPlot("orders", "Orders", axis)
 	draw(p, t.Sale,
 		saleTrace{name: "orders", color: palette.OK, shape: Area, unit: PerSecond,
-			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Orders) }},
+			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Orders) }},
 		saleTrace{name: "failures", color: palette.Exhausted, shape: Line, unit: PerSecond, optional: true,
-			value: func(f *model.SaleFrame) float64 { return f.Rate(f.Failures) }},
+			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Failures) }},
 		saleTrace{name: "stock left", color: palette.Total, shape: Line, unit: Count,
-			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.StockLeft.Last) })},
+			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.StockLeft.Last) })},
 	)
 	return p.finish(noData)
 }
 
 // Queue shows how many orders wait to be written, and for how long.
 // seen is when the queue was last seen, or zero if it still is.
-func Queue(t model.Timeline, axis Axis, seen time.Time) Chart {
+func Queue(t report.Timeline, axis Axis, seen time.Time) Chart {
 	p := newPlot("queue", "Queue", axis)
 	draw(p, t.Sale,
 		saleTrace{name: "queue depth", color: palette.Waiters, shape: Area, unit: Count,
-			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.QueueDepth.Max) })},
+			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.QueueDepth.Max) })},
 		saleTrace{name: "dead letters", color: palette.Exhausted, shape: Line, unit: Count, optional: true,
-			value: until(seen, func(f *model.SaleFrame) float64 { return float64(f.DeadLetters.Max) })},
+			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.DeadLetters.Max) })},
 		saleTrace{name: "delay p99", color: palette.Queue, shape: Line, unit: Seconds,
-			value: func(f *model.SaleFrame) float64 { return quantile(f.Stages[model.StageQueue].Latency, 0.99) }},
+			value: func(f *frame.SaleFrame) float64 { return quantile(f.Stages[frame.StageQueue].Latency, 0.99) }},
 		saleTrace{name: "oldest entry", color: palette.Total, shape: Dashed, unit: Seconds, optional: true,
-			value: until(seen, func(f *model.SaleFrame) float64 { return f.OldestEntry.Seconds() })},
+			value: until(seen, func(f *frame.SaleFrame) float64 { return f.OldestEntry.Seconds() })},
 	)
 	return p.finish(noData)
 }

@@ -6,7 +6,9 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 func (p *pool) gateNames() []string {
@@ -21,30 +23,30 @@ func (p *pool) gateNames() []string {
 }
 
 // controlsFrom lists all the controls, those on the given pool first.
-func (p *Page) controlsFrom(key model.PoolKey) []model.ControlStatus {
+func (p *Page) controlsFrom(key frame.PoolKey) []report.ControlStatus {
 	elsewhere := map[bool]int{true: 1}
-	return slices.SortedStableFunc(slices.Values(p.Report.Controls), func(a, b model.ControlStatus) int {
+	return slices.SortedStableFunc(slices.Values(p.Report.Controls), func(a, b report.ControlStatus) int {
 		return elsewhere[a.PoolKey != key] - elsewhere[b.PoolKey != key]
 	})
 }
 
-func (p *Page) undoLink(c model.Control) string {
+func (p *Page) undoLink(c frame.Control) string {
 	return p.link("/controls/") + url.PathEscape(c.ID) + "/undo"
 }
 
-func sayControl(c model.Control) string {
+func sayControl(c frame.Control) string {
 	if !c.Described() {
 		return "A control that its instance does not describe"
 	}
-	if c.Kind == model.ControlPermits {
-		return fmt.Sprintf("%s at %s", model.SayCount(c.Value, "permit"), c.Gate)
+	if c.Kind == frame.ControlPermits {
+		return fmt.Sprintf("%s at %s", words.Count(c.Value, "permit"), c.Gate)
 	}
-	return model.SayCount(c.Value, "connection") + " kept warm"
+	return words.Count(c.Value, "connection") + " kept warm"
 }
 
-func sayReach(c model.ControlStatus) string {
+func sayReach(c report.ControlStatus) string {
 	if c.Undoing {
-		return "undone, but still held by " + model.SayCount(len(c.Instances), "instance")
+		return "undone, but still held by " + words.Count(len(c.Instances), "instance")
 	}
 	taken := 0
 	for _, reach := range c.Instances {
@@ -52,17 +54,17 @@ func sayReach(c model.ControlStatus) string {
 			taken++
 		}
 	}
-	return fmt.Sprintf("taken by %d of %s", taken, model.SayCount(len(c.Instances), "instance"))
+	return fmt.Sprintf("taken by %d of %s", taken, words.Count(len(c.Instances), "instance"))
 }
 
 // preview says what a control comes to over the whole fleet, and what speaks against it.
-func (p *pool) preview(c model.Control, reach []model.ControlReach) (total string, cautions []string) {
+func (p *pool) preview(c frame.Control, reach []report.ControlReach) (total string, cautions []string) {
 	sum, present := c.Value*len(p.Instances), int(p.Summary(nowSpan).Total.Last)
-	if c.Kind == model.ControlPermits {
+	if c.Kind == frame.ControlPermits {
 		present = p.permitsAt(c.Gate)
 	}
 	total = fmt.Sprintf("%s × %s = %s in all, against %s now.",
-		model.SayNumber(c.Value), model.SayCount(len(p.Instances), "instance"), model.SayNumber(sum), model.SayNumber(present))
+		words.Number(c.Value), words.Count(len(p.Instances), "instance"), words.Number(sum), words.Number(present))
 
 	var small []string
 	for _, in := range p.Instances {
@@ -76,14 +78,14 @@ func (p *pool) preview(c model.Control, reach []model.ControlReach) (total strin
 	}
 	for _, budget := range p.Budgets {
 		if sum > budget.Allowed {
-			cautions = append(cautions, "It is above the "+model.SayCount(budget.Allowed, "connection")+" that "+budget.Owner()+" allows.")
+			cautions = append(cautions, "It is above the "+words.Count(budget.Allowed, "connection")+" that "+budget.Owner()+" allows.")
 		}
 	}
 	return total, cautions
 }
 
 // sayUnreached has a sentence for each reason why some instances would not take a control.
-func sayUnreached(reach []model.ControlReach) (sentences []string) {
+func sayUnreached(reach []report.ControlReach) (sentences []string) {
 	byProblem := map[string][]string{}
 	for _, r := range reach {
 		byProblem[r.Problem] = append(byProblem[r.Problem], r.Instance)

@@ -7,14 +7,16 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // database is a server's view, with its latest sample if that still describes the present.
 type database struct {
-	model.Database
-	now    model.DatabaseSample
+	report.Database
+	now    report.DatabaseSample
 	silent bool
 	// pools are those that connect to it, directly or through a pooler.
 	pools []*pool
@@ -23,14 +25,14 @@ type database struct {
 // database returns the one that the query names, or else the first that cannot be seen, or else the first.
 func (p *Page) database() database {
 	all := p.Report.Databases
-	named := slices.IndexFunc(all, func(d model.Database) bool { return d.Name() == p.Query.Get("name") })
+	named := slices.IndexFunc(all, func(d report.Database) bool { return d.Name() == p.Query.Get("name") })
 	if named < 0 {
-		named = slices.IndexFunc(all, func(d model.Database) bool { return d.ProblemAt(p.Report.Now) != "" })
+		named = slices.IndexFunc(all, func(d report.Database) bool { return d.ProblemAt(p.Report.Now) != "" })
 	}
 	return newDatabase(all[max(0, named)], p.pools, p.Report.Now)
 }
 
-func newDatabase(view model.Database, pools []*pool, now time.Time) database {
+func newDatabase(view report.Database, pools []*pool, now time.Time) database {
 	d := database{Database: view, silent: unseen(view, now)}
 	if !d.silent {
 		d.now, _ = d.Latest()
@@ -44,7 +46,7 @@ func newDatabase(view model.Database, pools []*pool, now time.Time) database {
 }
 
 // unseen reports whether the view's last look failed or is overdue, so that its figures are not the present's.
-func unseen(view model.Database, now time.Time) bool {
+func unseen(view report.Database, now time.Time) bool {
 	sample, _ := view.Latest()
 	return view.Silent(now) || view.Failed.After(sample.End) || !view.Blind && view.ProblemAt(now) != ""
 }
@@ -59,26 +61,26 @@ func (p *Page) databaseChoices(chosen database) []choice {
 
 func (d database) about() string {
 	about := cmp.Or(d.Version, string(d.Endpoint.Kind))
-	if d.SettingsFor(model.Login{}).ReadOnly.Or(false) {
+	if d.SettingsFor(report.Login{}).ReadOnly.Or(false) {
 		about += ", read-only"
 	}
 	return about + ". The server's own view, over one connection that belongs to no pool."
 }
 
 // serverLimit is the line on the chart of all the server's sessions.
-func (d database) serverLimit() model.Maybe[int] {
+func (d database) serverLimit() frame.Maybe[int] {
 	if len(d.Budgets) == 0 {
-		return model.Maybe[int]{}
+		return frame.Maybe[int]{}
 	}
-	return model.Known(d.Budgets[0].Allowed)
+	return frame.Known(d.Budgets[0].Allowed)
 }
 
 // budgets are the server's, and those of the poolers in front of it.
-func (d database) budgets() []*model.Budget {
+func (d database) budgets() []*report.Budget {
 	budgets := slices.Clone(d.Budgets)
 	for _, q := range d.pools {
 		for _, b := range q.Budgets {
-			if b.Kind == model.LimitPooler && !slices.Contains(budgets, b) {
+			if b.Kind == report.LimitPooler && !slices.Contains(budgets, b) {
 				budgets = append(budgets, b)
 			}
 		}
@@ -87,22 +89,22 @@ func (d database) budgets() []*model.Budget {
 }
 
 // unusedLimits are those of the roles and databases that no watched pool is known to use.
-func (d database) unusedLimits() []model.NamedLimit {
-	used := map[model.NamedLimit]bool{}
+func (d database) unusedLimits() []report.NamedLimit {
+	used := map[report.NamedLimit]bool{}
 	for _, b := range d.Budgets {
 		switch b.Kind {
-		case model.LimitRole:
-			used[model.NamedLimit{Role: b.Name}] = true
-		case model.LimitDatabase:
-			used[model.NamedLimit{Database: b.Name}] = true
+		case report.LimitRole:
+			used[report.NamedLimit{Role: b.Name}] = true
+		case report.LimitDatabase:
+			used[report.NamedLimit{Database: b.Name}] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(d.Limits.Named), func(l model.NamedLimit) bool {
-		return used[model.NamedLimit{Role: l.Role, Database: l.Database}]
+	return slices.DeleteFunc(slices.Clone(d.Limits.Named), func(l report.NamedLimit) bool {
+		return used[report.NamedLimit{Role: l.Role, Database: l.Database}]
 	})
 }
 
-func sayNamedLimits(limits []model.NamedLimit) string {
+func sayNamedLimits(limits []report.NamedLimit) string {
 	var each []string
 	for _, l := range limits {
 		owner := "database " + l.Database
@@ -114,7 +116,7 @@ func sayNamedLimits(limits []model.NamedLimit) string {
 	return sayList(each, maxRows)
 }
 
-func claimColor(b *model.Budget) palette.Color {
+func claimColor(b *report.Budget) palette.Color {
 	if b.Excess() > 0 {
 		return palette.Limit
 	}
@@ -122,17 +124,17 @@ func claimColor(b *model.Budget) palette.Color {
 }
 
 // sayShare writes a part of a limit, also of one that is 0.
-func sayShare(n, allowed int) string { return model.SayNumber(n) + " of " + model.SayNumber(allowed) }
+func sayShare(n, allowed int) string { return words.Number(n) + " of " + words.Number(allowed) }
 
-func sessionsFigure(d model.Database, now time.Time) figure {
-	limit, known := model.Fullest(d.Budgets)
+func sessionsFigure(d report.Database, now time.Time) figure {
+	limit, known := report.Fullest(d.Budgets)
 	if !known || unseen(d, now) {
 		return figure{label: "sessions", value: unknown, note: "no fresh data"}
 	}
 	const nearLimit = 0.9
 	f := figure{label: "sessions", value: sayShare(limit.InUse, limit.Allowed), note: "that the server allows",
 		bad: float64(limit.InUse) > nearLimit*float64(limit.Allowed)}
-	if limit.Kind != model.LimitServer {
+	if limit.Kind != report.LimitServer {
 		f.note = "allowed to " + limit.Name
 	}
 	return f
@@ -145,17 +147,17 @@ func (d database) maximaFigure() figure {
 	if !known || d.silent {
 		return figure{label: label, value: unknown, note: "no fresh data"}
 	}
-	f := figure{label: label, value: sayShare(budget.Claimed, budget.Allowed), note: "from " + model.SayCount(len(budget.Claims), "pool")}
-	all := append([]*model.Budget{budget}, d.budgets()...)
-	over := slices.IndexFunc(all, func(b *model.Budget) bool { return b.Excess() > 0 })
+	f := figure{label: label, value: sayShare(budget.Claimed, budget.Allowed), note: "from " + words.Count(len(budget.Claims), "pool")}
+	all := append([]*report.Budget{budget}, d.budgets()...)
+	over := slices.IndexFunc(all, func(b *report.Budget) bool { return b.Excess() > 0 })
 	switch {
 	case over == 0:
-		f.bad, f.note = true, model.SayNumber(budget.Excess())+" over the budget"
+		f.bad, f.note = true, words.Number(budget.Excess())+" over the budget"
 	case over > 0:
-		f.bad, f.note = true, model.SayNumber(all[over].Excess())+" over what "+all[over].Owner()+" allows"
+		f.bad, f.note = true, words.Number(all[over].Excess())+" over what "+all[over].Owner()+" allows"
 	case !budget.Bounded():
 		f.note = "and a pool with no known maximum"
-	case slices.ContainsFunc(all, (*model.Budget).Crowded):
+	case slices.ContainsFunc(all, (*report.Budget).Crowded):
 		f.note = "too many beside the other clients"
 	}
 	return f
@@ -164,13 +166,13 @@ func (d database) maximaFigure() figure {
 // loginSettings is what the sessions of one login start with.
 type loginSettings struct {
 	login string
-	model.SessionSettings
+	report.SessionSettings
 }
 
 // settings returns the server's own, and then those of the pools' logins that differ from them.
 func (d database) settings() []loginSettings {
-	server := d.SettingsFor(model.Login{})
-	list, seen := []loginSettings{{SessionSettings: server}}, map[model.Login]bool{}
+	server := d.SettingsFor(report.Login{})
+	list, seen := []loginSettings{{SessionSettings: server}}, map[report.Login]bool{}
 	for _, q := range d.pools {
 		login := q.Path.Login
 		if own := d.SettingsFor(login); own != server && !seen[login] {
@@ -183,8 +185,8 @@ func (d database) settings() []loginSettings {
 
 func (d database) figures(now time.Time) []figure {
 	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
-	for _, state := range []model.SessionState{model.SessionRunning, model.SessionLocked, model.SessionIdleInTransaction, model.SessionIdle} {
-		f := figure{label: state.String(), value: model.SayNumber(d.now.Counts[state]), note: "sessions"}
+	for _, state := range []report.SessionState{report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle} {
+		f := figure{label: state.String(), value: words.Number(d.now.Counts[state]), note: "sessions"}
 		if d.silent || d.Blind {
 			f.value, f.note = unknown, "the monitor cannot see"
 		}
@@ -196,12 +198,12 @@ func (d database) figures(now time.Time) []figure {
 // crowd is the sessions that have something in common.
 type crowd struct {
 	// Session is the one that has been in its state for longest.
-	model.Session
+	report.Session
 	count int
 }
 
 // crowds groups sessions by key, largest group first.
-func crowds(sessions []model.Session, key func(model.Session) string) []crowd {
+func crowds(sessions []report.Session, key func(report.Session) string) []crowd {
 	groups := map[string]crowd{}
 	for _, s := range sessions {
 		group := groups[key(s)]
@@ -216,21 +218,21 @@ func crowds(sessions []model.Session, key func(model.Session) string) []crowd {
 }
 
 func (d database) waits() []crowd {
-	return crowds(d.now.Sessions, func(s model.Session) string { return s.State.String() + s.Wait })
+	return crowds(d.now.Sessions, func(s report.Session) string { return s.State.String() + s.Wait })
 }
 
 func (d database) statements() []crowd {
-	busy := slices.DeleteFunc(slices.Clone(d.now.Sessions), func(s model.Session) bool { return s.State == model.SessionIdle || s.Statement == "" })
-	return crowds(busy, func(s model.Session) string { return s.Statement })
+	busy := slices.DeleteFunc(slices.Clone(d.now.Sessions), func(s report.Session) bool { return s.State == report.SessionIdle || s.Statement == "" })
+	return crowds(busy, func(s report.Session) string { return s.Statement })
 }
 
 // blockers returns the sessions at the head of each chain of waits, and how many wait behind them.
 func (d database) blockers() []crowd {
-	byPID := make(map[uint32]model.Session, len(d.now.Sessions))
+	byPID := make(map[uint32]report.Session, len(d.now.Sessions))
 	for _, s := range d.now.Sessions {
 		byPID[s.PID] = s
 	}
-	var heads []model.Session
+	var heads []report.Session
 	for _, s := range d.now.Sessions {
 		head := s
 		// The bound ends the walk round a deadlock.
@@ -243,7 +245,7 @@ func (d database) blockers() []crowd {
 			heads = append(heads, head)
 		}
 	}
-	return crowds(heads, func(s model.Session) string { return strconv.Itoa(int(s.PID)) })
+	return crowds(heads, func(s report.Session) string { return strconv.Itoa(int(s.PID)) })
 }
 
 // holderOf names the pool and call site that hold a session, if a watched one does.
@@ -251,7 +253,7 @@ func (d database) holderOf(pid uint32) string {
 	for _, q := range d.pools {
 		for _, in := range q.Instances {
 			for _, group := range in.Callers.Holders {
-				if slices.ContainsFunc(group.Calls, func(c model.Call) bool { return c.PID == pid }) {
+				if slices.ContainsFunc(group.Calls, func(c frame.Call) bool { return c.PID == pid }) {
 					return q.String() + ", " + group.Stack.Site().String()
 				}
 			}

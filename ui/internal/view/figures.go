@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // figure is one number in words, with what it is and how to read it.
@@ -27,7 +29,7 @@ func (p *pool) figures() figures {
 	if len(p.Fresh()) == 0 {
 		facts = 0
 	}
-	tell := func(needs model.Facts, f figure) figure {
+	tell := func(needs frame.Facts, f figure) figure {
 		switch {
 		case facts == 0:
 			return figure{label: f.label, value: unknown, note: "no fresh data"}
@@ -36,36 +38,36 @@ func (p *pool) figures() figures {
 		}
 		return f
 	}
-	wait := figure{label: "wait p99", value: model.SayDuration(now.WaitQuantile(0.99)),
-		note: "budget " + model.SayDuration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
-	if !facts.Has(model.FactWaitQuantiles) && facts.Has(model.FactWait) {
-		wait.label, wait.value, wait.bad = "mean wait", model.SayDuration(now.Wait.Mean()), now.Wait.Mean() > p.WaitBudget
+	wait := figure{label: "wait p99", value: words.Duration(now.WaitQuantile(0.99)),
+		note: "budget " + words.Duration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
+	if !facts.Has(frame.FactWaitQuantiles) && facts.Has(frame.FactWait) {
+		wait.label, wait.value, wait.bad = "mean wait", words.Duration(now.Wait.Mean()), now.Wait.Mean() > p.WaitBudget
 	}
 	rejected := figure{label: "rejected", value: "no gate", note: "every caller reaches the pool"}
 	if gate.Span > 0 {
-		rejected.value, rejected.note = perSecond(gate.Period, gate.Rejected()), "by a gate of "+model.SayCount(gate.Permits, "permit")
+		rejected.value, rejected.note = perSecond(gate.Period, gate.Rejected()), "by a gate of "+words.Count(gate.Permits, "permit")
 	}
 	return figures{
-		inUse: tell(model.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
-			note: model.SayNumber(now.Total.Last) + " open", bad: p.verdict.Word == model.VerdictExhausted}),
-		waiting: tell(model.FactWaiters, figure{label: "waiting", value: model.SayNumber(now.Waiters.Max),
+		inUse: tell(frame.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
+			note: words.Number(now.Total.Last) + " open", bad: p.verdict.Word == report.VerdictExhausted}),
+		waiting: tell(frame.FactWaiters, figure{label: "waiting", value: words.Number(now.Waiters.Max),
 			note: longestWait(now, facts), bad: p.hurts() && now.Waiters.Max > 0}),
-		wait: tell(model.FactWait, wait),
-		timeouts: tell(model.FactTimeouts, figure{label: "timeouts", value: perSecond(now.Period, now.Timeouts),
+		wait: tell(frame.FactWait, wait),
+		timeouts: tell(frame.FactTimeouts, figure{label: "timeouts", value: perSecond(now.Period, now.Timeouts),
 			note: arrivals(now, facts), bad: now.Timeouts > 0}),
 		rejected: tell(0, rejected),
 	}
 }
 
-func longestWait(now model.PoolFrame, facts model.Facts) string {
+func longestWait(now frame.PoolFrame, facts frame.Facts) string {
 	if now.Waiting.Count == 0 || !facts.CountsWaits() {
 		return "callers with no connection"
 	}
-	return "the oldest for " + model.SayDuration(now.Waiting.Max)
+	return "the oldest for " + words.Duration(now.Waiting.Max)
 }
 
-func arrivals(now model.PoolFrame, facts model.Facts) string {
-	if !facts.Has(model.FactAttempts) {
+func arrivals(now frame.PoolFrame, facts frame.Facts) string {
+	if !facts.Has(frame.FactAttempts) {
 		return "callers who gave up"
 	}
 	return "of " + perSecond(now.Period, now.Attempts) + " arriving"

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 	"github.com/poolwatch/poolwatch/ui/internal/assets"
 )
 
@@ -202,7 +202,7 @@ func layout(p *Page, name string) templ.Component {
 	})
 }
 
-func header(p *Page, fleet model.Verdict) templ.Component {
+func header(p *Page, fleet report.Verdict) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

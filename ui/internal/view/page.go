@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Site is what stays the same for all of a dashboard's pages.
@@ -24,14 +25,14 @@ type Site struct {
 	// History is nil where only the report's own frames can be shown.
 	History History
 	// Replay is set when the dashboard shows one recording, and not the present.
-	Replay *model.Recording
+	Replay *report.Recording
 }
 
 // History is the past beyond what a report holds.
 type History interface {
-	Timeline(context.Context, model.Subject, model.Range) (model.Timeline, error)
+	Timeline(context.Context, report.Subject, report.Range) (report.Timeline, error)
 	// Incidents returns the incidents and recordings, latest first.
-	Incidents() []model.Incident
+	Incidents() []report.Incident
 }
 
 // Page is one page at one moment.
@@ -41,9 +42,9 @@ type Page struct {
 	Path  string
 	Query url.Values
 	// Report is nil until the dashboard has made its first.
-	Report *model.Report
+	Report *report.Report
 	// Recording, if set, is what the charts are drawn from.
-	Recording *model.Recording
+	Recording *report.Recording
 	// Static is set for a page that is not kept live.
 	Static bool
 
@@ -52,10 +53,10 @@ type Page struct {
 }
 
 // NewPage fails if the query's range makes no sense.
-func NewPage(site *Site, path string, query url.Values, report *model.Report) (*Page, error) {
-	p := &Page{Site: site, Path: path, Query: query, Report: report, Recording: site.Replay}
-	if report != nil {
-		p.pools = rankPools(report)
+func NewPage(site *Site, path string, query url.Values, rep *report.Report) (*Page, error) {
+	p := &Page{Site: site, Path: path, Query: query, Report: rep, Recording: site.Replay}
+	if rep != nil {
+		p.pools = rankPools(rep)
 	}
 	var err error
 	p.span, err = parseSpan(query)
@@ -84,17 +85,17 @@ func (p *Page) address(path string, query url.Values, pairs []string) string {
 	return (&url.URL{Path: p.Prefix + path, RawQuery: query.Encode()}).String()
 }
 
-func (p *Page) poolLink(path string, key model.PoolKey, pairs ...string) string {
+func (p *Page) poolLink(path string, key frame.PoolKey, pairs ...string) string {
 	return p.linkInRange(path, append(pairs, "service", key.Service, "pool", key.Pool)...)
 }
 
-func (p *Page) causeLink(cause model.Cause) string {
+func (p *Page) causeLink(cause report.Cause) string {
 	return p.link("/runbooks/causes") + "#" + string(cause)
 }
 
 // Key returns the pool that the query names.
-func (p *Page) Key() model.PoolKey {
-	return model.PoolKey{Service: p.Query.Get("service"), Pool: p.Query.Get("pool")}
+func (p *Page) Key() frame.PoolKey {
+	return frame.PoolKey{Service: p.Query.Get("service"), Pool: p.Query.Get("pool")}
 }
 
 // tab is one entry of the navigation.
@@ -106,7 +107,7 @@ type tab struct {
 }
 
 func (p *Page) tabs() []tab {
-	report := cmp.Or(p.Report, &model.Report{})
+	rep := cmp.Or(p.Report, &report.Report{})
 	var tabs []tab
 	add := func(shown bool, t tab) {
 		if shown {
@@ -115,12 +116,12 @@ func (p *Page) tabs() []tab {
 	}
 	add(true, tab{name: "Overview", path: "/"})
 	add(true, tab{name: "Pools", path: "/pools", also: "/pool"})
-	add(len(report.Sales) > 0, tab{name: "Sale", path: "/sale"})
+	add(len(rep.Sales) > 0, tab{name: "Sale", path: "/sale"})
 	add(true, tab{name: "Database", path: "/database"})
 	add(true, tab{name: "Advice", path: "/advice"})
-	add(true, tab{name: "Alerts", path: "/alerts", badge: len(firing(report))})
+	add(true, tab{name: "Alerts", path: "/alerts", badge: len(firing(rep))})
 	add(p.History != nil, tab{name: "Incidents", path: "/incidents", also: "/incidents/"})
-	add(p.Replay == nil, tab{name: "Targets", path: "/targets", badge: downTargets(report)})
+	add(p.Replay == nil, tab{name: "Targets", path: "/targets", badge: downTargets(rep)})
 	add(p.Drills, tab{name: "Drills", path: "/drills"})
 	return tabs
 }

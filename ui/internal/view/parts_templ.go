@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strconv"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
 	"github.com/poolwatch/poolwatch/ui/internal/chart"
 )
 
@@ -430,7 +430,7 @@ func figureCell(f figure) templ.Component {
 	})
 }
 
-func verdictChip(v model.Verdict) templ.Component {
+func verdictChip(v report.Verdict) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -6,19 +6,21 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/ui/internal/chart"
 )
 
 // maxRows bounds a table whose first rows are the ones that matter.
 const maxRows = 12
 
-func (p *Page) subject() model.Subject {
-	return model.Subject{PoolKey: p.Key(), Instance: p.Query.Get("instance")}
+func (p *Page) subject() report.Subject {
+	return report.Subject{PoolKey: p.Key(), Instance: p.Query.Get("instance")}
 }
 
 // stored is the subject as history knows it: a lone instance is the whole service.
-func (p *Page) stored() model.Subject {
+func (p *Page) stored() report.Subject {
 	of := p.subject()
 	if q := p.pool(of.PoolKey); q != nil && len(q.Instances) == 1 && q.Instances[0].Instance == of.Instance {
 		of.Instance = ""
@@ -40,7 +42,7 @@ func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 }
 
 // recordedWhole includes the frames and events after the recording's worst moment.
-func (p *Page) recordedWhole(key model.PoolKey, instance string) model.InstanceWindow {
+func (p *Page) recordedWhole(key frame.PoolKey, instance string) report.InstanceWindow {
 	w, _ := p.Recording.Report.Pool(key)
 	return w.Only(instance).Instances[0]
 }
@@ -57,16 +59,16 @@ func (p *pool) instances() []*pool {
 
 // site is the callers that share a call site, over all instances.
 type site struct {
-	stack  model.Stack
+	stack  frame.Stack
 	count  int
-	oldest model.Call
+	oldest frame.Call
 	// instance is where the oldest call is.
 	instance string
 }
 
 // sites groups the callers that pick chooses by their call site, oldest first.
-func (p *pool) sites(pick func(model.Callers) []model.CallGroup) []site {
-	bySite := map[model.Site]site{}
+func (p *pool) sites(pick func(frame.Callers) []frame.CallGroup) []site {
+	bySite := map[frame.Site]site{}
 	for _, in := range p.Fresh() {
 		for _, group := range pick(in.Callers) {
 			if len(group.Calls) == 0 {
@@ -85,13 +87,13 @@ func (p *pool) sites(pick func(model.Callers) []model.CallGroup) []site {
 	})
 }
 
-func holders(c model.Callers) []model.CallGroup { return c.Holders }
-func waiters(c model.Callers) []model.CallGroup { return c.Waiters }
+func holders(c frame.Callers) []frame.CallGroup { return c.Holders }
+func waiters(c frame.Callers) []frame.CallGroup { return c.Waiters }
 
 // settings lists each setting for one instance, or all its values where instances differ.
 func (p *pool) settings() []figure {
 	var list []figure
-	add := func(label string, say func(model.InstanceWindow) string) {
+	add := func(label string, say func(report.InstanceWindow) string) {
 		var values []string
 		for _, in := range p.Instances {
 			if value := say(in); !slices.Contains(values, value) {
@@ -104,30 +106,30 @@ func (p *pool) settings() []figure {
 		}
 		list = append(list, f)
 	}
-	timer := func(label string, pick func(model.Settings) model.Maybe[time.Duration]) {
-		add(label, func(in model.InstanceWindow) string { return sayMaybe(pick(in.Settings), sayTimer) })
+	timer := func(label string, pick func(frame.Settings) frame.Maybe[time.Duration]) {
+		add(label, func(in report.InstanceWindow) string { return sayMaybe(pick(in.Settings), sayTimer) })
 	}
-	add("max", func(in model.InstanceWindow) string {
+	add("max", func(in report.InstanceWindow) string {
 		if in.Settings.Unlimited {
 			return "unlimited"
 		}
-		return sayMaybe(in.Settings.Max, model.SayNumber)
+		return sayMaybe(in.Settings.Max, words.Number)
 	})
-	add("min idle", func(in model.InstanceWindow) string { return sayMaybe(in.Settings.MinIdle, model.SayNumber) })
+	add("min idle", func(in report.InstanceWindow) string { return sayMaybe(in.Settings.MinIdle, words.Number) })
 	add("permits", sayGates)
-	timer("max lifetime", func(s model.Settings) model.Maybe[time.Duration] { return s.MaxLifetime })
-	timer("lifetime jitter", func(s model.Settings) model.Maybe[time.Duration] { return s.LifetimeJitter })
-	timer("idle timeout", func(s model.Settings) model.Maybe[time.Duration] { return s.IdleTimeout })
-	timer("keepalive", func(s model.Settings) model.Maybe[time.Duration] { return s.Keepalive })
-	timer("acquire timeout", func(s model.Settings) model.Maybe[time.Duration] { return s.AcquireTimeout })
-	timer("health check", func(s model.Settings) model.Maybe[time.Duration] { return s.HealthCheck })
-	return append(list, figure{label: "wait budget", value: model.SayDuration(p.WaitBudget)})
+	timer("max lifetime", func(s frame.Settings) frame.Maybe[time.Duration] { return s.MaxLifetime })
+	timer("lifetime jitter", func(s frame.Settings) frame.Maybe[time.Duration] { return s.LifetimeJitter })
+	timer("idle timeout", func(s frame.Settings) frame.Maybe[time.Duration] { return s.IdleTimeout })
+	timer("keepalive", func(s frame.Settings) frame.Maybe[time.Duration] { return s.Keepalive })
+	timer("acquire timeout", func(s frame.Settings) frame.Maybe[time.Duration] { return s.AcquireTimeout })
+	timer("health check", func(s frame.Settings) frame.Maybe[time.Duration] { return s.HealthCheck })
+	return append(list, figure{label: "wait budget", value: words.Duration(p.WaitBudget)})
 }
 
-func sayGates(in model.InstanceWindow) string {
+func sayGates(in report.InstanceWindow) string {
 	var gates []string
 	for _, gate := range in.Gates {
-		gates = append(gates, model.SayNumber(gate.Permits)+" at "+gate.Name)
+		gates = append(gates, words.Number(gate.Permits)+" at "+gate.Name)
 	}
 	return cmp.Or(sayList(gates, 3), "no gate")
 }

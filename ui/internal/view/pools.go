@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/verdict"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -22,38 +24,38 @@ const (
 
 // pool is a service's pool with what the report concludes about it.
 type pool struct {
-	model.PoolWindow
-	verdict model.Verdict
+	report.PoolWindow
+	verdict report.Verdict
 	// findings has the active ones first.
-	findings []model.Finding
-	alerts   []model.Alert
+	findings []report.Finding
+	alerts   []report.Alert
 	sells    bool
 }
 
 // recordedPool is the only pool of a recording's report.
-func recordedPool(report *model.Report) *pool {
-	return &pool{PoolWindow: report.Pools[0], findings: report.Findings, verdict: verdict.Of(report).Pools[report.Pools[0].PoolKey]}
+func recordedPool(rep *report.Report) *pool {
+	return &pool{PoolWindow: rep.Pools[0], findings: rep.Findings, verdict: verdict.Of(rep).Pools[rep.Pools[0].PoolKey]}
 }
 
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
-func rankPools(report *model.Report) []*pool {
-	pools, byKey := make([]*pool, len(report.Pools)), make(map[model.PoolKey]*pool, len(report.Pools))
-	for i, w := range report.Pools {
-		pools[i] = &pool{PoolWindow: w, verdict: report.Verdicts.Pools[w.PoolKey]}
+func rankPools(rep *report.Report) []*pool {
+	pools, byKey := make([]*pool, len(rep.Pools)), make(map[frame.PoolKey]*pool, len(rep.Pools))
+	for i, w := range rep.Pools {
+		pools[i] = &pool{PoolWindow: w, verdict: rep.Verdicts.Pools[w.PoolKey]}
 		byKey[w.PoolKey] = pools[i]
 	}
-	for _, finding := range report.Findings {
+	for _, finding := range rep.Findings {
 		if q := byKey[finding.PoolKey]; q != nil {
 			q.findings = append(q.findings, finding)
 		}
 	}
-	for _, alert := range report.Alerts {
-		if q := byKey[model.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}]; q != nil {
+	for _, alert := range rep.Alerts {
+		if q := byKey[frame.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}]; q != nil {
 			q.alerts = append(q.alerts, alert)
 		}
 	}
-	for _, sale := range report.Sales {
-		if q := byKey[model.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}]; q != nil {
+	for _, sale := range rep.Sales {
+		if q := byKey[frame.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}]; q != nil {
 			q.sells = true
 		}
 	}
@@ -67,12 +69,12 @@ func (p *pool) concern() []int {
 }
 
 func (p *pool) hurts() bool {
-	return p.verdict.Word == model.VerdictStrained || p.verdict.Word == model.VerdictExhausted
+	return p.verdict.Word == report.VerdictStrained || p.verdict.Word == report.VerdictExhausted
 }
 
-func (p *pool) activeFinding() (model.Finding, bool) {
+func (p *pool) activeFinding() (report.Finding, bool) {
 	if len(p.findings) == 0 || !p.findings[0].Active() {
-		return model.Finding{}, false
+		return report.Finding{}, false
 	}
 	return p.findings[0], true
 }
@@ -85,7 +87,7 @@ func (p *Page) focus() *pool {
 	return p.pools[0]
 }
 
-func (p *Page) pool(key model.PoolKey) *pool {
+func (p *Page) pool(key frame.PoolKey) *pool {
 	if i := slices.IndexFunc(p.pools, func(q *pool) bool { return q.PoolKey == key }); i >= 0 {
 		return p.pools[i]
 	}
@@ -137,8 +139,8 @@ func (p *pool) labels() []string {
 }
 
 // matches reports whether each word is in the pool's names, labels, verdict or cause.
-func (p *pool) matches(words []string) bool {
-	if len(words) == 0 {
+func (p *pool) matches(phrase []string) bool {
+	if len(phrase) == 0 {
 		return true
 	}
 	finding, _ := p.activeFinding()
@@ -150,7 +152,7 @@ func (p *pool) matches(words []string) bool {
 		}
 	}
 	all := strings.ToLower(strings.Join(text, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
+	return !slices.ContainsFunc(phrase, func(word string) bool { return !strings.Contains(all, word) })
 }
 
 // listing is one page of a long list.
@@ -169,8 +171,8 @@ func paginate[T any](all []T, query url.Values) listing[T] {
 
 // listPools keeps a service's pools together, and puts the service with the worst pool first.
 func (p *Page) listPools() listing[*pool] {
-	words := strings.Fields(strings.ToLower(p.Query.Get("q")))
-	pools := slices.DeleteFunc(slices.Clone(p.pools), func(q *pool) bool { return !q.matches(words) })
+	phrase := strings.Fields(strings.ToLower(p.Query.Get("q")))
+	pools := slices.DeleteFunc(slices.Clone(p.pools), func(q *pool) bool { return !q.matches(phrase) })
 	place := map[string]int{}
 	for i, q := range slices.Backward(pools) {
 		place[q.Service] = i
@@ -181,17 +183,17 @@ func (p *Page) listPools() listing[*pool] {
 
 // census counts the pools with each verdict, worst first: "2 exhausted, 498 ok".
 func (p *Page) census() string {
-	var words []model.VerdictWord
-	counts := map[model.VerdictWord]int{}
+	var phrase []report.VerdictWord
+	counts := map[report.VerdictWord]int{}
 	for _, q := range p.pools {
 		if counts[q.verdict.Word] == 0 {
-			words = append(words, q.verdict.Word)
+			phrase = append(phrase, q.verdict.Word)
 		}
 		counts[q.verdict.Word]++
 	}
-	parts := make([]string, len(words))
-	for i, word := range words {
-		parts[i] = model.SayNumber(counts[word]) + " " + string(word)
+	parts := make([]string, len(phrase))
+	for i, word := range phrase {
+		parts[i] = words.Number(counts[word]) + " " + string(word)
 	}
 	return strings.Join(parts, ", ")
 }

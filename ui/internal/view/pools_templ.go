@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strconv"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // Pools lists every pool by service.
@@ -132,7 +132,7 @@ func Pools(p *Page) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = pager(p, l.page, l.last, model.SayCount(l.total, "pool")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = pager(p, l.page, l.last, words.Count(l.total, "pool")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

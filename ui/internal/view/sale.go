@@ -6,17 +6,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/ui/internal/chart"
 )
 
 // sale is one service's sale, with its last second.
 type sale struct {
-	model.SaleWindow
-	model.SaleStatus
-	now model.SaleFrame
+	report.SaleWindow
+	frame.SaleStatus
+	now frame.SaleFrame
 	// stock and queue come from the instances that can see them, and are zero if none can.
-	stock, queue model.SaleFrame
+	stock, queue frame.SaleFrame
 	// unseen says what cannot be seen, if anything.
 	unseen string
 }
@@ -24,16 +26,16 @@ type sale struct {
 // saleOf returns the service's sale, or else the first.
 func (p *Page) saleOf(service string) sale {
 	sales := p.Report.Sales
-	w := sales[max(0, slices.IndexFunc(sales, func(w model.SaleWindow) bool { return w.Service == service }))]
+	w := sales[max(0, slices.IndexFunc(sales, func(w report.SaleWindow) bool { return w.Service == service }))]
 	now := p.Report.Now
 	return sale{
 		SaleWindow: w, SaleStatus: bestStatus(w, now), now: w.Summary(nowSpan), unseen: w.Unseen(now),
-		stock: w.Current(now, nowSpan, model.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, model.SaleStatus.SeesQueue),
+		stock: w.Current(now, nowSpan, frame.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, frame.SaleStatus.SeesQueue),
 	}
 }
 
 // bestStatus is that of an instance that sees all, or else of one that reports.
-func bestStatus(w model.SaleWindow, now time.Time) model.SaleStatus {
+func bestStatus(w report.SaleWindow, now time.Time) frame.SaleStatus {
 	best := w.Instances[0].StatusAt(now)
 	for _, in := range w.Instances {
 		if in.Stale {
@@ -65,19 +67,19 @@ func (s sale) about() string {
 }
 
 func (s sale) figures() []figure {
-	now, queue, delay := s.now, s.queue, s.now.Stages[model.StageQueue]
+	now, queue, delay := s.now, s.queue, s.now.Stages[frame.StageQueue]
 	figures := []figure{
-		ifSeen(s.stock, figure{label: "stock left", value: model.SayNumber(s.stock.StockLeft.Last), note: "units on sale"}),
+		ifSeen(s.stock, figure{label: "stock left", value: words.Number(s.stock.StockLeft.Last), note: "units on sale"}),
 		{label: "orders", value: perSecond(now.Period, now.Orders), note: "of " + perSecond(now.Period, now.Answers.Sum()) + " requests"},
-		ifSeen(queue, figure{label: "queue depth", value: model.SayNumber(queue.QueueDepth.Last), note: model.SayShare(queue.QueueUse) + " of capacity"}),
-		ifSeen(queue, figure{label: "delay p99", value: model.SayDuration(delay.Latency.Quantile(0.99)), note: "the oldest has waited " + model.SayDuration(queue.OldestEntry)}),
+		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Last), note: words.Share(queue.QueueUse) + " of capacity"}),
+		ifSeen(queue, figure{label: "delay p99", value: words.Duration(delay.Latency.Quantile(0.99)), note: "the oldest has waited " + words.Duration(queue.OldestEntry)}),
 		{label: "drain rate", value: perSecond(now.Period, delay.Passed), note: "out of the queue"},
-		ifSeen(queue, figure{label: "dead letters", value: model.SayNumber(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),
+		ifSeen(queue, figure{label: "dead letters", value: words.Number(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),
 	}
-	if s.Mode != model.ModeQueue {
+	if s.Mode != frame.ModeQueue {
 		figures = append(figures[:2],
-			figure{label: "answer p99", value: model.SayDuration(now.Latency.Quantile(0.99)), note: "from request to answer"},
-			figure{label: "busy", value: perSecond(now.Period, now.Answers[model.AnswerBusy]), note: "told to try again"},
+			figure{label: "answer p99", value: words.Duration(now.Latency.Quantile(0.99)), note: "from request to answer"},
+			figure{label: "busy", value: perSecond(now.Period, now.Answers[frame.AnswerBusy]), note: "told to try again"},
 			figure{label: "failures", value: perSecond(now.Period, now.Failures), note: "orders not written", bad: now.Failures > 0})
 	}
 	figures = append(figures, s.booksFigure())
@@ -95,7 +97,7 @@ func (s sale) glance() []figure {
 }
 
 // ifSeen returns f, or its label alone if no instance could give the frame that it came from.
-func ifSeen(from model.SaleFrame, f figure) figure {
+func ifSeen(from frame.SaleFrame, f figure) figure {
 	if from.Span == 0 {
 		return figure{label: f.label, value: unknown, note: "cannot be seen"}
 	}
@@ -103,20 +105,20 @@ func ifSeen(from model.SaleFrame, f figure) figure {
 }
 
 func (s sale) booksFigure() figure {
-	f := figure{label: "books", value: "✓ balanced", note: model.SayCount(max(s.Products, len(s.Books)), "product")}
+	f := figure{label: "books", value: "✓ balanced", note: words.Count(max(s.Products, len(s.Books)), "product")}
 	switch {
-	case slices.ContainsFunc(s.Books, func(b model.Books) bool { return b.Disagreements > 0 }):
+	case slices.ContainsFunc(s.Books, func(b frame.Books) bool { return b.Disagreements > 0 }):
 		f.value, f.bad = "✕ unbalanced", true
 	case s.unseen != "":
 		f.value, f.note = unknown, "cannot be confirmed"
-	case len(s.Books) == 0, slices.ContainsFunc(s.Books, func(b model.Books) bool { return b.Audited.IsZero() }):
+	case len(s.Books) == 0, slices.ContainsFunc(s.Books, func(b frame.Books) bool { return b.Audited.IsZero() }):
 		f.value = "not audited"
 	}
 	return f
 }
 
 // confirmed reports whether a product's figures are current.
-func (s sale) confirmed(b model.Books) bool { return b.Blind == "" && !s.stale() }
+func (s sale) confirmed(b frame.Books) bool { return b.Blind == "" && !s.stale() }
 
 func (s sale) charts(t past) []chart.Chart {
 	charts := []chart.Chart{chart.Answers(t.Timeline, t.axis), chart.Orders(t.Timeline, t.unmarked(), s.lastSeen(s.stock))}
@@ -127,7 +129,7 @@ func (s sale) charts(t past) []chart.Chart {
 }
 
 // lastSeen is zero while some instance gives the frame, and else the time of the last audit.
-func (s sale) lastSeen(current model.SaleFrame) (last time.Time) {
+func (s sale) lastSeen(current frame.SaleFrame) (last time.Time) {
 	if current.Span > 0 || s.stale() {
 		return time.Time{}
 	}
@@ -141,12 +143,12 @@ func (s sale) lastSeen(current model.SaleFrame) (last time.Time) {
 
 // queued reports whether the sale uses its queue, or did in the range shown.
 func (s sale) queued(t past) bool {
-	return s.Mode == model.ModeQueue || slices.ContainsFunc(t.Sale, func(f model.SaleFrame) bool { return f.Stages[model.StageQueue].Passed > 0 })
+	return s.Mode == frame.ModeQueue || slices.ContainsFunc(t.Sale, func(f frame.SaleFrame) bool { return f.Stages[frame.StageQueue].Passed > 0 })
 }
 
 // stage is one row of the funnel.
 type stage struct {
-	model.StageFrame
+	frame.StageFrame
 	name string
 	// widest is the most requests that met any stage.
 	widest int64
@@ -155,10 +157,10 @@ type stage struct {
 func (s sale) funnel(t past) []stage {
 	var stages []stage
 	var widest int64
-	for i, frame := range model.MergeSaleFrames(model.OverTime, t.Sale).Stages {
-		if at := model.Stage(i); s.queued(t) || at != model.StageReserve && at != model.StageQueue {
-			stages = append(stages, stage{StageFrame: frame, name: spaced(at.String())})
-			widest = max(widest, frame.Passed+frame.Dropped+frame.Failed)
+	for i, f := range frame.MergeSaleFrames(frame.OverTime, t.Sale).Stages {
+		if at := frame.Stage(i); s.queued(t) || at != frame.StageReserve && at != frame.StageQueue {
+			stages = append(stages, stage{StageFrame: f, name: spaced(at.String())})
+			widest = max(widest, f.Passed+f.Dropped+f.Failed)
 		}
 	}
 	for i := range stages {

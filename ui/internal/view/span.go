@@ -10,7 +10,8 @@ import (
 
 	prometheus "github.com/prometheus/common/model"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // span is the range that a query asks for: the last so long, a fixed one, or neither.
 type span struct {
 	last  time.Duration
-	fixed model.Range
+	fixed report.Range
 }
 
 func parseSpan(query url.Values) (span, error) {
@@ -43,7 +44,7 @@ func parseSpan(query url.Values) (span, error) {
 }
 
 // ParseRange reads from and to, each as RFC 3339 or as milliseconds since 1970.
-func ParseRange(values url.Values) (model.Range, error) {
+func ParseRange(values url.Values) (report.Range, error) {
 	var ends [2]time.Time
 	for i, name := range []string{"from", "to"} {
 		text := values.Get(name)
@@ -53,13 +54,13 @@ func ParseRange(values url.Values) (model.Range, error) {
 		}
 		// Nanoseconds since 1970 overflow in 2262.
 		if err != nil || at.Year() < 1970 || at.Year() > 2200 {
-			return model.Range{}, fmt.Errorf("%s %q is not a time; write it as 2026-11-27T20:00:00Z, or as milliseconds since 1970", name, text)
+			return report.Range{}, fmt.Errorf("%s %q is not a time; write it as 2026-11-27T20:00:00Z, or as milliseconds since 1970", name, text)
 		}
 		ends[i] = at
 	}
-	r := model.Range{From: ends[0], To: ends[1]}
+	r := report.Range{From: ends[0], To: ends[1]}
 	if r.Length() <= 0 || r.Length() > longestSpan {
-		return model.Range{}, errors.New("to must be later than from, by a year at most")
+		return report.Range{}, errors.New("to must be later than from, by a year at most")
 	}
 	r.To = r.From.Add(max(r.Length(), shortestSpan))
 	return r, nil
@@ -68,15 +69,15 @@ func ParseRange(values url.Values) (model.Range, error) {
 func (s span) isFixed() bool { return !s.fixed.To.IsZero() }
 
 // shown returns the range of the page's charts.
-func (p *Page) shown() model.Range {
+func (p *Page) shown() report.Range {
 	switch {
 	case p.span.isFixed():
 		return p.span.fixed
 	case p.Recording != nil:
 		return p.Recording.Range
 	}
-	end := p.Report.Now.Truncate(model.FrameLength)
-	return model.Range{From: end.Add(-cmp.Or(p.span.last, p.watched())), To: end}
+	end := p.Report.Now.Truncate(frame.FrameLength)
+	return report.Range{From: end.Add(-cmp.Or(p.span.last, p.watched())), To: end}
 }
 
 // watched is the default span, or less while the pools are younger, so that the first minutes fill the charts.

@@ -5,25 +5,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-func ifCounted(t model.Toll, value string) string {
+func ifCounted(t report.Toll, value string) string {
 	if !t.Counted() {
 		return unknown
 	}
 	return value
 }
 
-func sayToll(t model.Toll) string {
+func sayToll(t report.Toll) string {
 	if !t.Counted() {
-		return "up to " + model.SayCount(t.PeakWaiters, "caller") + " stood in the queue"
+		return "up to " + words.Count(t.PeakWaiters, "caller") + " stood in the queue"
 	}
 	return fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
-		model.SayNumber(t.Harmed), model.SayCount(t.Callers, "caller"), model.SayNumber(t.Timeouts), model.SayDuration(t.LongestWait))
+		words.Number(t.Harmed), words.Count(t.Callers, "caller"), words.Number(t.Timeouts), words.Duration(t.LongestWait))
 }
 
-func tollFigures(i model.Incident, now time.Time) []figure {
+func tollFigures(i report.Incident, now time.Time) []figure {
 	lasted := figure{label: "lasted", value: sayAge(i.Until.Or(now).Sub(i.Since)), note: "and is over"}
 	if !i.Until.IsKnown() {
 		lasted.note, lasted.bad = "and goes on", true
@@ -32,16 +33,16 @@ func tollFigures(i model.Incident, now time.Time) []figure {
 		return []figure{
 			lasted,
 			{label: "harmed", value: unknown, note: "no wait was seen to end"},
-			{label: "waiters", value: model.SayNumber(i.Toll.PeakWaiters), note: "at the peak"},
+			{label: "waiters", value: words.Number(i.Toll.PeakWaiters), note: "at the peak"},
 		}
 	}
 	return []figure{
 		lasted,
-		{label: "harmed", value: model.SayNumber(i.Toll.Harmed), note: "of " + model.SayCount(i.Toll.Callers, "caller")},
-		{label: "timeouts", value: model.SayNumber(i.Toll.Timeouts), note: "callers who gave up"},
-		{label: "longest wait", value: model.SayDuration(i.Toll.LongestWait), note: "for a connection"},
-		{label: "waiters", value: model.SayNumber(i.Toll.PeakWaiters), note: "at the peak"},
-		{label: "rejected", value: model.SayNumber(i.Toll.Rejected), note: "by a gate"},
+		{label: "harmed", value: words.Number(i.Toll.Harmed), note: "of " + words.Count(i.Toll.Callers, "caller")},
+		{label: "timeouts", value: words.Number(i.Toll.Timeouts), note: "callers who gave up"},
+		{label: "longest wait", value: words.Duration(i.Toll.LongestWait), note: "for a connection"},
+		{label: "waiters", value: words.Number(i.Toll.PeakWaiters), note: "at the peak"},
+		{label: "rejected", value: words.Number(i.Toll.Rejected), note: "by a gate"},
 	}
 }
 
@@ -51,7 +52,7 @@ var plain = strings.NewReplacer(
 ).Replace
 
 // Summary writes a recording up in Markdown.
-func Summary(r model.Recording) string {
+func Summary(r report.Recording) string {
 	var text strings.Builder
 	item := func(label, value string) {
 		if value != "" {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/ui/internal/chart"
 )
 
@@ -19,14 +21,14 @@ const (
 
 // past is a subject's timeline over the shown range, with the axis to draw it on.
 type past struct {
-	model.Timeline
+	report.Timeline
 	axis chart.Axis
 	// problem is why history could not be read.
 	problem error
 }
 
 // pastOf takes what it can from the report, which is finer and newer, and the rest from history.
-func (p *Page) pastOf(ctx context.Context, of model.Subject) past {
+func (p *Page) pastOf(ctx context.Context, of report.Subject) past {
 	r, snapshot := p.shown(), p.Report.Snapshot
 	if p.Recording != nil {
 		snapshot = p.Recording.Report.Snapshot
@@ -47,7 +49,7 @@ func (p *Page) pastOf(ctx context.Context, of model.Subject) past {
 
 // settled returns the time up to which every instance has reported. Beyond it,
 // their sum would show a dip that is not there.
-func settled(snapshot model.Snapshot, of model.Subject) (until time.Time) {
+func settled(snapshot report.Snapshot, of report.Subject) (until time.Time) {
 	if w, ok := snapshot.Pool(of.PoolKey); ok {
 		for _, in := range w.Only(of.Instance).Fresh() {
 			latest, _ := in.Latest()
@@ -66,7 +68,7 @@ func earliest(a, b time.Time) time.Time {
 }
 
 // prepend fills the part of r before the timeline's first frame from history.
-func (t *past) prepend(ctx context.Context, history History, of model.Subject, r model.Range) error {
+func (t *past) prepend(ctx context.Context, history History, of report.Subject, r report.Range) error {
 	first := cmp.Or(startOf(t.Pool), startOf(t.Sale), startOf(t.Sessions), r.To)
 	if first.Sub(r.From) < time.Second {
 		return nil
@@ -80,11 +82,11 @@ func (t *past) prepend(ctx context.Context, history History, of model.Subject, r
 	}
 	t.Pool, t.Gate = spliced(older.Pool, t.Pool), spliced(older.Gate, t.Gate)
 	t.Sale, t.Sessions = spliced(older.Sale, t.Sale), spliced(older.Sessions, t.Sessions)
-	t.Events = append(slices.DeleteFunc(older.Events, func(e model.Event) bool { return e.At.After(first) }), t.Events...)
+	t.Events = append(slices.DeleteFunc(older.Events, func(e frame.Event) bool { return e.At.After(first) }), t.Events...)
 	return nil
 }
 
-func startOf[F model.Framed](frames []F) time.Time {
+func startOf[F frame.Framed](frames []F) time.Time {
 	if len(frames) == 0 {
 		return time.Time{}
 	}
@@ -93,7 +95,7 @@ func startOf[F model.Framed](frames []F) time.Time {
 
 // spliced joins two series that may overlap. Of the step in which newer begins,
 // older has the whole, so older's frame stands.
-func spliced[F model.Framed](older, newer []F) []F {
+func spliced[F frame.Framed](older, newer []F) []F {
 	if len(newer) > 0 {
 		older = slices.DeleteFunc(older, func(f F) bool { return !f.When().Start().Before(startOf(newer)) })
 	}
@@ -105,23 +107,23 @@ func spliced[F model.Framed](older, newer []F) []F {
 }
 
 // shaded returns when a pool, or any pool of a service if the key names none, had incidents.
-func (p *Page) shaded(key model.PoolKey) []model.Range {
-	var incidents []model.Incident
+func (p *Page) shaded(key frame.PoolKey) []report.Range {
+	var incidents []report.Incident
 	if p.Recording != nil {
-		incidents = []model.Incident{p.Recording.Incident}
+		incidents = []report.Incident{p.Recording.Incident}
 	} else if p.History != nil {
 		incidents = p.History.Incidents()
 	}
-	var ranges []model.Range
+	var ranges []report.Range
 	for _, incident := range incidents {
 		if incident.Name == "" && incident.Service == key.Service && cmp.Or(key.Pool, incident.Pool) == incident.Pool {
-			ranges = append(ranges, model.Range{From: incident.Since, To: incident.Until.Or(p.shown().To)})
+			ranges = append(ranges, report.Range{From: incident.Since, To: incident.Until.Or(p.shown().To)})
 		}
 	}
 	return ranges
 }
 
-func marksOf(events []model.Event) []chart.Mark {
+func marksOf(events []frame.Event) []chart.Mark {
 	var marks []chart.Mark
 	for _, event := range events {
 		mark := chart.Mark{At: event.At, Label: sayEvent(event)}
@@ -132,11 +134,11 @@ func marksOf(events []model.Event) []chart.Mark {
 	return marks
 }
 
-func sayEvent(e model.Event) string {
+func sayEvent(e frame.Event) string {
 	switch e.Kind {
-	case model.EventPermits:
-		return model.SayCount(e.Permits, "permit")
-	case model.EventControl:
+	case frame.EventPermits:
+		return words.Count(e.Permits, "permit")
+	case frame.EventControl:
 		return e.Note
 	default:
 		return spaced(e.Kind)

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // banner is a verdict in words.
@@ -24,10 +26,10 @@ type banner struct {
 }
 
 // unharmed is all that a green verdict knows.
-var unharmed = "at least " + model.SayShare(1-model.HarmShare) + " of callers"
+var unharmed = "at least " + words.Share(1-frame.HarmShare) + " of callers"
 
 // bannerFor words a verdict. q is the pool that it is about, and may be nil.
-func (p *Page) bannerFor(v model.Verdict, q *pool) banner {
+func (p *Page) bannerFor(v report.Verdict, q *pool) banner {
 	b := banner{color: palette.Verdict(v), word: string(v.Word), subject: v.Subject, summary: v.Reason}
 	if q != nil {
 		b.basis = q.basis()
@@ -36,7 +38,7 @@ func (p *Page) bannerFor(v model.Verdict, q *pool) banner {
 	case v.Alert != nil:
 		b.lasted, b.note = sayAge(p.Report.Now.Sub(v.Alert.Since)), v.Alert.Annotations.Description
 		b.link, b.linkText = p.link("/alerts"), "Alerts"
-	case v.Word == model.VerdictIncomplete:
+	case v.Word == report.VerdictIncomplete:
 		b.note = "What can be seen is well. Nothing says that the rest is."
 		b.link, b.linkText = p.link("/targets"), "Targets"
 	case q != nil:
@@ -50,17 +52,17 @@ func (p *Page) explain(b *banner, q *pool) {
 	b.subject = q.String()
 	finding, explained := q.activeFinding()
 	switch {
-	case q.verdict.Word == model.VerdictStale:
+	case q.verdict.Word == report.VerdictStale:
 		b.lasted, b.summary = q.silence()
 		b.do = "check that it is running and can be reached. Until then, nothing says that it is well."
 		b.link, b.linkText = p.link("/targets"), "Targets"
 	case explained:
 		b.lasted, b.do, b.avoid = sayAge(q.Now.Sub(finding.Since)), finding.Do, finding.Avoid
 		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+spaced(finding.Cause)
-	case q.verdict.Word == model.VerdictUnknown:
+	case q.verdict.Word == report.VerdictUnknown:
 		b.link, b.linkText = p.link("/targets"), "What would tell more"
-	case q.verdict.Word == model.VerdictOK:
-		b.summary, b.note = unharmed+" wait less than the budget of "+model.SayDuration(q.WaitBudget), q.calm()
+	case q.verdict.Word == report.VerdictOK:
+		b.summary, b.note = unharmed+" wait less than the budget of "+words.Duration(q.WaitBudget), q.calm()
 	default:
 		b.summary, b.note = q.harm(), "The cause is not known yet."
 	}
@@ -68,9 +70,9 @@ func (p *Page) explain(b *banner, q *pool) {
 
 func (p *Page) poolBanner(q *pool) banner { return p.bannerFor(q.verdict, q) }
 
-func (p *Page) fleetVerdict() model.Verdict {
+func (p *Page) fleetVerdict() report.Verdict {
 	if p.Report == nil {
-		return model.Verdict{Word: model.VerdictStarting}
+		return report.Verdict{Word: report.VerdictStarting}
 	}
 	return p.Report.Verdicts.Fleet
 }
@@ -81,12 +83,12 @@ func (p *Page) overviewBanner() banner {
 		return p.poolBanner(named)
 	}
 	v := p.fleetVerdict()
-	if v.Word != model.VerdictOK {
+	if v.Word != report.VerdictOK {
 		return p.bannerFor(v, p.pool(v.Pool))
 	}
 	b := p.poolBanner(p.pools[0])
 	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
-		b.subject, b.summary = fmt.Sprintf("All %s pools", model.SayNumber(len(p.pools))), unharmed+" wait less than their budget"
+		b.subject, b.summary = fmt.Sprintf("All %s pools", words.Number(len(p.pools))), unharmed+" wait less than their budget"
 		b.note = p.pools[0].String() + ": " + b.note
 	}
 	return b
@@ -95,7 +97,7 @@ func (p *Page) overviewBanner() banner {
 func (p *Page) saleBanner(service string) banner {
 	v := p.Report.Verdicts.Sales[service]
 	b := p.bannerFor(v, p.pool(v.Pool))
-	if v.Word == model.VerdictOK {
+	if v.Word == report.VerdictOK {
 		b.subject, b.summary = service, "the sale sees its servers, and nothing hurts it now"
 	}
 	return b
@@ -110,7 +112,7 @@ func (p *pool) basis() string {
 	if p.Database != nil && p.Database.ProblemAt(p.Now) == "" {
 		database = "database seen"
 	}
-	return fmt.Sprintf("%s · every %s · %s", p.reporting(), model.SayDuration(coarsest), database)
+	return fmt.Sprintf("%s · every %s · %s", p.reporting(), words.Duration(coarsest), database)
 }
 
 func (p *pool) silence() (lasted, summary string) {
@@ -130,13 +132,13 @@ func (p *pool) harm() string {
 	now := p.Summary(nowSpan)
 	harm := now.Harm(p.WaitBudget)
 	if !p.Facts().CountsWaits() && now.Waiting.Count > 0 {
-		return fmt.Sprintf("%s stand in its queue, with %s connections active", model.SayCount(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
+		return fmt.Sprintf("%s stand in its queue, with %s connections active", words.Count(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
 	}
 	if harm.Harmed == 0 && now.DialsFailed > 0 {
 		return "dials fail at " + perSecond(now.Period, now.DialsFailed)
 	}
 	return fmt.Sprintf("%s of callers wait longer than %s or give up, with %s connections active",
-		model.SayShare(harm.Share()), model.SayDuration(p.WaitBudget), outOf(now.Active.Max, now.Limit))
+		words.Share(harm.Share()), words.Duration(p.WaitBudget), outOf(now.Active.Max, now.Limit))
 }
 
 // calm says what is worth knowing about a pool that is well.
@@ -145,24 +147,24 @@ func (p *pool) calm() string {
 		return fmt.Sprintf("The gate turns away %s to keep the pool well, which is its job.", perSecond(gate.Period, gate.Rejected()))
 	}
 	if len(p.findings) > 0 {
-		last := slices.MaxFunc(p.findings, func(a, b model.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) })
+		last := slices.MaxFunc(p.findings, func(a, b report.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) })
 		return fmt.Sprintf("The last trouble (%s) ended %s ago.", spaced(last.Cause), sayAge(p.Now.Sub(last.Until.Or(p.Now))))
 	}
-	if now := p.Summary(nowSpan); p.Facts().Has(model.FactAttempts) && now.Attempts > 0 {
-		return fmt.Sprintf("Serving %s callers a second.", model.SayNumber(now.Rate(now.Attempts)))
+	if now := p.Summary(nowSpan); p.Facts().Has(frame.FactAttempts) && now.Attempts > 0 {
+		return fmt.Sprintf("Serving %s callers a second.", words.Number(now.Rate(now.Attempts)))
 	}
 	return "Nothing needs doing."
 }
 
 // firing returns the alerts that somebody should look at.
-func firing(report *model.Report) []model.Alert {
-	return slices.DeleteFunc(slices.Clone(report.Alerts), func(a model.Alert) bool {
-		return a.State != model.AlertFiring || a.Labels.Severity == model.SeverityNone
+func firing(rep *report.Report) []report.Alert {
+	return slices.DeleteFunc(slices.Clone(rep.Alerts), func(a report.Alert) bool {
+		return a.State != report.AlertFiring || a.Labels.Severity == report.SeverityNone
 	})
 }
 
-func downTargets(report *model.Report) (down int) {
-	for _, target := range report.Sources() {
+func downTargets(rep *report.Report) (down int) {
+	for _, target := range rep.Sources() {
 		if target.Down {
 			down++
 		}
@@ -183,5 +185,5 @@ func (p *Page) freshness() string {
 	if newest.IsZero() {
 		return "no data yet"
 	}
-	return model.SayDuration(max(p.Report.Now.Sub(newest), 100*time.Millisecond).Round(100*time.Millisecond)) + " old"
+	return words.Duration(max(p.Report.Now.Sub(newest), 100*time.Millisecond).Round(100*time.Millisecond)) + " old"
 }

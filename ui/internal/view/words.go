@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/model"
-	"github.com/poolwatch/poolwatch/internal/palette"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // unknown stands for a figure that the source cannot give.
@@ -14,14 +15,14 @@ const unknown = "unknown"
 
 func spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
 
-func perSecond(p model.Period, count int64) string { return model.SayNumber(p.Rate(count)) + "/s" }
+func perSecond(p frame.Period, count int64) string { return words.Number(p.Rate(count)) + "/s" }
 
 // outOf leaves out a limit of zero, which stands for none.
 func outOf[N int | int32 | int64](n, limit N) string {
 	if limit == 0 {
-		return model.SayNumber(n)
+		return words.Number(n)
 	}
-	return model.SayNumber(n) + " of " + model.SayNumber(limit)
+	return words.Number(n) + " of " + words.Number(limit)
 }
 
 // sayAge writes a length of time that is still growing, without digits that only flicker.
@@ -29,17 +30,17 @@ func sayAge(d time.Duration) string {
 	if d < time.Second {
 		return "under 1 s"
 	}
-	return model.SayDuration(d.Truncate(time.Second))
+	return words.Duration(d.Truncate(time.Second))
 }
 
 func sayTimer(d time.Duration) string {
 	if d == 0 {
 		return "off"
 	}
-	return model.SayDuration(d)
+	return words.Duration(d)
 }
 
-func sayMaybe[T any](m model.Maybe[T], say func(T) string) string {
+func sayMaybe[T any](m frame.Maybe[T], say func(T) string) string {
 	if value, ok := m.Get(); ok {
 		return say(value)
 	}

@@ -1,0 +1,193 @@
+// Package fleet keeps the recent past of every pool in memory, and hands it out
+// as snapshots.
+package fleet
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// Span is how much of the past is kept at full resolution.
+	Span = 2 * time.Minute
+	// MaxPools bounds the pools followed, counting each instance's apart.
+	MaxPools = 5000
+	// missingFor is how long an instance that vanished under strain stays listed.
+	missingFor = 10 * time.Minute
+)
+
+// Fleet is what the targets have reported lately. It is safe for concurrent use.
+type Fleet struct {
+	mu        sync.Mutex
+	targets   map[string]*target
+	instances map[instanceKey]*instance
+	pools     int
+	// departed has the instances that are kept although no target reports them.
+	departed   map[instanceKey]bool
+	waitBudget func(frame.PoolKey) time.Duration
+}
+
+type instanceKey struct {
+	service, instance string
+	// relayed is set for what Prometheus tells of a process, which may be read directly as well.
+	relayed bool
+}
+
+// New returns an empty Fleet.
+func New() *Fleet {
+	return &Fleet{
+		targets: map[string]*target{}, instances: map[instanceKey]*instance{}, departed: map[instanceKey]bool{},
+		waitBudget: func(frame.PoolKey) time.Duration { return frame.DefaultWaitBudget },
+	}
+}
+
+// SetWaitBudgets says what each pool's longest harmless wait is, in place of the default.
+func (f *Fleet) SetWaitBudgets(of func(frame.PoolKey) time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.waitBudget = of
+}
+
+// AddTarget starts to expect news from a target, once in each interval.
+func (f *Fleet) AddTarget(name string, interval time.Duration, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.targets[name] = &target{Target: report.Target{Name: name, Interval: interval, Added: now}}
+}
+
+// AddDiscovered is AddTarget for one that service discovery lists. That hears
+// late of a start or a stop, so silence in a healthy service is not down at once.
+func (f *Fleet) AddDiscovered(name string, interval time.Duration, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.targets[name] = &target{Target: report.Target{Name: name, Interval: interval, Added: now}, discovered: true}
+}
+
+// RemoveTarget forgets a target. Its instances leave too, unless they vanished under strain.
+func (f *Fleet) RemoveTarget(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if t, ok := f.targets[name]; ok {
+		f.release(t, nil)
+		delete(f.targets, name)
+	}
+}
+
+// Fail records why a target could not be read.
+func (f *Fleet) Fail(name string, problem error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if t, ok := f.targets[name]; ok {
+		t.Problem = problem.Error()
+	}
+}
+
+// Ingest takes in one reading of a target: the news of every instance behind it.
+func (f *Fleet) Ingest(name string, reading report.Reading, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	t, ok := f.targets[name]
+	if !ok {
+		return
+	}
+	t.Kind, t.LastSeen, t.Problem = reading.Kind, now, ""
+	if reading.Interval > 0 {
+		t.Interval = reading.Interval
+	}
+	keyOf := func(feed *frame.Feed) instanceKey {
+		return instanceKey{feed.Service, feed.Instance, reading.Kind == report.TargetPrometheus}
+	}
+	present := make(map[instanceKey]bool, len(reading.Feeds))
+	for i := range reading.Feeds {
+		present[keyOf(&reading.Feeds[i])] = true
+	}
+	// Those that have left go first, to make room for those that replace them.
+	f.release(t, present)
+	for i := range reading.Feeds {
+		feed := &reading.Feeds[i]
+		if err := f.ingest(t, keyOf(feed), feed, now); err != nil {
+			t.Problem = err.Error()
+		}
+	}
+}
+
+func (f *Fleet) ingest(t *target, key instanceKey, feed *frame.Feed, now time.Time) error {
+	in, known := f.instances[key]
+	if !known {
+		in = newInstance(key)
+	}
+	if err := in.admit(t, feed, now); err != nil {
+		return err
+	}
+	if !f.makeRoom(len(feed.Pools)-len(in.pools), in) {
+		return errTooManyPools
+	}
+	f.instances[key] = in
+	delete(f.departed, key)
+	f.pools -= len(in.pools)
+	in.take(t, feed, now)
+	f.pools += len(in.pools)
+	return nil
+}
+
+// makeRoom reports whether more pools fit. Departed instances never keep out a live one: the first to leave are forgotten.
+func (f *Fleet) makeRoom(pools int, returning *instance) bool {
+	if f.pools+pools <= MaxPools {
+		return true
+	}
+	departed := slices.SortedFunc(maps.Keys(f.departed), func(a, b instanceKey) int { return f.instances[a].LastSeen.Compare(f.instances[b].LastSeen) })
+	for _, key := range departed {
+		// Some to spare, or a busy fleet would sort them for each newcomer.
+		if f.pools+pools <= MaxPools-MaxPools/100 {
+			break
+		}
+		if f.instances[key] != returning {
+			f.forget(key)
+		}
+	}
+	return f.pools+pools <= MaxPools
+}
+
+// release lets go of the target's instances that are no longer present.
+func (f *Fleet) release(t *target, present map[instanceKey]bool) {
+	for key := range t.instances {
+		in, ok := f.instances[key]
+		if present[key] || !ok || in.target != t {
+			continue
+		}
+		// One that was calm, and answered to the end, was taken away on purpose.
+		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed, f.waitBudget)
+		in.target = nil
+		if orderly || !f.leftUnderStrain(in) {
+			f.forget(key)
+		} else {
+			f.departed[key] = true
+		}
+	}
+	t.instances = present
+}
+
+// leftUnderStrain reports whether the instance's service was in trouble when it
+// last reported. One that is killed outright may itself have shown nothing.
+func (f *Fleet) leftUnderStrain(gone *instance) bool {
+	if gone.strainedAround(gone.progressed, f.waitBudget) {
+		return true
+	}
+	for _, in := range f.instances {
+		if in.service == gone.service && in.strainedAround(gone.progressed, f.waitBudget) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *Fleet) forget(key instanceKey) {
+	f.pools -= len(f.instances[key].pools)
+	delete(f.instances, key)
+	delete(f.departed, key)
+}

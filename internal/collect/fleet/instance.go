@@ -1,0 +1,152 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// skewTolerance is how far an instance's clock may be off before its times are corrected.
+	skewTolerance = 2 * time.Second
+	// strainSpan is how much of its last moments decides whether an instance left in trouble.
+	strainSpan = 5 * time.Second
+)
+
+// instance is the recent past of one process.
+type instance struct {
+	report.Presence
+	service string
+	relayed bool
+	origin  frame.Origin
+	// target is nil once it no longer reports the instance.
+	target *target
+	// skew is added to the instance's times to give ours.
+	skew time.Duration
+	// progressed is when it last brought a new frame.
+	progressed time.Time
+
+	pools map[string]frame.PoolFeed
+	gates map[string]frame.GateFeed
+	sale  *frame.SaleFeed
+}
+
+func newInstance(key instanceKey) *instance {
+	return &instance{service: key.service, relayed: key.relayed, Presence: report.Presence{Instance: key.instance}}
+}
+
+// admit refuses a second target that claims to be this instance while the first
+// still reports it: their frames would be shuffled into one series.
+func (in *instance) admit(t *target, feed *frame.Feed, now time.Time) error {
+	switch {
+	case in.target == nil || in.target == t || in.stale(now):
+		return nil
+	case feed.Started.Equal(in.Started):
+		return fmt.Errorf("%s / %s is already read from %s, so it is left out here", in.service, in.Instance, in.target.Name)
+	default:
+		return fmt.Errorf("%s also calls itself %s / %s; give each process an instance name of its own", in.target.Name, in.service, in.Instance)
+	}
+}
+
+func (in *instance) stale(now time.Time) bool {
+	return in.target == nil || silent(in.progressed, now, max(in.Resolution, in.target.Interval))
+}
+
+// take adds the feed's news. What the feed no longer lists has been closed.
+func (in *instance) take(t *target, feed *frame.Feed, now time.Time) {
+	restarted := !in.Started.IsZero() && !feed.Started.Equal(in.Started)
+	if in.progressed.IsZero() {
+		in.progressed = now
+	}
+	in.followClock(feed, now)
+	in.target, in.Target, in.LastSeen, in.origin = t, t.Name, now, feed.Origin
+	in.Resolution = cmp.Or(feed.Origin.Resolution, t.Interval)
+	in.Labels, in.Started, in.TakesControls, in.Controls = feed.Labels, feed.Started, feed.TakesControls, feed.Controls
+	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
+
+	pools := make(map[string]frame.PoolFeed, len(feed.Pools))
+	for _, news := range feed.Pools {
+		past := in.pools[news.Name]
+		if restarted {
+			past.Events = slices.Concat(past.Events, lastCloses(past), []frame.Event{{At: feed.Started.Add(in.skew), Kind: frame.EventRestart}})
+		}
+		if len(news.Frames) > 0 {
+			in.progressed = now
+		}
+		news.Frames = extend(keep, past.Frames, news.Frames, func(f *frame.PoolFrame) *frame.Period { return &f.Period })
+		news.Events = keep.events(past.Events, news.Events, now)
+		keep.status(&news.PoolStatus)
+		if news.SameConns {
+			news.Conns, news.SameConns = past.Conns, false
+		}
+		pools[news.Name] = news
+	}
+	gates := make(map[string]frame.GateFeed, len(feed.Gates))
+	for _, news := range feed.Gates {
+		past := in.gates[news.Name]
+		news.Frames = extend(keep, past.Frames, news.Frames, func(f *frame.GateFrame) *frame.Period { return &f.Period })
+		news.Events = keep.events(past.Events, news.Events, now)
+		gates[news.Name] = news
+	}
+	in.pools, in.gates = pools, gates
+	in.takeSale(keep, feed.Sale, now)
+}
+
+// lastCloses stands in for the events that a process had no time to tell before it ended.
+func lastCloses(pool frame.PoolFeed) []frame.Event {
+	closes, at := make([]frame.Event, len(pool.Conns)), pool.Callers.At
+	for i, c := range pool.Conns {
+		closes[i] = frame.Event{At: at, Kind: frame.EventClosed, Conn: c.ID, PID: c.PID, Close: frame.ClosePoolClosed, Age: at.Sub(c.Opened), Uses: c.Uses}
+	}
+	return closes
+}
+
+// followClock corrects the skew if the feed cannot have been written between the
+// last answer and now. A slow answer alone must not: the frames after it would seem old.
+func (in *instance) followClock(feed *frame.Feed, now time.Time) {
+	earliest := in.LastSeen
+	if !feed.Started.Equal(in.Started) || earliest.IsZero() {
+		earliest = now // A new process may have another clock.
+	}
+	written := feed.Now.Add(in.skew)
+	if !feed.Now.IsZero() && (earliest.Sub(written) > skewTolerance || written.Sub(now) > skewTolerance) {
+		in.skew = now.Sub(feed.Now).Round(time.Second)
+	}
+}
+
+func (in *instance) takeSale(keep keeper, feed *frame.SaleFeed, now time.Time) {
+	if feed == nil {
+		in.sale = nil
+		return
+	}
+	var past frame.SaleFeed
+	if in.sale != nil {
+		past = *in.sale
+	}
+	if len(feed.Frames) > 0 {
+		in.progressed = now
+	}
+	keep.books(feed.Books)
+	in.sale = &frame.SaleFeed{
+		SaleStatus: feed.SaleStatus,
+		Frames:     extend(keep, past.Frames, feed.Frames, func(f *frame.SaleFrame) *frame.Period { return &f.Period }),
+		Events:     keep.events(past.Events, feed.Events, now),
+	}
+}
+
+// strainedAround reports whether any of its pools was in trouble shortly before or after a moment.
+func (in *instance) strainedAround(at time.Time, waitBudget func(frame.PoolKey) time.Duration) bool {
+	span := max(strainSpan, 2*in.Resolution)
+	for _, pool := range in.pools {
+		frames := frame.Between(pool.Frames, at.Add(-span), at.Add(span))
+		budget := waitBudget(frame.PoolKey{Service: in.service, Pool: pool.Name})
+		if report.StateOf(frames, pool.Facts, budget).Rank() >= report.StateStrained.Rank() {
+			return true
+		}
+	}
+	return false
+}

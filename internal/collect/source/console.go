@@ -1,0 +1,122 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// console is PgBouncer's administration database. It keeps one connection, since
+// a pooler at its client limit admits nobody new.
+type console struct {
+	name    string
+	address string
+	config  *pgconn.Config
+	conn    *pgconn.PgConn
+	process process
+}
+
+func openConsole(u *url.URL, target Target) (*console, error) {
+	name, dsn := address.Name(u), *u
+	dsn.Scheme, dsn.Path = "postgres", "/"+consoleDatabase
+	config, err := address.Postgres(dsn.String())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &console{
+		name: name, address: u.Host, config: &config.ConnConfig.Config,
+		process: target.process("pgbouncer@"+u.Hostname(), u.Host),
+	}, nil
+}
+
+func (c *console) Name() string { return c.name }
+
+func (c *console) Close() {
+	if c.conn != nil {
+		_ = c.conn.Conn().Close() // PgBouncer needs no goodbye, and a hung one would not take it.
+		c.conn = nil
+	}
+}
+
+func (c *console) Read(ctx context.Context) (report.Reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	samples, err := c.show(ctx)
+	if err != nil {
+		c.Close()
+		return report.Reading{}, explainConsole(err)
+	}
+	feed := c.process.advance(time.Now(), samples)
+	feed.Origin.Address = hostPort(&url.URL{Host: c.address})
+	for _, pool := range feed.Pools {
+		pool.Front.Address = c.address
+	}
+	return report.Reading{Kind: report.TargetPgBouncer, Feeds: []frame.Feed{feed}}, nil
+}
+
+// show asks the console for its figures. It takes only the simple protocol, one statement at a time.
+func (c *console) show(ctx context.Context) (samples []sample, err error) {
+	if c.conn == nil {
+		if c.conn, err = pgconn.ConnectConfig(ctx, c.config); err != nil {
+			return nil, err
+		}
+	}
+	for _, part := range []struct {
+		statement string
+		scope     scope
+	}{{"SHOW CONFIG", wholePooler}, {"SHOW POOLS", onePool}, {"SHOW STATS", eachDatabase}, {"SHOW DATABASES", eachDatabase}} {
+		results, err := c.conn.Exec(ctx, part.statement).ReadAll()
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			for _, row := range result.Rows {
+				samples = appendRow(samples, part.scope, result.FieldDescriptions, row)
+			}
+		}
+	}
+	return samples, nil
+}
+
+// appendRow adds a sample for each column that the family knows, with the whole row as its labels.
+func appendRow(samples []sample, of scope, columns []pgconn.FieldDescription, row [][]byte) []sample {
+	cells := make(prom.LabelSet, len(row))
+	for i := range min(len(columns), len(row)) {
+		cells[prom.LabelName(columns[i].Name)] = prom.LabelValue(row[i])
+	}
+	if of == wholePooler {
+		cells = prom.LabelSet{prom.LabelName(cells["key"]): cells["value"]}
+	}
+	for _, s := range poolerFamily.series {
+		if cell, ok := cells[prom.LabelName(s.column)]; ok && s.scope == of {
+			if value, err := strconv.ParseFloat(string(cell), 64); err == nil {
+				samples = append(samples, sample{s.name, cells, value})
+			}
+		}
+	}
+	return samples
+}
+
+func explainConsole(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return fmt.Errorf("it answers %q; the address must be PgBouncer's, with the password of a user in its stats_users", refusal.Message)
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && !failure.Timeout() {
+		return failure
+	}
+	if pgconn.Timeout(err) {
+		return explain(context.DeadlineExceeded)
+	}
+	return explain(err)
+}

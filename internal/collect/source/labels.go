@@ -1,0 +1,84 @@
+package source
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+)
+
+// The labels that say whose a series is, in the spellings of the usual scrape settings, best first.
+var (
+	serviceLabels   = []prom.LabelName{"service_name", "application", "app_kubernetes_io_name", "app", "service", "exported_job", "job"}
+	clusterLabels   = []prom.LabelName{"cluster", "k8s_cluster_name", "cluster_name"}
+	namespaceLabels = []prom.LabelName{"namespace", "kubernetes_namespace", "k8s_namespace_name"}
+	podLabels       = []prom.LabelName{"pod", "kubernetes_pod_name", "k8s_pod_name", "pod_name"}
+)
+
+// Identity is what Prometheus's labels say of a process. Any part may be empty.
+type Identity struct {
+	Service, Instance string
+	// Labels are its cluster, namespace and pod.
+	Labels []frame.Label
+}
+
+// Identify reads a target's labels.
+func Identify(labels prom.LabelSet) Identity {
+	id := Identity{
+		Service:  string(firstLabel(labels, serviceLabels...)),
+		Instance: string(cmp.Or(labels["exported_instance"], firstLabel(labels, podLabels...), labels[prom.InstanceLabel])),
+	}
+	for _, names := range [][]prom.LabelName{clusterLabels, namespaceLabels, podLabels} {
+		if value := firstLabel(labels, names...); value != "" {
+			id.Labels = append(id.Labels, frame.Label{Name: string(names[0]), Value: string(value)})
+		}
+	}
+	return id
+}
+
+// placeOf is a process's cluster and namespace.
+func placeOf(labels prom.LabelSet) string {
+	return strings.Trim(string(firstLabel(labels, clusterLabels...)+"/"+firstLabel(labels, namespaceLabels...)), "/")
+}
+
+// serviceNames keeps the services of one name in different places apart, such
+// as staging and production. A name, once given, stays. It is safe for concurrent use.
+type serviceNames struct {
+	mu sync.Mutex
+	// given has each service's name in each of its places.
+	given map[string]map[string]string
+}
+
+// placed is a service in one cluster and namespace.
+type placed struct{ service, place string }
+
+// name names services that were found together. Only one that is alone with its name goes without its place.
+func (n *serviceNames) name(found []placed) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.given == nil {
+		n.given = map[string]map[string]string{}
+	}
+	for _, f := range found {
+		if n.given[f.service] == nil {
+			n.given[f.service] = map[string]string{}
+		}
+		if _, known := n.given[f.service][f.place]; !known {
+			n.given[f.service][f.place] = ""
+		}
+	}
+	names := make([]string, len(found))
+	for i, f := range found {
+		places := n.given[f.service]
+		if places[f.place] == "" {
+			if places[f.place] = f.service; len(places) > 1 && f.place != "" {
+				places[f.place] = f.place + "/" + f.service
+			}
+		}
+		names[i] = places[f.place]
+	}
+	return names
+}

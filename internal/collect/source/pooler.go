@@ -1,0 +1,116 @@
+package source
+
+import (
+	"cmp"
+	"net"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+)
+
+// consoleDatabase is PgBouncer's console, which it lists as if it were a pool.
+const consoleDatabase = "pgbouncer"
+
+// gatherPooler makes a pool of each pair of database and user in PgBouncer's
+// samples, and gives it the figures of its database and of the whole pooler.
+func gatherPooler(samples []meant) []*figures {
+	var pools []*figures
+	byName, byDatabase := map[string]*figures{}, map[string][]*figures{}
+	for _, m := range samples {
+		database, user := string(m.labels["database"]), string(m.labels["user"])
+		if m.meaning.scope != onePool || database == consoleDatabase {
+			continue
+		}
+		name := database + "/" + user
+		if byName[name] == nil {
+			pool := &figures{
+				name: name, family: poolerFamily,
+				endpoint: frame.Endpoint{Kind: frame.ServerPostgres, Database: database, Role: user},
+				front:    &frame.PoolerFront{Database: database, Role: user, Mode: string(m.labels["pool_mode"])},
+			}
+			byName[name], byDatabase[database], pools = pool, append(byDatabase[database], pool), append(pools, pool)
+		}
+		byName[name].take(m)
+	}
+	shared := map[string]*figures{}
+	var settings figures
+	for _, m := range samples {
+		switch database := string(firstLabel(m.labels, "name", "database")); m.meaning.scope {
+		case wholePooler:
+			settings.take(m)
+		case eachDatabase:
+			shared[database] = cmp.Or(shared[database], &figures{})
+			shared[database].take(m)
+			shared[database].leadTo(m.labels)
+		case onePool:
+		}
+	}
+	for database, users := range byDatabase {
+		speaksFor := soleUser(users)
+		for _, pool := range users {
+			pool.inherit(&settings, false)
+			pool.inherit(cmp.Or(shared[database], &figures{}), pool == speaksFor)
+			pool.completePooled()
+		}
+	}
+	return pools
+}
+
+// leadTo notes the server behind one of PgBouncer's databases.
+func (f *figures) leadTo(labels prom.LabelSet) {
+	if labels["name"] == "" {
+		return
+	}
+	f.endpoint = frame.Endpoint{Database: string(labels["database"]), Role: string(labels["force_user"])}
+	if labels["host"] != "" {
+		f.endpoint.Address = net.JoinHostPort(string(labels["host"]), string(labels["port"]))
+	}
+	f.front = &frame.PoolerFront{Mode: string(labels["pool_mode"])}
+}
+
+// soleUser returns the pool that a database's traffic belongs to, if it is one:
+// PgBouncer counts for each database, and pools for each user too.
+func soleUser(pools []*figures) *figures {
+	if len(pools) == 1 {
+		return pools[0]
+	}
+	var sole *figures
+	for _, pool := range pools {
+		if pool.get(figClients)+pool.get(figWaiters) == 0 {
+			continue
+		}
+		if sole != nil {
+			return nil
+		}
+		sole = pool
+	}
+	return sole
+}
+
+func (f *figures) inherit(from *figures, counters bool) {
+	for fig := range firstBucket {
+		if from.has(fig) && (counters || fig < firstCounter) {
+			f.values[fig] = from.values[fig]
+		}
+	}
+	f.endpoint.Address = cmp.Or(from.endpoint.Address, f.endpoint.Address)
+	f.endpoint.Database = cmp.Or(from.endpoint.Database, f.endpoint.Database)
+	f.endpoint.Role = cmp.Or(from.endpoint.Role, f.endpoint.Role)
+	if from.front != nil {
+		f.front.Mode = cmp.Or(f.front.Mode, from.front.Mode)
+	}
+}
+
+func (f *figures) completePooled() {
+	f.complete()
+	f.front.Clients = int(f.gauge(figClients)) + int(f.gauge(figWaiters))
+	f.front.ClientLimit = frame.KnownIf(f.has(figClientLimit), int(f.gauge(figClientLimit)))
+	f.front.Reserve = int(f.gauge(figReserve))
+	if f.front.Mode == "session" {
+		// A client holds its server for as long as it stays, so transactions say nothing of the pool.
+		clear(f.values[firstCounter:])
+	} else if f.has(figWaitSum) {
+		f.values[figHoldCount] = f.values[figWaitCount]
+	}
+}

@@ -1,0 +1,142 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// slowestPoll is how often Prometheus is asked, unless it scrapes more often than every 15 s.
+	slowestPoll = 5 * time.Second
+	// firstLook is the past that the first reading brings: as much as the fleet keeps of 15 s scrapes.
+	firstLook = 10 * time.Minute
+	// lateness is how long after its scrape a sample may reach the store.
+	lateness = time.Minute
+	// namesKept is how long a new family of metrics may go unnoticed.
+	namesKept = 30 * time.Second
+	// The past is read in pieces that double, up to longestPiece, while they have fewer than pieceSamples.
+	longestPiece = 4 * time.Hour
+	pieceSamples = 200_000
+)
+
+// Prometheus is the pools in a Prometheus, or in a store with the same query API.
+type Prometheus struct {
+	name  string
+	api   promAPI
+	names serviceNames
+
+	live scrapes
+	// metrics are the names to ask for, as of listed; read is the last reading that succeeded.
+	metrics      []string
+	listed, read time.Time
+}
+
+// OpenPrometheus checks the address and the settings. It does not connect.
+// match keeps the series whose labels fit its regular expressions.
+func OpenPrometheus(target Target, match map[string]string) (*Prometheus, error) {
+	u, err := address.HTTP(address.WithScheme(target.URL), "http://prometheus:9090")
+	if err != nil {
+		return nil, err
+	}
+	// People copy the address from the browser, or from another client's settings.
+	u.Path, _, _ = strings.Cut(u.Path, "/api/v1")
+	for _, page := range []string{"/", "/graph", "/query"} {
+		u.Path = strings.TrimSuffix(u.Path, page)
+	}
+	p := &Prometheus{name: address.Name(u), api: promAPI{address: u}}
+	p.live.names = &p.names
+	if p.api.matchers, err = matchersOf(match); err == nil {
+		p.api.client, err = target.client()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.name, err)
+	}
+	return p, nil
+}
+
+// Name is its address without credentials.
+func (p *Prometheus) Name() string { return p.name }
+
+// Close ends its idle connections.
+func (p *Prometheus) Close() { p.api.client.CloseIdleConnections() }
+
+// Read returns the scrapes since the last reading.
+func (p *Prometheus) Read(ctx context.Context) (report.Reading, error) {
+	now := time.Now()
+	news := report.Range{From: now.Add(-firstLook), To: now}
+	if len(p.metrics) == 0 || now.Sub(p.listed) > namesKept {
+		metrics, err := p.api.poolMetrics(ctx, news)
+		if err != nil {
+			return report.Reading{}, err
+		}
+		p.metrics, p.listed = metrics, now
+	}
+	if since := p.read.Add(-lateness); since.After(news.From) {
+		news.From = since
+	}
+	if len(p.metrics) > 0 {
+		matrix, err := p.api.series(ctx, p.metrics, news, p.live.instances())
+		if err != nil {
+			return report.Reading{}, err
+		}
+		p.live.add(matrix)
+	}
+	p.read = now
+	return p.live.reading(now), nil
+}
+
+// Moment is a reading that would have been made at a time in the past.
+type Moment struct {
+	At time.Time
+	report.Reading
+}
+
+// Past yields the readings that following it all through r would have given.
+// It may run beside Read, and calls services by the names that Read has given them.
+func (p *Prometheus) Past(ctx context.Context, r report.Range) iter.Seq2[Moment, error] {
+	return func(yield func(Moment, error) bool) {
+		metrics, err := p.api.poolMetrics(ctx, r)
+		past, at := scrapes{names: &p.names}, r.From
+		for piece, length := (report.Range{To: r.From}), firstLook; err == nil && len(metrics) > 0 && piece.To.Before(r.To); {
+			piece = report.Range{From: piece.To, To: piece.To.Add(min(length, r.To.Sub(piece.To)))}
+			var matrix prom.Matrix
+			if matrix, err = p.api.series(ctx, metrics, piece, past.instances()); err != nil {
+				break
+			}
+			for past.add(matrix); !at.After(piece.To); {
+				moment := Moment{at, past.reading(at)}
+				if !yield(moment, nil) {
+					return
+				}
+				at = at.Add(moment.Interval)
+			}
+			length = nextPiece(length, matrix)
+		}
+		if err != nil {
+			yield(Moment{}, err)
+		}
+	}
+}
+
+func nextPiece(length time.Duration, last prom.Matrix) time.Duration {
+	samples := 0
+	for _, series := range last {
+		samples += len(series.Values)
+	}
+	switch {
+	case samples == 0:
+		// How much the next one holds is anyone's guess.
+		return min(2*length, longestPiece/8)
+	case samples < pieceSamples:
+		return min(2*length, longestPiece)
+	}
+	return max(firstLook, length/2)
+}

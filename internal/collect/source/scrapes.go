@@ -1,0 +1,207 @@
+package source
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// usualScrape stands for a process's scrape interval until two scrapes have shown it.
+const usualScrape = 15 * time.Second
+
+// scrape is a process's page at one moment. Without pool metrics, it failed or found none.
+type scrape struct {
+	at      time.Time
+	samples []sample
+	pools   int
+}
+
+// scraped is one process, as Prometheus sees it.
+type scraped struct {
+	process
+	// found are the labels of one of its series.
+	found prom.LabelSet
+	// pending are the scrapes after last, oldest first; size is how many pool metrics the last had.
+	pending []scrape
+	last    time.Time
+	size    int
+	// heard is when there was last news of it, and status its pools then.
+	heard  time.Time
+	status frame.Feed
+}
+
+// scrapes turns Prometheus's series into the feeds of the processes behind them.
+type scrapes struct {
+	names     *serviceNames
+	processes map[scrapeTarget]*scraped
+}
+
+// add queues the samples that are news.
+func (s *scrapes) add(matrix prom.Matrix) {
+	pages, newcomers := map[scrapeTarget]pagesByTime{}, map[scrapeTarget]prom.LabelSet{}
+	var others prom.Matrix
+	for _, series := range matrix {
+		if name := series.Metric[prom.MetricNameLabel]; name == upMetric || name == startMetric {
+			others = append(others, series)
+			continue
+		}
+		target := scrapeTargetOf(prom.LabelSet(series.Metric))
+		if s.processes[target] == nil {
+			newcomers[target] = prom.LabelSet(series.Metric)
+		}
+		pages[target] = pages[target].with(series, 1)
+	}
+	s.admit(newcomers)
+	byInstance := map[string][]scrapeTarget{}
+	for target := range s.processes {
+		byInstance[target.instance] = append(byInstance[target.instance], target)
+	}
+	for _, series := range others {
+		for _, target := range byInstance[string(series.Metric[prom.InstanceLabel])] {
+			if agree(prom.LabelSet(series.Metric), s.processes[target].found) {
+				pages[target] = pages[target].with(series, 0)
+			}
+		}
+	}
+	for target, byTime := range pages {
+		s.processes[target].queue(byTime)
+	}
+}
+
+type pagesByTime map[prom.Time]*scrape
+
+// with adds a series, which counts as so many pool metrics, to the pages.
+func (pages pagesByTime) with(series *prom.SampleStream, pools int) pagesByTime {
+	if pages == nil {
+		pages = pagesByTime{}
+	}
+	name := string(series.Metric[prom.MetricNameLabel])
+	for _, point := range series.Values {
+		page := pages[point.Timestamp]
+		if page == nil {
+			page = &scrape{at: point.Timestamp.Time()}
+			pages[point.Timestamp] = page
+		}
+		page.samples, page.pools = append(page.samples, sample{name, prom.LabelSet(series.Metric), float64(point.Value)}), page.pools+pools
+	}
+	return pages
+}
+
+func (s *scrapes) admit(newcomers map[scrapeTarget]prom.LabelSet) {
+	if s.processes == nil {
+		s.processes = map[scrapeTarget]*scraped{}
+	}
+	var found []placed
+	var admitted []*scraped
+	for target, labels := range newcomers {
+		id := Identify(labels)
+		p := &scraped{found: labels, process: process{instance: cmp.Or(id.Instance, string(labels["service_instance_id"]), id.Service, "default"), labels: id.Labels}}
+		if address := (url.URL{Host: target.instance}); target.exported == "" && address.Port() != "" {
+			p.origin.Address = hostPort(&address)
+		}
+		s.processes[target] = p
+		found, admitted = append(found, placed{cmp.Or(id.Service, "default"), target.place}), append(admitted, p)
+	}
+	for i, name := range s.names.name(found) {
+		admitted[i].service = name
+	}
+}
+
+// queue also learns the scrape interval: the median gap, since a restart or a failure makes others.
+func (p *scraped) queue(byTime pagesByTime) {
+	var gaps []time.Duration
+	var before time.Time
+	p.pending = slices.DeleteFunc(p.pending, func(page scrape) bool { return byTime[prom.TimeFromUnixNano(page.at.UnixNano())] != nil })
+	for _, at := range slices.Sorted(maps.Keys(byTime)) {
+		page := byTime[at]
+		if page.pools > 0 {
+			if !before.IsZero() {
+				gaps = append(gaps, page.at.Sub(before))
+			}
+			before = page.at
+		}
+		if page.at.After(p.last) {
+			p.pending = append(p.pending, *page)
+		}
+	}
+	slices.SortFunc(p.pending, func(a, b scrape) int { return a.at.Compare(b.at) })
+	if slices.Sort(gaps); len(gaps) > 0 {
+		p.origin.Resolution = max(frame.FrameLength, gaps[(len(gaps)-1)/2].Round(frame.FrameLength))
+	}
+}
+
+func (p *scraped) resolution() time.Duration { return cmp.Or(p.origin.Resolution, usualScrape) }
+
+// news returns the feed of the scrapes up to now.
+func (p *scraped) news(now time.Time) frame.Feed {
+	past := map[string]frame.PoolFeed{}
+	for len(p.pending) > 0 && !p.pending[0].at.After(now) {
+		page := p.pending[0]
+		// Through remote write, a scrape arrives in pieces. A later one shows that no more is coming.
+		if len(p.pending) == 1 && page.pools < p.size && now.Sub(page.at) < p.resolution() {
+			break
+		}
+		if p.heard = now; p.last.IsZero() || now.Sub(page.at) > lateness {
+			p.heard = page.at
+		}
+		if p.pending, p.last = p.pending[1:], page.at; page.pools == 0 {
+			continue
+		}
+		p.status, p.size = p.advance(page.at, page.samples), page.pools
+		for _, pool := range p.status.Pools {
+			before := past[pool.Name]
+			past[pool.Name] = frame.PoolFeed{Frames: append(before.Frames, pool.Frames...), Events: append(before.Events, pool.Events...)}
+		}
+	}
+	feed := p.status
+	feed.Origin.Resolution, feed.Pools = p.resolution(), slices.Clone(feed.Pools)
+	for i := range feed.Pools {
+		pool := &feed.Pools[i]
+		pool.Frames, pool.Events = past[pool.Name].Frames, past[pool.Name].Events
+	}
+	return feed
+}
+
+// reading returns the processes that Prometheus still scrapes, or tries to.
+func (s *scrapes) reading(now time.Time) report.Reading {
+	reading := report.Reading{Kind: report.TargetPrometheus, Interval: slowestPoll}
+	pages, instances := map[[2]string]bool{}, map[[2]string]bool{}
+	for _, target := range slices.SortedFunc(maps.Keys(s.processes), compareTargets) {
+		p := s.processes[target]
+		feed := p.news(now)
+		if unheard := now.Sub(p.heard); unheard > 2*p.resolution()+2*time.Second || len(feed.Pools) == 0 {
+			// It is remembered for as long as a query can bring its last scrapes again.
+			if len(p.pending) == 0 && unheard > 2*(lateness+p.resolution()) {
+				delete(s.processes, target)
+			}
+			continue
+		}
+		page := [2]string{target.page(), feed.Pools[0].Name}
+		if pages[page] {
+			continue
+		}
+		// Two processes may share a pod.
+		if instances[[2]string{feed.Service, feed.Instance}] {
+			feed.Instance = frame.FitName(feed.Instance + " " + cmp.Or(p.origin.Address, target.job+target.exported))
+		}
+		pages[page], instances[[2]string{feed.Service, feed.Instance}] = true, true
+		reading.Feeds = append(reading.Feeds, feed)
+		reading.Interval = min(reading.Interval, max(time.Second, (p.resolution()/3).Truncate(time.Second)))
+	}
+	return reading
+}
+
+// instances returns the instance label of each known process.
+func (s *scrapes) instances() (labels []string) {
+	for target := range s.processes {
+		labels = append(labels, target.instance)
+	}
+	return labels
+}

@@ -1,0 +1,70 @@
+package frame
+
+import (
+	"fmt"
+	"path"
+	"time"
+)
+
+// Site is a line of the watched program.
+type Site struct {
+	Function string `json:"func"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+}
+
+// String is the short form for a sentence: "shop.checkout (cart.go:41)".
+func (s Site) String() string {
+	if s.Function == "" {
+		return "an unknown call site"
+	}
+	return fmt.Sprintf("%s (%s:%d)", path.Base(s.Function), path.Base(s.File), s.Line)
+}
+
+// Stack is a call stack, innermost first, from the first frame outside the
+// driver and poolwatch. It is empty when call sites are off.
+type Stack []Site
+
+// Site returns the call site.
+func (s Stack) Site() Site {
+	if len(s) == 0 {
+		return Site{}
+	}
+	return s[0]
+}
+
+// Call is one caller that holds a connection or waits for one.
+type Call struct {
+	Age time.Duration `json:"age"`
+	// Conn and PID, the server's backend pid, are set for a holder.
+	Conn uint64 `json:"conn,omitempty"`
+	PID  uint32 `json:"pid,omitempty"`
+	// Reading is set for a holder that is blocked in a read from the server at this
+	// moment. It is waiting for an answer or a notification, so it has not leaked.
+	Reading bool `json:"reading,omitempty"`
+	// Orphaned is set for a holder whose context has ended: its request is most likely over.
+	Orphaned bool `json:"orphaned,omitempty"`
+}
+
+// CallGroup is the callers that share a stack, oldest first.
+type CallGroup struct {
+	Stack Stack  `json:"stack,omitempty"`
+	Calls []Call `json:"calls"`
+}
+
+// Callers is who uses a pool at one moment: every holder, and a bounded sample
+// of the waiters. The group with the oldest call comes first.
+type Callers struct {
+	At      time.Time   `json:"at,omitzero"`
+	Holders []CallGroup `json:"holders,omitempty"`
+	Waiters []CallGroup `json:"waiters,omitempty"`
+}
+
+// Conn is a connection that is open now.
+type Conn struct {
+	ID     uint64        `json:"id"`
+	PID    uint32        `json:"pid,omitempty"`
+	Opened time.Time     `json:"opened"`
+	Dial   time.Duration `json:"dial,omitempty"`
+	Uses   int64         `json:"uses,omitempty"`
+}

@@ -1,0 +1,108 @@
+// Package metrics declares every poolwatch_pool, poolwatch_gate and
+// poolwatch_sale metric family, and turns frames into their values.
+//
+// Rules, Grafana panels and reference tables derive from [Catalogue]. A Watcher
+// feeds a [PoolTally], [GateTally] or [SaleTally]; the dashboard feeds a PoolTally
+// for each pool that has no feed. Collecting changes nothing, so any number of
+// scrapers see the same peaks.
+package metrics
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// The labels that name what is measured. Prometheus and its operator overwrite
+// "instance" and "service", hence the longer names.
+const (
+	LabelService  = "service_name"
+	LabelInstance = "service_instance"
+	LabelPool     = "pool"
+	LabelGate     = "gate"
+)
+
+// Type is a family's Prometheus type.
+type Type string
+
+// The types.
+const (
+	Counter   Type = "counter"
+	Gauge     Type = "gauge"
+	Histogram Type = "histogram"
+)
+
+// Family is one metric family.
+type Family struct {
+	Name string
+	Help string
+	Type Type
+	// Labels are all of its labels, those that name the subject first.
+	Labels []string
+
+	desc *prometheus.Desc
+}
+
+// String returns the name, so that a Family can be formatted into a query.
+func (f *Family) String() string { return f.Name }
+
+// Catalogue lists the families of pools, gates and sales.
+func Catalogue() []*Family {
+	return slices.Concat(pools.Families, gates.Families, sales.Families)
+}
+
+// Subject is a kind of thing that is measured.
+type Subject struct {
+	Prefix   string
+	labels   []string
+	Families []*Family
+}
+
+var (
+	pools = &Subject{Prefix: "poolwatch_pool_", labels: []string{LabelService, LabelInstance, LabelPool}}
+	gates = &Subject{Prefix: "poolwatch_gate_", labels: []string{LabelService, LabelInstance, LabelPool, LabelGate}}
+	sales = &Subject{Prefix: "poolwatch_sale_", labels: []string{LabelService, LabelInstance}}
+)
+
+func (s *Subject) Declare(t Type, name, help string, labels ...string) *Family {
+	f := &Family{Name: s.Prefix + name, Help: help, Type: t, Labels: slices.Concat(s.labels, labels)}
+	f.desc = prometheus.NewDesc(f.Name, f.Help, f.Labels, nil)
+	s.Families = append(s.Families, f)
+	return f
+}
+
+// Process names the process that a pool, gate or sale lives in.
+type Process struct {
+	Service, Instance string
+}
+
+// Emitter sends the series of one subject.
+type Emitter struct {
+	Out chan<- prometheus.Metric
+	// Names are the values of the subject's labels.
+	Names []string
+}
+
+// labels repairs names that are not UTF-8, which would fail the whole scrape.
+func (e Emitter) labels(more []string) []string {
+	values := slices.Concat(e.Names, more)
+	for i, v := range values {
+		values[i] = strings.ToValidUTF8(v, "\uFFFD")
+	}
+	return values
+}
+
+func (e Emitter) Value(f *Family, v float64, labels ...string) {
+	t := prometheus.GaugeValue
+	if f.Type == Counter {
+		t = prometheus.CounterValue
+	}
+	e.Out <- prometheus.MustNewConstMetric(f.desc, t, v, e.labels(labels)...)
+}
+
+func (e Emitter) Count(f *Family, n int64, labels ...string) { e.Value(f, float64(n), labels...) }
+
+func (e Emitter) histogram(f *Family, d *distribution, labels ...string) {
+	e.Out <- prometheus.MustNewConstHistogram(f.desc, d.count, d.seconds, d.cumulative(), e.labels(labels)...)
+}

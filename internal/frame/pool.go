@@ -1,0 +1,98 @@
+package frame
+
+import "time"
+
+// Driver is the kind of pool. It decides how settings are named and behave.
+type Driver string
+
+// The drivers.
+const (
+	DriverPgx       Driver = "pgx"
+	DriverSQL       Driver = "database/sql"
+	DriverRedis     Driver = "go-redis"
+	DriverHikari    Driver = "hikari"
+	DriverPgBouncer Driver = "pgbouncer"
+	DriverOther     Driver = "other"
+)
+
+// Warms reports whether a control can open the pool's connections ahead of a peak.
+func (d Driver) Warms() bool { return d == DriverPgx }
+
+// GetsAdvice reports whether settings are worked out for the pool, which takes a database behind it.
+func (d Driver) GetsAdvice() bool { return d != DriverRedis }
+
+// PoolKey names a service's pool, across all its instances.
+type PoolKey struct {
+	Service string `json:"service"`
+	Pool    string `json:"pool"`
+}
+
+func (k PoolKey) String() string { return k.Service + " / " + k.Pool }
+
+// Settings is what a pool really runs with. A timer that is off is a known 0.
+type Settings struct {
+	// Max is unknown, and Unlimited true, for a pool that has no maximum.
+	Max       Maybe[int] `json:"max,omitzero"`
+	Unlimited bool       `json:"unlimited,omitempty"`
+	// MinIdle is the floor: MinConns for pgxpool, the idle limit for database/sql.
+	MinIdle        Maybe[int]           `json:"minIdle,omitzero"`
+	MaxLifetime    Maybe[time.Duration] `json:"maxLifetime,omitzero"`
+	LifetimeJitter Maybe[time.Duration] `json:"lifetimeJitter,omitzero"`
+	IdleTimeout    Maybe[time.Duration] `json:"idleTimeout,omitzero"`
+	Keepalive      Maybe[time.Duration] `json:"keepalive,omitzero"`
+	AcquireTimeout Maybe[time.Duration] `json:"acquireTimeout,omitzero"`
+	HealthCheck    Maybe[time.Duration] `json:"healthCheck,omitzero"`
+}
+
+// Endpoint is where a pool connects, as far as its source knows.
+type Endpoint struct {
+	Kind     ServerKind `json:"kind,omitempty"`
+	Address  string     `json:"address,omitempty"` // host:port
+	Database string     `json:"database,omitempty"`
+	Role     string     `json:"role,omitempty"`
+}
+
+// PoolStatus is a pool as it stands now, apart from what frames count.
+type PoolStatus struct {
+	Name     string   `json:"name"`
+	Driver   Driver   `json:"driver"`
+	Facts    Facts    `json:"facts"`
+	Settings Settings `json:"settings"`
+	Endpoint Endpoint `json:"endpoint,omitzero"`
+	Callers  Callers  `json:"callers,omitzero"`
+	Conns    []Conn   `json:"conns,omitempty"`
+	// Front is set for a pooler's pool, whose Endpoint is the server behind it.
+	Front *PoolerFront `json:"front,omitempty"`
+}
+
+// PoolerFront is the side of a pooler's pool that its clients see.
+type PoolerFront struct {
+	// Address is empty unless the pooler is read directly.
+	Address  string `json:"address,omitempty"`
+	Database string `json:"database"`
+	Role     string `json:"role"`
+	Mode     string `json:"mode,omitempty"`
+	// Clients are this pool's; ClientLimit is for all the pooler's pools together.
+	Clients     int        `json:"clients"`
+	ClientLimit Maybe[int] `json:"clientLimit,omitzero"`
+	// Reserve is how many server connections it may open beyond its maximum.
+	Reserve int `json:"reserve,omitempty"`
+}
+
+// PoolProbe is how a driver's probe joins a Watcher.
+type PoolProbe interface {
+	// Cut ends the current frame, as covering p, and returns it with its events.
+	Cut(p Period) (PoolFrame, []Event)
+	// Status describes the pool now.
+	Status() PoolStatus
+}
+
+// ServerKind is the kind of server behind a pool.
+type ServerKind string
+
+// The kinds of server.
+const (
+	ServerPostgres ServerKind = "postgres"
+	ServerMySQL    ServerKind = "mysql"
+	ServerRedis    ServerKind = "redis"
+)

@@ -1,0 +1,117 @@
+package advise
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+// plan is the advice on one subject, in the making. Later settings follow from earlier ones.
+type plan struct {
+	*Subject
+	// knee is each instance's share of the database's, or 0; curve is where it came from.
+	knee  int
+	curve *report.Knee
+	// room is the most that the budget lets each instance have, under which limit, and why.
+	room      frame.Maybe[int]
+	roomLimit Limit
+	roomWhy   string
+	// nothingFits is set if one connection for each instance is already too many.
+	nothingFits bool
+
+	max, permits, minIdle, lifetime, jitter, keepalive report.Recommendation
+}
+
+// Advise returns the advice on each subject, in their order.
+func Advise(subjects []Subject) []report.Advice {
+	plans := make([]*plan, len(subjects))
+	for i := range subjects {
+		plans[i] = &plan{Subject: &subjects[i]}
+	}
+	shareKnees(plans)
+	for _, p := range plans {
+		p.max = p.wantedMax()
+	}
+	shareBudgets(plans)
+	advice := make([]report.Advice, len(plans))
+	for i, p := range plans {
+		advice[i] = p.finish()
+	}
+	return advice
+}
+
+func (p *plan) finish() report.Advice {
+	p.max = p.maxWithinBudget()
+	p.permits = p.advisePermits()
+	p.minIdle = p.adviseMinIdle()
+	p.lifetime = p.adviseLifetime()
+	p.jitter = p.adviseJitter()
+	p.keepalive = p.adviseKeepalive()
+	p.max.Inputs = p.sayLoad()
+	if p.ServerIdleHidden {
+		p.lifetime.Why += " The server's idle timeout is not known: the monitor's own login overrides it."
+	}
+	advice := report.Advice{
+		PoolKey: p.PoolKey, Driver: p.Driver, Instances: p.Instances, Knee: p.curve,
+		Settings: []report.Recommendation{
+			p.permits, p.max, p.minIdle, p.lifetime, p.jitter,
+			p.adviseIdleTimeout(), p.keepalive, p.adviseAcquireTimeout(), p.adviseQueueCapacity(),
+		},
+	}
+	advice.First, advice.Paste = p.first(advice), Paste(advice, p.Driver)
+	return advice
+}
+
+// cures names the setting that each cause calls for.
+var cures = map[report.Cause][]report.Setting{
+	report.CauseColdPool:        {report.SettingMinIdle},
+	report.CauseIdleChurn:       {report.SettingMinIdle},
+	report.CauseLifetimeWave:    {report.SettingLifetimeJitter},
+	report.CauseDeadConnections: {report.SettingKeepalive, report.SettingIdleTimeout, report.SettingMaxLifetime},
+	report.CauseServerLimit:     {report.SettingMax},
+	report.CauseOverload:        {report.SettingMax, report.SettingPermits},
+	report.CausePoolerQueue:     {report.SettingMax},
+}
+
+// first picks the change to make first: whatever frees the budget, then the cure, then the rest in order.
+func (p *plan) first(advice report.Advice) string {
+	var order []report.Setting
+	if p.overBudget() {
+		order = append(order, report.SettingMax)
+	}
+	order = append(order, cures[p.Load.Cause]...)
+	for _, r := range advice.Settings {
+		order = append(order, r.Name)
+	}
+	i := slices.IndexFunc(order, func(name report.Setting) bool { return advice.Setting(name).IsChange() })
+	if i < 0 {
+		return ""
+	}
+	r := advice.Setting(order[i])
+	value, verb := r.Recommended.Or(0), "Set"
+	if current, known := r.Current.Get(); known && value < current {
+		verb = "Lower"
+	} else if known && current > 0 {
+		verb = "Raise"
+	}
+	text := fmt.Sprintf("%s %s to %s", verb, strings.ReplaceAll(string(r.Name), "_", " "), sayValue(r.Name, value))
+	if r.Name == report.SettingMax && verb == "Raise" && p.room.IsKnown() {
+		text += ", after any pool on this database that must shrink has done so"
+	}
+	return text + "."
+}
+
+// sayValue writes a setting's value for people.
+func sayValue(name report.Setting, value float64) string {
+	switch {
+	case !name.IsDuration():
+		return words.Number(value)
+	case value == 0:
+		return "off"
+	}
+	return say(duration(value))
+}

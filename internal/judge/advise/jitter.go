@@ -1,0 +1,41 @@
+package advise
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	jitterShare = 0.1
+	// Lifetime and jitter together stay within cutoffShare of a cut-off.
+	cutoffShare = 0.95
+)
+
+func (p *plan) adviseJitter() report.Recommendation {
+	const name = report.SettingLifetimeJitter
+	current := timer(p.Settings.LifetimeJitter)
+	seconds, _ := settled(p.lifetime)
+	lifetime := duration(seconds)
+	switch {
+	case p.Driver == frame.DriverHikari:
+		return withhold(name, current, "HikariCP has no such setting: it shortens each lifetime at random by itself.")
+	case p.Driver != frame.DriverPgx || lifetime == 0:
+		return withhold(name, current, "This driver has no jitter.")
+	}
+	size, _ := settled(p.max)
+	apart := time.Duration(size) * p.Load.Dial
+	widest := lifetime
+	if c, known := p.cutoff(); known && lifetime < c.after {
+		widest = min(widest, time.Duration(cutoffShare*float64(c.after))-lifetime)
+	}
+	// pgxpool draws its jitter in whole seconds.
+	enough := min(time.Duration(ceil(max(jitterShare*lifetime.Seconds(), apart.Seconds())))*time.Second, widest.Truncate(time.Second))
+	if now, known := p.Settings.LifetimeJitter.Get(); known && now >= enough && now <= widest {
+		return keep(name, current, "%s spreads the redials wide enough.", say(now))
+	}
+	return set(name, current, enough.Seconds(), "A tenth of the lifetime, and room for %s of %s one after another. Without it, connections that opened together close together.",
+		words.Count(int(size), "dial"), say(p.Load.Dial))
+}

@@ -1,0 +1,43 @@
+package advise
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// shortestKeepalive is the least that pgxwatch takes.
+	shortestKeepalive = 100 * time.Millisecond
+)
+
+func (p *plan) hasKeepalive() bool {
+	return p.Driver == frame.DriverHikari || p.Driver == frame.DriverPgx && p.Probed
+}
+
+func (p *plan) adviseKeepalive() report.Recommendation {
+	const name = report.SettingKeepalive
+	current := timer(p.Settings.Keepalive)
+	c, known := p.cutoff()
+	seconds, _ := settled(p.lifetime)
+	lifetime, now := duration(seconds), p.Settings.Keepalive.Or(0)
+	target := max(c.share(report.KeepaliveShare), p.shortestTimer(), shortestKeepalive)
+	switch {
+	case !p.hasKeepalive() && p.Driver == frame.DriverPgx:
+		return withhold(name, current, "pgxpool has no keepalive of its own; pgxwatch adds one.")
+	case !p.hasKeepalive():
+		return withhold(name, current, "This driver has no keepalive.")
+	case p.Driver == frame.DriverHikari && lifetime > 0 && now >= lifetime && (!known || target >= lifetime):
+		return set(name, current, 0, "HikariCP turns off a keepalive that is not below the lifetime, and this lifetime needs none.")
+	case !known:
+		return withhold(name, current, "No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
+	case target > c.share(report.LifetimeShare):
+		return withhold(name, current, "The shortest keepalive, %s, does not fit under %s. Raise that.", say(target), c)
+	case lifetime > 0 && target >= lifetime:
+		return keep(name, current, "No connection lives long enough to meet %s.", c)
+	case now > 0 && now <= target:
+		return keep(name, current, "%s is well inside %s.", say(now), c)
+	}
+	return set(name, current, target.Seconds(), "40%% of %s, or the least that the driver takes. It pings idle connections only: a busy one needs a statement or socket timeout.", c)
+}

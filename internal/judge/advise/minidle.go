@@ -1,0 +1,61 @@
+package advise
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// hikariPause is what HikariCP's one dialling thread sleeps after each dial.
+	hikariPause = 30 * time.Millisecond
+	// dialsTogether is how much longer dials take when they all start at once.
+	dialsTogether = 1.5
+)
+
+func (p *plan) adviseMinIdle() report.Recommendation {
+	const name = report.SettingMinIdle
+	current := count(p.Settings.MinIdle)
+	size, sized := settled(p.max)
+	now, known := p.Settings.MinIdle.Get()
+	usual := min(int(size), ceil(p.Load.UsualActive/float64(p.Instances)))
+	cold := p.Load.Cause == report.CauseColdPool || p.Load.Cause == report.CauseIdleChurn
+	switch why := p.unknowable(); {
+	case sized && p.max.IsChange() && now > int(size):
+		return set(name, current, size, "It cannot be above the new maximum.")
+	case why != "" && (!cold || !sized):
+		return withhold(name, current, "%s", why)
+	case !sized:
+		return withhold(name, current, "This source does not tell the maximum.")
+	case p.Driver == frame.DriverSQL:
+		return set(name, current, size, "database/sql closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.")
+	case known && now == int(size):
+		return keep(name, current, "The pool is always warm. To save connections cut the maximum, not this.")
+	case known && now == p.Settings.Max.Or(-1):
+		return set(name, current, size, "The pool is kept warm now, so the floor follows the maximum.")
+	case cold || p.Load.Spiky && p.regrowth(int(size)-now) > p.WaitBudget:
+		return set(name, current, size, "%s Keep it warm, or warm it before the event; to save connections cut the maximum.", p.sayRegrowth(now, int(size)))
+	case known && now >= usual:
+		return keep(name, current, "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
+	}
+	return set(name, current, float64(usual), "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
+}
+
+// regrowth is how long the pool takes to open n more connections.
+func (p *plan) regrowth(n int) time.Duration {
+	if p.Driver == frame.DriverHikari {
+		return time.Duration(n) * (p.Load.Dial + hikariPause)
+	}
+	return max(p.Load.SlowDial, time.Duration(dialsTogether*float64(p.Load.Dial)))
+}
+
+func (p *plan) sayRegrowth(from, to int) string {
+	text := fmt.Sprintf("A peak pays for %s", words.Count(to-from, "dial"))
+	if p.Driver == frame.DriverHikari {
+		text += fmt.Sprintf(", one at a time: %d × (%s + %s)", to-from, say(p.Load.Dial), say(hikariPause))
+	}
+	return fmt.Sprintf("%s, about %s against a budget of %s.", text, say(p.regrowth(to-from)), say(p.WaitBudget))
+}

@@ -1,0 +1,58 @@
+package advise
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+// Text lays out one pool's advice for a terminal.
+func Text(advice report.Advice) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s (%s, %s)\n", printable(advice.String()), printable(string(advice.Driver)), words.Count(advice.Instances, "instance"))
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, r := range advice.Settings {
+		current, verdict := "unknown", "withheld"
+		if value, known := r.Current.Get(); known {
+			current = sayValue(r.Name, value)
+		} else if r.Name == report.SettingPermits || r.Name == report.SettingQueueCapacity {
+			current = "none"
+		}
+		if r.IsChange() {
+			verdict = "→ " + sayValue(r.Name, r.Recommended.Or(0))
+		} else if r.Recommended.IsKnown() {
+			verdict = "keep it"
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", printable(string(r.Name)), current, verdict, printable(r.Why))
+	}
+	_ = table.Flush() // A Builder takes everything.
+	if advice.First != "" {
+		fmt.Fprintf(&b, "  First: %s\n", printable(advice.First))
+	}
+	return b.String()
+}
+
+// Snippet is Paste under a comment that names the pool.
+func Snippet(advice report.Advice, driver frame.Driver) string {
+	comment := "// "
+	if driver == frame.DriverHikari {
+		comment = "# "
+	}
+	return comment + printable(advice.String()) + "\n" + cmp.Or(Paste(advice, driver), comment+"Nothing to change.\n")
+}
+
+// printable keeps a name from ending a comment, or steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,130 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// settledAge is how long a pool must have existed before its dials are no longer the first.
+	settledAge = 3 * time.Second
+	// hikariPause is what HikariCP's one dialling thread sleeps after each dial.
+	hikariPause = 30 * time.Millisecond
+	// growthSpan is how far back a climb is looked for: a pool that dials one at a time climbs for long.
+	growthSpan = 6 * time.Second
+)
+
+// coldPool: a peak met a pool that had shrunk, and callers waited for it to grow.
+func coldPool(e *exam) *suspicion {
+	frames, ok := e.climb()
+	if !ok {
+		return nil
+	}
+	climb := merge(frames)
+	floor, growth := e.totalBefore(frames[0]), climb.Opened.Sum()-climb.Opened[frame.OpenRefill]
+	if growth < max(2, int64(floor)/2) || climb.Total.Max-floor < max(2, floor/2) || !e.dialsExplain(climb, growth) || !e.hadSettled(climb, growth) {
+		return nil
+	}
+	shrank := e.Totals.Closed[frame.CloseIdle]
+	longest := max(climb.Wait.Max, climb.Wait.Mean(), climb.Waiting.Max)
+	if longest <= e.budget && (shrank == 0 || longest < e.budget/2) {
+		return nil
+	}
+	// A pool also grows when holds lengthen, and that shows only once they end.
+	if _, up := e.holdIs(e.hold(climb)); up || climb.Released < growth || e.stillQueueing() {
+		return nil
+	}
+	f := report.Finding{
+		Cause: report.CauseColdPool, Since: climb.Start(),
+		Summary: fmt.Sprintf("callers waited up to %s while it grew from %d to %d connections", say(longest), floor, climb.Total.Max),
+		Evidence: []string{
+			fmt.Sprintf("It dialled %s at %s each, with callers waiting for them.", words.Count(growth, "connection"), say(climb.Dial.Mean())),
+			"Holds did not lengthen: the time went into dialling, not into the database.",
+		},
+		Do:    "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
+		Avoid: "Blaming the database, or raising the maximum.",
+	}
+	if shrank > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("It had closed %s as idle before.", words.Count(shrank, "connection")))
+	}
+	found := e.found(f)
+	// A coarse source may not show it a second time.
+	found.certain = e.coarse() && e.copesSince(climb)
+	return found
+}
+
+// climb returns the frames since the pool began to dial, if it did so lately.
+func (e *exam) climb() ([]frame.PoolFrame, bool) {
+	dials := func(f frame.PoolFrame) bool { return f.Opened.Sum() > f.Opened[frame.OpenRefill] || f.Opening.Max > 0 }
+	if !slices.ContainsFunc(e.recent, dials) {
+		return nil, false
+	}
+	frames := e.Recent(max(growthSpan, 3*e.Resolution))
+	// The climb is the steepest run of frames with dials.
+	var best, end int
+	var most int64
+	for first := 0; first < len(frames); first++ {
+		last, opened := first, int64(0)
+		for ; last < len(frames) && dials(frames[last]); last++ {
+			opened += frames[last].Opened.Sum()
+		}
+		if opened > most {
+			best, end, most = first, last, opened
+		}
+		first = last
+	}
+	if most == 0 || !frames[end-1].End.After(e.recent[0].Start()) {
+		return nil, false
+	}
+	// A second more shows how long the new connections were held.
+	return frame.Between(frames[best:], time.Time{}, frames[end-1].End.Add(time.Second)), true
+}
+
+func (e *exam) totalBefore(f frame.PoolFrame) int32 {
+	before := frame.Between(e.Frames, time.Time{}, f.Start().Add(f.Span/2))
+	if len(before) == 0 {
+		return f.Total.Min
+	}
+	return min(before[len(before)-1].Total.Last, f.Total.Min)
+}
+
+// dialsExplain reports whether callers waited no longer than the dials made them.
+func (e *exam) dialsExplain(climb frame.PoolFrame, growth int64) bool {
+	dialling := max(climb.Dial.Max, climb.Dial.Mean())
+	if e.Driver == frame.DriverHikari {
+		dialling = time.Duration(growth) * (climb.Dial.Mean() + hikariPause)
+	}
+	// Between two coarse readings, a pool that reached its maximum may have been overrun.
+	overrun := e.coarse() && climb.Total.Max >= climb.Limit && !e.copesSince(climb)
+	return !overrun && max(climb.Wait.Max, climb.Wait.Mean()) <= 2*(dialling+climb.Hold.Mean())
+}
+
+// copesSince reports whether the grown pool serves as many callers as came during the climb, and harms none.
+func (e *exam) copesSince(climb frame.PoolFrame) bool {
+	const asMany = 0.9
+	return e.last.End.After(climb.End) && !e.harmed() && e.last.Rate(e.last.Attempts) >= asMany*climb.Rate(climb.Attempts)
+}
+
+// hadSettled rules out a first fill, and a refill after connections were lost.
+func (e *exam) hadSettled(climb frame.PoolFrame, growth int64) bool {
+	before := merge(frame.Between(e.Frames, climb.Start().Add(-lookback), climb.Start()))
+	lost := before.Closed.Sum() + climb.Closed.Sum() - before.Closed[frame.CloseIdle] - climb.Closed[frame.CloseIdle]
+	if !e.Facts.Has(frame.FactCloseReasons) {
+		// Closes that are derived from the total show a reading late, but a refill never passes the old total.
+		if climb.Total.Max <= before.Total.Last {
+			return false
+		}
+		lost = climb.Closed.Sum()
+	}
+	churning := before.Opened.Sum() >= growth/2 && before.Opened.Sum() > 1
+	age := climb.Start().Sub(frame.Later(e.Started, e.Frames[0].Start()))
+	return age >= settledAge && lost < max(2, growth/2) && !churning && before.DialsFailed+climb.DialsFailed == 0
+}
+
+// stillQueueing reports whether the pool has grown all it can, and callers are harmed even so.
+func (e *exam) stillQueueing() bool { return e.last.IsFull() && e.hurtsAt(len(e.Frames)-1) }

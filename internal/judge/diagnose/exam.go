@@ -1,0 +1,163 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// lookback is how much of the past the checks read, if the source is fine enough.
+	lookback = 3 * time.Second
+	// present is the part of an episode that describes it now.
+	present = 2 * time.Second
+	// episodeGap is the longest calm inside one episode of harm.
+	episodeGap = time.Second
+	// lastingHarm is the least harm worth explaining: a hiccup of the machine is shorter.
+	lastingHarm = 750 * time.Millisecond
+)
+
+// exam is one instance's window, with what several checks derive from it.
+type exam struct {
+	*report.InstanceWindow
+	pool   *report.PoolWindow
+	budget time.Duration
+	// last is the newest frame; recent is the last three seconds, and lately their sum.
+	last   *frame.PoolFrame
+	recent []frame.PoolFrame
+	lately frame.PoolFrame
+
+	// episode is the frames of the harm that goes on, if any does; it starts at
+	// Frames[onset]. harmedFor is the time of those in it that were harmed.
+	episode   []frame.PoolFrame
+	onset     int
+	harmedFor time.Duration
+	// now sums up the episode's last two seconds; without one it is lately.
+	now frame.PoolFrame
+
+	usual    func() usual
+	sessions func() sessions
+}
+
+// newExam returns nil for an instance in which nothing has happened that a check could find.
+func newExam(pool *report.PoolWindow, in *report.InstanceWindow) *exam {
+	e := &exam{InstanceWindow: in, pool: pool, budget: pool.WaitBudget, last: &in.Frames[len(in.Frames)-1]}
+	e.recent = in.Recent(max(lookback, 3*in.Resolution))
+	e.findEpisode()
+	if !in.Facts.Has(frame.FactConnections) || e.uneventful() {
+		return nil
+	}
+	e.lately = merge(e.recent)
+	if e.now = e.lately; e.harmed() {
+		end := e.episode[len(e.episode)-1].End
+		e.now = merge(frame.Between(e.episode, end.Add(-max(present, in.Resolution)), end))
+	}
+	e.usual, e.sessions = sync.OnceValue(e.findUsual), sync.OnceValue(e.joinSessions)
+	return e
+}
+
+// uneventful spares a healthy fleet the cost of the checks.
+func (e *exam) uneventful() bool {
+	if e.harmed() || e.pool.Pooler != nil || e.mayLeak() {
+		return false
+	}
+	for i := range e.recent {
+		if f := &e.recent[i]; f.Opened.Sum()+f.Closed.Sum()+f.DialsFailed+f.Errors.Of(frame.CodeReadOnly) > 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(e.Gates, func(g frame.GateFeed) bool {
+		return len(g.Frames) > 0 && g.Frames[len(g.Frames)-1].Rejected() > 0
+	})
+}
+
+func (e *exam) findEpisode() {
+	e.onset = len(e.Frames)
+	end, calmSince := len(e.Frames), e.last.End
+	for i := len(e.Frames) - 1; i >= 0 && calmSince.Sub(e.Frames[i].End) <= episodeGap; i-- {
+		if e.hurtsAt(i) {
+			if e.harmedFor == 0 {
+				end = i + 1
+			}
+			e.onset, calmSince = i, e.Frames[i].Start()
+			e.harmedFor += e.Frames[i].Span
+		}
+	}
+	e.episode = e.Frames[e.onset:end]
+}
+
+func (e *exam) hurtsAt(i int) bool {
+	f := &e.Frames[i]
+	if e.Stuck(i).Count > 0 {
+		return true
+	}
+	quick := max(f.Wait.Max, f.Wait.Mean(), f.Waiting.Max) <= e.budget && f.Timeouts+f.Refused == 0
+	return !quick && f.Harm(e.budget).Hurts()
+}
+
+func (e *exam) harmed() bool { return len(e.episode) > 0 }
+
+// exhausted reports whether callers have been queueing at a full pool for long enough to ask why.
+func (e *exam) exhausted() bool { return e.harmedFor >= lastingHarm && e.now.IsFull() }
+
+// size is the pool's maximum or, where it has none, the most that it has had lately.
+func (e *exam) size() float64 { return float64(max(e.last.Limit, e.lately.Total.Max, 1)) }
+
+// coarse reports whether a whole incident can fit between two readings.
+func (e *exam) coarse() bool { return e.Resolution > present }
+
+// hold is how long a connection is kept during f. By Little's law it counts
+// the holds that have not ended, and so grows during a stall. It is 0 if unknown.
+func (e *exam) hold(f frame.PoolFrame) time.Duration {
+	if !e.Facts.Has(frame.FactHold) {
+		return 0
+	}
+	if e.coarse() && f.Released > 0 {
+		return f.Hold.Mean()
+	}
+	return time.Duration(float64(f.Active.Mean) * float64(f.Span) / float64(max(f.Released, 1)))
+}
+
+// found starts a suspicion about the present episode or, without one, the recent frames.
+func (e *exam) found(f report.Finding) *suspicion {
+	s := &suspicion{Finding: f, through: e.last.End}
+	if s.Since.IsZero() {
+		s.Since = e.recent[0].Start()
+	}
+	if e.harmed() {
+		if s.through = e.now.End; f.Since.IsZero() || e.episode[0].Start().Before(f.Since) {
+			s.Since = e.episode[0].Start()
+		}
+		s.Evidence = append(s.Evidence, e.sayHarm())
+	}
+	return s
+}
+
+// firstRecent returns the start of the first recent frame that shows something.
+func (e *exam) firstRecent(shows func(frame.PoolFrame) bool) time.Time {
+	return e.recent[max(0, slices.IndexFunc(e.recent, shows))].Start()
+}
+
+func (e *exam) sayHarm() string {
+	text := fmt.Sprintf("The longest wait was %s, against a budget of %s", say(max(e.now.Wait.Max, e.now.Wait.Mean(), e.now.Waiting.Max)), say(e.budget))
+	if e.now.Waiters.Max > 0 {
+		text += fmt.Sprintf("; up to %s queued", words.Count(e.now.Waiters.Max, "caller"))
+	}
+	if failed := e.now.Timeouts + e.now.Refused; failed > 0 {
+		text += fmt.Sprintf("; %s a second got no connection", words.Number(e.now.Rate(failed)))
+	}
+	return text + "."
+}
+
+func merge(frames []frame.PoolFrame) frame.PoolFrame {
+	return frame.MergePoolFrames(frame.OverTime, frames)
+}
+
+func say(d time.Duration) string { return words.Duration(d) }
+
+func scale(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }

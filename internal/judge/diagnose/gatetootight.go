@@ -1,0 +1,68 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// tightGate is the largest share of the pool that a gate can have and be too tight.
+	// One with more is shedding load to protect the pool, which is its job.
+	tightGate = 0.5
+	// Without the server's view only hold time can show contention, so it must be flatter.
+	flatHoldUnseen = 1.25
+	// sheddingSpan is how long a gate must have been rejecting.
+	sheddingSpan = time.Second
+)
+
+// gateTooTight: the gate turns callers away from a pool, and a server, that have room.
+func gateTooTight(e *exam) *suspicion {
+	since, shedding := e.shedding()
+	gate := e.RecentGate(sheddingSpan)
+	if !shedding || e.harmed() || float64(gate.Permits) > tightGate*e.size() || float64(e.lately.Active.Mean) > tightGate*e.size() {
+		return nil
+	}
+	s, usual, hold := e.sessions(), e.usualBefore(since).hold, merge(e.Recent(sheddingSpan)).Hold.Mean()
+	flat := flatHoldUnseen
+	if s.seen {
+		flat = flatHold
+	}
+	contended := s.locked > s.busy()/10
+	if contended || usual > 0 && hold > scale(usual, flat) || usual == 0 && !s.seen {
+		return nil
+	}
+	share := float64(gate.Rejected()) / float64(max(gate.Attempts, gate.Rejected()))
+	return e.found(report.Finding{
+		Cause: report.CauseGateTooTight, Since: since,
+		Summary: fmt.Sprintf("the gate turns away %s of callers with %s, while the pool has room for %s", words.Share(share), words.Count(gate.Permits, "permit"), words.Number(e.size())),
+		Evidence: []string{
+			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.lately.Active.Mean)),
+			fmt.Sprintf("A hold takes %s, as it does without the load: the database is not contended.", say(hold)),
+		},
+		Blame: e.Gates[0].Name,
+		Do:    "Raise the permits towards the database's knee.",
+		Avoid: "A bigger pool: the gate would not use it.",
+	})
+}
+
+// shedding returns since when a gate has been rejecting, if it has for long enough.
+func (e *exam) shedding() (time.Time, bool) {
+	for _, gate := range e.Gates {
+		var since time.Time
+		var spent time.Duration
+		calmSince := e.last.End
+		for i := len(gate.Frames) - 1; i >= 0 && calmSince.Sub(gate.Frames[i].End) <= episodeGap; i-- {
+			if f := &gate.Frames[i]; float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts) {
+				since, calmSince, spent = f.Start(), f.Start(), spent+f.Span
+			}
+		}
+		if spent >= sheddingSpan {
+			return since, true
+		}
+	}
+	return time.Time{}, false
+}

@@ -1,0 +1,162 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// A cause must hold for confirmAfter. "Unexplained" waits longer, to give the
+	// causes their chance, and so does a cause that may be another one's consequence.
+	confirmAfter       = 400 * time.Millisecond
+	confirmUnexplained = 2500 * time.Millisecond
+	confirmConsequence = 4 * time.Second
+	// A suspicion may be out of sight for flicker, and a finding for linger, and go on.
+	flicker = 600 * time.Millisecond
+	linger  = 3 * time.Second
+
+	// KeptFor is how long an ended finding stays listed, if it is among the newest maxEnded.
+	KeptFor  = time.Hour
+	maxEnded = 500
+)
+
+// Tracker turns the suspicions of successive snapshots into findings that begin
+// and end once. The zero value is ready; it is not safe for concurrent use.
+type Tracker struct {
+	open  map[frame.PoolKey][]*tracked
+	ended []report.Finding
+}
+
+type tracked struct {
+	suspicion
+	firstSeen, lastSeen time.Time
+	confirmed           bool
+}
+
+// Update takes the next snapshot, and returns the active findings, root cause
+// first, and then those that ended within KeptFor, newest first.
+func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
+	if t.open == nil {
+		t.open = map[frame.PoolKey][]*tracked{}
+	}
+	for i := range snapshot.Pools {
+		pool := &snapshot.Pools[i]
+		for _, s := range suspectPool(pool) {
+			t.see(s, snapshot.Now)
+		}
+	}
+	var active []report.Finding
+	for key := range t.open {
+		t.review(key, snapshot.Now)
+		for _, tr := range t.open[key] {
+			if tr.confirmed {
+				active = append(active, tr.Finding)
+			}
+		}
+	}
+	slices.SortFunc(active, rootFirst)
+	t.ended = slices.DeleteFunc(t.ended, func(f report.Finding) bool { return snapshot.Now.Sub(f.Until.Or(f.Since)) > KeptFor })
+	return append(active, t.ended...)
+}
+
+func (t *Tracker) see(s *suspicion, now time.Time) {
+	open := t.open[s.PoolKey]
+	if s.Cause == report.CauseUnexplained {
+		// The evidence for a cause ages out of the window while its harm goes on.
+		if i := slices.IndexFunc(open, isCause); i >= 0 {
+			open[i].lastSeen, open[i].through = now, frame.Later(open[i].through, s.through)
+			return
+		}
+	}
+	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
+	if i < 0 {
+		t.open[s.PoolKey] = append(open, &tracked{suspicion: *s, firstSeen: now, lastSeen: now})
+		return
+	}
+	since := open[i].Since
+	open[i].suspicion, open[i].lastSeen = *s, now
+	if since.Before(s.Since) {
+		open[i].Since = since
+	}
+}
+
+func isCause(tr *tracked) bool { return tr.confirmed && tr.Cause != report.CauseUnexplained }
+
+// review confirms, ends and drops one pool's suspicions.
+func (t *Tracker) review(key frame.PoolKey, now time.Time) {
+	open := t.open[key]
+	for _, tr := range open {
+		tr.confirmed = tr.confirmed || tr.certain || tr.lastSeen.Sub(tr.firstSeen) >= tr.confirmsAfter(open, now)
+	}
+	explained, alone := slices.ContainsFunc(open, isCause), len(open) == 1
+	overtaken := map[*tracked]bool{}
+	for _, tr := range open {
+		overtaken[tr] = slices.ContainsFunc(open, tr.wasSymptomOf)
+	}
+	open = slices.DeleteFunc(open, func(tr *tracked) bool {
+		unseen := now.Sub(tr.lastSeen)
+		switch {
+		case tr.Cause == report.CauseUnexplained && explained, overtaken[tr]:
+			return true
+		case unseen > linger, unseen > flicker && !tr.confirmed && tr.Cause != report.CauseUnexplained:
+			// Harm that was over before anything explained it is still worth a record.
+			if tr.confirmed || tr.Cause == report.CauseUnexplained && alone {
+				t.end(tr)
+			}
+			return true
+		}
+		return false
+	})
+	if t.open[key] = open; len(open) == 0 {
+		delete(t.open, key)
+	}
+}
+
+// wasSymptomOf reports whether tr was a first, brief guess at the trouble that root explains.
+func (tr *tracked) wasSymptomOf(root *tracked) bool {
+	brief := tr.lastSeen.Sub(tr.firstSeen) < linger && root.lastSeen.Sub(tr.lastSeen) > flicker
+	return root.confirmed && rank(root.Cause) < rank(tr.Cause) && brief
+}
+
+func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
+	if tr.Cause == report.CauseUnexplained {
+		return confirmUnexplained
+	}
+	for _, other := range open {
+		// Two causes that one look finds together are independent, but needless dials follow from most trouble.
+		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now) && rank(tr.Cause) <= rank(report.CauseOverload)
+		if (other.confirmed || other.lastSeen.Equal(now)) && !together && rank(tr.Cause) > rank(other.Cause) {
+			return confirmConsequence
+		}
+	}
+	return confirmAfter
+}
+
+func (t *Tracker) end(tr *tracked) {
+	f := tr.Finding
+	f.Until = frame.Known(frame.Later(tr.through, f.Since))
+	// Findings of one episode stay together, root cause first.
+	i := 0
+	for i < len(t.ended) && t.ended[i].PoolKey == f.PoolKey && t.ended[i].Until.Or(f.Since).After(f.Since) && rootFirst(t.ended[i], f) < 0 {
+		i++
+	}
+	t.ended = slices.Insert(t.ended[:min(len(t.ended), maxEnded-1)], min(i, maxEnded-1), f)
+}
+
+// rootOrder puts a cause before those that it can bring about.
+var rootOrder = []report.Cause{
+	report.CauseServerLimit, report.CauseUnreachable, report.CauseLeak, report.CauseLockContention, report.CauseNestedAcquire,
+	report.CauseSlowQuery, report.CauseIdleInTransaction, report.CausePoolerQueue, report.CauseOverload, report.CauseDeadConnections,
+	report.CauseLifetimeWave, report.CauseCancelChurn, report.CauseIdleChurn, report.CauseColdPool, report.CauseGateTooTight,
+	report.CauseUnexplained,
+}
+
+func rank(cause report.Cause) int { return slices.Index(rootOrder, cause) }
+
+func rootFirst(a, b report.Finding) int {
+	return cmp.Or(rank(a.Cause)-rank(b.Cause), a.Since.Compare(b.Since), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Pool, b.Pool))
+}

@@ -1,0 +1,200 @@
+package preflight
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// warmShare of the connections that a peak needs must be open. The rest may be between retirement and refill.
+	warmShare = 0.9
+	// longTransaction is longer than any request's; such a one holds locks, and keeps dead rows alive.
+	longTransaction = 30 * time.Second
+)
+
+// Live is the go or no-go on a running fleet: go is a checkup with no error. What cannot be seen is an error.
+func Live(rep *report.Report) report.Checkup {
+	general := &pool{}
+	if len(rep.Pools) == 0 {
+		general.error(ruleUnknown, "").says("No pool is reporting.").fix("Give the dashboard a --target or --prometheus.")
+	}
+	checkTargets(rep.Targets, general)
+	for _, name := range rep.Absent {
+		general.error(ruleMissing, "").says("The settings expect instances of %s, and none is reporting.", name).fix("Start them, or correct the name under pools.")
+	}
+	checkPaging(rep.Alerts, general)
+
+	advice := make(map[frame.PoolKey]report.Advice, len(rep.Advice))
+	for _, a := range rep.Advice {
+		advice[a.PoolKey] = a
+	}
+	pools := make([]*pool, len(rep.Pools))
+	byKey := make(map[frame.PoolKey]*pool, len(rep.Pools))
+	for i := range rep.Pools {
+		w := &rep.Pools[i]
+		p := livePool(w, advice[w.PoolKey])
+		pools[i], byKey[w.PoolKey] = p, p
+		p.checkServerTimeout(w)
+		if w.Database == nil && !w.Pooled() && p.Endpoint.Kind != frame.ServerRedis && p.Driver != frame.DriverRedis {
+			p.error(ruleUnknown, report.SettingMax).says("Its database is not watched, so the budget and long transactions are unknown.").
+				fix("Give the dashboard --database.")
+		}
+	}
+	checkBudgets(rep.Budgets, byKey, general)
+	checkOtherClients(rep.Budgets, byKey, general)
+	for i := range rep.Databases {
+		checkDatabase(&rep.Databases[i], rep.Now, general)
+	}
+	for _, sale := range rep.Sales {
+		if unseen := sale.Unseen(rep.Now); unseen != "" {
+			general.error(ruleUnknown, "").says("%s", unseen).fix("See the Sale page.")
+		}
+	}
+	checkFindings(rep.Findings, general)
+	return checkupOf(pools, rep.Budgets, general)
+}
+
+func checkTargets(targets []report.Target, general *pool) {
+	for _, t := range targets {
+		switch {
+		case t.Down || t.LastSeen.IsZero():
+			general.error(ruleMissing, "").says("The target %s does not answer.", t.Name).fix("Start it, or take it out of the settings.")
+		case !t.Seen():
+			general.error(ruleUnknown, "").says("The last reading of %s was not whole.", t.Name).fix("The Targets page says why.")
+		}
+	}
+}
+
+// checkPaging goes by the watchdog, which is always being sent.
+func checkPaging(alerts []report.Alert, general *pool) {
+	i := slices.IndexFunc(alerts, func(a report.Alert) bool { return a.Labels.Severity == report.SeverityNone })
+	if i < 0 || len(alerts[i].Deliveries) == 0 {
+		general.warning(rulePaging, "").says("The dashboard has no Alertmanager, and pages nobody.").
+			fix("Give it --alertmanager, unless Prometheus pages from poolwatch's rules.")
+		return
+	}
+	for _, d := range alerts[i].Deliveries {
+		if d.Problem != "" || !d.Delivered.IsKnown() {
+			general.error(rulePaging, "").says("The Alertmanager at %s is not taking alerts.", d.Alertmanager).fix("The Alerts page has its last error.")
+		}
+	}
+}
+
+func checkFindings(findings []report.Finding, general *pool) {
+	for _, f := range findings {
+		if f.Active() {
+			problem := general.error(ruleTrouble, "").says("%s", strings.TrimSuffix(f.Summary, ".")+".")
+			problem.problem.Pool = f.String()
+			problem.fix("%s", f.Do)
+		}
+	}
+}
+
+func checkDatabase(db *report.Database, now time.Time, general *pool) {
+	if db.Silent(now) || db.Problem != "" && !db.Blind {
+		general.error(ruleUnknown, "").says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
+			fix("Start it, or correct --database.")
+		return
+	}
+	checkHiddenLimits(db, general)
+	if db.Blind {
+		general.error(ruleUnknown, "").says("Transactions on %s cannot be seen.", db.Name()).fix("The Database page says what to grant.")
+	}
+	sample, _ := db.Latest()
+	long := slices.DeleteFunc(slices.Clone(sample.Sessions), func(s report.Session) bool { return s.TransactionAge < longTransaction })
+	if len(long) > 0 {
+		oldest := slices.MaxFunc(long, func(a, b report.Session) int { return int(a.TransactionAge - b.TransactionAge) })
+		general.error(ruleTransaction, "").
+			says("%s has %s; that of session %d has been open for %s.", db.Name(), words.Count(len(long), "long transaction"), oldest.PID, say(oldest.TransactionAge)).
+			fix("Let it finish, or end it.")
+	}
+}
+
+func livePool(w *report.PoolWindow, advice report.Advice) *pool {
+	first := w.Instances[0]
+	p := &pool{CheckedPool: report.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint}}
+	fresh := w.Fresh()
+	if instances := max(len(w.Instances), w.Expected); len(fresh) < instances {
+		p.error(ruleMissing, "").says("%d of %s are reporting.", len(fresh), words.Count(instances, "instance")).fix("Start the others, or add them as targets.")
+	}
+	p.checkAlike(fresh)
+	p.checkWarm(fresh, advice)
+	p.checkIdleCutoff(w.IdleCutoff)
+	serverCuts := w.SessionSettings().IdleSession.Or(0) > 0
+	if (serverCuts || w.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
+		p.error(ruleUnknown, report.SettingMaxLifetime).says("Idle connections are cut off, and its source does not tell its timers.").fix("Name the target's settings_file.")
+	}
+	if state := w.State(); state != report.StateOK && state != report.StateStale {
+		p.error(ruleTrouble, "").says("Its state is %s.", state).fix("See the pool's page.")
+	}
+	return p
+}
+
+func (p *pool) checkAlike(instances []report.InstanceWindow) {
+	for _, other := range instances {
+		a, b := instances[0].Settings, other.Settings
+		for _, s := range []struct {
+			name report.Setting
+			same bool
+		}{
+			{report.SettingMax, a.Max == b.Max}, {report.SettingMinIdle, a.MinIdle == b.MinIdle}, {report.SettingMaxLifetime, a.MaxLifetime == b.MaxLifetime},
+			{report.SettingLifetimeJitter, a.LifetimeJitter == b.LifetimeJitter}, {report.SettingIdleTimeout, a.IdleTimeout == b.IdleTimeout},
+			{report.SettingKeepalive, a.Keepalive == b.Keepalive}, {report.SettingAcquireTimeout, a.AcquireTimeout == b.AcquireTimeout},
+			{report.SettingPermits, permitsOf(instances[0]) == permitsOf(other)},
+		} {
+			if !s.same {
+				p.error(ruleDiffering, s.name).says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
+					fix("Finish the rollout, or correct the odd instance.")
+				return
+			}
+		}
+	}
+}
+
+func permitsOf(in report.InstanceWindow) (permits int) {
+	for _, gate := range in.Gates {
+		permits += gate.Permits
+	}
+	return permits
+}
+
+// checkWarm wants the connections open that a peak will use: what advice has seen, or else all that the gate or the pool allows.
+func (p *pool) checkWarm(instances []report.InstanceWindow, advice report.Advice) {
+	var cold []report.InstanceWindow
+	var open, wanted int
+	for _, in := range instances {
+		size, sized := in.Settings.Max.Get()
+		if !sized || !in.Facts.Has(frame.FactConnections) {
+			p.error(ruleUnknown, report.SettingMax).says("Its maximum is unlimited, or its source does not tell its size.").fix("Set a maximum, or name the target's settings_file.")
+			return
+		}
+		if permits := permitsOf(in); permits > 0 {
+			size = min(size, int(math.Ceil(float64(permits)/frame.GatedShare)))
+		}
+		need := min(size, int(advice.Setting(report.SettingMinIdle).Recommended.Or(float64(size))))
+		if f, _ := in.Latest(); float64(f.Total.Max) < math.Floor(warmShare*float64(need)) || f.Total.Max == 0 && need > 0 {
+			cold, open, wanted = append(cold, in), open+int(f.Total.Last), wanted+need
+		}
+	}
+	if len(cold) == 0 {
+		return
+	}
+	problem := p.error(ruleCold, report.SettingMinIdle)
+	if p.Driver == frame.DriverRedis {
+		// A dial to Redis costs about what a command does.
+		problem = p.warning(ruleCold, report.SettingMinIdle)
+	}
+	fix := "Raise its floor."
+	if cold[0].TakesControls && p.Driver.Warms() {
+		fix = "Warm it on the Advice page, or raise its floor."
+	}
+	problem.says("It is cold on %s: %d of the %d connections that a peak needs are open.", words.Count(len(cold), "instance"), open, wanted).
+		fix("%s", fix)
+}

@@ -1,0 +1,73 @@
+package rehearse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Drill is a workload that brings one cause about.
+type Drill struct {
+	report.Drill
+	write func(Variation) script
+	// curable is set if the pool's own settings can cure its trouble.
+	curable bool
+}
+
+// script is a drill in one variation.
+type script struct {
+	// tuning is the settings that the trouble meets.
+	tuning Tuning
+	// instances is 1 unless set.
+	instances int
+	// setup is SQL for the superuser, before the pools connect as the role "shop".
+	setup string
+	// dial is how long the network makes a dial take; idleCutoff is when it forgets a silent connection.
+	dial, idleCutoff time.Duration
+	// poolerSize, if set, puts a PgBouncer with that pool_size in front of the server.
+	poolerSize int
+
+	// calm comes first. Then strike, if there is one, and trouble.
+	calm    []traffic
+	strike  func(context.Context, *stage) error
+	trouble []traffic
+}
+
+// Drills lists them all.
+func Drills() []Drill {
+	return []Drill{
+		overload, slowQuery, lockContention, idleInTransaction, leak, nestedAcquire, coldPool, lifetimeWave,
+		idleChurn, cancelChurn, deadConnections, serverLimit, poolerQueue, unreachable, gateTooTight,
+	}
+}
+
+// Find returns the drill of that name.
+func Find(name string) (Drill, error) {
+	drills := Drills()
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	if i := slices.IndexFunc(drills, func(d Drill) bool { return d.Name == plain }); i >= 0 {
+		return drills[i], nil
+	}
+	return Drill{}, fmt.Errorf("there is no drill %q; choose sale, %s", name, Names())
+}
+
+// Names lists the drills for a sentence.
+func Names() string {
+	var names []string
+	for _, d := range Drills() {
+		names = append(names, d.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func newDrill(cause report.Cause, about string, write func(Variation) script) Drill {
+	curable := slices.Contains([]report.Cause{
+		report.CauseOverload, report.CauseColdPool, report.CauseLifetimeWave, report.CauseIdleChurn,
+		report.CauseDeadConnections, report.CauseServerLimit, report.CauseGateTooTight,
+	}, cause)
+	return Drill{Drill: report.Drill{Name: string(cause), About: about}, write: write, curable: curable}
+}

@@ -1,0 +1,84 @@
+package rehearse
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// The drills in which the application's code is at fault. Its functions have
+// names, since a finding blames them.
+
+var idleInTransaction = newDrill(report.CauseIdleInTransaction, "A remote call between two statements becomes slow.", func(v Variation) script {
+	return script{
+		tuning:  v.warm(),
+		calm:    []traffic{v.at(v.Use, checkout{query: v.Hold, payment: time.Millisecond}.pay)},
+		trouble: []traffic{v.at(v.Use, checkout{query: v.Hold, payment: min(5*v.Hold, 3*v.Hold+300*time.Millisecond)}.pay)},
+	}
+})
+
+var nestedAcquire = newDrill(report.CauseNestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) script {
+	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(1.2, checkout{query: v.Hold}.quote)}}
+})
+
+var leak = newDrill(report.CauseLeak, "One path in twenty forgets to close its rows.", func(v Variation) script {
+	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use, leaky(v))}}
+})
+
+var cancelChurn = newDrill(report.CauseCancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) script {
+	hasty := traffic{rate: 8, deadline: v.Hold / 2, call: query(2 * v.Hold)}
+	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use/2, query(v.Hold)), hasty}}
+})
+
+// leaky leaks in one call of twenty, or more often if a large pool would outlast the drill.
+func leaky(v Variation) call {
+	const fillsIn = 8 * time.Second
+	calls := v.Use * v.capacity() * fillsIn.Seconds()
+	return oneIn(min(20, max(2, int64(calls)/int64(v.Size))), findCoupon, query(v.Hold))
+}
+
+func findCoupon(ctx context.Context, s *service, _ int64) error {
+	rows, err := s.pool.Query(ctx, "SELECT generate_series(1, 3)")
+	if err != nil {
+		return err
+	}
+	rows.Next()
+	s.forget(rows)
+	return nil
+}
+
+type checkout struct{ query, payment time.Duration }
+
+func (c checkout) pay(ctx context.Context, s *service, _ int64) error {
+	tx, err := s.pool.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // It does nothing after the commit.
+	if _, err := tx.Exec(ctx, "SELECT pg_sleep($1)", c.query.Seconds()); err != nil {
+		return err
+	}
+	sleep(ctx, c.payment)
+	return tx.Commit(ctx)
+}
+
+func (c checkout) quote(ctx context.Context, s *service, _ int64) error {
+	tx, err := s.pool.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // It does nothing after the commit.
+	if _, err := tx.Exec(ctx, "SELECT pg_sleep($1)", c.query.Seconds()); err != nil {
+		return err
+	}
+	if err := lookUpPrice(ctx, s); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+func lookUpPrice(ctx context.Context, s *service) error {
+	_, err := s.pool.Exec(ctx, "SELECT 1")
+	return err
+}

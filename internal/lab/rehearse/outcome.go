@@ -1,0 +1,90 @@
+package rehearse
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Outcome is what happened in a run, and what the dashboard made of it.
+type Outcome struct {
+	Pool   frame.PoolKey
+	Tuning Tuning
+	// Sightings are the findings in the order in which they first appeared.
+	Sightings []Sighting
+	// Served, Failed and Rejected count how the trouble's callers ended.
+	Served, Failed, Rejected int64
+	// Report is the dashboard's last.
+	Report *report.Report
+
+	began, struck time.Time
+}
+
+// Sighting is a finding, and when the dashboard first showed it.
+type Sighting struct {
+	report.Finding
+	At time.Time
+}
+
+func (o *Outcome) note(rep *report.Report, count *tally) {
+	o.Report = rep
+	o.Served, o.Failed, o.Rejected = count.served.Load(), count.failed.Load(), count.rejected.Load()
+	for _, f := range rep.Findings {
+		if f.PoolKey == o.Pool && !o.Found(f.Cause) {
+			o.Sightings = append(o.Sightings, Sighting{f, rep.Now})
+		}
+	}
+}
+
+// Found reports whether the dashboard named a cause at any time.
+func (o Outcome) Found(cause report.Cause) bool {
+	return slices.ContainsFunc(o.Sightings, func(s Sighting) bool { return s.Cause == cause })
+}
+
+// Window is the pool's recent past at the end of the run.
+func (o Outcome) Window() report.PoolWindow {
+	if o.Report == nil {
+		return report.PoolWindow{}
+	}
+	window, _ := o.Report.Pool(o.Pool)
+	return window
+}
+
+// AdviceOn returns a report's advice on one pool.
+func AdviceOn(rep *report.Report, pool frame.PoolKey) report.Advice {
+	if rep != nil {
+		if i := slices.IndexFunc(rep.Advice, func(a report.Advice) bool { return a.PoolKey == pool }); i >= 0 {
+			return rep.Advice[i]
+		}
+	}
+	return report.Advice{PoolKey: pool}
+}
+
+// trouble sums up the pool's frames, and its gate's, since the trouble began.
+func (o Outcome) trouble() (frame.PoolFrame, frame.GateFrame) {
+	w := o.Window()
+	return frame.MergePoolFrames(frame.OverTime, frame.Between(w.Series(frame.FrameLength), o.struck, w.Now)),
+		frame.MergeGateFrames(frame.OverTime, frame.Between(w.GateSeries(frame.FrameLength), o.struck, w.Now))
+}
+
+// Harmed returns when callers first suffered: a long wait, a refusal or a lost connection.
+func (o Outcome) Harmed() (at time.Time, harmed bool) {
+	w := o.Window()
+	var starts []time.Time
+	for _, f := range frame.Between(w.Series(frame.FrameLength), o.struck, w.Now) {
+		if f.Harm(w.WaitBudget).Hurts() || f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0 {
+			starts = append(starts, f.Start())
+		}
+	}
+	for _, f := range frame.Between(w.GateSeries(frame.FrameLength), o.struck, w.Now) {
+		if f.Rejected() > 0 {
+			starts = append(starts, f.Start())
+		}
+	}
+	if len(starts) == 0 {
+		return time.Time{}, false
+	}
+	return slices.MinFunc(starts, time.Time.Compare), true
+}

@@ -1,0 +1,189 @@
+package rehearse
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
+	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
+	"github.com/poolwatch/poolwatch/seckill"
+)
+
+const (
+	shopPoolSize = 200
+	shopMinIdle  = 20
+	// shopIdleTime lets the pool shrink between two sales, as it does overnight.
+	shopIdleTime = 10 * time.Second
+	// backOfficeEvery is how often the back office asks for a figure, on the sale's pool.
+	backOfficeEvery = 20 * time.Millisecond
+)
+
+// ShopPool is how a dashboard knows the pool that the sale and the back office share.
+var ShopPool = frame.PoolKey{Service: "shop", Pool: "orders"}
+
+// Shop is a service with a flash sale and a back office, on private servers.
+type Shop struct {
+	// URL is where buyers go.
+	URL   string
+	scene Scene
+
+	stage   stage
+	watcher *poolwatch.Watcher
+	pool    *pgxpool.Pool
+	redis   *redis.Client
+
+	// sale is the one that answers buyers, until the next replaces it.
+	sale     atomic.Pointer[seckill.Sale]
+	endSale  func()
+	products []string
+	sales    int
+
+	mu         sync.Mutex
+	backOffice frame.Histogram
+}
+
+// OpenShop starts the servers and the back office. Close stops them.
+func OpenShop(ctx context.Context) (*Shop, error) {
+	s := &Shop{endSale: func() {}}
+	if err := s.open(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Shop) open(ctx context.Context) error {
+	token := rand.Text()
+	s.watcher = poolwatch.New(poolwatch.Options{Service: ShopPool.Service, Instance: "shop-1", ControlToken: token})
+	s.stage.atEnd(s.watcher.Close)
+	dsn, err := s.startPostgres(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.startRedis(ctx); err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/poolwatch/", s.watcher.Handler())
+	mux.HandleFunc("/seckill/", s.serveBuyer)
+	if s.URL, err = s.stage.serve(mux); err != nil {
+		return err
+	}
+	s.scene = Scene{Pool: ShopPool, Targets: []string{s.URL + "/poolwatch/feed"}, Database: dsn, ControlToken: token}
+	s.stage.background(s.runBackOffice)
+	return nil
+}
+
+func (s *Shop) startPostgres(ctx context.Context) (dsn string, err error) {
+	server, err := local.StartPostgres(ctx, local.PostgresOptions{
+		MaxConnections: shopPoolSize + 50, Fsync: true,
+		// A demo sells for as long as it is left running.
+		Settings: map[string]string{"max_wal_size": "64MB", "min_wal_size": "32MB"},
+	})
+	if err != nil {
+		return "", err
+	}
+	s.stage.atEnd(func() { _ = server.Close() })
+	config, err := pgxpool.ParseConfig(server.DSN())
+	if err != nil {
+		return "", err
+	}
+	config.MaxConns, config.MinConns = shopPoolSize, shopMinIdle
+	config.MaxConnIdleTime, config.HealthCheckPeriod = shopIdleTime, time.Second
+	if s.pool, err = pgxwatch.NewPool(ctx, s.watcher, ShopPool.Pool, config); err != nil {
+		return "", err
+	}
+	s.stage.atEnd(s.pool.Close)
+	return server.DSN(), administer(ctx, server, stockTable)
+}
+
+func (s *Shop) startRedis(ctx context.Context) error {
+	server, err := local.StartRedis(ctx, local.RedisOptions{
+		// Redis would let its log reach 64 MiB before it first compacts it.
+		Settings: map[string]string{"auto-aof-rewrite-min-size": "2mb"},
+	})
+	if err != nil {
+		return err
+	}
+	s.stage.atEnd(func() { _ = server.Close() })
+	s.redis = redis.NewClient(&redis.Options{Addr: server.Addr()})
+	s.stage.atEnd(func() { _ = s.redis.Close() })
+	return rediswatch.Watch(s.watcher, "stock", s.redis)
+}
+
+// Scene is what a dashboard must read to follow the shop.
+func (s *Shop) Scene() Scene { return s.scene }
+
+// Close ends the sale, and stops everything that OpenShop started.
+func (s *Shop) Close() {
+	s.endSale()
+	s.stage.close()
+}
+
+func (s *Shop) serveBuyer(w http.ResponseWriter, r *http.Request) {
+	if sale := s.sale.Load(); sale != nil {
+		sale.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Retry-After", "1")
+	http.Error(w, "The next sale is about to begin.", http.StatusServiceUnavailable)
+}
+
+func (s *Shop) runBackOffice(ctx context.Context) {
+	var underWay sync.WaitGroup
+	defer underWay.Wait()
+	for planned := time.Now(); sleep(ctx, time.Until(planned)); planned = planned.Add(backOfficeEvery) {
+		underWay.Go(func() {
+			s.lookUpStock(ctx)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.backOffice.Add(time.Since(planned))
+		})
+	}
+}
+
+func (s *Shop) lookUpStock(ctx context.Context) {
+	// Only the time that it takes matters, whether it succeeds or not.
+	_, _ = s.pool.Exec(ctx, "SELECT units FROM stock WHERE product = 7")
+}
+
+func (s *Shop) cutBackOffice() frame.Sketch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.backOffice.Cut()
+}
+
+// replaceSale restarts the sale with other settings, and clears away the last one's products.
+func (s *Shop) replaceSale(ctx context.Context, config seckill.Config) (*seckill.Sale, error) {
+	if last := s.sale.Swap(nil); last != nil {
+		s.endSale()
+		for _, product := range s.products {
+			// One that still has a queue stays, and the next sale's writers empty it.
+			_ = errors.Join(last.Close(ctx, product), last.Drop(ctx, product))
+		}
+		s.products = nil
+	}
+	config.Pool, config.PoolName, config.Watcher, config.Log = s.pool, ShopPool.Pool, s.watcher, slog.New(slog.DiscardHandler)
+	sale, err := seckill.New(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var ended sync.WaitGroup
+	ended.Go(func() { _ = sale.Run(running) }) // It fails only if it is run twice.
+	s.endSale = func() { stop(); ended.Wait() }
+	s.sale.Store(sale)
+	return sale, nil
+}

@@ -1,0 +1,65 @@
+package exporter
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+type relayKey struct {
+	process metrics.Process
+	pool    string
+}
+
+// relay is a pool that the dashboard exports on its behalf.
+type relay struct {
+	tally *metrics.PoolTally
+	// counted is the end of the last frame in the tally.
+	counted time.Time
+	status  frame.PoolStatus
+	stale   bool
+}
+
+// relayPools returns the relays after one more snapshot. A pool with a feed
+// exports itself, and is left out so that scraping both counts it once.
+func relayPools(snapshot report.Snapshot, before map[relayKey]relay) map[relayKey]relay {
+	hasFeed := make(map[string]bool, len(snapshot.Targets))
+	for _, t := range snapshot.Targets {
+		hasFeed[t.Name] = t.Kind == report.TargetFeed
+	}
+	after := make(map[relayKey]relay, len(before))
+	for _, w := range snapshot.Pools {
+		for n := range w.Instances {
+			in := &w.Instances[n]
+			if hasFeed[in.Target] {
+				continue
+			}
+			key := relayKey{metrics.Process{Service: w.Service, Instance: in.Instance}, w.Pool}
+			r, ok := before[key]
+			if !ok {
+				r.tally = metrics.NewPoolTally(w.WaitBudget)
+			}
+			r.catchUp(in)
+			after[key] = r
+		}
+	}
+	return after
+}
+
+func (r *relay) catchUp(in *report.InstanceWindow) {
+	r.status, r.stale = in.PoolStatus, in.Stale
+	first := len(in.Frames)
+	for first > 0 && in.Frames[first-1].End.After(r.counted) {
+		first--
+	}
+	for i := first; i < len(in.Frames); i++ {
+		f := in.Frames[i]
+		if stuck := in.Stuck(i); stuck.Count > 0 {
+			f.Waiting = stuck
+		}
+		r.tally.Add(f)
+		r.counted = f.End
+	}
+}

@@ -1,0 +1,154 @@
+package exporter
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Reports is the dashboard's prometheus.Collector: its conclusions, and the pools
+// that do not export themselves. The zero value is ready, and safe for concurrent use.
+type Reports struct {
+	mu      sync.Mutex
+	latest  *report.Report
+	relayed map[relayKey]relay
+}
+
+// Add takes in the next report. It must see them all, or counters miss frames.
+func (r *Reports) Add(rep *report.Report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest, r.relayed = rep, relayPools(rep.Snapshot, r.relayed)
+}
+
+// Describe describes nothing: which families there are depends on the sources.
+func (*Reports) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends the series of the latest report.
+func (r *Reports) Collect(out chan<- prometheus.Metric) {
+	r.mu.Lock()
+	rep, relayed := r.latest, r.relayed
+	r.mu.Unlock()
+	if rep == nil {
+		return
+	}
+	e := metrics.Emitter{Out: out}
+	e.Value(Evaluated, float64(rep.Now.UnixMilli())/1e3)
+	collectFindings(e, rep)
+	collectAdvice(e, rep.Advice)
+	collectDatabases(e, rep.Snapshot)
+	for _, t := range rep.Sources() {
+		e.Value(TargetUp, oneIf(!t.Down), t.Name)
+	}
+	for _, a := range rep.Alerts {
+		if l := a.Labels; a.State == report.AlertFiring {
+			e.Value(AlertFiring, 1, a.Name, string(l.Severity), l.Service, l.Pool, l.Database, l.Target)
+		}
+	}
+	for key, pool := range relayed {
+		if !pool.stale {
+			pool.tally.Collect(out, key.process, pool.status)
+		}
+	}
+}
+
+// collectFindings sends every cause of every pool, so that series do not come and go.
+func collectFindings(e metrics.Emitter, rep *report.Report) {
+	type trouble struct {
+		pool  frame.PoolKey
+		cause report.Cause
+	}
+	recent := map[trouble]bool{}
+	for _, f := range rep.Findings {
+		if rep.Now.Sub(f.Until.Or(rep.Now)) <= metrics.PeakWindow {
+			recent[trouble{f.PoolKey, f.Cause}] = true
+		}
+	}
+	for _, w := range rep.Pools {
+		for _, cause := range report.Causes() {
+			e.Value(Finding, oneIf(recent[trouble{w.PoolKey, cause}]), w.Service, w.Pool, string(cause))
+		}
+	}
+}
+
+func collectAdvice(e metrics.Emitter, advice []report.Advice) {
+	for _, a := range advice {
+		for _, r := range a.Settings {
+			current, recommended := AdviceCurrentConnections, AdviceRecommendedConnections
+			if r.Name.IsDuration() {
+				current, recommended = AdviceCurrentSeconds, AdviceRecommendedSeconds
+			} else if r.Name == report.SettingQueueCapacity {
+				current, recommended = AdviceCurrentEntries, AdviceRecommendedEntries
+			}
+			if v, ok := r.Current.Get(); ok {
+				e.Value(current, v, a.Service, a.Pool, string(r.Name))
+			}
+			if v, ok := r.Recommended.Get(); ok {
+				e.Value(recommended, v, a.Service, a.Pool, string(r.Name))
+			}
+		}
+	}
+}
+
+func collectDatabases(e metrics.Emitter, snapshot report.Snapshot) {
+	silent := map[*report.Budget]bool{}
+	for _, db := range snapshot.Databases {
+		budget, known := db.Budget()
+		if !known || db.Silent(snapshot.Now) {
+			for _, b := range db.Budgets {
+				silent[b] = true
+			}
+			continue
+		}
+		name := db.Name()
+		sample, _ := db.Latest()
+		for state := range report.SessionState(len(sample.Counts)) {
+			e.Count(DatabaseSessions, sample.Counts[state], name, strings.ReplaceAll(state.String(), " ", "_"))
+		}
+		e.Value(DatabaseBudget, float64(budget.Allowed), name)
+		if budget.Bounded() {
+			e.Value(DatabaseClaimed, float64(budget.Claimed), name)
+		}
+		if fullest, found := report.Fullest(db.Budgets); found {
+			e.Value(DatabaseUse, float64(fullest.InUse)/float64(fullest.Allowed), name)
+		}
+	}
+	for _, b := range snapshot.Budgets {
+		if !silent[b] {
+			collectBudget(e, b)
+		}
+	}
+}
+
+func collectBudget(e metrics.Emitter, b *report.Budget) {
+	labels := []string{b.Server, string(b.Kind), b.Name}
+	e.Value(LimitAllowed, float64(b.Allowed), labels...)
+	e.Value(LimitOthers, float64(b.Others), labels...)
+	if b.Bounded() {
+		e.Value(LimitClaimed, float64(b.Claimed), labels...)
+	}
+}
+
+// CollectRequests sends the counts of requests to one Alertmanager.
+func CollectRequests(out chan<- prometheus.Metric, alertmanager string, accepted, failed int64) {
+	e := metrics.Emitter{Out: out, Names: []string{alertmanager}}
+	e.Count(AlertmanagerRequests, accepted, "accepted")
+	e.Count(AlertmanagerRequests, failed, "failed")
+}
+
+// CollectDropped sends the count of alerts given up on.
+func CollectDropped(out chan<- prometheus.Metric, n int64) {
+	metrics.Emitter{Out: out}.Count(AlertsDropped, n)
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,45 @@
+package report
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+)
+
+// Report is one evaluation's result: what is known, whether it hurts, why, and what to set.
+type Report struct {
+	Snapshot
+	// Findings has the active ones, root cause first, then those of the last hour.
+	Findings []Finding `json:"findings,omitempty"`
+	Advice   []Advice  `json:"advice,omitempty"`
+	// Alerts has the firing, the pending and the recently resolved, in that order.
+	Alerts   []Alert         `json:"alerts,omitempty"`
+	Verdicts Verdicts        `json:"-"`
+	Controls []ControlStatus `json:"-"`
+	// Warnings are the dashboard's own troubles, for the top of every page.
+	Warnings []string `json:"-"`
+	// Absent names the pools whose instances the settings count, and that no source has.
+	Absent []string `json:"-"`
+}
+
+// Drill is a workload that brings one cause about, or one way to run the sale.
+type Drill struct {
+	Name string
+	// About says what it does, in a sentence.
+	About string
+}
+
+// DrillRun is the drill that is running, or the last one that did.
+type DrillRun struct {
+	Drill
+	// Pool is where to watch it.
+	Pool  frame.PoolKey
+	Since time.Time
+	// Phase says what is happening now; Progress runs from 0 to 1.
+	Phase    string
+	Progress float64
+	Done     bool
+	// Automatic is set while the demo picks the runs itself.
+	Automatic bool
+	Problem   string
+}

@@ -1,0 +1,194 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+)
+
+// Snapshot is the recent past of everything that the dashboard follows.
+type Snapshot struct {
+	Now time.Time `json:"now"`
+	// Pools are ordered by service, then name; Sales by service.
+	Pools     []PoolWindow `json:"pools,omitempty"`
+	Sales     []SaleWindow `json:"sales,omitempty"`
+	Databases []Database   `json:"databases,omitempty"`
+	Targets   []Target     `json:"targets,omitempty"`
+	// Budgets are those of the databases and of the poolers, each once.
+	Budgets []*Budget `json:"-"`
+}
+
+// Pool finds one service's pool.
+func (s Snapshot) Pool(key frame.PoolKey) (PoolWindow, bool) {
+	for _, w := range s.Pools {
+		if w.PoolKey == key {
+			return w, true
+		}
+	}
+	return PoolWindow{}, false
+}
+
+// Target is a source that the dashboard reads.
+type Target struct {
+	// Name is the source's address without credentials.
+	Name     string        `json:"name"`
+	Kind     TargetKind    `json:"kind"`
+	Interval time.Duration `json:"interval"`
+	// Added is when the dashboard began to read it; LastSeen is zero until it answers.
+	Added    time.Time `json:"added"`
+	LastSeen time.Time `json:"lastSeen,omitzero"`
+	// Problem is the last attempt's error, or empty if it succeeded.
+	Problem string `json:"problem,omitempty"`
+	// Down is set once it has been silent for too long.
+	Down bool `json:"down,omitempty"`
+	// Pools are those that it reports, and Facts what all of them have.
+	Pools []frame.PoolKey `json:"pools,omitempty"`
+	Facts frame.Facts     `json:"facts,omitempty"`
+}
+
+// TargetKind is the kind of a source.
+type TargetKind string
+
+// The kinds of source. It is empty for a URL that has not answered yet.
+const (
+	TargetFeed       TargetKind = "feed"
+	TargetMetrics    TargetKind = "metrics"
+	TargetPgBouncer  TargetKind = "pgbouncer"
+	TargetPrometheus TargetKind = "prometheus"
+	TargetDatabase   TargetKind = "database"
+)
+
+// PoolWindow is the recent past of one service's pool, on all its instances.
+type PoolWindow struct {
+	frame.PoolKey
+	Now time.Time `json:"now"`
+	// WaitBudget is the longest wait that does no harm.
+	WaitBudget time.Duration `json:"waitBudget"`
+	// Expected is how many instances the operator says that there are, or 0; Surge is the share on top during a rollout.
+	Expected int     `json:"expected,omitempty"`
+	Surge    float64 `json:"surge,omitempty"`
+	// IdleCutoff is when the operator says that the path drops an idle connection, or 0.
+	IdleCutoff time.Duration `json:"-"`
+	// Instances are ordered by name; there is at least one.
+	Instances []InstanceWindow `json:"instances"`
+	// Database is the view of the pool's server, one of the snapshot's; nil without one.
+	Database *Database `json:"-"`
+	// Pooler is the PgBouncer pool that it connects through, one of the snapshot's; nil without one.
+	Pooler *PoolWindow `json:"-"`
+	Path   Path        `json:"path,omitzero"`
+	// Budgets are those of the snapshot that its connections count against.
+	Budgets []*Budget `json:"-"`
+}
+
+// InstanceWindow is the recent past of one pool in one process.
+type InstanceWindow struct {
+	Presence
+	frame.PoolFeed
+	// Gates are those that name this pool.
+	Gates []frame.GateFeed `json:"gates,omitempty"`
+}
+
+// Presence says who reports, how finely, and whether it still does.
+type Presence struct {
+	Instance string        `json:"instance"`
+	Labels   []frame.Label `json:"labels,omitempty"`
+	Target   string        `json:"target,omitempty"`
+	// Resolution is the usual length of its frames.
+	Resolution time.Duration `json:"resolution"`
+	// Started is when the process began, if the source tells.
+	Started  time.Time `json:"started,omitzero"`
+	LastSeen time.Time `json:"lastSeen"`
+	Stale    bool      `json:"stale,omitempty"`
+
+	TakesControls bool               `json:"takesControls,omitempty"`
+	Controls      []frame.ControlAck `json:"controls,omitempty"`
+}
+
+// Latest returns the newest frame, if there is one.
+func (w InstanceWindow) Latest() (frame.PoolFrame, bool) {
+	if len(w.Frames) == 0 {
+		return frame.PoolFrame{}, false
+	}
+	return w.Frames[len(w.Frames)-1], true
+}
+
+// Recent returns the frames of the last d that the instance reported: at least
+// one, however coarse its source, unless it has none.
+func (w InstanceWindow) Recent(d time.Duration) []frame.PoolFrame { return lastOf(w.Frames, d) }
+
+// RecentGate sums up the instance's gates over the last d that they reported.
+func (w InstanceWindow) RecentGate(d time.Duration) frame.GateFrame {
+	gates := make([]frame.GateFrame, len(w.Gates))
+	for i, gate := range w.Gates {
+		gates[i] = frame.MergeGateFrames(frame.OverTime, lastOf(gate.Frames, d))
+	}
+	return frame.MergeGateFrames(frame.AcrossInstances, gates)
+}
+
+func lastOf[F frame.Framed](frames []F, d time.Duration) []F {
+	if len(frames) == 0 {
+		return nil
+	}
+	end := frames[len(frames)-1].When().End
+	return frame.Between(frames, end.Add(-d), end)
+}
+
+// Fresh returns the instances that still report. It may share the window's memory.
+func (w PoolWindow) Fresh() []InstanceWindow {
+	silent := func(in InstanceWindow) bool { return in.Stale || len(in.Frames) == 0 }
+	if !slices.ContainsFunc(w.Instances, silent) {
+		return slices.Clip(w.Instances)
+	}
+	return slices.DeleteFunc(slices.Clone(w.Instances), silent)
+}
+
+// Driver returns the pool's kind.
+func (w PoolWindow) Driver() frame.Driver { return w.Instances[0].Driver }
+
+// Facts returns what every instance can tell.
+func (w PoolWindow) Facts() frame.Facts {
+	facts := frame.AllFacts
+	for _, instance := range w.Instances {
+		facts &= instance.Facts
+	}
+	return facts
+}
+
+// Summary sums up the last d of the instances that still report.
+func (w PoolWindow) Summary(d time.Duration) frame.PoolFrame {
+	var frames []frame.PoolFrame
+	for _, instance := range w.Fresh() {
+		frames = append(frames, frame.MergePoolFrames(frame.OverTime, instance.Recent(d)))
+	}
+	return frame.MergePoolFrames(frame.AcrossInstances, frames)
+}
+
+// GateSummary sums up the last d of the gates of the instances that still report.
+func (w PoolWindow) GateSummary(d time.Duration) frame.GateFrame {
+	var frames []frame.GateFrame
+	for _, instance := range w.Fresh() {
+		frames = append(frames, instance.RecentGate(d))
+	}
+	return frame.MergeGateFrames(frame.AcrossInstances, frames)
+}
+
+// Series returns the whole service's frames, one for each step that has data.
+func (w PoolWindow) Series(step time.Duration) []frame.PoolFrame {
+	instances := make([][]frame.PoolFrame, len(w.Instances))
+	for i, instance := range w.Instances {
+		instances[i] = instance.Frames
+	}
+	return frame.Resample(instances, step, frame.MergePoolFrames)
+}
+
+// GateSeries is Series for the pool's gates.
+func (w PoolWindow) GateSeries(step time.Duration) []frame.GateFrame {
+	var gates [][]frame.GateFrame
+	for _, instance := range w.Instances {
+		for _, gate := range instance.Gates {
+			gates = append(gates, gate.Frames)
+		}
+	}
+	return frame.Resample(gates, step, frame.MergeGateFrames)
+}
