@@ -3,7 +3,7 @@ package app
 import (
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -12,7 +12,7 @@ import (
 func (s *Settings) addBudgets(snapshot *report.Snapshot, views map[string]*report.Database) {
 	// What is said of every service's instances, as by --instances, is not meant for the PgBouncer that they share.
 	ofPoolers := s
-	if slices.ContainsFunc(snapshot.Pools, func(w report.PoolWindow) bool { return w.Driver() != frame.DriverPgBouncer }) {
+	if slices.ContainsFunc(snapshot.Pools, func(w report.PoolWindow) bool { return !driver.Of(w.Driver()).Pooler }) {
 		ofPoolers = &Settings{Pools: slices.DeleteFunc(slices.Clone(s.Pools), func(p PoolSettings) bool { return p.Service == "" && p.Pool == "" })}
 	}
 	given := make([]budget.Given, len(snapshot.Pools))
@@ -20,7 +20,7 @@ func (s *Settings) addBudgets(snapshot *report.Snapshot, views map[string]*repor
 		w := &snapshot.Pools[i]
 		own := s.forPool(w.PoolKey)
 		given[i] = budget.Given{Named: own.Database != "", Server: views[own.Database], Pooler: own.Pooler}
-		if w.Driver() == frame.DriverPgBouncer {
+		if driver.Of(w.Driver()).Pooler {
 			own = ofPoolers.forPool(w.PoolKey)
 		}
 		own.countInstances(w)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/preflight"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -34,7 +35,7 @@ func (f *ServiceFile) read() error {
 	}
 	f.pools, f.problems = checkup.Pools, checkup.Problems
 	for i, pool := range f.pools {
-		if pool.KeepaliveAssumed && pool.Driver == frame.DriverHikari {
+		if pool.KeepaliveAssumed && driver.Of(pool.Driver).KeepaliveVaries {
 			f.pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -13,8 +14,6 @@ import (
 const (
 	// settledAge is how long a pool must have existed before its dials are no longer the first.
 	settledAge = 3 * time.Second
-	// hikariPause is what HikariCP's one dialling thread sleeps after each dial.
-	hikariPause = 30 * time.Millisecond
 	// growthSpan is how far back a climb is looked for: a pool that dials one at a time climbs for long.
 	growthSpan = 6 * time.Second
 )
@@ -96,8 +95,8 @@ func (e *exam) totalBefore(f frame.PoolFrame) int32 {
 // dialsExplain reports whether callers waited no longer than the dials made them.
 func (e *exam) dialsExplain(climb frame.PoolFrame, growth int64) bool {
 	dialling := max(climb.Dial.Max, climb.Dial.Mean())
-	if e.Driver == frame.DriverHikari {
-		dialling = time.Duration(growth) * (climb.Dial.Mean() + hikariPause)
+	if pause := driver.Of(e.Driver).SerialDialPause; pause > 0 {
+		dialling = time.Duration(growth) * (climb.Dial.Mean() + pause)
 	}
 	// Between two coarse readings, a pool that reached its maximum may have been overrun.
 	overrun := e.coarse() && climb.Total.Max >= climb.Limit && !e.copesSince(climb)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -84,10 +85,7 @@ func (e *exam) floor() float64 { return e.unaccounted(e.Frames[max(0, len(e.Fram
 // unaccounted is the least number of held connections that ended holds do not explain.
 func (e *exam) unaccounted(frames []frame.PoolFrame) float64 {
 	f := merge(frames)
-	if e.Driver == frame.DriverHikari {
-		// It cuts each hold down to whole milliseconds.
-		f.Hold.Sum += time.Duration(f.Hold.Count) * time.Millisecond
-	}
+	f.Hold.Sum += time.Duration(f.Hold.Count) * driver.Of(e.Driver).HoldResolution
 	return max(0, min(float64(f.Active.Min), float64(f.Active.Mean)-f.Hold.Sum.Seconds()/f.Span.Seconds()))
 }
 

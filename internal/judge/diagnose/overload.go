@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -37,7 +38,7 @@ func overload(e *exam) *suspicion {
 	var fits bool
 	switch {
 	case e.now.Released == 0, e.drainsAfterGrowing(max(u.hold, hold)):
-	case e.Driver == frame.DriverPgBouncer && u.hold == 0:
+	case driver.Of(e.Driver).Pooler && u.hold == 0:
 		// With no calm to compare with, brief transactions behind a longer queue still tell.
 		fits = hold > 0 && hold <= briefTransaction && e.now.Wait.Mean() > hold && !s.mostly(s.inTransaction)
 		u.hold = hold
@@ -102,7 +103,7 @@ func (e *exam) peakArrivals() float64 {
 }
 
 func (e *exam) foundOverload(arrivals float64, hold time.Duration, more ...string) *suspicion {
-	if e.Driver == frame.DriverPgBouncer {
+	if driver.Of(e.Driver).Pooler {
 		return e.foundPoolerQueue(e.pool, e.now, hold)
 	}
 	return e.found(report.Finding{
