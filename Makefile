@@ -19,7 +19,7 @@ go_test = $(if $(2),go test $(1) $(ARGS) $(2))
 GOLANGCI_LINT := go tool -modfile=tools/lint.mod golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help run build test test-build test-long lint format generate surface check-generated bench dist clean
+.PHONY: help run build test test-build test-long lint format generate check-generated bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
@@ -57,9 +57,6 @@ format: ## Format the Go code and the templates
 generate: ## Rewrite the generated pages, rules, dashboards and references
 	go tool -modfile=tools/templ.mod templ generate -log-level warn
 	go generate ./...
-
-surface: ## Record new public names, which makes them permanent
-	go test ./cmd/poolwatch -run Surface -record
 
 check-generated: ## Fail if a generated file is stale
 	@scripts/unchanged-by.sh $(MAKE) generate

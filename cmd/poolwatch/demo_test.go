@@ -19,9 +19,10 @@ func TestTheDemoExhaustsItsPoolSaysWhatToSetAndLeavesNothingBehind(t *testing.T)
 		d.await("/api/v1/advice", `"name":"`+setting+`","current":\w+,"recommended":\d`)
 	}
 	incident := d.await("/api/v1/incidents", `"id":"([^"]+)"`)[1]
-	for _, route := range released(t, "route ") {
+	pages := []string{"/advice", "/incidents", "/incidents/{id}", "/pool?service=shop&pool=orders", "/pools", "/runbooks/alerts", "/runbooks/causes", "/sale", "/targets"}
+	for _, route := range append(documented(t, "route "), pages...) {
 		if status, _ := d.get(strings.Replace(strings.TrimPrefix(route, "route "), "{id}", incident, 1)); status != http.StatusOK {
-			t.Errorf("the released %s answers %d", route, status)
+			t.Errorf("%s answers %d", route, status)
 		}
 	}
 
