@@ -56,9 +56,14 @@ func TestVersion1OfTheFileOpensAndItsControlsAreEnforced(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := frame.Control{ID: "a1", Kind: frame.ControlPermits, PoolKey: orders, Gate: "checkout", Value: 12, By: "oncall", Since: noon, Until: noon.Add(time.Hour)}
+	// The first release wrote the sample, at this time.
+	since := time.Date(2026, 12, 29, 10, 41, 58, 418461554, time.UTC)
+	want := frame.Control{
+		ID: "ENZV7RFJ4P47FTGEUVWIKI33OP", Kind: frame.ControlPermits, PoolKey: orders, Gate: "seckill", Value: 12,
+		By: "oncall", Since: since, Until: since.Add(time.Hour),
+	}
 	var w terse
-	if listed := w.settle(t, k, noon); !slices.Equal(w.held, []frame.Control{want}) || len(listed) != 1 || listed[0].Control != want || !listed[0].Instances[0].Taken {
+	if listed := w.settle(t, k, since); !slices.Equal(w.held, []frame.Control{want}) || len(listed) != 1 || listed[0].Control != want || !listed[0].Instances[0].Taken {
 		t.Errorf("it holds %+v, and the list is %+v", w.held, listed)
 	}
 }
