@@ -1,25 +1,36 @@
 package chart
 
 import (
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
 
-// Sessions shows a database's sessions by state, under its budget.
-func Sessions(t report.Timeline, budget frame.Maybe[int], axis Axis) Chart {
+type sessionsTrace = trace[report.DatabaseSample]
+
+// Sessions shows all a server's sessions by state, under the pools' budget, and the server's limit where that is higher.
+func Sessions(t report.Timeline, d report.Database, axis Axis) Chart {
 	p := newPlot("sessions", "Sessions", axis)
-	var traces []trace[report.DatabaseSample]
+	var traces []sessionsTrace
 	for _, state := range []report.SessionState{
 		report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle, report.SessionHidden,
 	} {
-		traces = append(traces, trace[report.DatabaseSample]{
+		traces = append(traces, sessionsTrace{
 			name: state.String(), color: palette.Session(state), shape: Area, unit: Count, stack: "sessions",
 			optional: state == report.SessionHidden,
 			value:    func(s *report.DatabaseSample) float64 { return float64(s.Counts[state]) },
 		})
 	}
-	draw(p, t.Sessions, append(traces, trace[report.DatabaseSample]{name: "budget", color: palette.Limit, shape: Dashed, unit: Count,
-		value: func(*report.DatabaseSample) float64 { return unlessZero(int32(budget.Or(0))) }})...)
+	if budget, known := d.Budget(); known {
+		traces = append(traces, limitTrace("budget", palette.Limit, budget))
+		if server := d.Budgets[0]; server != budget {
+			traces = append(traces, limitTrace("server limit", palette.Total, server))
+		}
+	}
+	draw(p, t.Sessions, traces...)
 	return p.finish(noData)
+}
+
+func limitTrace(name string, color palette.Color, limit *report.Budget) sessionsTrace {
+	return sessionsTrace{name: name, color: color, shape: Dashed, unit: Count,
+		value: func(*report.DatabaseSample) float64 { return float64(limit.Allowed) }}
 }

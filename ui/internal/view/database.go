@@ -67,14 +67,6 @@ func (d database) about() string {
 	return about + ". The server's own view, over one connection that belongs to no pool."
 }
 
-// serverLimit is the line on the chart of all the server's sessions.
-func (d database) serverLimit() frame.Maybe[int] {
-	if len(d.Budgets) == 0 {
-		return frame.Maybe[int]{}
-	}
-	return frame.Known(d.Budgets[0].Allowed)
-}
-
 // budgets are the server's, and those of the poolers in front of it.
 func (d database) budgets() []*report.Budget {
 	budgets := slices.Clone(d.Budgets)
