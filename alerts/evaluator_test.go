@@ -102,16 +102,6 @@ func TestALongExhaustionKeepsItsStartAndDoesNotUnderstateItself(t *testing.T) {
 	}
 }
 
-func TestTheLastEntryThatSetsAThresholdWins(t *testing.T) {
-	options := alerts.Options{Thresholds: alerts.Thresholds{HarmShare: 0.02}, Pools: []alerts.PoolThresholds{
-		{Service: "shop", Thresholds: alerts.Thresholds{ExhaustedFor: 5 * time.Second, DialFailures: 9}},
-		{Pool: "orders", Thresholds: alerts.Thresholds{ExhaustedFor: 7 * time.Second}},
-	}}
-	if got := options.For("shop", "orders"); got.ExhaustedFor != 7*time.Second || got.DialFailures != 9 || got.HarmShare != 0.02 || got.KeepFiring != time.Minute {
-		t.Errorf("thresholds = %+v", got)
-	}
-}
-
 // restarted returns the Evaluator of the next run, which has read the last one's state from JSON.
 func restarted(t *testing.T, e *alerts.Evaluator) *alerts.Evaluator {
 	t.Helper()

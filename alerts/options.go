@@ -10,23 +10,17 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Options configure the alerts, for an Evaluator and for Rules alike. The zero value works.
 type Options struct {
 	// ExternalURL is where people reach the dashboard. Without it, links are relative.
 	ExternalURL string
-	// Thresholds apply wherever Pools does not say otherwise.
-	Thresholds
-	// Pools has the exceptions. Where several set the same threshold, the last wins.
-	Pools []PoolThresholds
-}
-
-// PoolThresholds are the thresholds of some pools. An empty Service or Pool
-// matches any; a sale takes those that name its service and no pool.
-type PoolThresholds struct {
-	Service, Pool string
-	Thresholds
+	// Given returns the thresholds that the settings give a pool, or a sale if the key has no pool. It may be nil.
+	Given func(frame.PoolKey) Thresholds
+	// Named lists the services and pools whose thresholds may be their own. An empty field matches any.
+	Named []frame.PoolKey
 }
 
 // Thresholds say when alerts fire. A zero field keeps its default.
@@ -73,7 +67,7 @@ var defaults = Thresholds{
 	DatabaseShare:  0.9,
 	QueueShare:     0.8,
 	QueueFor:       5 * time.Minute,
-	QueueDelay:     30 * time.Second,
+	QueueDelay:     report.DefaultQueueDelay,
 	ConsumerShare:  0.5,
 	ErrorShare:     0.01,
 }
@@ -83,16 +77,14 @@ const longestExhaustedFor = time.Minute
 
 // For returns the thresholds in force for a service's pool, with the defaults filled in.
 func (o Options) For(service, pool string) Thresholds {
-	var t Thresholds
-	for _, p := range o.Pools {
-		if (p.Service == "" || p.Service == service) && (p.Pool == "" || p.Pool == pool) {
-			t = p.or(t)
-		}
+	if o.Given == nil {
+		return defaults
 	}
-	return t.or(o.Thresholds).or(defaults)
+	return o.Given(frame.PoolKey{Service: service, Pool: pool}).Over(defaults)
 }
 
-func (t Thresholds) or(other Thresholds) Thresholds {
+// Over returns t, with what it leaves open taken from other.
+func (t Thresholds) Over(other Thresholds) Thresholds {
 	return Thresholds{
 		WaitBudget:      cmp.Or(t.WaitBudget, other.WaitBudget),
 		HarmShare:       cmp.Or(t.HarmShare, other.HarmShare),
@@ -117,32 +109,17 @@ func (t Thresholds) disables(name string) bool {
 
 const exampleExternalURL = "https://poolwatch.example.com"
 
-// Validate reports the settings that cannot be meant.
+// Validate refuses an external URL that is none: Alertmanager refuses a whole batch for one such link.
 func (o Options) Validate() error {
-	problems := []error{o.validate()}
-	if o.ExternalURL != "" {
-		// Alertmanager refuses a whole batch for one link that is not a URL.
-		if _, err := address.HTTP(o.ExternalURL, exampleExternalURL); err != nil || strings.ContainsAny(o.ExternalURL, "@?#{} \t\r\n") {
-			problems = append(problems, errors.New("the external URL must look like "+exampleExternalURL+", with no password or query"))
-		}
+	_, err := address.HTTP(o.ExternalURL, exampleExternalURL)
+	if o.ExternalURL != "" && (err != nil || strings.ContainsAny(o.ExternalURL, "@?#{} \t\r\n")) {
+		return errors.New("the external URL must look like " + exampleExternalURL + ", with no password or query")
 	}
-	for i, p := range o.Pools {
-		if err := p.Validate(); err != nil {
-			problems = append(problems, fmt.Errorf("pool %d: %w", i+1, err))
-		}
-	}
-	return errors.Join(problems...)
+	return nil
 }
 
-// Validate reports the thresholds that cannot be meant for a pool.
-func (p PoolThresholds) Validate() error {
-	if p.DatabaseShare != 0 {
-		return errors.New("alerts: database_share is about a server, not a pool; put it under the top-level alerts")
-	}
-	return p.validate()
-}
-
-func (t Thresholds) validate() error {
+// Validate reports the thresholds that cannot be meant.
+func (t Thresholds) Validate() error {
 	var problems []error
 	require := func(ok bool, format string, args ...any) {
 		if !ok {

@@ -134,9 +134,13 @@ type scope struct{ service, pool string }
 // scopes lists those whose thresholds may differ, the narrowest first and everything last.
 func (d *definition) scopes(opts Options) []scope {
 	var exact, wide []scope
-	for _, p := range opts.Pools {
-		switch s := (scope{p.Service, p.Pool}); {
-		case s == (scope{}), d.pool == nil && (d.sale == nil || s.pool != ""):
+	for _, named := range opts.Named {
+		s := scope{named.Service, named.Pool}
+		if d.sale != nil {
+			s.pool = ""
+		}
+		switch {
+		case s == (scope{}), d.pool == nil && d.sale == nil:
 		case s.service != "" && s.pool != "":
 			exact = append(exact, s)
 		default:

@@ -148,7 +148,7 @@ func TestTheDashboardsAbsenceIsNoticedUnlessDisabled(t *testing.T) {
 		everFired(4*time.Minute, watchdogLabels),
 		everFired(6*time.Minute, watchdogLabels, `alertname="PoolwatchAbsent",severity="warning"`),
 	)})
-	off := alerts.Options{Thresholds: alerts.Thresholds{Disabled: []string{"PoolwatchAbsent", "PoolwatchWatchdog"}}}
+	off := forPool("", "", alerts.Thresholds{Disabled: []string{"PoolwatchAbsent", "PoolwatchWatchdog"}})
 	runPromtool(t, off, ruleTest{Input: hung, Queries: everFired(6 * time.Minute)})
 	if list := alerts.NewEvaluator(off).Evaluate(report.Snapshot{Now: epoch}, nil, nil); len(list) != 0 {
 		t.Errorf("alerts = %+v", list)
@@ -178,7 +178,7 @@ func TestHikariCPsOwnMetricsAreEnough(t *testing.T) {
 	for _, name := range []string{"timeouts", "burst", "stall", "native"} {
 		want = append(want, fmt.Sprintf(`alertname="HikariPoolExhausted",severity="critical",service_name="shop",pool=%q`, name))
 	}
-	alone := alerts.Options{Thresholds: alerts.Thresholds{Disabled: []string{"PoolwatchAbsent"}}}
+	alone := forPool("", "", alerts.Thresholds{Disabled: []string{"PoolwatchAbsent"}})
 	runPromtool(t, alone, ruleTest{Input: input, Queries: everFired(3*time.Minute, want...)})
 }
 

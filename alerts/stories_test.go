@@ -6,6 +6,7 @@ import (
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // full fills the pool, and has each of a hundred callers wait for so long.
@@ -44,7 +45,8 @@ func sessions(n int64) func(*report.Database, *report.DatabaseSample) {
 }
 
 func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
-	return alerts.Options{Pools: []alerts.PoolThresholds{{Service: service, Pool: pool, Thresholds: limits}}}
+	settings := config.Settings{Pools: []config.Pool{{Service: service, Pool: pool, WaitBudget: config.Duration(limits.WaitBudget), Alerts: limits}}}
+	return settings.AlertOptions()
 }
 
 const exhausted = "PoolExhausted"

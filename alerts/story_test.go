@@ -125,7 +125,7 @@ func (t *telling) report() *report.Report {
 		in.Endpoint.Role = "shop"
 		// The pool is there for the budget alone.
 		watched := report.Snapshot{Now: t.now, Databases: r.Databases, Pools: []report.PoolWindow{{PoolKey: orders, Expected: 1, Instances: []report.InstanceWindow{in}}}}
-		budget.OfFleet(&watched, nil)
+		budget.OfFleet(&watched)
 	case t.target != nil:
 		r.Targets = []report.Target{{Name: "http://shop-1/poolwatch/feed"}}
 		if t.troubled(t.now) {

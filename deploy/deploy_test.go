@@ -11,7 +11,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 func TestTheDashboardAcceptsItsSettings(t *testing.T) {
@@ -30,7 +30,7 @@ func TestTheDashboardAcceptsItsSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{"compose/poolwatch.yml", mounted} {
-		if settings, err := app.ReadSettings(path); err != nil || len(settings.Targets) == 0 {
+		if settings, err := config.Read(path); err != nil || len(settings.Targets) == 0 {
 			t.Errorf("%s: %d targets, error %v", path, len(settings.Targets), err)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/prometheus/common/config"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 	"github.com/poolwatch/poolwatch/seckill"
@@ -34,7 +34,7 @@ const poolSize = 6
 type scrapedSale struct {
 	url           string
 	pool          *pgxpool.Pool
-	dashboard     *app.App
+	dashboard     *server.Server
 	prometheusURL string
 	waves         int
 }
@@ -62,10 +62,10 @@ func startScrapedSale(t *testing.T) *scrapedSale {
 	s.startSale(t, dsn)
 
 	var err error
-	s.dashboard, err = app.New(app.Settings{
+	s.dashboard, err = server.New(config.Settings{
 		Listen: "127.0.0.1:0", Data: t.TempDir(),
-		Targets: []app.TargetSettings{{URL: config.Secret(s.url)}}, Databases: []app.DatabaseSettings{{DSN: config.Secret(dsn)}},
-	}, app.Options{})
+		Targets: []config.Target{{URL: config.Secret(s.url)}}, Databases: []config.Database{{DSN: config.Secret(dsn)}},
+	}, server.Options{})
 	check(t, err)
 	runUntilTheEnd(t, s.dashboard.Run)
 

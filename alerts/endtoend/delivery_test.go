@@ -16,11 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/config"
-
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 func get(t *testing.T, address string) string {
@@ -114,7 +112,7 @@ func TestAnAlertWhoseHarmEndedDuringARestartIsResolvedInAlertmanager(t *testing.
 
 	// The service is replaced too, so that no feed remembers the harm.
 	shop = startService(t, 1)
-	first.settings.Targets = []app.TargetSettings{{URL: config.Secret(shop.feeds[0])}}
+	first.settings.Targets = []config.Target{{URL: config.Secret(shop.feeds[0])}}
 	shop.watchedWith(t, first.settings).await(t, "PoolExhausted", resolved)
 	p.expectOnePage(t)
 }
@@ -162,7 +160,7 @@ func TestAReloadTakesNewAlertmanagersAndThresholds(t *testing.T) {
 	shop, p := startService(t, 1), startPager(t, hurried...)
 	d := shop.watchedBy(t, "alerts: {disabled: [PoolExhausted]}")
 	defer shop.deadlock(t)()
-	d.settings.Alerts.Disabled, d.settings.Alertmanagers = nil, []app.AlertmanagerSettings{{URL: config.Secret(p.URL())}}
+	d.settings.Alerts.Disabled, d.settings.Alertmanagers = nil, []config.Alertmanager{{URL: config.Secret(p.URL())}}
 	if err := d.Reload(d.settings); err != nil {
 		t.Fatal(err)
 	}

@@ -14,9 +14,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -84,8 +85,8 @@ func (s *service) exhaust(t *testing.T) time.Time {
 }
 
 type dashboard struct {
-	*app.App
-	settings app.Settings
+	*server.Server
+	settings config.Settings
 	stop     func()
 }
 
@@ -100,16 +101,16 @@ func (s *service) watchedBy(t *testing.T, more ...string) dashboard {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	settings, err := app.ReadSettings(path)
+	settings, err := config.Read(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s.watchedWith(t, settings)
 }
 
-func (s *service) watchedWith(t *testing.T, settings app.Settings) dashboard {
+func (s *service) watchedWith(t *testing.T, settings config.Settings) dashboard {
 	t.Helper()
-	a, err := app.New(settings, app.Options{})
+	a, err := server.New(settings, server.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

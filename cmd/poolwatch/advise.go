@@ -11,11 +11,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/report/api"
+	"github.com/poolwatch/poolwatch/internal/server"
 )
 
 type adviseCommand struct {
@@ -63,6 +63,6 @@ func (c *adviseCommand) advice(ctx context.Context) (api.Advice, error) {
 	if err != nil {
 		return api.Advice{}, address.WithoutPath(err)
 	}
-	advice, err := app.AdviseOn(recording, c.Expect.expectations())
+	advice, err := server.AdviseOn(recording, c.Expect.expectations())
 	return api.AdviceOf(advice), err
 }

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/demo"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 type demoCommand struct {
 	Listen string `help:"Address for the dashboard (default 127.0.0.1:9470)." placeholder:"ADDR"`
 	Data   string `help:"Directory in which to keep history and incidents (default: a temporary one)." placeholder:"DIR"`
 
-	HistoryMaxSize app.Size `help:"How much disk history may take (default 1GiB with --data, and 16MB without)." placeholder:"SIZE"`
+	HistoryMaxSize config.Size `help:"How much disk history may take (default 1GiB with --data, and 16MB without)." placeholder:"SIZE"`
 }
 
 func (*demoCommand) Help() string {

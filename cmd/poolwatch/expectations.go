@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // expectationFlags tell advice what no probe can see. They apply to every pool.
@@ -17,9 +17,9 @@ type expectationFlags struct {
 	KneeFile      string        `help:"The output of poolwatch knee --json." placeholder:"FILE"`
 }
 
-func (f expectationFlags) expectations() app.Expectations {
-	return app.Expectations{
+func (f expectationFlags) expectations() config.Expectations {
+	return config.Expectations{
 		PeakRate: f.PeakRate, Instances: f.Instances, SurgePercent: f.SurgePercent, KneeFile: f.KneeFile,
-		IdleCutoff: app.Duration(f.IdleCutoff), CallerTimeout: app.Duration(f.CallerTimeout), QueueDelay: app.Duration(f.QueueDelay),
+		IdleCutoff: config.Duration(f.IdleCutoff), CallerTimeout: config.Duration(f.CallerTimeout), QueueDelay: config.Duration(f.QueueDelay),
 	}
 }

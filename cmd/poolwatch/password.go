@@ -7,7 +7,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/server/access"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 type passwordCommand struct {
@@ -28,14 +29,14 @@ type ownPassword struct {
 }
 
 func (c *passwordCommand) Run(out *output) error {
-	data, err := app.DataDirectory(c.Data, cmp.Or(c.Listen, app.DefaultListen))
+	data, err := config.DataDirectory(c.Data, cmp.Or(c.Listen, config.DefaultListen))
 	if err != nil {
 		return err
 	}
 	if data == "" {
 		return errors.New("a dashboard with --data none makes no password")
 	}
-	password, err := app.ReadPassword(data)
+	password, err := access.ReadPassword(data)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s has no password; give the --data or the --listen of a dashboard that listens off loopback", data)
 	}

@@ -3,8 +3,9 @@ package main
 import (
 	"context"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/history"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 type replayCommand struct {
@@ -24,5 +25,5 @@ func (c *replayCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return app.Replay(ctx, recording, app.Settings{Listen: c.Listen, NoLogin: c.NoLogin}, out.log)
+	return server.Replay(ctx, recording, config.Settings{Listen: c.Listen, NoLogin: c.NoLogin}, out.log)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 type rulesCommand struct {
@@ -24,9 +24,9 @@ Example:
 }
 
 func (c *rulesCommand) Run(out *output) (err error) {
-	var settings app.Settings
+	var settings config.Settings
 	if c.Config != "" {
-		if settings, err = app.ReadSettings(c.Config); err != nil {
+		if settings, err = config.Read(c.Config); err != nil {
 			return err
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/prometheus/common/config"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // gcPercent trades a little processor time for memory: most of the heap is frames that live for minutes.
@@ -32,10 +32,10 @@ type serveCommand struct {
 	Alertmanager []config.Secret `help:"An Alertmanager to send alerts to. Repeat it for each member of a cluster." placeholder:"URL"`
 	ExternalURL  string          `help:"Where people reach the dashboard, for the links in alerts; its path is the pages' prefix (default: the listening address)." placeholder:"URL"`
 
-	WebConfig      string   `help:"TLS and passwords, in the web configuration file of Prometheus's exporters." placeholder:"FILE"`
-	NoLogin        bool     `help:"Off loopback, let anyone read the dashboard without a password. Nobody can then change anything through it."`
-	HistoryMaxAge  app.Age  `help:"How long history is kept (default 30d)." placeholder:"AGE"`
-	HistoryMaxSize app.Size `help:"How much disk history may take (default 1GiB)." placeholder:"SIZE"`
+	WebConfig      string      `help:"TLS and passwords, in the web configuration file of Prometheus's exporters." placeholder:"FILE"`
+	NoLogin        bool        `help:"Off loopback, let anyone read the dashboard without a password. Nobody can then change anything through it."`
+	HistoryMaxAge  config.Age  `help:"How long history is kept (default 30d)." placeholder:"AGE"`
+	HistoryMaxSize config.Size `help:"How much disk history may take (default 1GiB)." placeholder:"SIZE"`
 }
 
 func (*serveCommand) Help() string {
@@ -55,7 +55,7 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	dashboard, err := app.New(settings, app.Options{Log: out.log, UserState: true})
+	dashboard, err := server.New(settings, server.Options{Log: out.log, UserState: true})
 	if err != nil {
 		return err
 	}
@@ -69,9 +69,9 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 }
 
 // settings lays the flags over the settings file.
-func (c *serveCommand) settings() (settings app.Settings, err error) {
+func (c *serveCommand) settings() (settings config.Settings, err error) {
 	if c.Config != "" {
-		if settings, err = app.ReadSettings(c.Config); err != nil {
+		if settings, err = config.Read(c.Config); err != nil {
 			return settings, err
 		}
 	}
@@ -83,17 +83,17 @@ func (c *serveCommand) settings() (settings app.Settings, err error) {
 	settings.History.MaxSize = cmp.Or(c.HistoryMaxSize, settings.History.MaxSize)
 	settings.Prometheus.URL = cmp.Or(c.Prometheus, settings.Prometheus.URL)
 	for _, url := range c.Target {
-		settings.Targets = append(settings.Targets, app.TargetSettings{URL: url, ControlToken: c.ControlToken})
+		settings.Targets = append(settings.Targets, config.Target{URL: url, ControlToken: c.ControlToken})
 	}
-	if expected := c.Expect.expectations(); expected != (app.Expectations{}) {
-		settings.Pools = append(settings.Pools, app.PoolSettings{Expectations: expected})
+	if expected := c.Expect.expectations(); expected != (config.Expectations{}) {
+		settings.Pools = append(settings.Pools, config.Pool{Expectations: expected})
 	}
 	for _, dsn := range c.Database {
-		settings.Databases = append(settings.Databases, app.DatabaseSettings{DSN: dsn})
+		settings.Databases = append(settings.Databases, config.Database{DSN: dsn})
 	}
 	settings.ExternalURL = cmp.Or(c.ExternalURL, settings.ExternalURL)
 	for _, url := range c.Alertmanager {
-		settings.Alertmanagers = append(settings.Alertmanagers, app.AlertmanagerSettings{URL: url})
+		settings.Alertmanagers = append(settings.Alertmanagers, config.Alertmanager{URL: url})
 	}
 	return settings, nil
 }

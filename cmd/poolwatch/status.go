@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/poolwatch/poolwatch/internal/app"
+	"github.com/poolwatch/poolwatch/internal/collect"
 	"github.com/poolwatch/poolwatch/internal/report/api"
 )
 
@@ -27,7 +27,7 @@ Examples:
 }
 
 func (c *statusCommand) Run(ctx context.Context, out *output) error {
-	pools, err := app.Status(ctx, c.Source, os.Stdin)
+	pools, err := collect.Status(ctx, c.Source, os.Stdin)
 	if err != nil {
 		return err
 	}

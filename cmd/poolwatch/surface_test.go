@@ -18,11 +18,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/api"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // documented returns the lines of surface.txt that start with prefix. The file lists the names that
@@ -110,7 +110,7 @@ func constantsIn(t *testing.T, dir, kind string) (lines []string) {
 }
 
 func formatFields() []string {
-	lines := fieldsOf("settings", "yaml", reflect.TypeFor[app.Settings]())
+	lines := fieldsOf("settings", "yaml", reflect.TypeFor[config.Settings]())
 	for name, t := range map[string]reflect.Type{
 		"api pools":     reflect.TypeFor[api.Pools](),
 		"api findings":  reflect.TypeFor[api.Findings](),

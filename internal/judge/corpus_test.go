@@ -13,11 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
-	"github.com/poolwatch/poolwatch/internal/judge/budget"
-	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
-	"github.com/poolwatch/poolwatch/internal/judge/verdict"
 	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -35,10 +31,8 @@ type replay struct {
 
 func play(t *testing.T, path string, withView bool) *replay {
 	r := &replay{seen: map[string]bool{}}
-	var tracker diagnose.Tracker
-	var advisor advise.Advisor
-	evaluator := alerts.NewEvaluator(alerts.Options{})
-	var start, advised time.Time
+	j := Judge{Alerts: alerts.NewEvaluator(alerts.Options{})}
+	var start time.Time
 	last := &report.Report{}
 	for snapshot := range corpustest.Play(t, path) {
 		if start.IsZero() {
@@ -47,18 +41,13 @@ func play(t *testing.T, path string, withView bool) *replay {
 		if !withView {
 			snapshot.Databases = nil
 		}
-		budget.OfFleet(&snapshot, nil)
-		next := &report.Report{Snapshot: snapshot, Findings: tracker.Update(snapshot), Advice: last.Advice}
-		if snapshot.Now.Sub(advised) >= time.Second-frame.FrameLength/2 {
-			advised, next.Advice = snapshot.Now, advisor.Update(next, func(frame.PoolKey) advise.Given { return advise.Given{} })
-		}
-		next.Alerts = evaluator.Evaluate(snapshot, next.Findings, next.Advice)
-		next.Verdicts = verdict.Of(next)
+		next := j.Report(snapshot)
 		r.note(snapshot.Now.Sub(start), last, next)
 		last = next
 	}
 	// A case may end before its harm has counted as unexplained. That is then said as the trouble ends.
-	r.note(last.Now.Sub(start), last, &report.Report{Findings: tracker.Update(report.Snapshot{Now: last.Now.Add(time.Minute)}), Verdicts: last.Verdicts})
+	ended := j.Report(report.Snapshot{Now: last.Now.Add(time.Minute)})
+	r.note(last.Now.Sub(start), last, &report.Report{Findings: ended.Findings, Verdicts: last.Verdicts})
 	for _, advice := range last.Advice {
 		r.transcript.WriteString(advise.Text(advice) + advice.Paste)
 	}

@@ -1,2 +1,100 @@
-// Package judge takes a snapshot to a report.
+// Package judge takes a snapshot to a report: the budgets, why it hurts, what to
+// set, whom to tell, and whether all is well. Live data, Prometheus's past and an
+// incident file all go through Judge.Report.
+//
+// It and the packages under it are pure: time comes from the snapshot, and they do no I/O.
 package judge
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// adviceEvery spares a large fleet the work on every frame. Half a frame allows for a report that comes early.
+const adviceEvery = time.Second - frame.FrameLength/2
+
+// Alerter raises the alerts of successive snapshots.
+type Alerter interface {
+	Evaluate(report.Snapshot, []report.Finding, []report.Advice) []report.Alert
+}
+
+// Judge remembers what one report needs of those before. The zero value is
+// ready, and raises no alerts. It is safe for concurrent use.
+type Judge struct {
+	Alerts Alerter
+
+	mu        sync.Mutex
+	findings  diagnose.Tracker
+	advisor   advise.Advisor
+	advice    []report.Advice
+	advisedAt time.Time
+	earlier   Earlier
+}
+
+// Report judges the next snapshot.
+func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	r := &report.Report{Snapshot: snapshot}
+	budget.OfFleet(&r.Snapshot)
+
+	r.Findings = j.findings.Update(r.Snapshot)
+	r.Findings = append(r.Findings, j.earlier.findingsBeside(r)...)
+
+	if r.Now.Sub(j.advisedAt) >= adviceEvery {
+		j.advice, j.advisedAt = j.advisor.Update(r), r.Now
+	}
+	r.Advice = slices.Concat(j.advice, j.earlier.adviceBeside(j.advice, r.Now))
+
+	if j.Alerts != nil {
+		r.Alerts = j.Alerts.Evaluate(r.Snapshot, r.Findings, r.Advice)
+		r.Alerts = slices.Concat(r.Alerts, j.earlier.alertsBeside(r))
+	}
+	r.Verdicts = verdict.Of(r)
+	return r
+}
+
+// Recorded judges a recording's worst moment afresh, with the whole of it as the evidence for advice.
+func Recorded(recording *report.Recording) *report.Report {
+	budget.OfRecording(recording)
+	var j Judge
+	j.findings.Resume(recording.Report.Findings, recording.Report.Now)
+	j.Recall(&recording.Report, true)
+	return j.Report(recording.AtWorst().Snapshot)
+}
+
+// Recall offers advice a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.
+func (j *Judge) Recall(past *report.Report, chosen bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.advisor.Recall(past, chosen)
+}
+
+// Forget drops the evidence for a pool's advice, so that the next snapshot starts afresh.
+func (j *Judge) Forget(pool frame.PoolKey) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.advisor.Forget(pool)
+}
+
+// Peak returns the window that a pool's advice is drawn from, with its load, if it has had a peak.
+func (j *Judge) Peak(pool frame.PoolKey) (report.PoolWindow, advise.Load, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.advisor.Peak(pool)
+}
+
+// Inherit adds what was concluded of the time before this Judge began to its reports.
+func (j *Judge) Inherit(earlier Earlier) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.earlier = earlier
+}

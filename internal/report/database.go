@@ -9,6 +9,8 @@ import (
 
 // Database is a server's own view, taken over the monitor's connection.
 type Database struct {
+	// Alias is what the settings call it, if anything.
+	Alias    string         `json:"-"`
 	Endpoint frame.Endpoint `json:"endpoint"`
 	Version  string         `json:"version,omitempty"`
 	// Standby is set on a replica, where no setting lets a session write.

@@ -18,8 +18,6 @@ type Report struct {
 	Controls []ControlStatus `json:"-"`
 	// Warnings are the dashboard's own troubles, for the top of every page.
 	Warnings []string `json:"-"`
-	// Absent names the pools whose instances the settings count, and that no source has.
-	Absent []string `json:"-"`
 }
 
 // Drill is a workload that brings one cause about, or one way to run the sale.

@@ -17,6 +17,8 @@ type Snapshot struct {
 	Targets   []Target     `json:"targets,omitempty"`
 	// Budgets are those of the databases and of the poolers, each once.
 	Budgets []*Budget `json:"-"`
+	// Absent names the pools whose instances the settings count, and that no source has.
+	Absent []string `json:"-"`
 }
 
 // Pool finds one service's pool.
@@ -68,8 +70,7 @@ type PoolWindow struct {
 	// Expected is how many instances the operator says that there are, or 0; Surge is the share on top during a rollout.
 	Expected int     `json:"expected,omitempty"`
 	Surge    float64 `json:"surge,omitempty"`
-	// IdleCutoff is when the operator says that the path drops an idle connection, or 0.
-	IdleCutoff time.Duration `json:"-"`
+	Given    Given   `json:"-"`
 	// Instances are ordered by name; there is at least one.
 	Instances []InstanceWindow `json:"instances"`
 	// Database is the view of the pool's server, one of the snapshot's; nil without one.

@@ -14,8 +14,8 @@ const (
 	// A troubled pool is measured every troubledEvery, and any other every calmEvery.
 	troubledEvery = time.Second
 	calmEvery     = 10 * time.Second
-	// peakKept is how long a peak stays the evidence, unless a greater one comes.
-	peakKept = 24 * time.Hour
+	// PeakKept is how long a peak stays the evidence, unless a greater one comes.
+	PeakKept = 24 * time.Hour
 	// samePeak is how far two rates may differ and be the same peak, seen twice.
 	samePeak = 1.2
 )
@@ -40,7 +40,7 @@ type memory struct {
 
 // Update takes the next snapshot with its findings, and returns the advice on every pool but Redis's.
 // A pool that has gone silent keeps its last advice: one that died under load needs it most.
-func (a *Advisor) Update(rep *report.Report, given func(frame.PoolKey) Given) []report.Advice {
+func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	var subjects []Subject
 	var kept []report.Advice
 	limits := limitsOf(rep.Snapshot)
@@ -57,14 +57,14 @@ func (a *Advisor) Update(rep *report.Report, given func(frame.PoolKey) Given) []
 		if !m.chosen && m.due(w, findings) {
 			m.take(w, measureWithSale(w, findings, rep.Sales), rep.Now)
 		}
-		subjects = append(subjects, subjectOf(w, rep.Sales, findings, m.load, limits, given(w.PoolKey)))
+		subjects = append(subjects, subjectOf(w, rep.Sales, findings, m.load, limits))
 	}
 	advice := Advise(subjects)
 	for i := range advice {
 		a.memoryOf(advice[i].PoolKey).last = []report.Advice{advice[i]}
 	}
 	for key, m := range a.pools {
-		if unseen := rep.Now.Sub(m.measured); !m.chosen && (unseen > peakKept || !m.load.Peak && unseen > time.Hour) {
+		if unseen := rep.Now.Sub(m.measured); !m.chosen && (unseen > PeakKept || !m.load.Peak && unseen > time.Hour) {
 			delete(a.pools, key)
 		}
 	}
@@ -123,7 +123,7 @@ func (m *memory) take(w *report.PoolWindow, next Load, now time.Time) {
 	kept := m.load
 	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.Crowd >= kept.Crowd
 	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
-	if m.measured = frame.Later(m.measured, now); !kept.Peak || now.Sub(m.at) > peakKept || next.Peak && (greater || fuller) {
+	if m.measured = frame.Later(m.measured, now); !kept.Peak || now.Sub(m.at) > PeakKept || next.Peak && (greater || fuller) {
 		m.load, m.at, m.peak = next, now, report.PoolWindow{}
 		if next.Peak {
 			m.peak = busiestPart(*w)
@@ -132,7 +132,7 @@ func (m *memory) take(w *report.PoolWindow, next Load, now time.Time) {
 		// Newer trouble says more of the present settings, though its load was less.
 		m.load.Cause, m.load.Limit, m.load.Permits = next.Cause, next.Limit, next.Permits
 	}
-	if now.Sub(m.at) <= peakKept {
+	if now.Sub(m.at) <= PeakKept {
 		m.load.learn(kept)
 	}
 	m.load.learn(next)

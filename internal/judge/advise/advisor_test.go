@@ -27,7 +27,7 @@ func minuteBefore(now time.Time, cause report.Cause) *report.Report {
 }
 
 func maxAt(a *Advisor, now time.Time, cause report.Cause) report.Recommendation {
-	return a.Update(minuteBefore(now, cause), func(frame.PoolKey) Given { return Given{} })[0].Setting(report.SettingMax)
+	return a.Update(minuteBefore(now, cause))[0].Setting(report.SettingMax)
 }
 
 func TestTheLifetimeFollowsThePoolsOwnIdleTimeout(t *testing.T) {
@@ -38,8 +38,8 @@ func TestTheLifetimeFollowsThePoolsOwnIdleTimeout(t *testing.T) {
 		rep := minuteBefore(evening, "")
 		rep.Databases = []report.Database{{Overrides: map[string]map[string]report.SessionSettings{"analyst": after(time.Minute), "shop": after(10 * time.Minute)}}}
 		rep.Pools[0].Instances[0].Endpoint.Role = role
-		budget.OfFleet(&rep.Snapshot, nil)
-		advice := new(Advisor).Update(rep, func(frame.PoolKey) Given { return Given{} })[0]
+		budget.OfFleet(&rep.Snapshot)
+		advice := new(Advisor).Update(rep)[0]
 		if got := advice.Setting(report.SettingMaxLifetime); got.Recommended != frame.Known(want) {
 			t.Errorf("role %q: %+v", role, got)
 		}
@@ -66,7 +66,7 @@ func TestAPoolThatDiesUnderLoadKeepsItsAdvice(t *testing.T) {
 	for i := range rep.Pools[0].Instances {
 		rep.Pools[0].Instances[i].Stale = true
 	}
-	advice := a.Update(rep, func(frame.PoolKey) Given { return Given{} })
+	advice := a.Update(rep)
 	if len(advice) != 1 || !alive.Recommended.IsKnown() || advice[0].Setting(report.SettingMax).Recommended != alive.Recommended {
 		t.Errorf("alive %+v, then %+v", alive, advice)
 	}
@@ -98,7 +98,7 @@ func TestAWhatIfIsRepeatableAndFollowsLoadAndSize(t *testing.T) {
 	w := rushed.Window(report.Range{From: evening.Add(-5 * time.Second), To: evening})
 	forecast := func(ask report.WhatIf) report.Forecast {
 		t.Helper()
-		f, err := Forecast(w, Measure(&w, nil), w.Instances[0], Given{CallerTimeout: time.Second}, ask)
+		f, err := Forecast(w, Measure(&w, nil), w.Instances[0], report.Given{CallerTimeout: time.Second}, ask)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -116,7 +116,7 @@ func TestAWhatIfIsRepeatableAndFollowsLoadAndSize(t *testing.T) {
 	if f.Current.WaitP99 < w.WaitBudget || f.Proposed.Rejected == 0 || f.Proposed.Timeouts > 0 || !strings.Contains(strings.Join(f.Caveats, " "), "were seen in use") {
 		t.Errorf("ten times the load, and a gate: %+v", f)
 	}
-	if _, err := Forecast(w, Measure(&w, nil), w.Instances[0], Given{}, report.WhatIf{Load: 1e6}); err == nil || !strings.Contains(err.Error(), "at most") {
+	if _, err := Forecast(w, Measure(&w, nil), w.Instances[0], report.Given{}, report.WhatIf{Load: 1e6}); err == nil || !strings.Contains(err.Error(), "at most") {
 		t.Errorf("a million times the load gave %v", err)
 	}
 }

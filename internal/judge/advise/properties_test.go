@@ -31,7 +31,7 @@ func drawFleet(random *rand.Rand) ([]Subject, Limit) {
 		s.Settings.LifetimeJitter, s.Settings.AcquireTimeout = known(pick(random, 0, time.Minute)), known(30*time.Second)
 		s.ServerIdle = pick(random, 0, 0, 5*time.Second, 40*time.Second, 10*time.Minute, 8*time.Hour)
 		s.Surge = pick(random, 0, 0.25, 1)
-		s.Given = Given{Knee: knee, IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
+		s.Given = report.Given{Knee: knee, IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
 		s.Load = Load{
 			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, PeakRate: pick(random, 5.0, 300, 20_000), Hold: pick(random, ms, 20*ms, 500*ms),
 			Dial: pick(random, 2*ms, 75*ms, 400*ms), Lull: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),

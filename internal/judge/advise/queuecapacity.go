@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// usualQueueDelay is the delay at which the sale's alert fires.
-	usualQueueDelay = 30 * time.Second
 	// entryBytes is what Redis needs for a queued order, with as much again for a rewrite of its log.
 	entryBytes = 2 * 500
 )
@@ -28,7 +26,7 @@ func (p *plan) adviseQueueCapacity() report.Recommendation {
 	case q.Drain == 0:
 		return withhold(name, current, "The queue has had no backlog, so its drain rate is not known.")
 	}
-	delay := cmp.Or(p.Given.QueueDelay, usualQueueDelay)
+	delay := cmp.Or(p.Given.QueueDelay, report.DefaultQueueDelay)
 	capacity := q.Drain * delay.Seconds()
 	why := fmt.Sprintf("It drains %s a second × %s of tolerated delay = %s, which takes %s MB in Redis.",
 		words.Number(q.Drain), say(delay), words.Number(capacity), words.Number(capacity*entryBytes/1e6))

@@ -19,14 +19,14 @@ func findingsOn(key frame.PoolKey, all []report.Finding) (findings []report.Find
 	return findings
 }
 
-func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []report.Finding, load Load, limits map[*report.Budget]Limit, given Given) Subject {
+func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []report.Finding, load Load, limits map[*report.Budget]Limit) Subject {
 	fresh := w.Fresh()
 	// During a rollout the newest instance has the settings that the rest will get.
 	in := slices.MaxFunc(fresh, func(a, b report.InstanceWindow) int { return a.Started.Compare(b.Started) })
 	s := Subject{
 		PoolKey: w.PoolKey, Driver: in.Driver, Settings: in.Settings, Probed: in.Facts.Has(frame.FactHolders),
 		Instances: len(fresh), Expected: w.Expected, Surge: w.Surge, WaitBudget: w.WaitBudget, Permits: permitsOf(&in),
-		Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: given,
+		Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: w.Given,
 	}
 	s.ServerIdleHidden = w.Database != nil && !w.SessionSettings().IdleSession.IsKnown()
 	for _, b := range w.Budgets {

@@ -9,19 +9,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// Given is what no probe can see. Zero is unknown.
-type Given struct {
-	// PeakRate is the callers a second that the whole service expects.
-	PeakRate float64
-	// IdleCutoff is when a NAT or balancer drops a silent connection.
-	IdleCutoff    time.Duration
-	CallerTimeout time.Duration
-	// QueueDelay is how long a buyer may wait in the sale's queue.
-	QueueDelay time.Duration
-	// Knee is a sweep's result for the pool's database.
-	Knee *report.Knee
-}
-
 // Subject is one service's pool, with everything that advice on it draws on.
 type Subject struct {
 	frame.PoolKey
@@ -50,7 +37,7 @@ type Subject struct {
 	Load Load
 	// Distortion is an active cause under which holds say nothing of demand.
 	Distortion report.Cause
-	Given      Given
+	Given      report.Given
 }
 
 // Limit is a number of sessions that some pools share.

@@ -23,7 +23,7 @@ const (
 
 // Forecast runs a window's arrivals through a model of its pool, with the
 // present settings and with the proposed ones. It is the same each time.
-func Forecast(w report.PoolWindow, load Load, now report.InstanceWindow, given Given, ask report.WhatIf) (report.Forecast, error) {
+func Forecast(w report.PoolWindow, load Load, now report.InstanceWindow, given report.Given, ask report.WhatIf) (report.Forecast, error) {
 	if !w.Facts().Has(frame.FactAttempts|frame.FactHold) || load.Hold == 0 {
 		return report.Forecast{}, errors.New("a forecast needs arrivals and hold times, which this pool's source has not given")
 	}
@@ -77,7 +77,7 @@ type arrivals struct {
 	count, together int64
 }
 
-func newPoolModel(w *report.PoolWindow, load Load, now *report.InstanceWindow, given Given) *poolModel {
+func newPoolModel(w *report.PoolWindow, load Load, now *report.InstanceWindow, given report.Given) *poolModel {
 	m := &poolModel{driver: w.Driver(), idleTimeout: now.Settings.IdleTimeout.Or(0), gateWait: usualGateWait}
 	if len(now.Gates) > 0 {
 		m.gateWait = now.Gates[0].MaxWait

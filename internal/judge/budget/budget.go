@@ -16,31 +16,20 @@ import (
 // NoPooler is the Pooler of a pool that connects directly.
 const NoPooler = "none"
 
-// Given is what the operator says of a pool, where its source does not tell. Zero is unknown.
-type Given struct {
-	// Server is one of the snapshot's databases. It may be nil although Named is set, while its monitor starts.
-	Server *report.Database
-	Named  bool
-	// Pooler is "database/user", "service/database/user" or NoPooler.
-	Pooler string
-}
-
-// OfFleet works out the budgets of a running fleet. told is in the order of its pools, or nil.
-func OfFleet(snapshot *report.Snapshot, told []Given) {
-	if told == nil {
-		told = make([]Given, len(snapshot.Pools))
+// OfFleet works out the budgets of a running fleet, or of a recording's pool, which has its path already.
+func OfFleet(snapshot *report.Snapshot) {
+	if len(snapshot.Pools) > 0 && snapshot.Pools[0].Path == (report.Path{}) {
+		linkServers(snapshot)
+		linkPoolers(snapshot, guessAlways)
 	}
-	linkServers(snapshot, told)
-	linkPoolers(snapshot, told, guessAlways)
 	charge(snapshot)
 }
 
 // OfFiles works out the budgets of pools that are known only from their settings.
 // Each has one instance with no frames, and says in Expected how many will run.
 func OfFiles(snapshot *report.Snapshot) {
-	told := make([]Given, len(snapshot.Pools))
-	linkServers(snapshot, told)
-	linkPoolers(snapshot, told, guessWithoutAddress)
+	linkServers(snapshot)
+	linkPoolers(snapshot, guessWithoutAddress)
 	unlinkElsewhere(snapshot)
 	charge(snapshot)
 }

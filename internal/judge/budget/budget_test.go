@@ -83,7 +83,7 @@ func brief(budgets []*report.Budget) string {
 
 func fleet(db report.Database, pools ...report.PoolWindow) *report.Snapshot {
 	snapshot := &report.Snapshot{Now: noon, Databases: []report.Database{db}, Pools: pools}
-	OfFleet(snapshot, nil)
+	OfFleet(snapshot)
 	return snapshot
 }
 
@@ -135,7 +135,7 @@ func TestViewsOfOneServerShareItsBudget(t *testing.T) {
 		Now: noon, Pools: []report.PoolWindow{pool("shop", "", "DB:5432", 1, 60, 0), mail},
 		Databases: []report.Database{view(nil), with(view(nil), func(db *report.Database) { db.Endpoint.Database = "mail" })},
 	}
-	OfFleet(s, nil)
+	OfFleet(s)
 	if got := brief(s.Budgets); got != "server 120/97" || s.Pools[1].Database != &s.Databases[1] || brief(s.Databases[1].Budgets) != got {
 		t.Errorf("%s; mail uses %s", got, s.Pools[1].Database.Name())
 	}
@@ -254,6 +254,6 @@ func BenchmarkAFleetOf5000Pools(b *testing.B) {
 		s.Pools = append(s.Pools, pool(fmt.Sprint(i), "shop", serverAddress, 1, 20, 1))
 	}
 	for b.Loop() {
-		OfFleet(s, nil)
+		OfFleet(s)
 	}
 }

@@ -25,7 +25,7 @@ func IsCalled(pooler *report.PoolWindow, name string) bool {
 }
 
 // linkPoolers gives each pool its path and, behind a pooler, that one's server.
-func linkPoolers(snapshot *report.Snapshot, told []Given, guess guessing) {
+func linkPoolers(snapshot *report.Snapshot, guess guessing) {
 	var poolers []*report.PoolWindow
 	for i := range snapshot.Pools {
 		w := &snapshot.Pools[i]
@@ -49,23 +49,23 @@ func linkPoolers(snapshot *report.Snapshot, told []Given, guess guessing) {
 			continue
 		}
 		// A fleet has far fewer ways to connect than pools.
-		c := client{statusOf(w).Endpoint, w.Database, told[i].Pooler}
+		c := client{statusOf(w).Endpoint, w.Database, w.Given.Pooler}
 		through, found := routes[c]
 		if !found {
 			through = poolersFor(c.to, c.server, c.pooler, poolers, guess)
 			routes[c] = through
 		}
 		if len(through) > 0 {
-			putBehind(w, through, told[i].Named)
+			putBehind(w, through)
 			w.Path.ClientLimit = limits[w.Path.Pooler]
 		}
 	}
 }
 
 // putBehind links a pool to the pools of one pooler that it may be using.
-func putBehind(w *report.PoolWindow, through []*report.PoolWindow, serverNamed bool) {
+func putBehind(w *report.PoolWindow, through []*report.PoolWindow) {
 	first := through[0]
-	if !serverNamed && !slices.ContainsFunc(through, func(p *report.PoolWindow) bool { return p.Database != first.Database }) {
+	if w.Given.Database == "" && !slices.ContainsFunc(through, func(p *report.PoolWindow) bool { return p.Database != first.Database }) {
 		w.Database = cmp.Or(first.Database, w.Database)
 	}
 	w.Path = report.Path{Pooler: first.Service, Login: loginOf(w)}

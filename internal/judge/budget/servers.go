@@ -10,7 +10,7 @@ import (
 )
 
 // linkServers gives each pool the view of its server.
-func linkServers(snapshot *report.Snapshot, told []Given) {
+func linkServers(snapshot *report.Snapshot) {
 	targets := make(map[string]bool, len(snapshot.Targets))
 	for _, t := range snapshot.Targets {
 		targets[t.Name] = true
@@ -19,8 +19,8 @@ func linkServers(snapshot *report.Snapshot, told []Given) {
 	watched := func(in report.InstanceWindow) bool { return !in.Stale || targets[in.Target] }
 	for i := range snapshot.Pools {
 		w := &snapshot.Pools[i]
-		if told[i].Named {
-			w.Database = told[i].Server
+		if w.Given.Database != "" {
+			w.Database = viewOf(frame.Endpoint{}, snapshot.Databases, func(db *report.Database) bool { return db.Alias == w.Given.Database })
 			continue
 		}
 		to := statusOf(w).Endpoint

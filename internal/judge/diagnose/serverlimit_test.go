@@ -29,7 +29,7 @@ func stuck(ownRole, fullRole string) *story {
 		}
 		in.Frames, db.Samples = append(in.Frames, f), append(db.Samples, sample)
 		snapshot := report.Snapshot{Now: s.window.Now, Pools: []report.PoolWindow{s.window}, Databases: []report.Database{db}}
-		budget.OfFleet(&snapshot, nil)
+		budget.OfFleet(&snapshot)
 		s.judge(snapshot.Pools...)
 	}
 	return s

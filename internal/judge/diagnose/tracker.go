@@ -37,6 +37,16 @@ type tracked struct {
 	confirmed           bool
 }
 
+// Resume starts from the findings that a report had at now.
+func (t *Tracker) Resume(findings []report.Finding, now time.Time) {
+	t.open = map[frame.PoolKey][]*tracked{}
+	for _, f := range findings {
+		if f.Active() {
+			t.open[f.PoolKey] = append(t.open[f.PoolKey], &tracked{suspicion: suspicion{Finding: f}, lastSeen: now, confirmed: true})
+		}
+	}
+}
+
 // Update takes the next snapshot, and returns the active findings, root cause
 // first, and then those that ended within KeptFor, newest first.
 func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {

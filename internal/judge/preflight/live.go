@@ -126,9 +126,9 @@ func livePool(w *report.PoolWindow, advice report.Advice) *pool {
 	}
 	p.checkAlike(fresh)
 	p.checkWarm(fresh, advice)
-	p.checkIdleCutoff(w.IdleCutoff)
+	p.checkIdleCutoff(w.Given.IdleCutoff)
 	serverCuts := w.SessionSettings().IdleSession.Or(0) > 0
-	if (serverCuts || w.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
+	if (serverCuts || w.Given.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
 		p.error(ruleUnknown, report.SettingMaxLifetime).says("Idle connections are cut off, and its source does not tell its timers.").fix("Name the target's settings_file.")
 	}
 	if state := w.State(); state != report.StateOK && state != report.StateStale {

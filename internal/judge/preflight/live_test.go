@@ -68,7 +68,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"a silent database", func(r *report.Report) { r.Databases[0].Samples = nil }, ruleUnknown},
 		{"a blind monitor", func(r *report.Report) { r.Databases[0].Blind = true }, ruleUnknown},
 		{"a server that closes first", func(r *report.Report) { r.Databases[0].Timeouts.IdleSession = time.Minute }, ruleServerIdle},
-		{"a path that drops first", func(r *report.Report) { r.Pools[0].IdleCutoff = 5 * time.Minute }, ruleIdleCutoff},
+		{"a path that drops first", func(r *report.Report) { r.Pools[0].Given.IdleCutoff = 5 * time.Minute }, ruleIdleCutoff},
 		{"a cut-off, and timers that are not told", func(r *report.Report) {
 			r.Databases[0].Timeouts.IdleSession = time.Minute
 			r.Pools[0].Instances[0].Settings, second(r).Settings = frame.Settings{Max: frame.Known(20)}, frame.Settings{Max: frame.Known(20)}
@@ -79,7 +79,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 	} {
 		rep := readyFleet()
 		c.change(rep)
-		budget.OfFleet(&rep.Snapshot, nil)
+		budget.OfFleet(&rep.Snapshot)
 		var rules []string
 		problems := Live(rep).Problems
 		for _, p := range problems[:report.Errors(problems)] {
@@ -98,7 +98,7 @@ func TestWarmingIsSuggestedOnlyWhereItWorks(t *testing.T) {
 			in := &rep.Pools[0].Instances[i]
 			in.Driver, in.TakesControls, in.Frames[0].Total = driver, true, frame.Steady(5)
 		}
-		budget.OfFleet(&rep.Snapshot, nil)
+		budget.OfFleet(&rep.Snapshot)
 		if problem := Live(rep).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "Warm it") != want {
 			t.Errorf("%s: %s: %s", driver, problem.Rule, problem.Fix)
 		}

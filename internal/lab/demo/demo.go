@@ -10,9 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // temporaryHistory is small, since a demo has an incident a minute for as long as it is left running.
@@ -25,7 +26,7 @@ type Options struct {
 	// Data is a temporary directory unless set.
 	Data string
 	// HistoryMaxSize is as for any dashboard, but small by default in a temporary directory.
-	HistoryMaxSize app.Size
+	HistoryMaxSize config.Size
 	Log            *slog.Logger
 	// Ready is told where the dashboard and the buyer's page are, once they answer.
 	Ready func(dashboard, buyer string)
@@ -41,8 +42,8 @@ func Run(ctx context.Context, options Options) (err error) {
 		options.HistoryMaxSize = cmp.Or(options.HistoryMaxSize, temporaryHistory)
 	}
 	d := newDirector(options.Log)
-	settings := app.Settings{Listen: options.Listen, Data: options.Data, History: app.HistorySettings{MaxSize: options.HistoryMaxSize}}
-	a, err := app.New(settings, app.Options{Log: options.Log, Drills: d})
+	settings := config.Settings{Listen: options.Listen, Data: options.Data, History: config.History{MaxSize: options.HistoryMaxSize}}
+	a, err := server.New(settings, server.Options{Log: options.Log, Drills: d})
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			return err
 		}
 		defer shop.Close()
-		board := dashboard{App: a, always: shop.Scene().AddTo(settings)}
+		board := dashboard{Server: a, always: shop.Scene().AddTo(settings)}
 		if err := board.Watch(rehearse.Scene{}); err != nil {
 			return err
 		}
@@ -70,8 +71,8 @@ func Run(ctx context.Context, options Options) (err error) {
 
 // dashboard always follows the shop, and a drill beside it.
 type dashboard struct {
-	*app.App
-	always app.Settings
+	*server.Server
+	always config.Settings
 }
 
 func (d dashboard) Watch(scene rehearse.Scene) error { return d.Reload(scene.AddTo(d.always)) }

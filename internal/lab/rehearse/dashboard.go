@@ -4,11 +4,10 @@ import (
 	"context"
 	"sync"
 
-	"github.com/prometheus/common/config"
-
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // Scene is what a dashboard must read to follow a run.
@@ -22,14 +21,14 @@ type Scene struct {
 }
 
 // AddTo returns the settings with the scene's sources added.
-func (s Scene) AddTo(settings app.Settings) app.Settings {
+func (s Scene) AddTo(settings config.Settings) config.Settings {
 	for _, url := range s.Targets {
-		settings.Targets = append(settings.Targets, app.TargetSettings{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken)})
+		settings.Targets = append(settings.Targets, config.Target{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken)})
 	}
 	if s.Database != "" {
 		name := s.Pool.String()
-		settings.Databases = append(settings.Databases, app.DatabaseSettings{Name: name, DSN: config.Secret(s.Database)})
-		settings.Pools = append(settings.Pools, app.PoolSettings{Service: s.Pool.Service, Pool: s.Pool.Pool, Database: name})
+		settings.Databases = append(settings.Databases, config.Database{Name: name, DSN: config.Secret(s.Database)})
+		settings.Pools = append(settings.Pools, config.Pool{Service: s.Pool.Service, Pool: s.Pool.Pool, Database: name})
 	}
 	return settings
 }
@@ -42,12 +41,12 @@ type Dashboard interface {
 }
 
 // private is a dashboard of a run's own, on a free loopback port.
-type private struct{ *app.App }
+type private struct{ *server.Server }
 
-func (p private) Watch(scene Scene) error { return p.Reload(scene.AddTo(app.Settings{})) }
+func (p private) Watch(scene Scene) error { return p.Reload(scene.AddTo(config.Settings{})) }
 
 func startPrivate(ctx context.Context) (dashboard Dashboard, stop func(), err error) {
-	a, err := app.New(app.Settings{Listen: "127.0.0.1:0"}, app.Options{})
+	a, err := server.New(config.Settings{Listen: "127.0.0.1:0"}, server.Options{})
 	if err != nil {
 		return nil, nil, err
 	}

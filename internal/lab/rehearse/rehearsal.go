@@ -103,7 +103,7 @@ func predict(o Outcome, advised Tuning) *Prediction {
 		return nil
 	}
 	trouble := report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: o.struck.Add(-frame.FrameLength), To: w.Now}).Pools[0]
-	forecast, err := advise.Forecast(trouble, load, w.Instances[0], advise.Given{}, report.WhatIf{
+	forecast, err := advise.Forecast(trouble, load, w.Instances[0], report.Given{}, report.WhatIf{
 		Load: 1, Permits: frame.Known(advised.Permits), Max: frame.Known(advised.Max), MinIdle: frame.Known(advised.MinIdle),
 	})
 	if err != nil {

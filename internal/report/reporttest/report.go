@@ -21,7 +21,7 @@ func (s Shop) Report(r report.Range) *report.Report {
 		Advice: []report.Advice{s.advice()},
 	}
 	rep.Pools = []report.PoolWindow{w}
-	budget.OfFleet(&rep.Snapshot, nil)
+	budget.OfFleet(&rep.Snapshot)
 	if s.Rush.Holds(r.To) {
 		finding := report.Finding{
 			Cause: report.CauseLockContention, PoolKey: s.PoolKey, Instances: []string{w.Instances[0].Instance}, Since: s.Rush.From,

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 
 // dashboard is a running one. It remembers what it has concluded while a test waited on it.
 type dashboard struct {
-	*app.App
+	*server.Server
 	t      *testing.T
 	stop   func()
 	report *report.Report
@@ -45,10 +46,10 @@ type dashboard struct {
 	recorder *corpustest.Recorder
 }
 
-func startDashboard(t *testing.T, settings app.Settings) *dashboard {
+func startDashboard(t *testing.T, settings config.Settings) *dashboard {
 	t.Helper()
 	settings.Listen = "127.0.0.1:0"
-	a, err := app.New(settings, app.Options{})
+	a, err := server.New(settings, server.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +60,7 @@ func startDashboard(t *testing.T, settings app.Settings) *dashboard {
 			t.Error(err)
 		}
 	})
-	d := &dashboard{App: a, t: t, stop: func() { cancel(); running.Wait() }, report: &report.Report{}}
+	d := &dashboard{Server: a, t: t, stop: func() { cancel(); running.Wait() }, report: &report.Report{}}
 	t.Cleanup(func() {
 		if d.stop(); t.Failed() {
 			t.Log(d.describe())

@@ -16,7 +16,7 @@ func TestHikariIsSilentWhenSteadyAndThenOverloaded(t *testing.T) {
 	steadyThenOverloaded(t, postgres(t))
 }
 
-func steadyThenOverloaded(t *testing.T, db server) {
+func steadyThenOverloaded(t *testing.T, db database) {
 	shop := startShop(t, db, 0, "maximumPoolSize=10", "connectionTimeout=1000")
 	shop.send(30)
 	d := shop.watched(time.Second)
@@ -37,7 +37,7 @@ func TestHikarisLeakIsNamed(t *testing.T) {
 	leaking(t, postgres(t))
 }
 
-func leaking(t *testing.T, db server) {
+func leaking(t *testing.T, db database) {
 	shop := startShop(t, db, 0, "maximumPoolSize=10", "connectionTimeout=1000")
 	shop.send(20)
 	d := shop.watched(time.Second)
@@ -55,7 +55,7 @@ func TestTheAdvisedSettingsCureHikarisColdStart(t *testing.T) {
 	coldThenCured(t, postgres(t))
 }
 
-func coldThenCured(t *testing.T, db server) {
+func coldThenCured(t *testing.T, db database) {
 	const dial, quiet, peak = 75 * time.Millisecond, 10, 200
 	cold := startShop(t, db, dial, "maximumPoolSize=30", "minimumIdle=5")
 	cold.send(quiet)

@@ -12,12 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/config"
-
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 const jars = "/usr/share/java/HikariCP.jar:/usr/share/java/slf4j-api.jar:/usr/share/java/slf4j-nop.jar:" +
@@ -33,30 +31,30 @@ var compileShop = sync.OnceValue(func() error {
 	return nil
 })
 
-// server is a database as the JVM and the dashboard reach it, with a query that takes 100 ms.
-type server struct{ jdbc, dsn, query string }
+// database is one as the JVM and the dashboard reach it, with a query that takes 100 ms.
+type database struct{ jdbc, dsn, query string }
 
-func postgres(t *testing.T) server {
+func postgres(t *testing.T) database {
 	s := localtest.Postgres(t, local.PostgresOptions{})
-	return server{"jdbc:postgresql://" + s.Addr() + "/postgres?user=postgres&sslmode=disable", s.DSN(), "SELECT pg_sleep(0.1)"}
+	return database{"jdbc:postgresql://" + s.Addr() + "/postgres?user=postgres&sslmode=disable", s.DSN(), "SELECT pg_sleep(0.1)"}
 }
 
-func mariaDB(t *testing.T, settings map[string]string) server {
+func mariaDB(t *testing.T, settings map[string]string) database {
 	s := localtest.MariaDB(t, local.MariaDBOptions{Settings: settings})
-	return server{"jdbc:mariadb://" + s.Addr() + "/test?user=root", s.DSN(), "SELECT SLEEP(0.1)"}
+	return database{"jdbc:mariadb://" + s.Addr() + "/test?user=root", s.DSN(), "SELECT SLEEP(0.1)"}
 }
 
 // shop is a running testdata/Shop.java.
 type shop struct {
 	t       *testing.T
-	server  server
+	server  database
 	address string
 }
 
 var orders = frame.PoolKey{Service: "shop", Pool: "orders"}
 
 // startShop returns once the pool has its minimum. Each of its connections serves ten callers a second.
-func startShop(t *testing.T, db server, dial time.Duration, properties ...string) shop {
+func startShop(t *testing.T, db database, dial time.Duration, properties ...string) shop {
 	t.Helper()
 	if err := compileShop(); err != nil {
 		t.Fatal(err)
@@ -96,8 +94,8 @@ func (s shop) sendLeaking(rate, oneIn int) {
 
 // watched starts a dashboard on the shop's metrics page and its database.
 func (s shop) watched(every time.Duration) *dashboard {
-	return startDashboard(s.t, app.Settings{
-		Targets:   []app.TargetSettings{{URL: config.Secret("http://" + s.address + "/metrics"), Service: orders.Service, Interval: app.Duration(every)}},
-		Databases: []app.DatabaseSettings{{DSN: config.Secret(s.server.dsn)}},
+	return startDashboard(s.t, config.Settings{
+		Targets:   []config.Target{{URL: config.Secret("http://" + s.address + "/metrics"), Service: orders.Service, Interval: config.Duration(every)}},
+		Databases: []config.Database{{DSN: config.Secret(s.server.dsn)}},
 	})
 }

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 const scrape = 15 * time.Second
@@ -78,7 +78,7 @@ func TestReadEvery15sHikarisLeakIsNamed(t *testing.T) {
 }
 
 func TestHikariOnMariaDB(t *testing.T) {
-	for name, story := range map[string]func(*testing.T, server){"overload": steadyThenOverloaded, "leak": leaking, "cold": coldThenCured} {
+	for name, story := range map[string]func(*testing.T, database){"overload": steadyThenOverloaded, "leak": leaking, "cold": coldThenCured} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			story(t, mariaDB(t, map[string]string{"wait_timeout": "60"}))
@@ -106,7 +106,7 @@ func TestABurstThatPrometheusScrapedFromHikariIsFoundAfterwards(t *testing.T) {
 	shop.send(30)
 	direct.watchFor(2 * calm)
 
-	d := startDashboard(t, app.Settings{Prometheus: prometheusAt(prometheus)})
+	d := startDashboard(t, config.Settings{Prometheus: prometheusAt(prometheus)})
 	d.awaitVerdict(orders, report.CauseOverload, "PoolExhausted")
 	d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size >= 20 })
 	d.requireOnly(report.CauseOverload)

@@ -9,13 +9,12 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/prometheus/common/config"
 
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
@@ -25,8 +24,8 @@ var bouncer = frame.PoolKey{Service: "bouncer", Pool: "postgres/postgres"}
 // pooled is a watched pool in front of a PgBouncer with four server connections.
 type pooled struct {
 	pool          *pgxpool.Pool
-	feed, console app.TargetSettings
-	database      app.DatabaseSettings
+	feed, console config.Target
+	database      config.Database
 }
 
 func startPooled(t *testing.T, size, clientLimit, serverLimit int) *pooled {
@@ -46,8 +45,8 @@ func startPooled(t *testing.T, size, clientLimit, serverLimit int) *pooled {
 	feed := httptest.NewServer(w.Handler())
 	t.Cleanup(feed.Close)
 	return &pooled{
-		pool: pool, feed: app.TargetSettings{URL: config.Secret(feed.URL)}, database: app.DatabaseSettings{DSN: config.Secret(server.DSN())},
-		console: app.TargetSettings{URL: config.Secret("pgbouncer://postgres@" + pooler.Addr() + "?sslmode=disable"), Service: bouncer.Service},
+		pool: pool, feed: config.Target{URL: config.Secret(feed.URL)}, database: config.Database{DSN: config.Secret(server.DSN())},
+		console: config.Target{URL: config.Secret("pgbouncer://postgres@" + pooler.Addr() + "?sslmode=disable"), Service: bouncer.Service},
 	}
 }
 
@@ -80,7 +79,7 @@ func TestClientsWhoWaitInPgBouncerRaiseItsPoolSizeWithinTheServersBudget(t *test
 	const serverLimit = 14
 	p := startPooled(t, 40, 100, serverLimit)
 	p.warm(t, 30)
-	d := startDashboard(t, app.Settings{Targets: []app.TargetSettings{p.feed, p.console}, Databases: []app.DatabaseSettings{p.database}})
+	d := startDashboard(t, config.Settings{Targets: []config.Target{p.feed, p.console}, Databases: []config.Database{p.database}})
 	p.addClients(t, 2)
 	d.watchFor(calm)
 	d.requireSilence()
@@ -100,7 +99,7 @@ func TestAPgBouncerWhoseClientsAlreadyWaitIsExplainedFromItsConsoleAlone(t *test
 	t.Parallel()
 	p := startPooled(t, 40, 100, 100)
 	p.addClients(t, 30)
-	d := startDashboard(t, app.Settings{Targets: []app.TargetSettings{p.console}})
+	d := startDashboard(t, config.Settings{Targets: []config.Target{p.console}})
 	d.record("pooler_queue/console-alone")
 	d.awaitVerdict(bouncer, report.CausePoolerQueue, "PoolExhausted")
 	d.awaitAdvice(bouncer, report.SettingMax, func(size float64) bool { return size > 4 })
@@ -111,9 +110,9 @@ func TestPoolsBehindPgBouncerShareItsClientLimit(t *testing.T) {
 	t.Parallel()
 	p := startPooled(t, 40, 60, 14)
 	p.addClients(t, 1)
-	d := startDashboard(t, app.Settings{
-		Targets: []app.TargetSettings{p.feed, p.console}, Databases: []app.DatabaseSettings{p.database},
-		Pools: []app.PoolSettings{{Service: orders.Service, Expectations: app.Expectations{Instances: 3}}},
+	d := startDashboard(t, config.Settings{
+		Targets: []config.Target{p.feed, p.console}, Databases: []config.Database{p.database},
+		Pools: []config.Pool{{Service: orders.Service, Expectations: config.Expectations{Instances: 3}}},
 	})
 	// Three instances share 60 clients, less the console's; the server's 14 do not bind them.
 	advice := d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size == 19 })

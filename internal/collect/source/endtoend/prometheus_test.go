@@ -9,17 +9,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/config"
-
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
-func prometheusAt(server *local.Prometheus) app.PrometheusSettings {
-	return app.PrometheusSettings{URL: config.Secret(server.URL())}
+func prometheusAt(server *local.Prometheus) config.Prometheus {
+	return config.Prometheus{URL: config.Secret(server.URL())}
 }
 
 // pod is the past of one HikariCP pool, as a fluid: hours of a real one cannot be had in a test.
@@ -98,7 +96,7 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 		p.record(&past, now.Add(ahead), 15*time.Second)
 	}
 	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Past: past.String() + "# EOF\n"})
-	settings := app.Settings{Data: t.TempDir(), Prometheus: prometheusAt(prometheus)}
+	settings := config.Settings{Data: t.TempDir(), Prometheus: prometheusAt(prometheus)}
 	nightly := frame.PoolKey{Service: "nightly", Pool: "orders"}
 
 	// The second start finds the same past, and must not record it again.
@@ -142,7 +140,7 @@ func TestAnIncidentIsFoundWhereverItLiesInPrometheussPast(t *testing.T) {
 		pod{name, name, 10, 10, peak(c.began, 30, 200)}.record(&past, now.Add(-c.stopped), c.every)
 	}
 	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Past: past.String() + "# EOF\n"})
-	d := startDashboard(t, app.Settings{Prometheus: prometheusAt(prometheus)})
+	d := startDashboard(t, config.Settings{Prometheus: prometheusAt(prometheus)})
 	for name := range cases {
 		pool := frame.PoolKey{Service: name, Pool: "orders"}
 		d.awaitVerdict(pool, report.CauseOverload, "PoolExhausted")

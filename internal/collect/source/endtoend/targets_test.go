@@ -11,13 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/prometheus/common/config"
-
-	"github.com/poolwatch/poolwatch/internal/app"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 // page is a metrics page of one pool: idle, or full with callers who time out.
@@ -73,7 +71,7 @@ func (d *dashboard) awaitWarning(text string) {
 func TestOneHungTargetAmongFiftyDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	var others []*page
-	var settings app.Settings
+	var settings config.Settings
 	// Every other target must be read three times while one request to this one hangs.
 	var overtaken atomic.Bool
 	hung := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -90,10 +88,10 @@ func TestOneHungTargetAmongFiftyDelaysNoOther(t *testing.T) {
 		overtaken.Store(true)
 	}))
 	t.Cleanup(hung.Close)
-	settings.Targets = []app.TargetSettings{{URL: config.Secret(hung.URL)}}
+	settings.Targets = []config.Target{{URL: config.Secret(hung.URL)}}
 	for range 49 {
 		p := servePage(t)
-		others, settings.Targets = append(others, p), append(settings.Targets, app.TargetSettings{URL: config.Secret(p.URL), Service: orders.Service})
+		others, settings.Targets = append(others, p), append(settings.Targets, config.Target{URL: config.Secret(p.URL), Service: orders.Service})
 	}
 	d := startDashboard(t, settings)
 	d.await("the others to overtake the hung target", overtaken.Load)
@@ -117,7 +115,7 @@ func TestListedInstancesAgeOutOfAHealthyServiceAndGoMissingFromAStrainedOne(t *t
 		write(t, file, "["+strings.Join(groups, ",")+"]")
 	}
 	list(a, b, c)
-	d := startDashboard(t, app.Settings{FileSD: []app.FileSDSettings{{Files: []string{filepath.Join(filepath.Dir(file), "*.json")}}}})
+	d := startDashboard(t, config.Settings{FileSD: []config.FileSD{{Files: []string{filepath.Join(filepath.Dir(file), "*.json")}}}})
 	d.awaitInstances(3, 0)
 	if labels := d.report.Pools[0].Instances[0].Labels; !slices.Equal(labels, []frame.Label{{Name: "namespace", Value: "prod"}}) {
 		t.Errorf("labels: %v", labels)
@@ -149,7 +147,7 @@ func TestAProcessThatIsATargetAndInPrometheusIsCountedOnce(t *testing.T) {
 	prometheus := localtest.Prometheus(t, local.PrometheusOptions{Config: fmt.Sprintf(
 		"scrape_configs: [{job_name: shop, scrape_interval: 1s, static_configs: [{targets: [%q, %q]}]}]", twin.address(), other.address())})
 	localtest.Eventually(t, "Prometheus to scrape both", func() bool { return min(twin.reads.Load(), other.reads.Load()) >= 2 })
-	d := startDashboard(t, app.Settings{Prometheus: prometheusAt(prometheus), Targets: []app.TargetSettings{{URL: config.Secret(twin.URL)}}})
+	d := startDashboard(t, config.Settings{Prometheus: prometheusAt(prometheus), Targets: []config.Target{{URL: config.Secret(twin.URL)}}})
 	d.await("both sources", func() bool {
 		return len(d.report.Targets) == 2 && len(d.report.Targets[0].Pools)*len(d.report.Targets[1].Pools) > 0
 	})

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/driver"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/preflight"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Target is one source to read. In a file it may be just its URL.
+type Target struct {
+	URL      Secret                      `yaml:"url"`
+	Interval Duration                    `yaml:"interval"`
+	HTTP     promconfig.HTTPClientConfig `yaml:"http_config"`
+	// Service and Instance name a metrics page or a console, in place of its host.
+	Service  string `yaml:"service"`
+	Instance string `yaml:"instance"`
+	// ControlToken is the one that the service's Watcher was given. Without it, controls do not reach the target.
+	ControlToken Secret `yaml:"control_token"`
+
+	ServiceFile `yaml:",inline"`
+
+	// A target from a file_sd file is Discovered, and has Labels.
+	Discovered bool          `yaml:"-"`
+	Labels     []frame.Label `yaml:"-"`
+}
+
+// Database is one server to look at. In a file it may be just its DSN.
+type Database struct {
+	// Name is what a pool's settings call it.
+	Name string `yaml:"name"`
+	DSN  Secret `yaml:"dsn"`
+}
+
+// UnmarshalYAML reads a target, or just its URL.
+func (t *Target) UnmarshalYAML(unmarshal func(any) error) error {
+	type plain Target
+	return urlOrSettings(unmarshal, &t.URL, (*plain)(t))
+}
+
+// UnmarshalYAML reads a database, or just its DSN.
+func (d *Database) UnmarshalYAML(unmarshal func(any) error) error {
+	type plain Database
+	return urlOrSettings(unmarshal, &d.DSN, (*plain)(d))
+}
+
+// Source returns how to read the target.
+func (t Target) Source() source.Target {
+	return source.Target{
+		URL: string(t.URL), Interval: cmp.Or(time.Duration(t.Interval), source.DefaultInterval), HTTP: t.HTTP,
+		Service: t.Service, Instance: t.Instance, Labels: t.Labels,
+	}
+}
+
+func (t Target) check(names map[string]bool) error {
+	if t.URL == "" {
+		return errors.New("it has no url")
+	}
+	if err := checkInterval(t.Interval); err != nil {
+		return err
+	}
+	src, err := source.Open(t.Source())
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	if names[src.Name()] {
+		return fmt.Errorf("%s is listed twice", src.Name())
+	}
+	names[src.Name()] = true
+	return nil
+}
+
+func (d Database) check() error {
+	if d.DSN == "" {
+		return errors.New("it has no dsn")
+	}
+	_, err := dbview.New(string(d.DSN))
+	return err
+}
+
+// FileSD names files of targets in Prometheus's file_sd format, and how to read those targets.
+type FileSD struct {
+	// Files are paths, which may have wildcards.
+	Files        []string                    `yaml:"files"`
+	Interval     Duration                    `yaml:"interval"`
+	HTTP         promconfig.HTTPClientConfig `yaml:"http_config"`
+	ControlToken Secret                      `yaml:"control_token"`
+}
+
+func (s FileSD) check() error {
+	if len(s.Files) == 0 {
+		return errors.New("it has no files")
+	}
+	for _, pattern := range s.Files {
+		if _, err := filepath.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a path or a pattern like targets/*.json", pattern)
+		}
+	}
+	return cmp.Or(checkInterval(s.Interval), s.HTTP.Validate())
+}
+
+func checkInterval(interval Duration) error {
+	if interval != 0 && time.Duration(interval) < frame.FrameLength {
+		return fmt.Errorf("its interval is below the shortest, %s", frame.FrameLength)
+	}
+	return nil
+}
+
+// ServiceFile names a watched service's own settings file, in any form that
+// check reads. It has the timers and the address that metrics do not tell.
+type ServiceFile struct {
+	SettingsFile string `yaml:"settings_file"`
+	Profile      string `yaml:"profile"`
+	// Checkup is what the file says, once the settings have been checked.
+	Checkup report.Checkup `yaml:"-"`
+}
+
+func (f *ServiceFile) read() error {
+	if f.SettingsFile == "" {
+		return nil
+	}
+	profiles := strings.FieldsFunc(f.Profile, func(r rune) bool { return r == ',' || r == ' ' })
+	checkup, err := preflight.Files([]string{f.SettingsFile}, preflight.Given{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin})
+	if err != nil {
+		return fmt.Errorf("settings_file: %w", err)
+	}
+	f.Checkup = checkup
+	for i, pool := range checkup.Pools {
+		if pool.KeepaliveAssumed && driver.Of(pool.Driver).KeepaliveVaries {
+			checkup.Pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}
+		}
+	}
+	return nil
+}

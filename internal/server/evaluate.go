@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// evaluateOffset is how long after a frame's end the fleet is judged: enough for the feeds to have been read.
+const evaluateOffset = 90 * time.Millisecond
+
+func (s *Server) evaluateForever(ctx context.Context) {
+	for {
+		s.reports.publish(s.evaluate(time.Now()))
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(source.UntilNext(frame.FrameLength, evaluateOffset)):
+		}
+	}
+}
+
+func (s *Server) evaluate(now time.Time) *report.Report {
+	settings := s.settings.Load()
+	snapshot := s.fleet.Snapshot(now)
+	for _, database := range settings.Databases {
+		if monitor, running := s.monitors.Load(database); running {
+			view := monitor.(*dbview.Monitor).View()
+			view.Alias = database.Name
+			snapshot.Databases = append(snapshot.Databases, view)
+		}
+	}
+	unmatched := settings.Apply(&snapshot)
+
+	r := s.judge.Report(snapshot)
+	r.Controls = s.controls.Statuses(r.Snapshot)
+	s.notices.set(historyNotice, s.history.Warning())
+	r.Warnings = append(s.notices.list(), unmatched...)
+	s.outages.log(s.log, r.Snapshot)
+	s.exported.Add(r)
+	return r
+}

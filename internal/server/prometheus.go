@@ -1,0 +1,68 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/server/config"
+)
+
+// firstPoll is how often Prometheus is expected to answer, until it has shown how often it scrapes.
+const firstPoll = 5 * time.Second
+
+func (s *Server) followPrometheus(ctx context.Context, settings config.Prometheus) {
+	src, err := settings.Open()
+	if err != nil {
+		return // The settings have been checked, so they name no Prometheus.
+	}
+	started := time.Now()
+	s.fleet.AddTarget(src.Name(), firstPoll, started)
+	defer s.fleet.RemoveTarget(src.Name())
+
+	var filling sync.WaitGroup
+	defer filling.Wait()
+	sink := prometheusSink{Sink: s.fleet, startBackfill: func() {}}
+	if settings.Past() > 0 {
+		sink.startBackfill = sync.OnceFunc(func() {
+			now := time.Now()
+			past, err := s.history.Backfill(ctx, now)
+			filling.Go(func() {
+				if err == nil {
+					err = s.backfill(ctx, src, past, report.Range{From: now.Add(-settings.Past()), To: now})
+				}
+				s.reportBackfill(ctx, err)
+			})
+		})
+	}
+	defer s.notices.set(backfillNotice, "")
+	source.Follow(ctx, src, firstPoll, sink)
+}
+
+// prometheusSink starts the backfill before it passes a reading on, and says so when one has no pools.
+type prometheusSink struct {
+	source.Sink
+	startBackfill func()
+}
+
+func (f prometheusSink) Ingest(name string, reading report.Reading, now time.Time) {
+	f.startBackfill()
+	f.Sink.Ingest(name, reading, now)
+	if len(reading.Feeds) == 0 {
+		f.Fail(name, errors.New("it has no recent pool metrics that poolwatch knows; docs/existing-pools.md lists the names"))
+	}
+}
+
+func (s *Server) reportBackfill(ctx context.Context, err error) {
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		s.log.Warn("cannot read the past from Prometheus", "error", err)
+		s.notices.set(backfillNotice, "History and advice lack some of the past in Prometheus: "+err.Error()+".")
+	default:
+		s.log.Info("the past has been read from Prometheus")
+	}
+}
