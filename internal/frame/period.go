@@ -168,6 +168,14 @@ func Resample[F Framed](instances [][]F, step time.Duration, merge func(Axis, []
 	return series
 }
 
+// Earlier returns the earlier of two times. A zero time counts as none.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
 // Later returns the later of two times.
 func Later(a, b time.Time) time.Time {
 	if b.After(a) {

@@ -23,17 +23,15 @@ type Backfill struct {
 
 // Backfill begins one. Call it before the source's first present report is recorded.
 func (s *Store) Backfill(ctx context.Context, now time.Time) (*Backfill, error) {
-	b := &Backfill{store: s, had: map[frame.PoolKey]time.Time{}, until: floor(now, time.Minute)}
-	err := s.read(ctx, func(db session) (err error) {
-		b.recorder, err = loadRecorder(db, s.options, now)
-		return err
-	})
+	b := &Backfill{store: s, had: map[frame.PoolKey]time.Time{}, until: stepStart(now, time.Minute)}
+	err := s.read(ctx, func(db *transaction) { b.recorder = loadRecorder(db, s.options, now) })
 	if err != nil {
 		return nil, err
 	}
 	b.recorder.captures = nil // They are the present's.
 	for key, series := range b.recorder.series {
-		if series.oldestLoose = 0; key.kind == poolKind.name && key.Instance == "" {
+		series.oldestLoose = 0
+		if key.kind == poolKind.name && key.Instance == "" {
 			b.had[key.PoolKey] = series.written
 		}
 	}
@@ -47,36 +45,27 @@ func (b *Backfill) Record(ctx context.Context, past report.Report) error {
 	if len(past.Pools) == 0 && len(b.recorder.captures) == 0 {
 		return nil
 	}
-	return b.store.change(ctx, func(db session) (bool, error) {
+	return b.store.change(ctx, func(db *transaction) {
 		// A rollup by the present would drop loose seconds, so only whole minutes are written, and packed at once.
-		whole := floor(past.Now, time.Minute)
-		if whole.After(b.until) {
-			whole = b.until
-		}
-		if err := b.recorder.recordFrames(db, &report.Report{Snapshot: past.Within(report.Range{To: whole})}); err != nil {
-			return false, err
-		}
-		if err := b.pack(db, whole); err != nil {
-			return false, err
-		}
-		return b.recorder.recordIncidents(db, &past, b.store.Incidents())
+		whole := frame.Earlier(stepStart(past.Now, time.Minute), b.until)
+		b.recorder.recordFrames(db, &report.Report{Snapshot: past.Within(report.Range{To: whole})})
+		b.pack(db, whole)
+		b.recorder.recordIncidents(db, &past, b.store.Incidents())
 	})
 }
 
-func (b *Backfill) pack(db session, until time.Time) error {
+func (b *Backfill) pack(db *transaction, until time.Time) {
 	for key, s := range b.recorder.series {
 		if s.oldestLoose == 0 {
 			continue
 		}
-		for minute := floor(time.Unix(s.oldestLoose, 0), time.Minute); minute.Before(until); minute = minute.Add(time.Minute) {
-			if err := rollUps[key.kind](db, s.id, minute); err != nil {
-				return err
-			}
+		for minute := stepStart(time.Unix(s.oldestLoose, 0), time.Minute); minute.Before(until); minute = minute.Add(time.Minute) {
+			rollUps[key.kind](db, s.id, minute)
 		}
 		// The last slot may be unfinished, but its minute is closed.
-		s.oldestLoose, s.written = 0, until
+		s.oldestLoose = 0
+		s.written = until
 	}
-	return nil
 }
 
 // Capturing reports whether an incident is being written, which takes a report every few seconds.
@@ -85,20 +74,16 @@ func (b *Backfill) Capturing() bool { return len(b.recorder.captures) > 0 }
 // Finish closes the incidents that are still being written. One whose trouble
 // goes on into the present is dropped: the present reports have it.
 func (b *Backfill) Finish(ctx context.Context) error {
-	return b.store.change(ctx, func(db session) (changed bool, err error) {
+	return b.store.change(ctx, func(db *transaction) {
 		for _, c := range b.recorder.captures {
 			if c.Troubled.Equal(b.now) && b.now.After(b.until.Add(-quietTime)) {
-				err = db.exec("drop incident", c.Incident.ID)
-			} else {
-				if !c.Incident.Until.IsKnown() {
-					c.end()
-				}
-				err = putIncident(db, c.Incident, nil)
+				db.changeIncidents("drop incident", c.Incident.ID)
+				continue
 			}
-			if err != nil {
-				return false, err
+			if !c.Incident.Until.IsKnown() {
+				c.end()
 			}
+			putIncident(db, c.Incident, nil)
 		}
-		return b.Capturing(), nil
 	})
 }

@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -46,20 +45,16 @@ func newCapture(w report.PoolWindow, since time.Time) *capture {
 	return &capture{Incident: report.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from}
 }
 
-func loadCaptures(db session, now time.Time) (captures []*capture, err error) {
-	stored, err := list[[]byte](db, "list captures")
-	for _, text := range stored {
-		c := &capture{}
-		if err := unmarshal(text, c); err != nil {
-			return nil, err
-		}
+func loadCaptures(db *transaction, now time.Time) (captures []*capture) {
+	for _, text := range list[[]byte](db, "list captures") {
+		c := new(fromJSON[capture](db, text))
 		// After a short absence the feeds fill the gap; give the diagnosis time to see the trouble again.
 		if now.Sub(c.Troubled) < margin {
 			c.Troubled = now
 		}
 		captures = append(captures, c)
 	}
-	return captures, err
+	return captures
 }
 
 func (c *capture) complete(now time.Time) bool {
@@ -68,9 +63,9 @@ func (c *capture) complete(now time.Time) bool {
 }
 
 // advance keeps up with an incident that is under way, or ends it.
-func (c *capture) advance(db session, pool poolReport, rep *report.Report, sinceWrite time.Duration) error {
+func (c *capture) advance(db *transaction, pool poolReport, rep *report.Report, sinceWrite time.Duration) {
 	if c.Incident.Until.IsKnown() {
-		return nil
+		return
 	}
 	if pool.window != nil {
 		if _, troubled := pool.troubleSince(sinceWrite); troubled {
@@ -79,24 +74,18 @@ func (c *capture) advance(db session, pool poolReport, rep *report.Report, since
 	}
 	if c.Worst >= 0 && rep.Now.Sub(c.Troubled) > quietTime {
 		c.end()
-		return nil
+	} else if pool.window != nil {
+		c.count(*pool.window)
+		c.keepMoment(db, pool, rep)
 	}
-	if pool.window == nil {
-		return nil
-	}
-	c.count(*pool.window)
-	return c.keepMoment(db, pool, rep)
 }
 
-func (c *capture) save(db session, now time.Time) error {
+func (c *capture) save(db *transaction, now time.Time) {
 	if c.complete(now) {
-		return putIncident(db, c.Incident, nil)
+		putIncident(db, c.Incident, nil)
+	} else {
+		putIncident(db, c.Incident, db.toJSON(c))
 	}
-	state, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
-	return putIncident(db, c.Incident, state)
 }
 
 // end dates the incident's end from its last harm or, if it harmed nobody, its last finding.
@@ -109,11 +98,9 @@ func (c *capture) end() {
 }
 
 // keepMoment stores the conclusions, and the report if this is the worst moment so far.
-func (c *capture) keepMoment(db session, pool poolReport, rep *report.Report) error {
+func (c *capture) keepMoment(db *transaction, pool poolReport, rep *report.Report) {
 	if c.Worst < 0 {
-		if err := putIncident(db, c.Incident, nil); err != nil {
-			return err
-		}
+		putIncident(db, c.Incident, nil)
 	}
 	// A moment with a named cause tells more than any without.
 	const explained = 1 << 40
@@ -126,12 +113,9 @@ func (c *capture) keepMoment(db session, pool poolReport, rep *report.Report) er
 	c.conclude(pool, worse)
 	if worse {
 		c.Worst = rank
-		if _, err := putPart(db, c.Incident.ID, partMoment, report.Report{Snapshot: momentOf(w, rep)}); err != nil {
-			return err
-		}
+		putPart(db, c.Incident.ID, partMoment, report.Report{Snapshot: momentOf(w, rep)})
 	}
-	_, err := putPart(db, c.Incident.ID, partConclusions, report.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
-	return err
+	putPart(db, c.Incident.ID, partConclusions, report.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
 }
 
 // conclude keeps the findings of the worst moment first, then any others that came up.
@@ -163,34 +147,34 @@ func withNewCauses(findings, more []report.Finding) []report.Finding {
 
 // reportedBy returns how far every instance has reported.
 func reportedBy(w report.PoolWindow) time.Time {
-	var arrived news[frame.PoolFrame]
+	var arrived seriesUpdate[frame.PoolFrame]
 	for _, in := range w.Instances {
 		arrived.add(in.Presence, in.Frames, nil)
 	}
-	return cmp.Or(arrived.settled, arrived.latest)
+	return cmp.Or(arrived.fromAll, arrived.fromAny)
 }
 
 // takeFrames stores the frames that every instance has now reported as the next part.
-func (c *capture) takeFrames(db session, w report.PoolWindow, rep *report.Report) error {
+func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.Report) {
 	fresh := report.Range{From: c.Frames, To: reportedBy(w)}
 	if fresh.Length() <= 0 {
-		return nil
+		return
 	}
 	c.Frames = fresh.To
-	if c.Bytes > maxCaptureBytes || c.Parts > 0 && fresh.From.Sub(c.Incident.Since) > maxCapture {
-		return nil
+	tooLong := c.Parts > 0 && fresh.From.Sub(c.Incident.Since) > maxCapture
+	if tooLong || c.Bytes > maxCaptureBytes {
+		return
 	}
 	part := framesOf(w, rep, fresh)
 	if w.Database != nil {
 		samples := frame.Between(w.Database.Samples, c.Samples, rep.Now)
 		if len(samples) > 0 {
-			part.Databases, c.Samples = []report.Database{{Samples: withoutSessions(samples)}}, samples[len(samples)-1].End
+			part.Databases = []report.Database{{Samples: withoutSessions(samples)}}
+			c.Samples = samples[len(samples)-1].End
 		}
 	}
 	c.Parts++
-	size, err := putPart(db, c.Incident.ID, c.Parts, report.Report{Snapshot: part})
-	c.Bytes += size
-	return err
+	c.Bytes += putPart(db, c.Incident.ID, c.Parts, report.Report{Snapshot: part})
 }
 
 // count adds the frames that every instance has now reported to the toll.

@@ -42,7 +42,8 @@ func (c *codec) counts(counts ...*int64) {
 func (c *codec) durations(durations ...*time.Duration) {
 	for _, d := range durations {
 		micros := d.Microseconds()
-		if number(c, &micros); c.reading {
+		number(c, &micros)
+		if c.reading {
 			*d = time.Duration(micros) * time.Microsecond
 		}
 	}
@@ -51,14 +52,16 @@ func (c *codec) durations(durations ...*time.Duration) {
 // fraction is kept to one part in precision.
 func fraction[F float32 | float64](c *codec, f *F, precision float64) {
 	parts := int64(math.Round(float64(*f) * precision))
-	if number(c, &parts); c.reading {
+	number(c, &parts)
+	if c.reading {
 		*f = F(float64(parts) / precision)
 	}
 }
 
 // length keeps how many things follow. Each takes a byte at least, which bounds a damaged one.
 func (c *codec) length(n int) int {
-	if number(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+	number(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
 		c.data, c.failed = nil, true
 		return 0
 	}
@@ -77,7 +80,8 @@ func enumerated[T any](c *codec, items []T, code func(*codec, *T)) {
 }
 
 func (c *codec) text(s *string) {
-	if n := c.length(len(*s)); c.reading {
+	n := c.length(len(*s))
+	if c.reading {
 		*s, c.data = string(c.data[:n]), c.data[n:]
 	} else {
 		c.data = append(c.data, *s...)
@@ -87,7 +91,8 @@ func (c *codec) text(s *string) {
 func (c *codec) period(p *frame.Period) {
 	advance := p.End.UnixMilli() - c.lastEnd
 	number(c, &advance)
-	if c.lastEnd += advance; c.reading {
+	c.lastEnd += advance
+	if c.reading {
 		p.End = time.UnixMilli(c.lastEnd)
 	}
 	c.durations(&p.Span)
@@ -104,7 +109,8 @@ func (c *codec) gauges(gauges ...*frame.Gauge) {
 
 func (c *codec) sketches(sketches ...*frame.Sketch) {
 	for _, s := range sketches {
-		if number(c, &s.Count); s.Count > 0 {
+		number(c, &s.Count)
+		if s.Count > 0 {
 			c.durations(&s.Sum, &s.Max)
 			c.bins(&s.Bins)
 		}

@@ -15,26 +15,19 @@ const peakLead = 45 * time.Second
 // first and each from a different hour, as two minutes of one-second frames.
 // It reads the disk, so it belongs beside the evaluation loop and not in it.
 func (s *Store) Peaks(ctx context.Context, live report.PoolWindow, n int) (peaks []report.PoolWindow, err error) {
-	err = s.read(ctx, func(db session) error {
-		var id, oldest int64
-		if err := db.one("find series", seriesKey{poolKind.name, report.Subject{PoolKey: live.PoolKey}}.columns(), &id, new(frame.Facts)); err != nil {
-			return err
+	err = s.read(ctx, func(db *transaction) {
+		id, _ := findSeries(db, seriesKey{poolKind.name, report.Subject{PoolKey: live.PoolKey}})
+		oldest := integer(db, "oldest slot", id, tierSeconds)
+		if oldest == 0 {
+			return
 		}
-		if err := db.one("oldest slot", []any{id, tierSeconds}, &oldest); err != nil || oldest == 0 {
-			return err
-		}
-		minutes, err := list[int64](db, "busiest minutes", id, max(oldest, live.Now.Add(-secondsAge).Unix()), n)
-		for _, minute := range minutes {
+		for _, minute := range list[int64](db, "busiest minutes", id, max(oldest, live.Now.Add(-secondsAge).Unix()), n) {
 			from := time.Unix(minute, 0).Add(-peakLead)
-			w, err := readWindow(db, live, report.Range{From: from, To: from.Add(margin)})
-			if err != nil {
-				return err
-			}
-			if len(w.Instances) > 0 {
+			w := readWindow(db, live, report.Range{From: from, To: from.Add(margin)})
+			if len(w.Instances) > 0 && db.err == nil {
 				peaks = append(peaks, w)
 			}
 		}
-		return err
 	})
 	return peaks, err
 }

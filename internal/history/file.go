@@ -58,7 +58,8 @@ func ReadFile(path string) (*report.Recording, error) {
 func decodeFile(text []byte) (*report.Recording, error) {
 	const whereFrom = "download one from the dashboard's Incidents page"
 	var header fileHeader
-	switch err := json.Unmarshal(text, &header); {
+	err := json.Unmarshal(text, &header)
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("it is not an incident file, or is cut short (%w); %s", err, whereFrom)
 	case header.Format != fileFormat || header.Version < 1:
@@ -67,18 +68,19 @@ func decodeFile(text []byte) (*report.Recording, error) {
 		return nil, fmt.Errorf("a newer poolwatch wrote it (version %d; this one reads %d); upgrade to open it", header.Version, fileVersion)
 	}
 	// A null in a list of objects is read as an empty one.
-	if objects := bytes.Count(text, []byte("{")) + bytes.Count(text, []byte("null,")); objects > min(maxFileObjects, len(text)/leastObjectBytes) {
+	objects := bytes.Count(text, []byte("{")) + bytes.Count(text, []byte("null,"))
+	if objects > min(maxFileObjects, len(text)/leastObjectBytes) {
 		return nil, fmt.Errorf("it is damaged: %s objects are too many for its size", words.Number(objects))
 	}
 	var file incidentFile
-	err := json.Unmarshal(text, &file)
+	err = json.Unmarshal(text, &file)
 	if err == nil {
 		err = check(file.Recording)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	link(&file.Recording)
+	linkDatabase(&file.Recording)
 	return &file.Recording, nil
 }
 

@@ -81,7 +81,8 @@ func FuzzIncidentFile(f *testing.F) {
 		pool := "/pool?" + url.Values{"service": {r.Incident.Service}, "pool": {r.Incident.Pool}}.Encode()
 		for _, path := range []string{"/", "/pools", pool, "/sale", "/database", "/advice", "/alerts", "/api/v1/pools"} {
 			answer := httptest.NewRecorder()
-			if pages.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil)); answer.Code != http.StatusOK {
+			pages.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+			if answer.Code != http.StatusOK {
 				t.Errorf("%s gave %d", path, answer.Code)
 			}
 		}

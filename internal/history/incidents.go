@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"crypto/rand"
-	"database/sql"
 	"slices"
 	"strings"
 	"sync"
@@ -28,19 +27,16 @@ const (
 // Incidents returns the incidents and recordings, latest first. The caller must not change the list.
 func (s *Store) Incidents() []report.Incident { return *s.incidents.Load() }
 
-func listIncidents(db session) ([]report.Incident, error) {
+func listIncidents(db *transaction) []report.Incident {
 	incidents := []report.Incident{}
-	err := db.query("list incidents", nil, func(rows *sql.Rows) error {
-		var header []byte
-		var incident report.Incident
-		if err := rows.Scan(&header, &incident.Evidence); err != nil {
-			return err
-		}
-		err := unmarshal(header, &incident)
+	var header []byte
+	var evidence bool
+	db.each("list incidents", nil, []any{&header, &evidence}, func() {
+		incident := fromJSON[report.Incident](db, header)
+		incident.Evidence = evidence
 		incidents = append(incidents, incident)
-		return err
 	})
-	return incidents, err
+	return incidents
 }
 
 // newID sorts by time, and is safe in a path or a file's name.
@@ -86,12 +82,12 @@ func byPool(rep *report.Report, lastWrite time.Time) map[frame.PoolKey]poolRepor
 }
 
 // recordIncidents opens an incident on each pool that has come into trouble, and
-// carries on those under way. It reports whether there were any.
-func (r *recorder) recordIncidents(db session, rep *report.Report, known []report.Incident) (bool, error) {
+// carries on those under way.
+func (r *recorder) recordIncidents(db *transaction, rep *report.Report, known []report.Incident) {
 	// However long the last write took, no trouble since then is missed.
-	lastWrite := cmp.Or(r.judged, rep.Now.Add(-writeInterval))
+	lastWrite := cmp.Or(r.searched, rep.Now.Add(-writeInterval))
 	sinceWrite := rep.Now.Sub(lastWrite)
-	r.judged = rep.Now
+	r.searched = rep.Now
 	pools := byPool(rep, lastWrite)
 	underWay := make(map[frame.PoolKey]bool, len(r.captures))
 	for _, c := range r.captures {
@@ -109,31 +105,24 @@ func (r *recorder) recordIncidents(db session, rep *report.Report, known []repor
 		// A pool's incidents do not overlap. And Prometheus still serves the last
 		// scrapes of a dead pool, whose incident the backfill has recorded.
 		since = frame.Later(since, ends()[w.PoolKey])
-		if reportedAfter(w, since) {
+		if lastEnd(w).After(since) {
 			r.captures = append(r.captures, newCapture(w, since))
 		}
 	}
 
-	changed, leadIns := len(r.captures) > 0, max(leadInsAtOnce, len(r.captures)/leadInWrites)
+	leadIns := max(leadInsAtOnce, len(r.captures)/leadInWrites)
 	for _, c := range r.captures {
 		pool := pools[c.Incident.PoolKey]
-		if err := c.advance(db, pool, rep, sinceWrite); err != nil {
-			return false, err
-		}
+		c.advance(db, pool, rep, sinceWrite)
 		if pool.window != nil && (c.Parts > 0 || leadIns > 0) {
 			if c.Parts == 0 {
 				leadIns--
 			}
-			if err := c.takeFrames(db, *pool.window, rep); err != nil {
-				return false, err
-			}
+			c.takeFrames(db, *pool.window, rep)
 		}
-		if err := c.save(db, rep.Now); err != nil {
-			return false, err
-		}
+		c.save(db, rep.Now)
 	}
 	r.captures = slices.DeleteFunc(r.captures, func(c *capture) bool { return c.complete(rep.Now) })
-	return changed, nil
 }
 
 // troubleSince reports whether the pool has had a finding or been exhausted since the last write, and from when.
@@ -154,13 +143,6 @@ func (p poolReport) troubleSince(sinceWrite time.Duration) (since time.Time, tro
 		}
 	}
 	return since, troubled
-}
-
-func reportedAfter(w report.PoolWindow, t time.Time) bool {
-	return slices.ContainsFunc(w.Instances, func(in report.InstanceWindow) bool {
-		f, _ := in.Latest()
-		return f.End.After(t)
-	})
 }
 
 // lastEnds returns when each pool's last incident ended.

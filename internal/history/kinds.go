@@ -3,7 +3,6 @@ package history
 import (
 	"bytes"
 	"compress/zlib"
-	"fmt"
 	"io"
 	"sync"
 
@@ -42,7 +41,8 @@ func codePool(c *codec, f *frame.PoolFrame) {
 	c.counts(&f.Attempts, &f.Acquired, &f.Timeouts, &f.Refused, &f.Released, &f.TimeoutsBehindGate, &f.DialsFailed)
 	enumerated(c, f.Opened[:], number)
 	enumerated(c, f.Closed[:], number)
-	if n := c.length(len(f.Errors)); c.reading && n > 0 {
+	n := c.length(len(f.Errors))
+	if c.reading && n > 0 {
 		f.Errors = make(frame.ErrorCounts, n)
 	}
 	for i := range f.Errors {
@@ -92,8 +92,7 @@ func (k kind[F]) encode(frames ...F) []byte {
 func (k kind[F]) decode(frames []F, data []byte) ([]F, error) {
 	c := codec{data: data, reading: true}
 	for len(c.data) > 0 {
-		var blank F
-		frames = append(frames, blank)
+		frames = append(frames, *new(F))
 		k.code(&c, &frames[len(frames)-1])
 	}
 	if c.failed {
@@ -114,13 +113,11 @@ func compress(plain []byte) []byte {
 	return packed.Bytes()
 }
 
-func decompress(packed []byte) (plain []byte, err error) {
+func decompress(db *transaction, packed []byte) (plain []byte) {
 	r, err := zlib.NewReader(bytes.NewReader(packed))
 	if err == nil {
 		plain, err = io.ReadAll(r)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
-	}
-	return plain, nil
+	db.note(unreadable(err))
+	return plain
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -20,34 +19,24 @@ const (
 
 // expire deletes what is too old, then the oldest of the rest until the history
 // fits its size. Recordings and chosen evidence stay.
-func (r *recorder) expire(db session, now time.Time) error {
+func (r *recorder) expire(db *transaction, now time.Time) {
 	seconds, rest := min(secondsAge, r.options.MaxAge), r.options.MaxAge
 	for {
-		var used int64
 		oldest := now.Add(-rest)
-		err := errors.Join(
-			db.exec("expire slots", tierSeconds, now.Add(-seconds-time.Minute).Unix()),
-			db.exec("expire slots", tierMinute, oldest.Add(-time.Minute).Unix()),
-			db.exec("expire slots", tierHour, oldest.Add(-time.Hour).Unix()),
-			db.exec("expire events", oldest.Unix()),
-			db.exec("expire incidents", oldest.Unix(), maxIncidents),
-			db.one("used bytes", nil, &used),
-		)
-		switch {
-		case err != nil:
-			return err
-		case used <= r.options.MaxBytes || rest <= leastAge:
-			return r.forgetEmptySeries(db)
-		case seconds > leastSecondsAge:
+		db.exec("expire slots", tierSeconds, now.Add(-seconds-time.Minute).Unix())
+		db.exec("expire slots", tierMinute, oldest.Add(-time.Minute).Unix())
+		db.exec("expire slots", tierHour, oldest.Add(-time.Hour).Unix())
+		db.exec("expire events", oldest.Unix())
+		db.changeIncidents("expire incidents", oldest.Unix(), maxIncidents)
+		if integer(db, "used bytes") <= r.options.MaxBytes || rest <= leastAge {
+			break
+		}
+		if seconds > leastSecondsAge {
 			seconds -= seconds / 8
-		default:
+		} else {
 			rest -= rest / 8
 		}
 	}
-}
-
-func (r *recorder) forgetEmptySeries(db session) error {
-	gone, err := list[int64](db, "expire series")
-	maps.DeleteFunc(r.series, func(_ seriesKey, s *series) bool { return slices.Contains(gone, s.id) })
-	return err
+	empty := list[int64](db, "expire series")
+	maps.DeleteFunc(r.series, func(_ seriesKey, s *series) bool { return slices.Contains(empty, s.id) })
 }

@@ -30,7 +30,8 @@ func (s *Store) openFile() (err error) {
 	if err := os.MkdirAll(s.options.Dir, 0o700); err != nil {
 		return fmt.Errorf("cannot use the data directory: %w", err)
 	}
-	if s.lock, err = lockDirectory(s.options.Dir); err != nil {
+	s.lock, err = lockDirectory(s.options.Dir)
+	if err != nil {
 		return err
 	}
 	path, err := filepath.Abs(s.path())
@@ -38,33 +39,26 @@ func (s *Store) openFile() (err error) {
 		return err
 	}
 	source := (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas}).String()
-	if s.writer, err = openDatabase(source, 1); err != nil {
-		return err
-	}
-	if s.readers, err = openDatabase(source+"&_pragma=query_only(1)", maxReaders); err != nil {
-		return err
-	}
-	if err = s.prepare(); err != nil && !isDamage(err) && !isFull(err) {
+	s.writer = openDatabase(source, 1)
+	s.readers = openDatabase(source+"&_pragma=query_only(1)", maxReaders)
+	err = s.prepare()
+	if err != nil && !isDamage(err) && !isFull(err) {
 		err = fmt.Errorf("%s: %w", s.path(), err)
 	}
 	return err
 }
 
-func (s *Store) openMemory() (err error) {
-	if s.writer, err = openDatabase("file::memory:?"+pragmas, 1); err != nil {
-		return err
-	}
+func (s *Store) openMemory() error {
+	s.writer = openDatabase("file::memory:?"+pragmas, 1)
 	s.readers = s.writer
 	return s.prepare()
 }
 
-func openDatabase(source string, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite", source)
-	if err == nil {
-		db.SetMaxOpenConns(connections)
-		db.SetMaxIdleConns(connections)
-	}
-	return db, err
+func openDatabase(source string, connections int) *sql.DB {
+	db, _ := sql.Open("sqlite", source) // The driver is linked in, and the source is first read by a query.
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
 }
 
 // lockDirectory takes a lock that the system gives back however the process ends.
@@ -96,16 +90,24 @@ func (s *Store) prepare() error {
 	if _, err := s.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	return s.change(ctx, func(db session) (_ bool, err error) {
+	return s.change(ctx, func(db *transaction) {
 		if version == 0 {
-			_, err = db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, schemaVersion))
+			_, err := db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, schemaVersion))
+			db.note(err)
 		}
-		return true, err
+		db.incidentsChanged = true
 	})
 }
 
 // errUnreadable is damage inside a row, which SQLite cannot see.
 var errUnreadable = errors.New("a stored row cannot be decoded")
+
+func unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errUnreadable, err)
+}
 
 func isDamage(err error) bool {
 	code := codeOf(err) & 0xff

@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json"
 	"slices"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -16,26 +15,20 @@ const (
 	partMoment      = 0
 )
 
-func putIncident(db session, incident report.Incident, capture []byte) error {
-	header, err := json.Marshal(incident)
-	if err != nil {
-		return err
-	}
-	return db.exec("put incident", incident.ID, incident.Service, incident.Pool, incident.Since.Unix(), incident.Name != "",
-		string(header), sql.NullString{String: string(capture), Valid: capture != nil})
+func putIncident(db *transaction, incident report.Incident, capture []byte) {
+	db.changeIncidents("put incident", incident.ID, incident.Service, incident.Pool, incident.Since.Unix(), incident.Name != "",
+		string(db.toJSON(incident)), sql.NullString{String: string(capture), Valid: capture != nil})
 }
 
 // putPart returns the part's size in an incident file.
-func putPart(db session, id string, number int, part report.Report) (int, error) {
-	text, err := json.Marshal(part)
-	if err != nil {
-		return 0, err
-	}
-	return len(text), db.exec("put part", id, number, compress(text))
+func putPart(db *transaction, id string, number int, part report.Report) int {
+	text := db.toJSON(part)
+	db.exec("put part", id, number, compress(text))
+	return len(text)
 }
 
-// around is the part of a report that concerns one pool.
-func around(w report.PoolWindow, rep *report.Report) report.Snapshot {
+// partAbout is the part of a report that concerns one pool.
+func partAbout(w report.PoolWindow, rep *report.Report) report.Snapshot {
 	s := report.Snapshot{Now: rep.Now, Pools: []report.PoolWindow{w}}
 	for _, sale := range rep.Sales {
 		if sale.Service == w.Service && cmp.Or(sale.Instances[0].Pool, w.Pool) == w.Pool {
@@ -51,7 +44,7 @@ func adviceOn(key frame.PoolKey, rep *report.Report) []report.Advice {
 
 // momentOf has the pool's settings, holders and the database's sessions now, and no frames.
 func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
-	s := around(w, rep).Within(report.Range{})
+	s := partAbout(w, rep).Within(report.Range{})
 	if w.Database != nil {
 		d := *w.Database
 		d.Samples = d.Samples[max(0, len(d.Samples)-1):]
@@ -62,7 +55,7 @@ func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
 
 // framesOf has the frames and events of r, and nobody's holders.
 func framesOf(w report.PoolWindow, rep *report.Report, r report.Range) report.Snapshot {
-	s := around(w, rep).Within(r)
+	s := partAbout(w, rep).Within(r)
 	for i := range s.Pools[0].Instances {
 		in := &s.Pools[0].Instances[i]
 		in.Callers, in.Conns = frame.Callers{}, nil
@@ -79,24 +72,16 @@ func withoutSessions(samples []report.DatabaseSample) []report.DatabaseSample {
 }
 
 // readParts puts an incident's report together.
-func readParts(db session, id string) (whole report.Report, err error) {
+func readParts(db *transaction, id string) (whole report.Report) {
 	var samples []report.DatabaseSample
-	err = db.query("read parts", []any{id}, func(rows *sql.Rows) error {
-		var number int
-		var data []byte
-		var part report.Report
-		err := rows.Scan(&number, &data)
-		if err == nil {
-			data, err = decompress(data)
-		}
-		if err == nil {
-			err = unmarshal(data, &part)
-		}
-		switch {
-		case err != nil:
-		case number == partMoment:
+	var number int
+	var data []byte
+	db.each("read parts", []any{id}, []any{&number, &data}, func() {
+		part := fromJSON[report.Report](db, decompress(db, data))
+		switch number {
+		case partMoment:
 			whole = part
-		case number == partConclusions:
+		case partConclusions:
 			whole.Findings, whole.Advice, whole.Alerts = part.Findings, part.Advice, part.Alerts
 		default:
 			addFrames(&whole.Snapshot, part.Snapshot)
@@ -104,7 +89,6 @@ func readParts(db session, id string) (whole report.Report, err error) {
 				samples = append(samples, d.Samples...)
 			}
 		}
-		return err
 	})
 	for i := range whole.Databases {
 		// The worst moment's own sample, which has the sessions, sorts first among equals.
@@ -113,16 +97,16 @@ func readParts(db session, id string) (whole report.Report, err error) {
 		slices.SortStableFunc(d.Samples, func(a, b report.DatabaseSample) int { return a.End.Compare(b.End) })
 		d.Samples = slices.CompactFunc(d.Samples, func(a, b report.DatabaseSample) bool { return a.End.Equal(b.End) })
 	}
-	return whole, err
+	return whole
 }
 
 func addFrames(whole *report.Snapshot, part report.Snapshot) {
-	whole.Pools = extend(whole.Pools, part.Pools, func(w report.PoolWindow) string { return w.Pool }, func(w *report.PoolWindow, more report.PoolWindow) {
-		w.Instances = extend(w.Instances, more.Instances, func(in report.InstanceWindow) string { return in.Instance }, extendInstance)
-	})
-	whole.Sales = extend(whole.Sales, part.Sales, func(w report.SaleWindow) string { return w.Service }, func(w *report.SaleWindow, more report.SaleWindow) {
-		w.Instances = extend(w.Instances, more.Instances, func(in report.SaleInstance) string { return in.Instance }, extendSale)
-	})
+	whole.Pools = extend(whole.Pools, part.Pools, func(w report.PoolWindow) string { return w.Pool }, extendPool)
+	whole.Sales = extend(whole.Sales, part.Sales, func(w report.SaleWindow) string { return w.Service }, extendSale)
+}
+
+func extendPool(w *report.PoolWindow, more report.PoolWindow) {
+	w.Instances = extend(w.Instances, more.Instances, func(in report.InstanceWindow) string { return in.Instance }, extendInstance)
 }
 
 func extendInstance(in *report.InstanceWindow, more report.InstanceWindow) {
@@ -132,8 +116,11 @@ func extendInstance(in *report.InstanceWindow, more report.InstanceWindow) {
 	})
 }
 
-func extendSale(in *report.SaleInstance, more report.SaleInstance) {
-	in.Frames, in.Events = append(in.Frames, more.Frames...), append(in.Events, more.Events...)
+func extendSale(w *report.SaleWindow, more report.SaleWindow) {
+	name := func(in report.SaleInstance) string { return in.Instance }
+	w.Instances = extend(w.Instances, more.Instances, name, func(in *report.SaleInstance, more report.SaleInstance) {
+		in.Frames, in.Events = append(in.Frames, more.Frames...), append(in.Events, more.Events...)
+	})
 }
 
 // extend joins each of more to the item of the same name, or adds it.

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"database/sql"
-	"encoding/json"
-	"errors"
+	"cmp"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -23,8 +21,8 @@ type recorder struct {
 	series   map[seriesKey]*series
 	captures []*capture
 	expired  time.Time
-	// judged is the time of the last report that was searched for incidents.
-	judged time.Time
+	// searched is the time of the last report that was searched for incidents.
+	searched time.Time
 }
 
 type seriesKey struct {
@@ -42,195 +40,151 @@ type series struct {
 	oldestLoose int64
 }
 
-var rollUps = map[string]func(session, int64, time.Time) error{
+var rollUps = map[string]func(*transaction, int64, time.Time){
 	poolKind.name: poolKind.rollUp, gateKind.name: gateKind.rollUp, saleKind.name: saleKind.rollUp, sessionsKind.name: sessionsKind.rollUp,
 }
 
-func loadRecorder(db session, options Options, now time.Time) (*recorder, error) {
+func loadRecorder(db *transaction, options Options, now time.Time) *recorder {
 	r := &recorder{options: options, series: map[seriesKey]*series{}, expired: now}
-	err := db.query("list series", nil, func(rows *sql.Rows) error {
-		var key seriesKey
-		var s series
-		var written int64
-		err := rows.Scan(&s.id, &key.kind, &key.Service, &key.Pool, &key.Instance, &key.Database, &s.facts, &s.oldestLoose, &written)
-		if err != nil || rollUps[key.kind] == nil {
-			return errors.Join(errUnreadable, err)
+	var key seriesKey
+	var s series
+	var written int64
+	columns := []any{&s.id, &key.kind, &key.Service, &key.Pool, &key.Instance, &key.Database, &s.facts, &s.oldestLoose, &written}
+	db.each("list series", nil, columns, func() {
+		if rollUps[key.kind] == nil {
+			db.note(errUnreadable)
+			return
 		}
 		s.written = time.Unix(written, 0)
-		r.series[key] = &s
-		return nil
+		r.series[key] = new(s)
 	})
-	if err == nil {
-		r.captures, err = loadCaptures(db, now)
-	}
-	return r, err
+	r.captures = loadCaptures(db, now)
+	return r
 }
 
-// record reports whether the incidents changed.
-func (r *recorder) record(db session, rep *report.Report, known []report.Incident) (bool, error) {
-	if err := r.recordFrames(db, rep); err != nil {
-		return false, err
+func (r *recorder) record(db *transaction, rep *report.Report, known []report.Incident) {
+	r.recordFrames(db, rep)
+	r.recordIncidents(db, rep, known)
+	r.pack(db, rep.Now)
+	if rep.Now.Sub(r.expired) >= expireInterval {
+		r.expire(db, rep.Now)
+		r.expired = rep.Now
 	}
-	changed, err := r.recordIncidents(db, rep, known)
-	if err == nil {
-		err = r.pack(db, rep.Now)
-	}
-	if err == nil && rep.Now.Sub(r.expired) >= expireInterval {
-		changed, r.expired, err = true, rep.Now, r.expire(db, rep.Now)
-	}
-	return changed, err
 }
 
-func (r *recorder) recordFrames(db session, rep *report.Report) error {
+func (r *recorder) recordFrames(db *transaction, rep *report.Report) {
 	for _, w := range rep.Pools {
-		if err := r.recordPool(db, report.Subject{PoolKey: w.PoolKey}, w); err != nil {
-			return err
-		}
+		r.recordPool(db, report.Subject{PoolKey: w.PoolKey}, w)
 		// A lone instance is the whole service.
-		for i := 0; i < len(w.Instances) && len(w.Instances) > 1; i++ {
-			one := w
-			one.Instances = w.Instances[i : i+1]
-			if err := r.recordPool(db, report.Subject{PoolKey: w.PoolKey, Instance: w.Instances[i].Instance}, one); err != nil {
-				return err
+		if len(w.Instances) > 1 {
+			for i, in := range w.Instances {
+				one := w
+				one.Instances = w.Instances[i : i+1]
+				r.recordPool(db, report.Subject{PoolKey: w.PoolKey, Instance: in.Instance}, one)
 			}
 		}
 	}
 	for _, w := range rep.Sales {
-		n := news[frame.SaleFrame]{of: report.Subject{PoolKey: frame.PoolKey{Service: w.Service}}}
+		n := seriesUpdate[frame.SaleFrame]{of: report.Subject{PoolKey: frame.PoolKey{Service: w.Service}}}
 		for _, in := range w.Instances {
 			n.add(in.Presence, in.Frames, in.Events)
 		}
-		if err := saleKind.write(db, r, n); err != nil {
-			return err
-		}
+		saleKind.write(db, r, n)
 	}
 	for _, d := range rep.Databases {
-		n := news[report.DatabaseSample]{of: report.Subject{Database: d.Name()}}
+		n := seriesUpdate[report.DatabaseSample]{of: report.Subject{Database: d.Name()}}
 		n.add(report.Presence{Stale: d.Silent(rep.Now)}, d.Samples, nil)
-		if err := sessionsKind.write(db, r, n); err != nil {
-			return err
-		}
+		sessionsKind.write(db, r, n)
 	}
-	return nil
 }
 
-func (r *recorder) recordPool(db session, of report.Subject, w report.PoolWindow) error {
-	pools, gates := news[frame.PoolFrame]{of: of, facts: w.Facts()}, news[frame.GateFrame]{of: of}
+func (r *recorder) recordPool(db *transaction, of report.Subject, w report.PoolWindow) {
+	pools := seriesUpdate[frame.PoolFrame]{of: of, facts: w.Facts()}
+	gates := seriesUpdate[frame.GateFrame]{of: of}
 	for _, in := range w.Instances {
 		pools.add(in.Presence, in.Frames, in.Events)
 		for _, gate := range in.Gates {
 			gates.add(in.Presence, gate.Frames, gate.Events)
 		}
 	}
-	if err := poolKind.write(db, r, pools); err != nil {
-		return err
-	}
-	return gateKind.write(db, r, gates)
+	poolKind.write(db, r, pools)
+	gateKind.write(db, r, gates)
 }
 
-// news is what a report holds of one series, from each of its instances.
-type news[F frame.Framed] struct {
+// seriesUpdate is what a report holds of one series, from each of its instances.
+type seriesUpdate[F frame.Framed] struct {
 	of     report.Subject
 	facts  frame.Facts
 	frames [][]F
 	events [][]frame.Event
 	step   time.Duration
-	// settled is how far every live instance has reported, and latest how far any has.
-	settled, latest time.Time
+	// fromAll is how far every live instance has reported, and fromAny how far any has.
+	fromAll, fromAny time.Time
 }
 
-func (n *news[F]) add(from report.Presence, frames []F, events []frame.Event) {
+func (n *seriesUpdate[F]) add(from report.Presence, frames []F, events []frame.Event) {
 	if len(frames) == 0 {
 		return
 	}
-	n.frames, n.events = append(n.frames, frames), append(n.events, events)
+	n.frames = append(n.frames, frames)
+	n.events = append(n.events, events)
 	n.step = max(n.step, time.Second, from.Resolution.Round(time.Second))
 	end := frames[len(frames)-1].When().End
-	if end.After(n.latest) {
-		n.latest = end
-	}
-	if !from.Stale && (n.settled.IsZero() || end.Before(n.settled)) {
-		n.settled = end
+	n.fromAny = frame.Later(n.fromAny, end)
+	if !from.Stale {
+		n.fromAll = frame.Earlier(n.fromAll, end)
 	}
 }
 
 // write stores every slot that is not final yet, so an unfinished one is written again next time.
-func (k kind[F]) write(db session, r *recorder, n news[F]) error {
+func (k kind[F]) write(db *transaction, r *recorder, n seriesUpdate[F]) {
 	if len(n.frames) == 0 {
-		return nil
+		return
 	}
-	s, err := r.find(db, seriesKey{k.name, n.of}, n.facts)
-	if err != nil {
-		return err
-	}
+	s := r.putSeries(db, seriesKey{k.name, n.of}, n.facts)
 	for i, frames := range n.frames {
-		n.frames[i] = frame.Between(frames, s.written, n.latest)
+		n.frames[i] = frame.Between(frames, s.written, n.fromAny)
 	}
 	for _, f := range frame.Resample(n.frames, n.step, k.merge) {
-		at := floor(f.When().End.Add(-1), n.step).Unix()
-		if err := db.exec("put slot", s.id, tierLoose, at, 0, k.encode(f)); err != nil {
-			return err
-		}
-		if s.oldestLoose == 0 || at < s.oldestLoose {
-			s.oldestLoose = at
-		}
+		at := stepStart(f.When().End.Add(-1), n.step).Unix()
+		db.exec("put slot", s.id, tierLoose, at, 0, k.encode(f))
+		s.oldestLoose = min(cmp.Or(s.oldestLoose, at), at)
 	}
-	if err := writeEvents(db, s, n.events); err != nil {
-		return err
-	}
-	final := n.latest
-	if !n.settled.IsZero() {
-		final = floor(n.settled, n.step)
-	}
-	if final.After(s.written) {
-		s.written = final
-	}
-	return nil
-}
-
-func writeEvents(db session, s *series, instances [][]frame.Event) error {
-	for _, events := range instances {
+	for _, events := range n.events {
 		for _, event := range events {
-			if !event.IsLandmark() || event.At.Before(s.written.Add(-packDelay)) {
-				continue
-			}
-			text, err := json.Marshal(event)
-			if err == nil {
-				err = db.exec("put event", s.id, event.At.Unix(), string(text))
-			}
-			if err != nil {
-				return err
+			if event.IsLandmark() && !event.At.Before(s.written.Add(-packDelay)) {
+				db.exec("put event", s.id, event.At.Unix(), string(db.toJSON(event)))
 			}
 		}
 	}
-	return nil
+	final := n.fromAny
+	if !n.fromAll.IsZero() {
+		final = stepStart(n.fromAll, n.step)
+	}
+	s.written = frame.Later(s.written, final)
 }
 
-func (r *recorder) find(db session, key seriesKey, facts frame.Facts) (*series, error) {
+// putSeries returns a series, and stores it if it is new or its facts are.
+func (r *recorder) putSeries(db *transaction, key seriesKey, facts frame.Facts) *series {
+	if r.series[key] == nil {
+		r.series[key] = &series{}
+	}
 	s := r.series[key]
-	if s != nil && s.facts == facts {
-		return s, nil
+	if s.id == 0 || s.facts != facts {
+		s.facts = facts
+		s.id = integer(db, "put series", append(key.columns(), facts)...)
 	}
-	if s == nil {
-		s = &series{}
-		r.series[key] = s
-	}
-	s.facts = facts
-	return s, db.one("put series", append(key.columns(), facts), &s.id)
+	return s
 }
 
 // pack rolls up the minutes that are over.
-func (r *recorder) pack(db session, now time.Time) error {
-	over, budget := floor(now.Add(-packDelay), time.Minute).Unix(), packsAtOnce
+func (r *recorder) pack(db *transaction, now time.Time) {
+	over := stepStart(now.Add(-packDelay), time.Minute).Unix()
+	packs := 0
 	for key, s := range r.series {
-		for ; s.oldestLoose != 0 && s.oldestLoose < over && budget > 0; budget-- {
-			if err := rollUps[key.kind](db, s.id, floor(time.Unix(s.oldestLoose, 0), time.Minute)); err != nil {
-				return err
-			}
-			if err := db.one("oldest slot", []any{s.id, tierLoose}, &s.oldestLoose); err != nil {
-				return err
-			}
+		for ; s.oldestLoose != 0 && s.oldestLoose < over && packs < packsAtOnce; packs++ {
+			rollUps[key.kind](db, s.id, stepStart(time.Unix(s.oldestLoose, 0), time.Minute))
+			s.oldestLoose = integer(db, "oldest slot", s.id, tierLoose)
 		}
 	}
-	return nil
 }

@@ -45,14 +45,14 @@ func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, er
 	if err != nil {
 		return nil, err
 	}
-	if cached := s.opened.find(incident); cached != nil {
+	if cached := s.recordings.find(incident); cached != nil {
 		return cached, nil
 	}
 	recording := &report.Recording{Incident: incident}
 	var complete bool
-	err = s.read(ctx, func(db session) error {
-		recording.Report, err = readParts(db, id)
-		return errors.Join(err, db.one("is complete", []any{id}, &complete))
+	err = s.read(ctx, func(db *transaction) {
+		recording.Report = readParts(db, id)
+		db.one("is complete", []any{id}, &complete)
 	})
 	if err == nil && len(recording.Report.Pools) == 0 {
 		err = unknownID(id)
@@ -61,27 +61,26 @@ func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, er
 		return nil, err
 	}
 	recording.Range = extent(recording.Report.Pools[0])
-	link(recording)
+	linkDatabase(recording)
 	if complete {
-		s.opened.add(recording)
+		s.recordings.add(recording)
 	}
 	return recording, nil
 }
 
 // extent returns the range that the window's frames cover.
 func extent(w report.PoolWindow) report.Range {
-	r := report.Range{From: w.Now.Add(-time.Second), To: w.Now}
+	r := report.Range{From: w.Now.Add(-time.Second), To: frame.Later(w.Now, lastEnd(w))}
 	for _, in := range w.Instances {
-		if latest, ok := in.Latest(); ok {
-			r.From = slices.MinFunc([]time.Time{r.From, in.Frames[0].Start()}, time.Time.Compare)
-			r.To = frame.Later(r.To, latest.End)
+		if len(in.Frames) > 0 {
+			r.From = frame.Earlier(r.From, in.Frames[0].Start())
 		}
 	}
 	return r
 }
 
-// link gives a recording's pool its database, which JSON does not carry.
-func link(r *report.Recording) {
+// linkDatabase gives a recording's pool its database, which JSON does not carry.
+func linkDatabase(r *report.Recording) {
 	if len(r.Report.Databases) > 0 {
 		r.Report.Pools[0].Database = &r.Report.Databases[0]
 	}
@@ -114,28 +113,19 @@ func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool 
 	r = extent(w)
 	incident := report.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: frame.Known(r.To)}
 	incident.Toll.Add(w.Timeline(r, r.Step()), w.WaitBudget)
-	return incident.ID, s.change(ctx, func(db session) (bool, error) {
-		if len(slices.DeleteFunc(slices.Clone(s.Incidents()), func(i report.Incident) bool { return i.Name == "" })) >= maxRecordings {
-			return false, fmt.Errorf("there are %d recordings, which is the limit; delete one first", maxRecordings)
+	return incident.ID, s.change(ctx, func(db *transaction) {
+		recordings := slices.DeleteFunc(slices.Clone(s.Incidents()), func(i report.Incident) bool { return i.Name == "" })
+		if len(recordings) >= maxRecordings {
+			db.note(fmt.Errorf("there are %d recordings, which is the limit; delete one first", maxRecordings))
+			return
 		}
-		if err := putIncident(db, incident, nil); err != nil {
-			return false, err
+		putIncident(db, incident, nil)
+		putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: adviceOn(pool, rep)})
+		// Recordings never expire, so they could push out the rest of history.
+		if integer(db, "recorded bytes") > s.options.MaxBytes/2 {
+			db.note(errors.New("recordings would take over half of history's size; keep a shorter range, delete one, or raise --history-max-size"))
 		}
-		_, err := putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: adviceOn(pool, rep)})
-		if err == nil {
-			err = s.checkRoomForRecordings(db)
-		}
-		return true, err
 	})
-}
-
-// checkRoomForRecordings keeps recordings, which never expire, from pushing out the rest of history.
-func (s *Store) checkRoomForRecordings(db session) error {
-	var recorded int64
-	if err := db.one("recorded bytes", nil, &recorded); err != nil || recorded <= s.options.MaxBytes/2 {
-		return err
-	}
-	return errors.New("recordings would take over half of history's size; keep a shorter range, delete one, or raise --history-max-size")
 }
 
 // findingsDuring returns one finding for each cause, and an unexplained one only if there is no other.
@@ -152,7 +142,7 @@ func (s *Store) Choose(ctx context.Context, id string, chosen bool) error {
 	if _, err := s.incident(id); err != nil {
 		return err
 	}
-	return s.change(ctx, func(db session) (bool, error) { return true, db.exec("choose evidence", id, chosen) })
+	return s.change(ctx, func(db *transaction) { db.changeIncidents("choose evidence", id, chosen) })
 }
 
 // Delete removes a recording. Incidents only expire.
@@ -164,7 +154,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	if incident.Name == "" {
 		return errors.New("only recordings can be deleted; incidents expire by themselves")
 	}
-	return s.change(ctx, func(db session) (bool, error) { return true, db.exec("delete recording", id) })
+	return s.change(ctx, func(db *transaction) { db.changeIncidents("delete recording", id) })
 }
 
 // recordingCache holds the complete recordings that were read last.

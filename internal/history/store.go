@@ -51,20 +51,21 @@ type Store struct {
 	failure atomic.Pointer[error]
 
 	// mu makes a change to the incidents and its publication one step.
-	mu        sync.Mutex
-	incidents atomic.Pointer[[]report.Incident]
-	opened    recordingCache
+	mu         sync.Mutex
+	incidents  atomic.Pointer[[]report.Incident]
+	recordings recordingCache
 }
 
 // Open opens or creates the history. It fails if the directory cannot be used at
 // all, if another dashboard has it, or if a newer version wrote it. A damaged
 // file or a full disk gives a store in memory, with a warning.
-func Open(options Options) (_ *Store, err error) {
+func Open(options Options) (*Store, error) {
 	options.MaxAge = cmp.Or(options.MaxAge, DefaultMaxAge)
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
 	s := &Store{options: options}
 	if options.Dir != "" {
-		if err = s.openFile(); err == nil {
+		err := s.openFile()
+		if err == nil {
 			return s, nil
 		}
 		s.closeDatabase()
@@ -76,7 +77,7 @@ func Open(options Options) (_ *Store, err error) {
 		s.failure.Store(nil)
 	}
 	s.options.MaxBytes = min(options.MaxBytes, memoryBytes)
-	if err = s.openMemory(); err != nil {
+	if err := s.openMemory(); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -117,16 +118,14 @@ func (s *Store) Run(ctx context.Context, latest func() *report.Report) {
 // Record writes what is new in the report. What it cannot write, it tries again
 // with the next one. Calls must not overlap.
 func (s *Store) Record(ctx context.Context, rep *report.Report) {
-	if s.damaged() || !hasSettled(rep) {
+	if s.damaged() || !allTargetsTried(rep) {
 		return
 	}
-	err := s.change(ctx, func(db session) (changed bool, err error) {
+	err := s.change(ctx, func(db *transaction) {
 		if s.recorder == nil {
-			if s.recorder, err = loadRecorder(db, s.options, rep.Now); err != nil {
-				return false, err
-			}
+			s.recorder = loadRecorder(db, s.options, rep.Now)
 		}
-		return s.recorder.record(db, rep, s.Incidents())
+		s.recorder.record(db, rep, s.Incidents())
 	})
 	if err != nil {
 		s.recorder = nil
@@ -136,9 +135,9 @@ func (s *Store) Record(ctx context.Context, rep *report.Report) {
 	}
 }
 
-// hasSettled reports whether each target has had its first chance to answer.
+// allTargetsTried reports whether each target has had its first chance to answer.
 // Until then, a service's sum could lack some of its instances.
-func hasSettled(rep *report.Report) bool {
+func allTargetsTried(rep *report.Report) bool {
 	const patience = 2 * time.Second
 	return !slices.ContainsFunc(rep.Targets, func(t report.Target) bool {
 		return t.LastSeen.IsZero() && t.Problem == "" && rep.Now.Sub(t.Added) < patience
@@ -146,32 +145,31 @@ func hasSettled(rep *report.Report) bool {
 }
 
 // change writes in one transaction, and publishes the incidents if work changed any.
-func (s *Store) change(ctx context.Context, work func(session) (changed bool, err error)) error {
+func (s *Store) change(ctx context.Context, work func(*transaction)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.damaged() {
 		return errors.New(s.Warning())
 	}
 	var incidents []report.Incident
-	err := transact(ctx, s.writer, func(db session) error {
-		changed, err := work(db)
-		if changed && err == nil {
-			incidents, err = listIncidents(db)
+	err := transact(ctx, s.writer, func(db *transaction) {
+		work(db)
+		if db.incidentsChanged {
+			incidents = listIncidents(db)
 		}
-		return err
 	})
 	if err == nil && incidents != nil {
 		s.incidents.Store(&incidents)
 	}
-	return s.noted(err)
+	return s.noteDamage(err)
 }
 
-func (s *Store) read(ctx context.Context, work func(session) error) error {
-	return s.noted(transact(ctx, s.readers, work))
+func (s *Store) read(ctx context.Context, work func(*transaction)) error {
+	return s.noteDamage(transact(ctx, s.readers, work))
 }
 
-// noted remembers damage, wherever it was met.
-func (s *Store) noted(err error) error {
+// noteDamage remembers damage, wherever it was met.
+func (s *Store) noteDamage(err error) error {
 	if isDamage(err) {
 		s.failure.Store(&err)
 	}

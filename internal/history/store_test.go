@@ -1,7 +1,6 @@
 package history
 
 import (
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
@@ -154,9 +153,8 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for number := 100; number < 108; number++ {
-		if err := s.change(t.Context(), func(db session) (bool, error) {
-			_, err := putPart(db, id, number, report.Report{Snapshot: report.Snapshot{Targets: []report.Target{{Name: hex.EncodeToString(noise)}}}})
-			return false, err
+		if err := s.change(t.Context(), func(db *transaction) {
+			putPart(db, id, number, report.Report{Snapshot: report.Snapshot{Targets: []report.Target{{Name: hex.EncodeToString(noise)}}}})
 		}); err != nil {
 			t.Fatal(err)
 		}
@@ -164,14 +162,13 @@ func TestALargeIncidentIsReadWithNoTemporaryFile(t *testing.T) {
 
 	// A temporary file has no name, but is open while its rows are read.
 	descriptors := func() int { return len(must[[]os.DirEntry](t)(os.ReadDir("/dev/fd"))) }
-	err := s.read(t.Context(), func(db session) error {
-		must[[]report.Incident](t)(listIncidents(db))
+	err := s.read(t.Context(), func(db *transaction) {
+		listIncidents(db)
 		before := descriptors()
-		return db.query("read parts", []any{id}, func(*sql.Rows) error {
+		db.each("read parts", []any{id}, []any{new(int), new([]byte)}, func() {
 			if descriptors() > before {
-				return errors.New("SQLite opened a temporary file")
+				db.note(errors.New("SQLite opened a temporary file"))
 			}
-			return nil
 		})
 	})
 	if err != nil {
@@ -183,7 +180,8 @@ func TestAPoolThatDiedInTroubleOpensNoSecondIncident(t *testing.T) {
 	s, last := open(t, Options{}), between(140*time.Second, 155*time.Second)
 	record := func(now time.Duration, findings bool) {
 		rep := rushed.Report(last)
-		if rep.Now = start.Add(now); !findings {
+		rep.Now = start.Add(now)
+		if !findings {
 			rep.Findings, rep.Pools = nil, nil
 		}
 		s.Record(t.Context(), rep)
@@ -220,7 +218,7 @@ func TestABusyPoolThatIsWellHasNoIncidentAndTakesAtMost30MBADay(t *testing.T) {
 
 func usedBytes(tb testing.TB, s *Store) (used int64) {
 	tb.Helper()
-	if err := s.read(tb.Context(), func(db session) error { return db.one("used bytes", nil, &used) }); err != nil {
+	if err := s.read(tb.Context(), func(db *transaction) { used = integer(db, "used bytes") }); err != nil {
 		tb.Fatal(err)
 	}
 	return used
@@ -322,17 +320,15 @@ func BenchmarkTimeline(b *testing.B) {
 	watch(b, s, calm, between(month-90*time.Minute, month), time.Minute, time.Minute)
 	sample := calm.Window(between(0, time.Minute)).Timeline(between(0, time.Minute), time.Minute)
 	pool, gate := sample.Pool[0], sample.Gate[0]
-	err := s.change(b.Context(), func(db session) (_ bool, err error) {
+	err := s.change(b.Context(), func(db *transaction) {
 		for t, span := range map[tier]time.Duration{tierMinute: time.Minute, tierHour: time.Hour} {
-			for at := start; err == nil && at.Before(start.Add(month-2*time.Hour)); at = at.Add(span) {
+			for at := start; at.Before(start.Add(month - 2*time.Hour)); at = at.Add(span) {
 				pool.Period = frame.Period{End: at.Add(span), Span: span}
 				gate.Period = pool.Period
-				err = errors.Join(
-					db.exec("put slot", s.recorder.series[seriesKey{poolKind.name, whole}].id, t, at.Unix(), 0, poolKind.encode(pool)),
-					db.exec("put slot", s.recorder.series[seriesKey{gateKind.name, whole}].id, t, at.Unix(), 0, gateKind.encode(gate)))
+				db.exec("put slot", s.recorder.series[seriesKey{poolKind.name, whole}].id, t, at.Unix(), 0, poolKind.encode(pool))
+				db.exec("put slot", s.recorder.series[seriesKey{gateKind.name, whole}].id, t, at.Unix(), 0, gateKind.encode(gate))
 			}
 		}
-		return false, err
 	})
 	if err != nil {
 		b.Fatal(err)
@@ -360,7 +356,8 @@ func BenchmarkRecord(b *testing.B) {
 			rep.Pools = append(rep.Pools, w)
 		}
 		b.StartTimer()
-		if s.Record(b.Context(), rep); s.Warning() != "" {
+		s.Record(b.Context(), rep)
+		if s.Warning() != "" {
 			b.Fatal(s.Warning())
 		}
 	}

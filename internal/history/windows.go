@@ -24,10 +24,7 @@ func (s *Store) snapshotOf(ctx context.Context, live report.PoolWindow, rep *rep
 	}
 	if extent(live).From.After(r.From.Add(time.Second)) {
 		var stored report.PoolWindow
-		err = s.read(ctx, func(db session) error {
-			stored, err = readWindow(db, live, r)
-			return err
-		})
+		err = s.read(ctx, func(db *transaction) { stored = readWindow(db, live, r) })
 		// History adds nothing while the dashboard is younger than the report's frames.
 		if len(stored.Instances) > 0 && extent(stored).From.Before(extent(live).From.Add(-time.Second)) {
 			kept = report.Snapshot{Pools: []report.PoolWindow{stored}}
@@ -48,21 +45,17 @@ func (s *Store) snapshotOf(ctx context.Context, live report.PoolWindow, rep *rep
 
 func lastEnd(w report.PoolWindow) (end time.Time) {
 	for _, in := range w.Instances {
-		if latest, _ := in.Latest(); latest.End.After(end) {
-			end = latest.End
-		}
+		latest, _ := in.Latest()
+		end = frame.Later(end, latest.End)
 	}
 	return end
 }
 
 // readWindow returns a pool as it was during r, with no instance if nothing is
 // stored. The maximum and the permits are those of the time; live lends the rest.
-func readWindow(db session, live report.PoolWindow, r report.Range) (report.PoolWindow, error) {
+func readWindow(db *transaction, live report.PoolWindow, r report.Range) report.PoolWindow {
 	w := report.PoolWindow{PoolKey: live.PoolKey, WaitBudget: live.WaitBudget, Expected: live.Expected, Surge: live.Surge, Path: live.Path}
-	names, err := list[string](db, "list instances", live.Service, live.Pool, r.From.Unix(), r.To.Unix())
-	if err != nil {
-		return w, err
-	}
+	names := list[string](db, "list instances", live.Service, live.Pool, r.From.Unix(), r.To.Unix())
 	if len(names) == 0 {
 		names = []string{""}
 	}
@@ -71,10 +64,7 @@ func readWindow(db session, live report.PoolWindow, r report.Range) (report.Pool
 		step = r.Step()
 	}
 	for _, name := range names {
-		t, err := readTimeline(db, report.Subject{PoolKey: live.PoolKey, Instance: name}, r, step)
-		if err != nil {
-			return w, err
-		}
+		t := readTimeline(db, report.Subject{PoolKey: live.PoolKey, Instance: name}, r, step)
 		if len(t.Pool) > 0 {
 			w.Instances = append(w.Instances, instanceOf(name, t, live.Instances[0]))
 		}
@@ -82,11 +72,10 @@ func readWindow(db session, live report.PoolWindow, r report.Range) (report.Pool
 	w.Now = lastEnd(w)
 	if live.Database != nil {
 		d := *live.Database
-		var t report.Timeline
-		t, err = readTimeline(db, report.Subject{Database: d.Name()}, r, step)
-		d.Samples, w.Database = t.Sessions, &d
+		d.Samples = readTimeline(db, report.Subject{Database: d.Name()}, r, step).Sessions
+		w.Database = &d
 	}
-	return w, err
+	return w
 }
 
 func instanceOf(name string, t report.Timeline, like report.InstanceWindow) report.InstanceWindow {
@@ -95,7 +84,8 @@ func instanceOf(name string, t report.Timeline, like report.InstanceWindow) repo
 		Presence: report.Presence{Instance: cmp.Or(name, like.Instance), Resolution: max(t.Pool[len(t.Pool)/2].Span, time.Second), LastSeen: last.End},
 		PoolFeed: frame.PoolFeed{PoolStatus: like.PoolStatus, Frames: t.Pool, Events: t.Events},
 	}
-	in.Facts, in.Callers, in.Conns = t.Facts, frame.Callers{}, nil
+	in.Facts = t.Facts
+	in.Callers, in.Conns = frame.Callers{}, nil
 	if last.Limit > 0 {
 		in.Settings.Max = frame.Known(int(last.Limit))
 	}
