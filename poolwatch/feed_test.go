@@ -26,7 +26,7 @@ type scriptedPool struct {
 }
 
 func (p *scriptedPool) Status() frame.PoolStatus {
-	return frame.PoolStatus{Name: "orders", Driver: frame.DriverOther, Facts: frame.AllFacts, Conns: []frame.Conn{{ID: 1}}}
+	return frame.PoolStatus{Name: "orders", Driver: "other", Facts: frame.AllFacts, Conns: []frame.Conn{{ID: 1}}}
 }
 
 func (p *scriptedPool) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {

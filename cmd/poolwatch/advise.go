@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/poolwatch/poolwatch/internal/address"
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/report/api"
@@ -20,7 +22,7 @@ import (
 
 type adviseCommand struct {
 	Source string           `arg:"" help:"A running dashboard's URL, or an incident file."`
-	Format string           `help:"text, or the changes alone in a driver's own terms: hikari, pgx or sql." enum:"text,hikari,pgx,sql" default:"text"`
+	Format string           `help:"text, or the changes alone in a driver's own terms: ${formats}." enum:"text,${formats}" default:"text"`
 	Expect expectationFlags `embed:""`
 }
 
@@ -31,7 +33,18 @@ func (*adviseCommand) Help() string {
   poolwatch advise incident.json --instances 6 --surge-percent 25 --format hikari`
 }
 
-var formats = map[string]frame.Driver{"hikari": frame.DriverHikari, "pgx": frame.DriverPgx, "sql": frame.DriverSQL}
+// formats has the drivers that --format can name.
+func formats() map[string]*driver.Driver {
+	byFormat := map[string]*driver.Driver{}
+	for _, d := range driver.All() {
+		if d.Format != "" {
+			byFormat[d.Format] = d
+		}
+	}
+	return byFormat
+}
+
+func formatNames() string { return strings.Join(slices.Sorted(maps.Keys(formats())), ", ") }
 
 func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
 	if api.IsDashboard(c.Source) && typedAFlagBut(line, "format") {
@@ -44,8 +57,8 @@ func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output
 	return printResult(out, advice, func(w io.Writer, advice api.Advice) error {
 		var pools []string
 		for _, pool := range advice.Advice {
-			if driver, pasted := formats[c.Format]; pasted {
-				pools = append(pools, advise.Snippet(pool, driver))
+			if d, pasted := formats()[c.Format]; pasted {
+				pools = append(pools, advise.Snippet(pool, d))
 			} else {
 				pools = append(pools, advise.Text(pool))
 			}

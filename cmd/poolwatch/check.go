@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/collect/settingsfile"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/preflight"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -52,20 +53,22 @@ func (c *checkCommand) Validate() error {
 }
 
 func (c *checkCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
-	examine, verdicts := c.files, [2]string{"Passed", "Failed"}
+	examine := c.files
+	verdict, failed := "Passed", "Failed"
 	if slices.ContainsFunc(c.Source, api.IsDashboard) {
 		if len(c.Source) > 1 || typedAFlagBut(line, "strict") {
 			return errors.New("a dashboard is checked alone, and by its own settings; give these flags to poolwatch serve")
 		}
-		examine, verdicts = c.dashboard, [2]string{"Go", "No go"}
+		examine = c.dashboard
+		verdict, failed = "Go", "No go"
 	}
 	check, err := examine(ctx)
 	if err != nil {
 		return err
 	}
-	verdict, fine := verdicts[0], report.Errors(check.Problems) == 0 && (!c.Strict || len(check.Problems) == 0)
+	fine := report.Errors(check.Problems) == 0 && (!c.Strict || len(check.Problems) == 0)
 	if !fine {
-		verdict = verdicts[1]
+		verdict = failed
 	}
 	return problemUnless(fine, printResult(out, check, func(w io.Writer, check api.Check) error { return writeCheck(w, check, verdict) }))
 }
@@ -75,10 +78,7 @@ func (c *checkCommand) dashboard(ctx context.Context) (api.Check, error) {
 }
 
 func (c *checkCommand) files(ctx context.Context) (api.Check, error) {
-	given := preflight.Given{
-		Profiles: c.Profile, Environment: os.LookupEnv, Stdin: os.Stdin,
-		Instances: int(c.Instances), Surge: c.SurgePercent / 100, IdleCutoff: c.IdleCutoff,
-	}
+	given := preflight.Given{Instances: int(c.Instances), Surge: c.SurgePercent / 100, IdleCutoff: c.IdleCutoff}
 	if c.Database != "" {
 		database, err := dbview.Once(ctx, string(c.Database))
 		if err != nil {
@@ -86,8 +86,11 @@ func (c *checkCommand) files(ctx context.Context) (api.Check, error) {
 		}
 		given.Database = &database
 	}
-	checkup, err := preflight.Files(c.Source, given)
-	return api.CheckOf(checkup), err
+	pools, problems, err := settingsfile.Read(c.Source, settingsfile.Options{Profiles: c.Profile, Environment: os.LookupEnv, Stdin: os.Stdin})
+	if err != nil {
+		return api.Check{}, err
+	}
+	return api.CheckOf(preflight.Files(pools, problems, given)), nil
 }
 
 func writeCheck(w io.Writer, check api.Check, verdict string) error {
@@ -110,7 +113,8 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 		return err
 	}
 	for _, p := range check.Problems {
-		heading := slices.DeleteFunc([]string{p.String(), fmt.Sprintf("%s [%s]", p.Severity, p.Rule), p.Pool, p.Message}, func(part string) bool { return part == "" })
+		heading := []string{p.String(), fmt.Sprintf("%s [%s]", p.Severity, p.Rule), p.Pool, p.Message}
+		heading = slices.DeleteFunc(heading, func(part string) bool { return part == "" })
 		fmt.Fprintf(w, "\n%s\n    Fix: %s\n", printable(strings.Join(heading, ": ")), printable(p.Fix))
 	}
 	errs := report.Errors(check.Problems)

@@ -106,7 +106,7 @@ func newParser(cli *commands, options ...kong.Option) *kong.Kong {
 		kong.ValueMapper(&cli.Serve.Target, addressList),
 		kong.ValueMapper(&cli.Serve.Alertmanager, addressList),
 		kong.ValueMapper(&cli.Seckill.Load.URL, addressList),
-		kong.Vars{"version": version(), "drills": rehearse.Names()},
+		kong.Vars{"version": version(), "drills": rehearse.Names(), "formats": formatNames()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)...)
 }

@@ -43,7 +43,8 @@ func documented(t *testing.T, prefix string) (lines []string) {
 
 func TestEveryDocumentedNameStillExists(t *testing.T) {
 	present := slices.Concat(exportedNames(t), commandLine(), vocabulary(), formatFields(),
-		constantsIn(t, "../../internal/judge/preflight", "rule"), constantsIn(t, "../../internal/report", "State"))
+		constantsIn(t, "../../internal/judge/preflight", "rule"), constantsIn(t, "../../internal/driver", "Rule"),
+		constantsIn(t, "../../internal/report", "State"))
 	for _, line := range documented(t, "") {
 		isRoute := strings.HasPrefix(line, "route ") // the demo's test asks for each
 		if !isRoute && !slices.Contains(present, line) {

@@ -1,39 +1,109 @@
-// Package driver knows the pool libraries, one file for each. A file registers
-// itself. What it does not list is unknown, and never taken from another library.
+// Package driver knows the pool libraries, one file for each: its settings, defaults,
+// rewrites, metric names and habits. A file registers itself, and testdata has a page
+// for each family of metrics. What a file does not list is unknown. The package does no I/O.
 package driver
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // Driver is what is known of one pool library.
 type Driver struct {
-	// Name is how feeds, the API and history name it.
-	Name frame.Driver
+	// Name is for feeds, the API and history, and Title for sentences.
+	Name  frame.Driver
+	Title string
+	// Server is set if it connects to only one kind.
+	Server frame.ServerKind
+
+	// Settings are those that it has. Lacks may say why it has not one of the others.
+	Settings map[report.Setting]Setting
+	Lacks    map[report.Setting]string
+	// Format is its name in advise --format, and Comment starts a comment in what is pasted.
+	Format, Comment string
+	// KeepaliveFix says how to keep connections from idling, given the longest keepalive and lifetime that would do.
+	KeepaliveFix func(keepalive, lifetime time.Duration) string
+
+	// Families are the ways of naming its metrics. Of two that describe one pool,
+	// that of the driver with the lower Rank is kept, and then the earlier.
+	Families []*Family
+	Rank     int
+	// SeeMore says how to learn more about such a pool than its source tells.
+	SeeMore string
 
 	// Pooler is true for a server that pools on behalf of other pools.
 	Pooler bool
+	// Warms is true if a control can open its connections ahead of a peak.
+	Warms bool
+	// MinIdleIsLimit is true if it closes what comes back above min idle, and opens nothing ahead of need.
+	MinIdleIsLimit bool
+	// DeadlineEndsQuery is true if a caller's deadline also ends its query, which costs the connection.
+	DeadlineEndsQuery bool
+	// TimersBelowLifetime is true if it turns off a keepalive or an idle timeout that is not below the lifetime.
+	TimersBelowLifetime bool
+	// KeepaliveVaries is true if its default keepalive depends on its version.
+	KeepaliveVaries bool
 	// SerialDialPause is the sleep after each dial of a pool that dials one at a time, and otherwise 0.
 	SerialDialPause time.Duration
 	// HoldResolution is the unit to which it cuts each hold down, if it does.
 	HoldResolution time.Duration
-	// KeepaliveVaries is true if its default keepalive depends on its version.
-	KeepaliveVaries bool
 }
 
-var drivers = map[frame.Driver]*Driver{}
+// Setting is one setting in a library's own terms.
+type Setting struct {
+	// Name is its key in a settings file.
+	Name string
+	// Paste writes the line that sets it. A time is in seconds.
+	Paste func(value float64) string
+	// Default and Shortest are for a timer: what it is unless set, and the least that the library takes.
+	Default, Shortest time.Duration
+	// Unprobed is set if only poolwatch's probe adds the setting, and says so.
+	Unprobed string
+}
+
+// Has reports whether the library has the setting.
+func (d *Driver) Has(name report.Setting) bool {
+	_, has := d.Settings[name]
+	return has
+}
+
+// settingNamed returns the setting with that key, or "".
+func (d *Driver) settingNamed(key string) report.Setting {
+	for name, s := range d.Settings {
+		if s.Name == key && key != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// UsesDatabase reports whether a database is behind the pool, which advice and budgets need.
+func (d *Driver) UsesDatabase() bool { return d.Server != frame.ServerRedis }
+
+var drivers []*Driver
 
 func register(d *Driver) *Driver {
-	drivers[d.Name] = d
+	for _, family := range d.Families {
+		family.Driver = d
+	}
+	drivers = append(drivers, d)
+	slices.SortFunc(drivers, func(a, b *Driver) int { return cmp.Or(a.Rank-b.Rank, cmp.Compare(b.Name, a.Name)) })
 	return d
 }
 
+// All returns the drivers by rank. The caller must not change them.
+func All() []*Driver { return drivers }
+
 // Of finds a driver by name. It is never nil: of an unknown one, only the name is known.
 func Of(name frame.Driver) *Driver {
-	if d, ok := drivers[name]; ok {
-		return d
+	for _, d := range drivers {
+		if d.Name == name {
+			return d
+		}
 	}
 	return &Driver{Name: name}
 }

@@ -5,21 +5,12 @@ import "time"
 // Driver is the kind of pool. It decides how settings are named and behave.
 type Driver string
 
-// The drivers.
+// The drivers that have a probe. Package driver knows these, and the others.
 const (
-	DriverPgx       Driver = "pgx"
-	DriverSQL       Driver = "database/sql"
-	DriverRedis     Driver = "go-redis"
-	DriverHikari    Driver = "hikari"
-	DriverPgBouncer Driver = "pgbouncer"
-	DriverOther     Driver = "other"
+	DriverPgx   Driver = "pgx"
+	DriverSQL   Driver = "database/sql"
+	DriverRedis Driver = "go-redis"
 )
-
-// Warms reports whether a control can open the pool's connections ahead of a peak.
-func (d Driver) Warms() bool { return d == DriverPgx }
-
-// GetsAdvice reports whether settings are worked out for the pool, which takes a database behind it.
-func (d Driver) GetsAdvice() bool { return d != DriverRedis }
 
 // PoolKey names a service's pool, across all its instances.
 type PoolKey struct {
@@ -34,7 +25,7 @@ type Settings struct {
 	// Max is unknown, and Unlimited true, for a pool that has no maximum.
 	Max       Maybe[int] `json:"max,omitzero"`
 	Unlimited bool       `json:"unlimited,omitempty"`
-	// MinIdle is the floor: MinConns for pgxpool, the idle limit for database/sql.
+	// MinIdle is MinConns for pgxpool, the idle limit for database/sql.
 	MinIdle        Maybe[int]           `json:"minIdle,omitzero"`
 	MaxLifetime    Maybe[time.Duration] `json:"maxLifetime,omitzero"`
 	LifetimeJitter Maybe[time.Duration] `json:"lifetimeJitter,omitzero"`

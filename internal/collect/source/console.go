@@ -13,6 +13,7 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -74,8 +75,8 @@ func (c *console) show(ctx context.Context) (samples []sample, err error) {
 	}
 	for _, part := range []struct {
 		statement string
-		scope     scope
-	}{{"SHOW CONFIG", wholePooler}, {"SHOW POOLS", onePool}, {"SHOW STATS", eachDatabase}, {"SHOW DATABASES", eachDatabase}} {
+		scope     driver.Scope
+	}{{"SHOW CONFIG", driver.WholePooler}, {"SHOW POOLS", driver.OnePool}, {"SHOW STATS", driver.EachDatabase}, {"SHOW DATABASES", driver.EachDatabase}} {
 		results, err := c.conn.Exec(ctx, part.statement).ReadAll()
 		if err != nil {
 			return nil, err
@@ -90,18 +91,18 @@ func (c *console) show(ctx context.Context) (samples []sample, err error) {
 }
 
 // appendRow adds a sample for each column that the family knows, with the whole row as its labels.
-func appendRow(samples []sample, of scope, columns []pgconn.FieldDescription, row [][]byte) []sample {
+func appendRow(samples []sample, of driver.Scope, columns []pgconn.FieldDescription, row [][]byte) []sample {
 	cells := make(prom.LabelSet, len(row))
 	for i := range min(len(columns), len(row)) {
 		cells[prom.LabelName(columns[i].Name)] = prom.LabelValue(row[i])
 	}
-	if of == wholePooler {
+	if of == driver.WholePooler {
 		cells = prom.LabelSet{prom.LabelName(cells["key"]): cells["value"]}
 	}
-	for _, s := range poolerFamily.series {
-		if cell, ok := cells[prom.LabelName(s.column)]; ok && s.scope == of {
+	for _, s := range driver.PgBouncer.Families[0].Series {
+		if cell, ok := cells[prom.LabelName(s.Column)]; ok && s.Scope == of {
 			if value, err := strconv.ParseFloat(string(cell), 64); err == nil {
-				samples = append(samples, sample{s.name, cells, value})
+				samples = append(samples, sample{s.Name, cells, value})
 			}
 		}
 	}

@@ -2,6 +2,8 @@ package source
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -46,56 +48,32 @@ func poolsIn(t *testing.T, text string) (pools []string) {
 	return pools
 }
 
-// examples has one pool in each family's names, by its title.
-var examples = map[string]struct{ page, want string }{
-	"HikariCP through Micrometer": {
-		micrometer("orders", " 7.0", "_idle 3.0", "_active 4.0", "_pending 2.0", "_max 9.0", "_min 1.0"),
-		"orders hikari 9 1 7 3 4 2",
-	},
-	"HikariCP's own": {
-		page("hikaricp_", `pool="orders"`, "connections 7", "idle_connections 3", "active_connections 4", "pending_threads 2", "max_connections 9", "min_connections 1"),
-		"orders hikari 9 1 7 3 4 2",
-	},
-	"pgxpoolprometheus": {
-		page("pgxpool_", `db_name="orders"`, "total_conns 8", "constructing_conns 1", "idle_conns 3", "acquired_conns 4", "max_conns 9"),
-		"orders pgx 9 - 7 3 4 -",
-	},
-	"otelpgx": {
-		page("pgxpool_", `db_client_connection_pool_name="orders"`, "total_connections 7", "idle_connections 3", "acquired_connections 4", "max_connections 9"),
-		"orders pgx 9 - 7 3 4 -",
-	},
-	"client_golang's DBStats": {
-		page("go_sql_", `db_name="orders"`, "open_connections 7", "idle_connections 3", "in_use_connections 4", "max_open_connections 0"),
-		"orders database/sql - - 7 3 4 -",
-	},
-	"sqlstats, as in Grafana": {
-		page("go_sql_stats_connections_", `db_name="orders"`, "open 7", "idle 3", "in_use 4", "max_open 9"),
-		"orders database/sql 9 - 7 3 4 -",
-	},
-	"OpenTelemetry": {
-		page("db_client_connection_", `db_client_connection_pool_name="orders"`,
-			`count,db_client_connection_state="idle" 3`, `count,db_client_connection_state="used" 4`, "pending_requests 2", "max 9", "idle_min 1"),
-		"orders other 9 1 7 3 4 2",
-	},
-	"OpenTelemetry, before 1.26": {
-		page("db_client_connections_", `pool_name="orders"`, `usage,state="idle" 3`, `usage,state="used" 4`, "pending_requests 2", "max 9", "idle_min 1"),
-		"orders other 9 1 7 3 4 2",
-	},
-	"Spring's data sources": {
-		page("jdbc_connections_", `name="orders"`, "idle 3", "active 4", "max 9", "min 1"),
-		"orders other 9 1 7 3 4 -",
-	},
-	"PgBouncer": {
-		page("pgbouncer_pools_", `database="shop",user="app"`, "server_idle_connections 1", "server_used_connections 2", "server_active_connections 4", "client_waiting_connections 2") +
-			page("pgbouncer_pools_", `database="pgbouncer",user="pgbouncer"`, "server_active_connections 0") +
-			page("pgbouncer_databases_", `name="shop",database="shop_live"`, "pool_size 9"),
-		"shop/app pgbouncer 9 - 7 3 4 2",
-	},
-}
+type example struct{ page, want string }
+
+// examples has one pool in each family's names, by its title. A fixture's first line is a comment with what poolsIn makes of it.
+var examples = func() map[string]example {
+	byTitle := map[string]example{}
+	paths, _ := filepath.Glob("../../driver/testdata/*.prom")
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		want, page, _ := strings.Cut(string(text), "\n")
+		samples, _ := parsePage([]byte(page))
+		pools := gather(samples)
+		if len(pools) != 1 || byTitle[pools[0].family.Title].page != "" {
+			panic(fmt.Sprintf("%s must have one pool, of a family that has no other fixture; it has %d (%v)", path, len(pools), err))
+		}
+		byTitle[pools[0].family.Title] = example{page, strings.TrimPrefix(want, "# ")}
+	}
+	return byTitle
+}()
 
 func TestEveryFamilyIsReadAlsoBehindAPrefixAndHoweverItWasSaved(t *testing.T) {
 	for _, f := range families {
-		example := examples[f.title]
+		example, found := examples[f.Title]
+		if !found {
+			t.Errorf("the family %q has no fixture in internal/driver/testdata", f.Title)
+			continue
+		}
 		for form, text := range map[string]string{
 			"plain":     example.page,
 			"prefixed":  "my_app_" + strings.ReplaceAll(example.page, "\n", "\nmy_app_") + "up 1\n",
@@ -105,7 +83,7 @@ func TestEveryFamilyIsReadAlsoBehindAPrefixAndHoweverItWasSaved(t *testing.T) {
 			"timed":     strings.ReplaceAll(example.page, "\n", " 1700000000000\n"),
 			"exemplars": strings.ReplaceAll(example.page, "\n", " # {trace_id=\"a\"} 1\n") + "# EOF\n",
 		} {
-			t.Run(f.title+"/"+form, func(t *testing.T) {
+			t.Run(f.Title+"/"+form, func(t *testing.T) {
 				if got := poolsIn(t, text); !slices.Equal(got, []string{example.want}) {
 					t.Errorf("got %q, want %q", got, example.want)
 				}
@@ -128,6 +106,7 @@ func TestEachPoolIsCountedOnce(t *testing.T) {
 	}{
 		"Spring repeats it under another name": {hikari.page + spring("dataSource", "9"), []string{hikari.want}},
 		"an agent repeats it":                  {hikari.page + examples["OpenTelemetry"].page, []string{hikari.want}},
+		"database/sql wraps it":                {examples["otelpgx"].page + sql("", `db_name="orders"`), []string{examples["otelpgx"].want}},
 		"the page repeats its lines":           {hikari.page + hikari.page, []string{hikari.want}},
 		"Spring has a second pool":             {hikari.page + spring("dataSource", "9") + spring("tomcat", "50"), []string{hikari.want, "tomcat other 50 - 7 3 4 -"}},
 		"only a further label tells two apart": {

@@ -2,96 +2,48 @@ package source
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/driver"
 )
-
-// family is one library's names for a pool's metrics.
-type family struct {
-	title  string
-	driver frame.Driver
-	server frame.ServerKind
-	counts counting
-	// repeats is set if it describes, under another name, pools that a better family may describe too.
-	repeats bool
-	series  []series
-	timers  []timerSeries
-}
-
-// counting is whom a family's count of waits counts, and when.
-type counting uint8
-
-const (
-	servedWaits      counting = iota // callers, once they have a connection
-	endedWaits                       // callers, once they have one or have given up
-	callersOnArrival                 // callers, as they come
-	waitersOnArrival                 // only those who find nothing free, as they come
-)
-
-// The units of time, in seconds.
-const (
-	second = 1
-	milli  = 1e-3
-	micro  = 1e-6
-	nano   = 1e-9
-)
-
-// series is one metric of a family.
-type series struct {
-	name string
-	// state, if set, is the value that the metric's state label must have.
-	state  string
-	figure figure
-	// unit is 1 if unset.
-	unit  float64
-	scope scope
-	// column is the same figure's name in PgBouncer's console.
-	column string
-}
-
-// scope is how many pools one sample speaks for.
-type scope uint8
-
-const (
-	onePool scope = iota
-	eachDatabase
-	wholePooler
-)
-
-// timerSeries is a summary or histogram of times.
-type timerSeries struct {
-	name  string
-	timer timer
-	unit  float64
-}
 
 // meaning is what a metric's name says to one family.
 type meaning struct {
-	family *family
-	series
+	family *driver.Family
+	driver.Series
 }
 
-var meanings = indexFamilies()
+// families is every way of naming a pool's metrics, best first, and meanings has their series by name.
+var families, meanings = indexFamilies()
 
-func indexFamilies() map[string][]meaning {
-	index := map[string][]meaning{}
-	for _, f := range families {
-		add := func(s series) {
-			s.unit = cmp.Or(s.unit, 1)
-			index[s.name] = append(index[s.name], meaning{f, s})
-		}
-		for _, s := range f.series {
-			add(s)
-		}
-		for _, t := range f.timers {
-			add(series{name: t.name + "_count", figure: t.timer.count})
-			add(series{name: t.name + "_sum", figure: t.timer.sum, unit: t.unit})
-			add(series{name: t.name + "_max", figure: t.timer.max, unit: t.unit})
-			add(series{name: t.name + "_bucket", figure: t.timer.bucket, unit: t.unit})
+func indexFamilies() (all []*driver.Family, index map[string][]meaning) {
+	for _, d := range driver.All() {
+		all = append(all, d.Families...)
+	}
+	index = map[string][]meaning{}
+	for _, f := range all {
+		for _, s := range slices.Concat(f.Series, waitTimer.series(f.Wait, f.Units), holdTimer.series(f.Hold, f.Units), dialTimer.series(f.Dial, f.Units)) {
+			s.Unit = cmp.Or(s.Unit, 1)
+			index[s.Name] = append(index[s.Name], meaning{f, s})
 		}
 	}
-	return index
+	return all, index
+}
+
+// series returns the metrics of a summary or histogram, in each of its units. Without a name there are none.
+func (t timer) series(name string, units map[string]float64) (series []driver.Series) {
+	if name == "" {
+		return nil
+	}
+	for ending, unit := range units {
+		series = append(series,
+			driver.Series{Name: name + ending + "_count", Figure: t.count},
+			driver.Series{Name: name + ending + "_sum", Figure: t.sum, Unit: unit},
+			driver.Series{Name: name + ending + "_max", Figure: t.max, Unit: unit},
+			driver.Series{Name: name + ending + "_bucket", Figure: t.bucket, Unit: unit})
+	}
+	return series
 }
 
 const (

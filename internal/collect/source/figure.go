@@ -4,85 +4,42 @@ import (
 	"math"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// figure is one thing that a metric can say about a pool. Times are seconds.
-type figure uint8
-
-const (
-	figTotal figure = iota
-	figIdle
-	figActive
-	figOpening
-	figWaiters
-	figMax
-	figMin
-	figOldestWait
-	figWaitMax
-	figHoldMax
-	figDialMax
-	// A pooler's clients and settings.
-	figClients
-	figClientLimit
-	figReserve
-	figLifetime
-	figIdleTimeout
-	figAcquireTimeout
-
-	// Counters, which fall only at a restart.
-	figTimeouts
-	figOpened
-	figClosedIdle
-	figClosedLifetime
-	figWaitCount
-	figWaitSum
-	figHoldCount
-	figHoldSum
-	figDialCount
-	figDialSum
-
-	// Cumulative buckets of a histogram.
-	figWaitBucket
-	figHoldBucket
-	figDialBucket
-
-	firstCounter = figTimeouts
-	firstBucket  = figWaitBucket
-)
-
 // timer is the figures of one distribution of times.
-type timer struct{ count, sum, max, bucket figure }
+type timer struct{ count, sum, max, bucket driver.Figure }
 
 var (
-	waitTimer = timer{figWaitCount, figWaitSum, figWaitMax, figWaitBucket}
-	holdTimer = timer{figHoldCount, figHoldSum, figHoldMax, figHoldBucket}
-	dialTimer = timer{figDialCount, figDialSum, figDialMax, figDialBucket}
+	waitTimer = timer{driver.WaitCount, driver.WaitSum, driver.WaitMax, driver.WaitBucket}
+	holdTimer = timer{driver.HoldCount, driver.HoldSum, driver.HoldMax, driver.HoldBucket}
+	dialTimer = timer{driver.DialCount, driver.DialSum, driver.DialMax, driver.DialBucket}
 )
 
 // figures is one pool at one moment, as its metrics tell it.
 type figures struct {
 	name     string
-	family   *family
+	family   *driver.Family
 	endpoint frame.Endpoint
 	front    *frame.PoolerFront
-	values   [firstBucket]frame.Maybe[float64]
+	values   [driver.FirstBucket]frame.Maybe[float64]
 	// buckets holds each histogram's cumulative counts, by upper bound.
-	buckets map[figure]map[float64]float64
+	buckets map[driver.Figure]map[float64]float64
 }
 
-func (f *figures) has(fig figure) bool { return f.values[fig].IsKnown() }
+func (f *figures) has(fig driver.Figure) bool { return f.values[fig].IsKnown() }
 
-func (f *figures) get(fig figure) float64 { return f.values[fig].Or(0) }
+func (f *figures) get(fig driver.Figure) float64 { return f.values[fig].Or(0) }
 
-func (f *figures) set(fig figure, value float64) { f.values[fig] = frame.Known(value) }
+func (f *figures) set(fig driver.Figure, value float64) { f.values[fig] = frame.Known(value) }
 
 // add sums the series that make up one figure, such as closes for two kinds of idleness.
-func (f *figures) add(fig figure, value float64) { f.set(fig, f.get(fig)+value) }
+func (f *figures) add(fig driver.Figure, value float64) { f.set(fig, f.get(fig)+value) }
 
-func (f *figures) addBucket(fig figure, bound, count float64) {
+func (f *figures) addBucket(fig driver.Figure, bound, count float64) {
 	if f.buckets == nil {
-		f.buckets = map[figure]map[float64]float64{}
+		f.buckets = map[driver.Figure]map[float64]float64{}
 	}
 	if f.buckets[fig] == nil {
 		f.buckets[fig] = map[float64]float64{}
@@ -90,11 +47,11 @@ func (f *figures) addBucket(fig figure, bound, count float64) {
 	f.buckets[fig][bound] += count
 }
 
-func (f *figures) gauge(fig figure) int32 { return int32(min(f.get(fig), math.MaxInt32)) }
+func (f *figures) gauge(fig driver.Figure) int32 { return int32(min(f.get(fig), math.MaxInt32)) }
 
-func (f *figures) count(fig figure) int64 { return int64(f.get(fig)) }
+func (f *figures) count(fig driver.Figure) int64 { return int64(f.get(fig)) }
 
-func (f *figures) duration(fig figure) frame.Maybe[time.Duration] {
+func (f *figures) duration(fig driver.Figure) frame.Maybe[time.Duration] {
 	return frame.KnownIf(f.has(fig), seconds(f.get(fig)))
 }
 
@@ -108,44 +65,44 @@ func seconds(s float64) time.Duration {
 // complete derives whichever of total, idle and active is missing.
 func (f *figures) complete() {
 	switch {
-	case f.has(figIdle) && f.has(figActive) && (!f.has(figTotal) || f.has(figOpening)):
+	case f.has(driver.Idle) && f.has(driver.Active) && (!f.has(driver.Total) || f.has(driver.Opening)):
 		// A pool that counts its dials counts them in its total too; the model does not.
-		f.set(figTotal, f.get(figIdle)+f.get(figActive))
-	case f.has(figTotal) && f.has(figIdle) && !f.has(figActive):
-		f.set(figActive, max(0, f.get(figTotal)-f.get(figIdle)))
-	case f.has(figTotal) && f.has(figActive) && !f.has(figIdle):
-		f.set(figIdle, max(0, f.get(figTotal)-f.get(figActive)))
+		f.set(driver.Total, f.get(driver.Idle)+f.get(driver.Active))
+	case f.has(driver.Total) && f.has(driver.Idle) && !f.has(driver.Active):
+		f.set(driver.Active, max(0, f.get(driver.Total)-f.get(driver.Idle)))
+	case f.has(driver.Total) && f.has(driver.Active) && !f.has(driver.Idle):
+		f.set(driver.Idle, max(0, f.get(driver.Total)-f.get(driver.Active)))
 	}
-	if !f.has(figOpened) && f.has(figDialCount) {
-		f.set(figOpened, f.get(figDialCount))
+	if !f.has(driver.Opened) && f.has(driver.DialCount) {
+		f.set(driver.Opened, f.get(driver.DialCount))
 	}
 }
 
 // isFull reports whether the pool had nothing to give and could not grow. Its
 // gauges are not read at one instant, so a waiter outweighs an idle connection.
 func (f *figures) isFull() bool {
-	return f.atMaximum() && (f.gauge(figIdle) == 0 || f.gauge(figWaiters) > 0)
+	return f.atMaximum() && (f.gauge(driver.Idle) == 0 || f.gauge(driver.Waiters) > 0)
 }
 
 func (f *figures) atMaximum() bool {
-	return f.gauge(figMax) > 0 && f.has(figIdle) && f.get(figTotal) >= f.get(figMax)
+	return f.gauge(driver.Max) > 0 && f.has(driver.Idle) && f.get(driver.Total) >= f.get(driver.Max)
 }
 
 func (f *figures) facts() frame.Facts {
 	timed := func(t timer) bool { return f.has(t.count) && f.has(t.sum) }
-	retires := f.has(figClosedIdle) && f.has(figClosedLifetime)
+	retires := f.has(driver.ClosedIdle) && f.has(driver.ClosedLifetime)
 	var facts frame.Facts
 	for fact, given := range map[frame.Facts]bool{
-		frame.FactConnections:              f.has(figTotal) && f.has(figIdle) && f.has(figActive),
-		frame.FactOpening:                  f.has(figOpening),
-		frame.FactWaiters:                  f.has(figWaiters),
-		frame.FactAttempts:                 f.has(figWaitCount) && f.family.counts != waitersOnArrival,
+		frame.FactConnections:              f.has(driver.Total) && f.has(driver.Idle) && f.has(driver.Active),
+		frame.FactOpening:                  f.has(driver.Opening),
+		frame.FactWaiters:                  f.has(driver.Waiters),
+		frame.FactAttempts:                 f.has(driver.WaitCount) && f.family.Counts != driver.WaitersOnArrival,
 		frame.FactWait:                     timed(waitTimer),
-		frame.FactWaitQuantiles:            timed(waitTimer) && resolves(f.buckets[figWaitBucket]),
+		frame.FactWaitQuantiles:            timed(waitTimer) && resolves(f.buckets[driver.WaitBucket]),
 		frame.FactHold:                     timed(holdTimer),
 		frame.FactDial:                     timed(dialTimer),
-		frame.FactTimeouts:                 f.has(figTimeouts),
-		frame.FactOpens | frame.FactCloses: f.has(figTotal) && (f.has(figOpened) || retires),
+		frame.FactTimeouts:                 f.has(driver.Timeouts),
+		frame.FactOpens | frame.FactCloses: f.has(driver.Total) && (f.has(driver.Opened) || retires),
 		frame.FactCloseReasons:             retires,
 	} {
 		if given {
@@ -156,16 +113,16 @@ func (f *figures) facts() frame.Facts {
 }
 
 func (f *figures) status() frame.PoolStatus {
-	limit := int(f.gauge(figMax))
+	limit := int(f.gauge(driver.Max))
 	return frame.PoolStatus{
-		Name: f.name, Driver: f.family.driver, Facts: f.facts(), Endpoint: f.endpoint, Front: f.front,
+		Name: f.name, Driver: f.family.Driver.Name, Facts: f.facts(), Endpoint: f.endpoint, Front: f.front,
 		Settings: frame.Settings{
 			Max:            frame.KnownIf(limit > 0, limit),
-			Unlimited:      f.has(figMax) && limit == 0,
-			MinIdle:        frame.KnownIf(f.has(figMin), int(f.gauge(figMin))),
-			MaxLifetime:    f.duration(figLifetime),
-			IdleTimeout:    f.duration(figIdleTimeout),
-			AcquireTimeout: f.duration(figAcquireTimeout),
+			Unlimited:      f.has(driver.Max) && limit == 0,
+			MinIdle:        frame.KnownIf(f.has(driver.Min), int(f.gauge(driver.Min))),
+			MaxLifetime:    f.duration(driver.Lifetime),
+			IdleTimeout:    f.duration(driver.IdleTimeout),
+			AcquireTimeout: f.duration(driver.AcquireTimeout),
 		},
 	}
 }

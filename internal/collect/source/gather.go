@@ -10,6 +10,7 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -28,7 +29,7 @@ type meant struct {
 
 // poolID tells one family's pools apart, as far as their names do.
 type poolID struct {
-	family       *family
+	family       *driver.Family
 	prefix, name string
 }
 
@@ -40,8 +41,8 @@ func gather(samples []sample) []*figures {
 		found, prefix := recognise(s.name)
 		for _, m := range found {
 			switch {
-			case !(math.Abs(s.value) < largestValue), m.state != "" && m.state != string(firstLabel(s.labels, "state", "db_client_connection_state")):
-			case m.family == poolerFamily:
+			case !(math.Abs(s.value) < largestValue), m.State != "" && m.State != string(firstLabel(s.labels, "state", "db_client_connection_state")):
+			case m.family.Driver.Pooler:
 				pooler = append(pooler, meant{s, m})
 			default:
 				id := poolID{m.family, prefix, cmp.Or(string(firstLabel(s.labels, nameLabels...)), prefix, "default")}
@@ -69,22 +70,22 @@ func eachOnce(groups map[poolID][]meant) []*figures {
 		return cmp.Or(slices.Index(families, a.family)-slices.Index(families, b.family), cmp.Compare(a.prefix, b.prefix), cmp.Compare(a.name, b.name))
 	})
 	var pools []*figures
-	named := map[string]*family{}
+	named := map[string]*driver.Family{}
 	// A family that repeats gives a pool another name, so only its maximum gives it away.
 	unrepeated := map[int32]int{}
 	for _, id := range ids {
 		for _, pool := range split(id, groups[id]) {
 			switch other, taken := named[pool.name]; {
-			case !pool.has(figActive) && !pool.has(figIdle), taken && other != id.family:
+			case !pool.has(driver.Active) && !pool.has(driver.Idle), taken && other != id.family:
 				continue
-			case id.family.repeats && unrepeated[pool.gauge(figMax)] > 0:
-				unrepeated[pool.gauge(figMax)]--
+			case id.family.Repeats && unrepeated[pool.gauge(driver.Max)] > 0:
+				unrepeated[pool.gauge(driver.Max)]--
 				continue
 			case taken:
 				pool.name = id.prefix + "/" + pool.name
 			}
-			if !id.family.repeats {
-				unrepeated[pool.gauge(figMax)]++
+			if !id.family.Repeats {
+				unrepeated[pool.gauge(driver.Max)]++
 			}
 			named[pool.name] = id.family
 			pools = append(pools, pool)
@@ -105,7 +106,7 @@ func split(id poolID, group []meant) []*figures {
 		name := strings.Join(parts, "/")
 		pool := byName[name]
 		if pool == nil {
-			pool = &figures{name: name, family: id.family, endpoint: frame.Endpoint{Kind: id.family.server}}
+			pool = &figures{name: name, family: id.family, endpoint: frame.Endpoint{Kind: id.family.Driver.Server}}
 			byName[name] = pool
 		}
 		pool.take(m)
@@ -122,7 +123,7 @@ func tellingLabels(group []meant) []prom.LabelName {
 	var first prom.LabelSet
 	telling := map[prom.LabelName]bool{}
 	for _, m := range group {
-		if m.meaning.figure != figActive {
+		if m.meaning.Figure != driver.Active {
 			continue
 		}
 		if first == nil {
@@ -140,10 +141,10 @@ func tellingLabels(group []meant) []prom.LabelName {
 func (f *figures) take(m meant) {
 	// A negative maximum means none, as 0 does.
 	value := max(0, m.value)
-	if fig := m.meaning.figure; fig < firstBucket {
-		f.add(fig, value*m.meaning.unit)
+	if fig := m.meaning.Figure; fig < driver.FirstBucket {
+		f.add(fig, value*m.meaning.Unit)
 	} else if bound, err := strconv.ParseFloat(string(m.labels[prom.BucketLabel]), 64); err == nil && bound >= 0 {
-		f.addBucket(fig, bound*m.meaning.unit, value)
+		f.addBucket(fig, bound*m.meaning.Unit, value)
 	}
 	switch strings.ToLower(string(firstLabel(m.labels, "db_system", "db_system_name"))) {
 	case "postgresql":

@@ -6,6 +6,7 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -19,13 +20,13 @@ func gatherPooler(samples []meant) []*figures {
 	byName, byDatabase := map[string]*figures{}, map[string][]*figures{}
 	for _, m := range samples {
 		database, user := string(m.labels["database"]), string(m.labels["user"])
-		if m.meaning.scope != onePool || database == consoleDatabase {
+		if m.meaning.Scope != driver.OnePool || database == consoleDatabase {
 			continue
 		}
 		name := database + "/" + user
 		if byName[name] == nil {
 			pool := &figures{
-				name: name, family: poolerFamily,
+				name: name, family: m.meaning.family,
 				endpoint: frame.Endpoint{Kind: frame.ServerPostgres, Database: database, Role: user},
 				front:    &frame.PoolerFront{Database: database, Role: user, Mode: string(m.labels["pool_mode"])},
 			}
@@ -36,14 +37,14 @@ func gatherPooler(samples []meant) []*figures {
 	shared := map[string]*figures{}
 	var settings figures
 	for _, m := range samples {
-		switch database := string(firstLabel(m.labels, "name", "database")); m.meaning.scope {
-		case wholePooler:
+		switch database := string(firstLabel(m.labels, "name", "database")); m.meaning.Scope {
+		case driver.WholePooler:
 			settings.take(m)
-		case eachDatabase:
+		case driver.EachDatabase:
 			shared[database] = cmp.Or(shared[database], &figures{})
 			shared[database].take(m)
 			shared[database].leadTo(m.labels)
-		case onePool:
+		case driver.OnePool:
 		}
 	}
 	for database, users := range byDatabase {
@@ -77,7 +78,7 @@ func soleUser(pools []*figures) *figures {
 	}
 	var sole *figures
 	for _, pool := range pools {
-		if pool.get(figClients)+pool.get(figWaiters) == 0 {
+		if pool.get(driver.Clients)+pool.get(driver.Waiters) == 0 {
 			continue
 		}
 		if sole != nil {
@@ -89,8 +90,8 @@ func soleUser(pools []*figures) *figures {
 }
 
 func (f *figures) inherit(from *figures, counters bool) {
-	for fig := range firstBucket {
-		if from.has(fig) && (counters || fig < firstCounter) {
+	for fig := range driver.FirstBucket {
+		if from.has(fig) && (counters || fig < driver.FirstCounter) {
 			f.values[fig] = from.values[fig]
 		}
 	}
@@ -104,13 +105,13 @@ func (f *figures) inherit(from *figures, counters bool) {
 
 func (f *figures) completePooled() {
 	f.complete()
-	f.front.Clients = int(f.gauge(figClients)) + int(f.gauge(figWaiters))
-	f.front.ClientLimit = frame.KnownIf(f.has(figClientLimit), int(f.gauge(figClientLimit)))
-	f.front.Reserve = int(f.gauge(figReserve))
+	f.front.Clients = int(f.gauge(driver.Clients)) + int(f.gauge(driver.Waiters))
+	f.front.ClientLimit = frame.KnownIf(f.has(driver.ClientLimit), int(f.gauge(driver.ClientLimit)))
+	f.front.Reserve = int(f.gauge(driver.Reserve))
 	if f.front.Mode == "session" {
 		// A client holds its server for as long as it stays, so transactions say nothing of the pool.
-		clear(f.values[firstCounter:])
-	} else if f.has(figWaitSum) {
-		f.values[figHoldCount] = f.values[figWaitCount]
+		clear(f.values[driver.FirstCounter:])
+	} else if f.has(driver.WaitSum) {
+		f.values[driver.HoldCount] = f.values[driver.WaitCount]
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -70,7 +71,7 @@ func (p *process) noteStart(samples []sample) (restarted bool) {
 
 // exceeds reports whether a counter has fallen between f and a later reading.
 func (f *figures) exceeds(later *figures) bool {
-	for fig := firstCounter; fig < firstBucket; fig++ {
+	for fig := driver.FirstCounter; fig < driver.FirstBucket; fig++ {
 		// A sum of floats may wobble in its last digits.
 		if later.has(fig) && later.get(fig) < f.get(fig)*(1-1e-9) {
 			return true

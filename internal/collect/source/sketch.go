@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -41,7 +42,7 @@ func resolves(buckets map[float64]float64) bool {
 type bucket struct{ lower, upper, count float64 }
 
 // buckets returns those that grew between the readings.
-func (s step) buckets(fig figure) []bucket {
+func (s step) buckets(fig driver.Figure) []bucket {
 	var grown []bucket
 	var lower, below float64
 	for _, bound := range slices.Sorted(maps.Keys(s.now.buckets[fig])) {

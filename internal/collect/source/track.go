@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -33,7 +34,7 @@ type track struct {
 // restarted returns the track of the same pool, counting from zero again.
 func (t *track) restarted() *track {
 	zero := &figures{family: t.last.family}
-	for fig := firstCounter; fig < firstBucket; fig++ {
+	for fig := driver.FirstCounter; fig < driver.FirstBucket; fig++ {
 		zero.values[fig] = frame.KnownIf(t.last.has(fig), 0.0)
 	}
 	return &track{at: t.at, last: zero}
@@ -43,18 +44,20 @@ func (t *track) restarted() *track {
 type step struct{ was, now *figures }
 
 // rise is how much a counter grew; nothing, unless both readings have it.
-func (s step) rise(fig figure) float64 {
+func (s step) rise(fig driver.Figure) float64 {
 	if !s.was.has(fig) {
 		return 0
 	}
 	return max(0, s.now.get(fig)-s.was.get(fig))
 }
 
-func (s step) counted(fig figure) int64 { return int64(math.Round(s.rise(fig))) }
+func (s step) counted(fig driver.Figure) int64 { return int64(math.Round(s.rise(fig))) }
 
-func (s step) change(fig figure) int64 { return int64(s.now.gauge(fig)) - int64(s.was.gauge(fig)) }
+func (s step) change(fig driver.Figure) int64 {
+	return int64(s.now.gauge(fig)) - int64(s.was.gauge(fig))
+}
 
-func (s step) gauge(fig figure) frame.Gauge {
+func (s step) gauge(fig driver.Figure) frame.Gauge {
 	was, now := s.was.gauge(fig), s.now.gauge(fig)
 	return frame.Gauge{Last: now, Min: min(was, now), Max: max(was, now), Mean: (float32(was) + float32(now)) / 2}
 }
@@ -67,9 +70,9 @@ func (t *track) cut(at time.Time, now *figures) frame.PoolFrame {
 	}
 	s := step{t.last, now}
 	f := frame.PoolFrame{
-		Period: frame.Period{End: at, Span: at.Sub(t.at)}, Limit: now.gauge(figMax),
-		Total: s.gauge(figTotal), Idle: s.gauge(figIdle), Active: s.gauge(figActive), Opening: s.gauge(figOpening), Waiters: s.gauge(figWaiters),
-		Timeouts: s.counted(figTimeouts), Wait: s.sketch(waitTimer), Hold: s.sketch(holdTimer), Dial: s.sketch(dialTimer),
+		Period: frame.Period{End: at, Span: at.Sub(t.at)}, Limit: now.gauge(driver.Max),
+		Total: s.gauge(driver.Total), Idle: s.gauge(driver.Idle), Active: s.gauge(driver.Active), Opening: s.gauge(driver.Opening), Waiters: s.gauge(driver.Waiters),
+		Timeouts: s.counted(driver.Timeouts), Wait: s.sketch(waitTimer), Hold: s.sketch(holdTimer), Dial: s.sketch(dialTimer),
 	}
 	t.countCallers(s, &f)
 	t.countChurn(s, &f)
@@ -81,20 +84,20 @@ func (t *track) cut(at time.Time, now *figures) frame.PoolFrame {
 
 // countCallers fills in who came, who was served and who is still waiting.
 func (t *track) countCallers(s step, f *frame.PoolFrame) {
-	counted, queued := s.counted(figWaitCount), s.change(figWaiters)
+	counted, queued := s.counted(driver.WaitCount), s.change(driver.Waiters)
 	var stuck int64
-	switch s.now.family.counts {
-	case servedWaits:
+	switch s.now.family.Counts {
+	case driver.ServedWaits:
 		f.Acquired = counted
-	case endedWaits:
+	case driver.EndedWaits:
 		f.Acquired = max(0, counted-f.Timeouts)
-	case callersOnArrival:
+	case driver.CallersOnArrival:
 		s.countPooled(f)
-	case waitersOnArrival:
+	case driver.WaitersOnArrival:
 		// A wait's time is added when it ends. Without time, none has ended.
 		if t.unended += counted; f.Wait.Sum == 0 && s.now.isFull() {
 			f.Wait, stuck = frame.Sketch{}, t.unended-counted
-		} else if spent := seconds(s.rise(figWaitSum)); spent > 0 {
+		} else if spent := seconds(s.rise(driver.WaitSum)); spent > 0 {
 			f.Wait, t.unended = frame.Sketch{Count: max(1, t.unended), Sum: spent}, 0
 		} else {
 			t.unended = 0
@@ -103,12 +106,12 @@ func (t *track) countCallers(s step, f *frame.PoolFrame) {
 	if s.now.facts().Has(frame.FactAttempts) {
 		f.Attempts = max(0, f.Acquired+f.Timeouts+queued)
 		// Those who were already waiting, less every wait that ended, have waited through the whole frame.
-		stuck = min(int64(s.was.gauge(figWaiters))-f.Acquired-f.Timeouts, int64(f.Waiters.Last))
+		stuck = min(int64(s.was.gauge(driver.Waiters))-f.Acquired-f.Timeouts, int64(f.Waiters.Last))
 	}
 	f.Released = f.Hold.Count
 
 	var ages frame.Histogram
-	if oldest := seconds(s.now.get(figOldestWait)); oldest > 0 && f.Waiters.Last > 0 {
+	if oldest := seconds(s.now.get(driver.OldestWait)); oldest > 0 && f.Waiters.Last > 0 {
 		ages.Add(oldest)
 		stuck--
 	}
@@ -121,20 +124,20 @@ func (t *track) countCallers(s step, f *frame.PoolFrame) {
 // countPooled is for PgBouncer, which counts a transaction, and starts its clock,
 // when the client asks: its time in the queue is part of its time.
 func (s step) countPooled(f *frame.PoolFrame) {
-	if !s.was.has(figWaitCount) || !s.now.has(figWaitCount) {
+	if !s.was.has(driver.WaitCount) || !s.now.has(driver.WaitCount) {
 		return
 	}
-	waited := seconds(s.rise(figWaitSum))
-	f.Acquired = max(0, s.counted(figWaitCount)-s.change(figWaiters))
+	waited := seconds(s.rise(driver.WaitSum))
+	f.Acquired = max(0, s.counted(driver.WaitCount)-s.change(driver.Waiters))
 	if f.Wait = (frame.Sketch{}); waited > 0 || f.Acquired > 0 {
 		f.Wait = frame.Sketch{Count: max(1, f.Acquired), Sum: waited}
 	}
 	f.Hold = frame.Sketch{}
-	if released := f.Acquired - s.change(figActive); released > 0 && s.now.has(figHoldSum) {
+	if released := f.Acquired - s.change(driver.Active); released > 0 && s.now.has(driver.HoldSum) {
 		// A wait is counted when it ends, and again a hold later, inside its transaction.
 		// While the queue grows or shrinks the difference is off, so the gauges bound it.
 		busy := func(n int32) time.Duration { return seconds(f.Span.Seconds() * float64(n)) }
-		held := seconds(s.rise(figHoldSum)) - waited
+		held := seconds(s.rise(driver.HoldSum)) - waited
 		if f.Waiters.Min > 0 {
 			held = max(held, busy(f.Active.Min))
 		}
@@ -144,25 +147,25 @@ func (s step) countPooled(f *frame.PoolFrame) {
 
 // derivedChurn is the closes without a reason where opens are counted, and otherwise the opens.
 func (f *figures) derivedChurn() int64 {
-	retired, open := f.count(figClosedIdle)+f.count(figClosedLifetime), f.count(figTotal)
-	if f.has(figOpened) {
-		return f.count(figOpened) - open - f.count(figOpening) - retired
+	retired, open := f.count(driver.ClosedIdle)+f.count(driver.ClosedLifetime), f.count(driver.Total)
+	if f.has(driver.Opened) {
+		return f.count(driver.Opened) - open - f.count(driver.Opening) - retired
 	}
 	return open + retired
 }
 
 func (t *track) countChurn(s step, f *frame.PoolFrame) {
-	f.Closed[frame.CloseIdle], f.Closed[frame.CloseLifetime] = s.counted(figClosedIdle), s.counted(figClosedLifetime)
+	f.Closed[frame.CloseIdle], f.Closed[frame.CloseLifetime] = s.counted(driver.ClosedIdle), s.counted(driver.ClosedLifetime)
 	if !s.now.facts().Has(frame.FactOpens) {
 		return
 	}
 	before := t.derived
 	t.derived = s.now.derivedChurn()
-	if !s.now.has(figOpened) {
+	if !s.now.has(driver.Opened) {
 		f.Opened[frame.OpenUnknown], f.Closed[frame.CloseUnknown] = max(0, t.derived-before), max(0, before-t.derived)
 		return
 	}
-	f.Opened[frame.OpenUnknown] = s.counted(figOpened)
+	f.Opened[frame.OpenUnknown] = s.counted(driver.Opened)
 	// An open that the cached total does not show yet looks like a close, until the next reading.
 	settled := t.derived
 	if f.Span < 2*gaugeCache && f.Opened.Sum() > 0 {
@@ -191,7 +194,7 @@ func (s step) inferFullness(f *frame.PoolFrame) {
 	}
 	// Callers queued at a pool that had nothing to dial, so it was full: for as long as its holds allow.
 	longest, busy := max(f.Wait.Max, f.Wait.Mean()), f.Span
-	if s.now.has(figHoldSum) {
+	if s.now.has(driver.HoldSum) {
 		busy = min(f.Span, f.Hold.Sum/time.Duration(f.Limit))
 	}
 	queued := longest > frame.DefaultWaitBudget && f.Wait.Sum >= fewestQueued*longest && busy >= min(longest, f.Span)/2
@@ -202,15 +205,15 @@ func (s step) inferFullness(f *frame.PoolFrame) {
 
 func (t *track) totals() frame.PoolTotals {
 	f := t.last
-	totals := frame.PoolTotals{Timeouts: f.count(figTimeouts)}
+	totals := frame.PoolTotals{Timeouts: f.count(driver.Timeouts)}
 	if f.facts().Has(frame.FactAttempts) {
-		if totals.Attempts = f.count(figWaitCount); f.family.counts == servedWaits {
+		if totals.Attempts = f.count(driver.WaitCount); f.family.Counts == driver.ServedWaits {
 			totals.Attempts += totals.Timeouts
 		}
 	}
-	totals.Closed[frame.CloseIdle], totals.Closed[frame.CloseLifetime] = f.count(figClosedIdle), f.count(figClosedLifetime)
-	if f.has(figOpened) {
-		totals.Opened[frame.OpenUnknown], totals.Closed[frame.CloseUnknown] = f.count(figOpened), max(0, t.reported)
+	totals.Closed[frame.CloseIdle], totals.Closed[frame.CloseLifetime] = f.count(driver.ClosedIdle), f.count(driver.ClosedLifetime)
+	if f.has(driver.Opened) {
+		totals.Opened[frame.OpenUnknown], totals.Closed[frame.CloseUnknown] = f.count(driver.Opened), max(0, t.reported)
 	} else if f.facts().Has(frame.FactOpens) {
 		totals.Opened[frame.OpenUnknown] = t.derived
 	}

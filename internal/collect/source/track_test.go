@@ -72,7 +72,7 @@ func TestTimesAreReadInTheirFamilysUnit(t *testing.T) {
 		"db_client_connection_wait_time_seconds": "2", "db_client_connections_wait_time_milliseconds": "2000",
 	} {
 		found, _ := recognise(timer + "_sum")
-		gauges, labels := examples[found[0].family.title].page, `pool="orders"`
+		gauges, labels := examples[found[0].family.Title].page, `pool="orders"`
 		_, f := lastOf(t, gauges+page(timer, labels, "_count 0", "_sum 0"), gauges+page(timer, labels, "_count 10", "_sum "+sum))
 		if got := f.Wait.Mean().Round(time.Millisecond); got != 200*time.Millisecond {
 			t.Errorf("%s: mean wait %s, want 200ms", timer, got)

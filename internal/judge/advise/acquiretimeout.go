@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
 	// longestAcquire is ample behind a gate, which leaves a connection for each permit.
 	longestAcquire = 3 * time.Second
-	// hikariShortestAcquire is the least with which HikariCP starts.
-	hikariShortestAcquire = 250 * time.Millisecond
-	usualGateWait         = 100 * time.Millisecond
+	usualGateWait  = 100 * time.Millisecond
 )
 
 func (p *plan) adviseAcquireTimeout() report.Recommendation {
@@ -32,13 +29,13 @@ func (p *plan) adviseAcquireTimeout() report.Recommendation {
 	}
 	now := p.Settings.AcquireTimeout.Or(0)
 	switch {
-	case p.Driver != frame.DriverHikari:
+	case !p.Driver.Has(name):
 		return withhold(name, current, "This driver has none: a caller waits for as long as its context lives. Give that a deadline of %s at most.", say(max(bound, p.Load.Hold)))
 	case !gated && p.Given.CallerTimeout == 0:
 		return withhold(name, current, "It depends on how long callers wait. Give that as the pool's caller_timeout in the settings.")
-	case bound < hikariShortestAcquire:
-		return withhold(name, current, "The caller's timeout leaves less than the 250 ms that HikariCP needs. Lengthen it.")
-	case now >= hikariShortestAcquire && now <= bound:
+	case bound < p.shortest(name):
+		return withhold(name, current, "The caller's timeout leaves less than the %s that %s needs. Lengthen it.", say(p.shortest(name)), p.Driver.Title)
+	case now > 0 && now >= p.shortest(name) && now <= bound:
 		return keep(name, current, "%s is within the %s that callers can spare.", say(now), say(bound))
 	}
 	return set(name, current, bound.Seconds(), "%s", why)

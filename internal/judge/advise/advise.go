@@ -56,13 +56,14 @@ func (p *plan) finish() report.Advice {
 		p.lifetime.Why += " The server's idle timeout is not known: the monitor's own login overrides it."
 	}
 	advice := report.Advice{
-		PoolKey: p.PoolKey, Driver: p.Driver, Instances: p.Instances, Knee: p.curve,
+		PoolKey: p.PoolKey, Driver: p.Driver.Name, Instances: p.Instances, Knee: p.curve,
 		Settings: []report.Recommendation{
 			p.permits, p.max, p.minIdle, p.lifetime, p.jitter,
 			p.adviseIdleTimeout(), p.keepalive, p.adviseAcquireTimeout(), p.adviseQueueCapacity(),
 		},
 	}
-	advice.First, advice.Paste = p.first(advice), Paste(advice, p.Driver)
+	advice.First = p.first(advice)
+	advice.Paste = paste(advice, p.Driver)
 	return advice
 }
 

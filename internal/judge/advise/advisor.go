@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -46,7 +47,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	limits := limitsOf(rep.Snapshot)
 	for i := range rep.Pools {
 		w := &rep.Pools[i]
-		if !w.Driver().GetsAdvice() || len(w.Fresh()) == 0 {
+		if !driver.Of(w.Driver()).UsesDatabase() || len(w.Fresh()) == 0 {
 			if m := a.pools[w.PoolKey]; m != nil {
 				kept = append(kept, m.last...)
 			}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -16,7 +17,7 @@ var known = frame.Known[time.Duration]
 // busy is a pgxpool whose peak needs all of its connections.
 func busy(size, instances int) Subject {
 	return Subject{
-		PoolKey: frame.PoolKey{Service: "shop", Pool: "orders"}, Driver: frame.DriverPgx, Probed: true,
+		PoolKey: frame.PoolKey{Service: "shop", Pool: "orders"}, Driver: driver.Of(frame.DriverPgx), Probed: true,
 		Instances: instances, WaitBudget: frame.DefaultWaitBudget,
 		Settings: frame.Settings{Max: frame.Known(size), MinIdle: frame.Known(size), MaxLifetime: known(30 * time.Minute), Keepalive: known(0)},
 		Load:     Load{Peak: true, Hold: 10 * ms, PeakRate: 70 * float64(size*instances), Dial: 5 * ms, Limit: size},
@@ -25,7 +26,7 @@ func busy(size, instances int) Subject {
 
 func hikari(size, instances int) Subject {
 	s := busy(size, instances)
-	s.Driver, s.Probed = frame.DriverHikari, false
+	s.Driver, s.Probed = driver.Hikari, false
 	return s
 }
 
@@ -88,7 +89,7 @@ func TestWorkedCases(t *testing.T) {
 			[]want{{report.SettingMax, withheld, "leak"}}},
 		{"lock contention is not cured by growing", busy(30, 1), func(s *Subject) { s.Load.PeakRate, s.Load.Cause = 9000, report.CauseLockContention },
 			[]want{{report.SettingMax, 30, "does not cure"}}},
-		{"a driver's missing settings are withheld", busy(30, 1), func(s *Subject) { s.Driver = frame.DriverSQL },
+		{"a driver's missing settings are withheld", busy(30, 1), func(s *Subject) { s.Driver = driver.Of(frame.DriverSQL) },
 			[]want{{report.SettingKeepalive, withheld, "no keepalive"}, {report.SettingLifetimeJitter, withheld, "no jitter"}, {report.SettingAcquireTimeout, withheld, "has none"}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -124,15 +125,15 @@ func TestPasteSpeaksEachDriversTerms(t *testing.T) {
 	s := hikari(30, 1)
 	s.Settings.MinIdle, s.Load.Cause, s.Given.IdleCutoff, s.Service = frame.Known(5), report.CauseColdPool, 5*time.Minute, "shop\nevil=1"
 	advice := Advise([]Subject{s})[0]
-	for driver, lines := range map[frame.Driver][]string{
-		frame.DriverHikari: {"hikari.minimum-idle=30\n", "hikari.keepalive-time=120000\n", "hikari.connection-timeout=3000\n"},
-		frame.DriverPgx:    {"cfg.MinConns = 30\n", "cfg.MaxConnLifetime = 4 * time.Minute\n"},
-		frame.DriverSQL:    {"db.SetMaxIdleConns(30)\n"},
+	for d, lines := range map[*driver.Driver][]string{
+		driver.Hikari:              {"hikari.minimum-idle=30\n", "hikari.keepalive-time=120000\n", "hikari.connection-timeout=3000\n"},
+		driver.Of(frame.DriverPgx): {"cfg.MinConns = 30\n", "cfg.MaxConnLifetime = 4 * time.Minute\n"},
+		driver.Of(frame.DriverSQL): {"db.SetMaxIdleConns(30)\n"},
 	} {
-		text := Snippet(advice, driver)
+		text := Snippet(advice, d)
 		for _, line := range lines {
 			if !strings.Contains(text, line) || strings.Contains(text, "\nevil") {
-				t.Errorf("%s: want %q in\n%s", driver, line, text)
+				t.Errorf("%s: want %q in\n%s", d.Name, line, text)
 			}
 		}
 	}

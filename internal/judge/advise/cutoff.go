@@ -2,9 +2,6 @@ package advise
 
 import "time"
 
-// hikariShortestTimer is the least lifetime or keepalive that HikariCP does not rewrite.
-const hikariShortestTimer = 30 * time.Second
-
 // cutoff is the shortest idle time after which something on the path ends a connection.
 type cutoff struct {
 	after time.Duration

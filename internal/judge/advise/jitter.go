@@ -1,9 +1,9 @@
 package advise
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -19,11 +19,8 @@ func (p *plan) adviseJitter() report.Recommendation {
 	current := timer(p.Settings.LifetimeJitter)
 	seconds, _ := settled(p.lifetime)
 	lifetime := duration(seconds)
-	switch {
-	case p.Driver == frame.DriverHikari:
-		return withhold(name, current, "HikariCP has no such setting: it shortens each lifetime at random by itself.")
-	case p.Driver != frame.DriverPgx || lifetime == 0:
-		return withhold(name, current, "This driver has no jitter.")
+	if !p.Driver.Has(name) || lifetime == 0 {
+		return withhold(name, current, "%s", cmp.Or(p.Driver.Lacks[name], "This driver has no jitter."))
 	}
 	size, _ := settled(p.max)
 	apart := time.Duration(size) * p.Load.Dial

@@ -1,19 +1,14 @@
 package advise
 
 import (
-	"time"
+	"cmp"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-const (
-	// shortestKeepalive is the least that pgxwatch takes.
-	shortestKeepalive = 100 * time.Millisecond
-)
-
 func (p *plan) hasKeepalive() bool {
-	return p.Driver == frame.DriverHikari || p.Driver == frame.DriverPgx && p.Probed
+	keepalive, has := p.Driver.Settings[report.SettingKeepalive]
+	return has && (keepalive.Unprobed == "" || p.Probed)
 }
 
 func (p *plan) adviseKeepalive() report.Recommendation {
@@ -22,14 +17,13 @@ func (p *plan) adviseKeepalive() report.Recommendation {
 	c, known := p.cutoff()
 	seconds, _ := settled(p.lifetime)
 	lifetime, now := duration(seconds), p.Settings.Keepalive.Or(0)
-	target := max(c.share(report.KeepaliveShare), p.shortestTimer(), shortestKeepalive)
+	target := max(c.share(report.KeepaliveShare), p.shortest(name))
+	turnedOff := p.Driver.TimersBelowLifetime && lifetime > 0 && now >= lifetime
 	switch {
-	case !p.hasKeepalive() && p.Driver == frame.DriverPgx:
-		return withhold(name, current, "pgxpool has no keepalive of its own; pgxwatch adds one.")
 	case !p.hasKeepalive():
-		return withhold(name, current, "This driver has no keepalive.")
-	case p.Driver == frame.DriverHikari && lifetime > 0 && now >= lifetime && (!known || target >= lifetime):
-		return set(name, current, 0, "HikariCP turns off a keepalive that is not below the lifetime, and this lifetime needs none.")
+		return withhold(name, current, "%s", cmp.Or(p.Driver.Settings[name].Unprobed, p.Driver.Lacks[name], "This driver has no keepalive."))
+	case turnedOff && (!known || target >= lifetime):
+		return set(name, current, 0, "%s turns off a keepalive that is not below the lifetime, and this lifetime needs none.", p.Driver.Title)
 	case !known:
 		return withhold(name, current, "No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
 	case target > c.share(report.LifetimeShare):

@@ -3,34 +3,37 @@ package advise
 import (
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
-	usualLifetime = 30 * time.Minute
+	// UsualLifetime is for a pool with no cut-off near.
+	UsualLifetime = 30 * time.Minute
 	// A lifetime of dialsInLifetime dials makes redialling cost nothing.
 	dialsInLifetime = 200
-	// shortestLifetime holds even where dials are instant: a new session has cold caches.
-	shortestLifetime = 30 * time.Second
+	// ShortestLifetime holds even where dials are instant: a new session has cold caches.
+	ShortestLifetime = 30 * time.Second
 )
 
 func (p *plan) adviseLifetime() report.Recommendation {
 	const name = report.SettingMaxLifetime
 	current := timer(p.Settings.MaxLifetime)
-	if !p.hasTimers() {
-		return withhold(name, current, "Timers are advised for pgxpool, HikariCP and database/sql.")
+	if !p.Driver.Has(name) {
+		return withhold(name, current, "Timers are advised for %s.", driversWith(name))
 	}
-	longest, why := usualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
-	least := min(usualLifetime, max(shortestLifetime, dialsInLifetime*p.Load.Dial))
-	if c, known := p.cutoff(); known && c.share(report.LifetimeShare) < usualLifetime {
+	longest, why := UsualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
+	least := min(UsualLifetime, max(ShortestLifetime, p.shortest(name), dialsInLifetime*p.Load.Dial))
+	if c, known := p.cutoff(); known && c.share(report.LifetimeShare) < UsualLifetime {
 		switch {
-		case c.share(report.LifetimeShare) >= least, !p.guardsIdle(c) && c.share(report.LifetimeShare) >= p.shortestTimer():
+		case c.share(report.LifetimeShare) >= least, !p.guardsIdle(c) && c.share(report.LifetimeShare) >= p.shortest(name):
 			longest, why = c.share(report.LifetimeShare), "80% of "+c.String()+", so that the pool closes a connection before anything else does."
 		case p.guardsIdle(c):
 			why = "A lifetime under " + c.String() + ", would redial all the time. The idle timers below deal with it instead."
 		default:
-			return withhold(name, current, "HikariCP takes no lifetime under 30 s, so none fits under %s. Raise that to a minute or more.", c)
+			return withhold(name, current, "%s takes no lifetime under %s, so none fits under %s. Raise that to a minute or more.", p.Driver.Title, say(p.shortest(name)), c)
 		}
 	} else if known && p.Settings.MaxLifetime.Or(0) > c.share(report.LifetimeShare) {
 		why = "It is too close to " + c.String() + ": the server would close first. 30 min is well clear of it."
@@ -41,18 +44,21 @@ func (p *plan) adviseLifetime() report.Recommendation {
 	return set(name, current, longest.Seconds(), "%s", why)
 }
 
-func (p *plan) hasTimers() bool {
-	return p.Driver == frame.DriverPgx || p.Driver == frame.DriverHikari || p.Driver == frame.DriverSQL
-}
+// shortest is the least that the driver takes for a timer.
+func (p *plan) shortest(name report.Setting) time.Duration { return p.Driver.Settings[name].Shortest }
 
-func (p *plan) shortestTimer() time.Duration {
-	if p.Driver == frame.DriverHikari {
-		return hikariShortestTimer
+// driversWith lists in words the drivers that have a setting.
+func driversWith(name report.Setting) string {
+	var titles []string
+	for _, d := range driver.All() {
+		if d.Has(name) {
+			titles = append(titles, d.Title)
+		}
 	}
-	return 0
+	return english.WordSeries(titles, "and")
 }
 
 // guardsIdle reports whether the driver has another timer that keeps connections from idling until c.
 func (p *plan) guardsIdle(c cutoff) bool {
-	return p.Driver == frame.DriverSQL || p.hasKeepalive() && c.share(report.LifetimeShare) >= p.shortestTimer()
+	return p.Driver.MinIdleIsLimit || p.hasKeepalive() && c.share(report.LifetimeShare) >= p.shortest(report.SettingKeepalive)
 }

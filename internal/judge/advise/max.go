@@ -68,7 +68,7 @@ func (p *plan) growingHelps() bool {
 	case report.CauseOverload:
 		return stillAsSmall
 	case report.CausePoolerQueue:
-		return stillAsSmall && p.Driver == frame.DriverPgBouncer
+		return stillAsSmall && p.Driver.Pooler
 	case report.CauseGateTooTight:
 		return stillAsSmall && p.gateTooTight()
 	case "":

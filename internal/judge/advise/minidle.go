@@ -4,17 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-const (
-	// hikariPause is what HikariCP's one dialling thread sleeps after each dial.
-	hikariPause = 30 * time.Millisecond
-	// dialsTogether is how much longer dials take when they all start at once.
-	dialsTogether = 1.5
-)
+// dialsTogether is how much longer dials take when they all start at once.
+const dialsTogether = 1.5
 
 func (p *plan) adviseMinIdle() report.Recommendation {
 	const name = report.SettingMinIdle
@@ -30,8 +25,8 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 		return withhold(name, current, "%s", why)
 	case !sized:
 		return withhold(name, current, "This source does not tell the maximum.")
-	case p.Driver == frame.DriverSQL:
-		return set(name, current, size, "database/sql closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.")
+	case p.Driver.MinIdleIsLimit:
+		return set(name, current, size, "%s closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.", p.Driver.Title)
 	case known && now == int(size):
 		return keep(name, current, "The pool is always warm. To save connections cut the maximum, not this.")
 	case known && now == p.Settings.Max.Or(-1):
@@ -46,16 +41,16 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 
 // regrowth is how long the pool takes to open n more connections.
 func (p *plan) regrowth(n int) time.Duration {
-	if p.Driver == frame.DriverHikari {
-		return time.Duration(n) * (p.Load.Dial + hikariPause)
+	if pause := p.Driver.SerialDialPause; pause > 0 {
+		return time.Duration(n) * (p.Load.Dial + pause)
 	}
 	return max(p.Load.SlowDial, time.Duration(dialsTogether*float64(p.Load.Dial)))
 }
 
 func (p *plan) sayRegrowth(from, to int) string {
 	text := fmt.Sprintf("A peak pays for %s", words.Count(to-from, "dial"))
-	if p.Driver == frame.DriverHikari {
-		text += fmt.Sprintf(", one at a time: %d × (%s + %s)", to-from, say(p.Load.Dial), say(hikariPause))
+	if pause := p.Driver.SerialDialPause; pause > 0 {
+		text += fmt.Sprintf(", one at a time: %d × (%s + %s)", to-from, say(p.Load.Dial), say(pause))
 	}
 	return fmt.Sprintf("%s, about %s against a budget of %s.", text, say(p.regrowth(to-from)), say(p.WaitBudget))
 }

@@ -15,8 +15,8 @@ func (p *plan) advisePermits() report.Recommendation {
 	bound := max(1, min(floor(frame.GatedShare*size), int(size)-p.backOffice()))
 	now, gated := p.Permits.Get()
 	switch why := p.unknowable(); {
-	case p.Driver == frame.DriverPgBouncer:
-		return withhold(name, current, "PgBouncer has no gate: pool_size is its limit.")
+	case p.Driver.Lacks[name] != "":
+		return withhold(name, current, "%s", p.Driver.Lacks[name])
 	case why != "" && sized && p.max.IsChange() && now > bound:
 		return set(name, current, float64(bound), "The smaller pool has room for %d beside the back office.", bound)
 	case why != "":

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -24,7 +25,7 @@ func drawFleet(random *rand.Rand) ([]Subject, Limit) {
 		size := pick(random, 1, 4, 10, 30, 200)
 		s := busy(size, 1+random.IntN(6))
 		s.Service, s.Database, s.Limits = fmt.Sprint("service-", i), "db", []Limit{limit}
-		s.Driver = pick(random, frame.DriverPgx, frame.DriverHikari, frame.DriverSQL)
+		s.Driver = pick(random, driver.Of(frame.DriverPgx), driver.Hikari, driver.Of(frame.DriverSQL))
 		s.Settings.MinIdle, s.Permits = frame.Known(random.IntN(size+1)), frame.KnownIf(random.IntN(2) == 0, 1+random.IntN(size))
 		s.Settings.MaxLifetime = known(pick(random, 0, 12*time.Minute, time.Hour, 8*time.Hour))
 		s.Settings.IdleTimeout, s.Settings.Keepalive = known(pick(random, 0, 30*time.Second, 10*time.Minute)), known(pick(random, 0, 2*time.Minute, 10*time.Minute))
@@ -121,7 +122,7 @@ func TestAdviceNeverContradictsItself(t *testing.T) {
 			given := func(name report.Setting) bool { return advice[i].Setting(name).Recommended.IsKnown() }
 			size, lifetime := s.Settings.Max.Or(0), s.Settings.MaxLifetime.Or(0)
 			c, cut := (&plan{Subject: &s}).cutoff()
-			guarded := s.Driver == frame.DriverSQL && s.Settings.IdleTimeout.Or(0) < c.after || s.Settings.Keepalive.Or(0) > 0 && s.Settings.Keepalive.Or(0) < c.after
+			guarded := s.Driver == driver.Of(frame.DriverSQL) && s.Settings.IdleTimeout.Or(0) < c.after || s.Settings.Keepalive.Or(0) > 0 && s.Settings.Keepalive.Or(0) < c.after
 			switch {
 			case size < 1 || s.Settings.MinIdle.Or(0) > size:
 				return s.Service + ": the floor is above the maximum"
@@ -129,7 +130,7 @@ func TestAdviceNeverContradictsItself(t *testing.T) {
 				return s.Service + ": the permits do not fit the pool"
 			case cut && given(report.SettingMaxLifetime) && !guarded && lifetime > c.after*4/5:
 				return s.Service + ": nothing keeps connections from the cut-off"
-			case cut && s.Driver == frame.DriverPgx && !guarded && lifetime+s.Settings.LifetimeJitter.Or(0) >= c.after:
+			case cut && s.Driver == driver.Of(frame.DriverPgx) && !guarded && lifetime+s.Settings.LifetimeJitter.Or(0) >= c.after:
 				return s.Service + ": jitter takes the lifetime past the cut-off"
 			}
 		}
@@ -143,7 +144,7 @@ func TestHikariCPWouldRewriteNoAdvice(t *testing.T) {
 			lifetime, keepalive, idle := s.Settings.MaxLifetime.Or(0), s.Settings.Keepalive.Or(0), s.Settings.IdleTimeout.Or(0)
 			shrinks := s.Settings.MinIdle.Or(0) < s.Settings.Max.Or(0)
 			switch {
-			case s.Driver != frame.DriverHikari:
+			case s.Driver != driver.Hikari:
 			case lifetime != 0 && lifetime < 30*time.Second:
 				return s.Service + ": maxLifetime"
 			case keepalive != 0 && (keepalive < 30*time.Second || lifetime != 0 && keepalive >= lifetime):

@@ -38,7 +38,7 @@ func newSimulation(m *poolModel, s sizes, t *tally, random *rand.Rand) *simulati
 
 // run returns the most connections that were open at once.
 func (s *simulation) run(in recorded, factor float64) int {
-	if s.driver != frame.DriverSQL {
+	if !s.driver.MinIdleIsLimit {
 		s.idleSince = make([]time.Duration, max(s.minIdle, min(in.total, s.max)))
 	}
 	for _, f := range in.frames {
@@ -125,8 +125,7 @@ func (s *simulation) serve(came time.Duration) {
 	if s.saturation > 0 {
 		hold = time.Duration(float64(hold) * max(1, float64(s.held)/s.saturation))
 	}
-	// In Go a deadline also ends the query, and that costs the connection.
-	if end := came + s.deadline; s.deadline > 0 && s.now+hold > end && s.driver != frame.DriverHikari {
+	if end := came + s.deadline; s.deadline > 0 && s.now+hold > end && s.driver.DeadlineEndsQuery {
 		s.timeouts++
 		heap.Push(&s.agenda, event{end, cancelled})
 		return
@@ -135,15 +134,13 @@ func (s *simulation) serve(came time.Duration) {
 	heap.Push(&s.agenda, event{s.now + hold, released})
 }
 
-// dial opens a connection for each waiter: all at once, or in HikariCP one at a time.
+// dial opens a connection for each waiter: all at once, or one at a time.
 func (s *simulation) dial() {
+	pause := s.driver.SerialDialPause
 	for s.opening < len(s.atPool) && s.held+s.opening < s.max {
-		took := s.dials.draw(s.random)
-		if s.driver == frame.DriverHikari {
-			if s.opening > 0 {
-				return
-			}
-			took += hikariPause
+		took := s.dials.draw(s.random) + pause
+		if pause > 0 && s.opening > 0 {
+			return
 		}
 		s.opening++
 		heap.Push(&s.agenda, event{s.now + took, dialled})
@@ -153,7 +150,7 @@ func (s *simulation) dial() {
 func (s *simulation) retire() {
 	for len(s.idleSince) > 0 {
 		expired := s.idleTimeout > 0 && s.now-s.idleSince[0] > s.idleTimeout && s.held+len(s.idleSince) > s.minIdle
-		overLimit := s.driver == frame.DriverSQL && len(s.idleSince)-len(s.atPool) > s.minIdle
+		overLimit := s.driver.MinIdleIsLimit && len(s.idleSince)-len(s.atPool) > s.minIdle
 		if !expired && !overLimit {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -24,7 +25,7 @@ func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []repor
 	// During a rollout the newest instance has the settings that the rest will get.
 	in := slices.MaxFunc(fresh, func(a, b report.InstanceWindow) int { return a.Started.Compare(b.Started) })
 	s := Subject{
-		PoolKey: w.PoolKey, Driver: in.Driver, Settings: in.Settings, Probed: in.Facts.Has(frame.FactHolders),
+		PoolKey: w.PoolKey, Driver: driver.Of(in.Driver), Settings: in.Settings, Probed: in.Facts.Has(frame.FactHolders),
 		Instances: len(fresh), Expected: w.Expected, Surge: w.Surge, WaitBudget: w.WaitBudget, Permits: permitsOf(&in),
 		Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: w.Given,
 	}

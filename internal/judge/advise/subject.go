@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -12,9 +13,9 @@ import (
 // Subject is one service's pool, with everything that advice on it draws on.
 type Subject struct {
 	frame.PoolKey
-	Driver   frame.Driver
+	Driver   *driver.Driver
 	Settings frame.Settings
-	// Probed is set for a pgxpool under pgxwatch, which gives it a keepalive.
+	// Probed is set under a probe, which may add settings.
 	Probed bool
 	// Instances is how many report, Expected the most that run, and Surge the share on top during a rollout.
 	Instances, Expected int

@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -38,13 +38,19 @@ func Text(advice report.Advice) string {
 	return b.String()
 }
 
-// Snippet is Paste under a comment that names the pool.
-func Snippet(advice report.Advice, driver frame.Driver) string {
-	comment := "// "
-	if driver == frame.DriverHikari {
-		comment = "# "
+// paste writes the changes that advice asks for in a driver's own terms, one on a line. A setting that it lacks is left out.
+func paste(advice report.Advice, d *driver.Driver) (lines string) {
+	for _, r := range advice.Settings {
+		if write := d.Settings[r.Name].Paste; write != nil && r.IsChange() {
+			lines += write(r.Recommended.Or(0)) + "\n"
+		}
 	}
-	return comment + printable(advice.String()) + "\n" + cmp.Or(Paste(advice, driver), comment+"Nothing to change.\n")
+	return lines
+}
+
+// Snippet is the changes in a driver's own terms, under a comment that names the pool.
+func Snippet(advice report.Advice, d *driver.Driver) string {
+	return d.Comment + printable(advice.String()) + "\n" + cmp.Or(paste(advice, d), d.Comment+"Nothing to change.\n")
 }
 
 // printable keeps a name from ending a comment, or steering the terminal.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -47,7 +48,7 @@ type sizes struct{ permits, max, minIdle int }
 
 // poolModel is a service's pool as the recording shows it.
 type poolModel struct {
-	driver      frame.Driver
+	driver      *driver.Driver
 	instances   []recorded
 	holds       sampler
 	dials       sampler
@@ -78,7 +79,7 @@ type arrivals struct {
 }
 
 func newPoolModel(w *report.PoolWindow, load Load, now *report.InstanceWindow, given report.Given) *poolModel {
-	m := &poolModel{driver: w.Driver(), idleTimeout: now.Settings.IdleTimeout.Or(0), gateWait: usualGateWait}
+	m := &poolModel{driver: driver.Of(w.Driver()), idleTimeout: now.Settings.IdleTimeout.Or(0), gateWait: usualGateWait}
 	if len(now.Gates) > 0 {
 		m.gateWait = now.Gates[0].MaxWait
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -45,7 +46,7 @@ func linkPoolers(snapshot *report.Snapshot, guess guessing) {
 	limits, routes := clientLimits(poolers), map[client][]*report.PoolWindow{}
 	for i := range snapshot.Pools {
 		w := &snapshot.Pools[i]
-		if statusOf(w).Front != nil || w.Driver() == frame.DriverRedis {
+		if statusOf(w).Front != nil || !driver.Of(w.Driver()).UsesDatabase() {
 			continue
 		}
 		// A fleet has far fewer ways to connect than pools.

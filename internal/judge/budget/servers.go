@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -24,8 +25,8 @@ func linkServers(snapshot *report.Snapshot) {
 			continue
 		}
 		to := statusOf(w).Endpoint
-		if w.Driver() == frame.DriverRedis {
-			to.Kind = frame.ServerRedis
+		if d := driver.Of(w.Driver()); !d.UsesDatabase() {
+			to.Kind = d.Server
 		}
 		w.Database = viewOf(to, snapshot.Databases, func(db *report.Database) bool { return sameAddress(db.Endpoint.Address, to.Address) })
 		if w.Database == nil && slices.ContainsFunc(w.Instances, watched) {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -13,7 +14,7 @@ import (
 func dialledFive(had int32, total frame.Gauge) *story {
 	s := newStory(1, 8, 100*time.Millisecond, time.Second)
 	in := &s.window.Instances[0]
-	in.Driver, in.Facts = frame.DriverHikari, frame.AllFacts&^(frame.FactCloseReasons|frame.FactHolders)
+	in.Driver, in.Facts = driver.Hikari.Name, frame.AllFacts&^(frame.FactCloseReasons|frame.FactHolders)
 	for range 10 {
 		s.window.Now = s.window.Now.Add(s.step)
 		in.Frames = append(in.Frames, frame.PoolFrame{Period: frame.Period{End: s.window.Now, Span: s.step}, Limit: s.size, Total: frame.Steady(had)})

@@ -2,26 +2,18 @@ package preflight
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// Given is what settings files do not say.
+// Given is what settings files do not say of where their pools run.
 type Given struct {
-	// Profiles are Spring's active ones, in place of those that the files activate.
-	Profiles []string
-	// Environment resolves placeholders.
-	Environment func(name string) (string, bool)
-	Stdin       io.Reader
-
 	// Instances is how many of each service run, and Surge the share on top during a rollout.
 	Instances  int
 	Surge      float64
@@ -29,116 +21,112 @@ type Given struct {
 	Database   *report.Database
 }
 
-// maxPools is more than one database serves.
-const maxPools = 5000
+// Files holds the pools of some files against their servers and poolers, as if they were running.
+// It adds to their problems, and to those of no one pool that were found in reading.
+func Files(pools []*driver.Pool, found []report.Problem, given Given) report.Checkup {
+	general := &driver.Pool{Problems: found}
+	fleet := fleetOf(pools, given)
+	budget.OfFiles(&fleet)
+	splitPoolers(&fleet, pools)
+	budget.OfFiles(&fleet)
 
-// Files checks the pools in some sources, each a path, "-" or a connection string.
-func Files(sources []string, given Given) (report.Checkup, error) {
-	files := make([]*file, len(sources))
-	for i, source := range sources {
-		var err error
-		if files[i], err = open(source, i+1, given.Stdin); err != nil {
-			return report.Checkup{}, hideAfterDSN(err, sources[:i])
-		}
+	byKey := map[frame.PoolKey]*driver.Pool{}
+	var unlimited bool
+	for i, p := range pools {
+		w := &fleet.Pools[i]
+		byKey[w.PoolKey] = p
+		checkMinIdle(p)
+		checkIdleCutoff(p, given.IdleCutoff)
+		checkServerTimeout(p, w)
+		unlimited = unlimited || p.Front == nil && len(w.Budgets) == 0
 	}
-	general := &pool{}
-	pools, err := poolsIn(files, given, general)
-	if err != nil {
-		return report.Checkup{}, err
+	checkBudgets(fleet.Budgets, byKey, general)
+	if given.Database != nil {
+		checkHiddenLimits(given.Database, general)
+	} else if given.Instances > 0 && unlimited {
+		general.Warning(driver.RuleUnknown, report.SettingMax).Says("The connections of %s were held against no limit.", words.Count(given.Instances, "instance")).
+			Fix("Give --database, or name the pgbouncer.ini too.")
 	}
-	if len(pools) > maxPools {
-		return report.Checkup{}, fmt.Errorf("there are more pools than the limit of %s", words.Number(maxPools))
+	return checkupOf(pools, fleet.Budgets, general)
+}
+
+// fleetOf has a window for each pool, in their order.
+func fleetOf(pools []*driver.Pool, given Given) (fleet report.Snapshot) {
+	if given.Database != nil {
+		sample, _ := given.Database.Latest()
+		fleet = report.Snapshot{Now: sample.End, Databases: []report.Database{*given.Database}}
 	}
+	withServices := slices.ContainsFunc(pools, func(p *driver.Pool) bool { return p.Front == nil })
+	taken := map[frame.PoolKey]int{}
 	for _, p := range pools {
-		p.checkFloor()
-		p.checkIdleCutoff(given.IdleCutoff)
-	}
-	budgets := checkAsFleet(pools, given, general)
-	return checkupOf(pools, budgets, general), nil
-}
-
-// hideAfterDSN does not name a missing file that may be the rest of a password, which the shell cut at a space.
-func hideAfterDSN(err error, earlier []string) error {
-	isDSN := func(source string) bool { _, found := dsnIn(source); return found }
-	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(earlier, isDSN) {
-		return fmt.Errorf("source %d: there is no such file; put quotes around a connection string that has spaces", len(earlier)+1)
-	}
-	return err
-}
-
-func poolsIn(files []*file, given Given, general *pool) (pools []*pool, err error) {
-	var variables document
-	for _, f := range files {
-		if f.syntax == syntaxEnv {
-			variables = append(variables, f.documents[0]...)
-		}
-	}
-	outer := scope{environment: given.Environment}.with(variables)
-	for _, a := range applicationsOf(files) {
-		first := a.files[0]
-		found, err := a.pools(given.Profiles, outer, general)
-		if err != nil {
-			return nil, err
-		}
-		// An env file may be there only for another's placeholders.
-		if len(found) == 0 && first.syntax != syntaxEnv {
-			return nil, errNoPools(first)
-		}
-		pools = append(pools, found...)
-	}
-	if len(pools) == 0 {
-		return nil, errNoPools(files[0])
-	}
-	return pools, nil
-}
-
-func errNoPools(f *file) error {
-	switch text := strings.TrimSpace(f.text); {
-	case text == "":
-		return fmt.Errorf("%s is empty", f.name)
-	case strings.HasPrefix(text, "<"):
-		return fmt.Errorf("%s is HTML or XML, and not a settings file that check reads", f.name)
-	}
-	return fmt.Errorf("%s has no pool settings that apply: no Spring data source, HikariCP properties or start-up dump, "+
-		"PostgreSQL connection string or pgbouncer.ini; if they are under a profile, give --profile", f.name)
-}
-
-func (a *application) pools(profiles []string, outer scope, general *pool) ([]*pool, error) {
-	first := a.files[0]
-	switch first.syntax {
-	case syntaxDump:
-		return readDump(first.name, first.text), nil
-	case syntaxPgBouncer:
-		return readPgBouncer(first.name, first.text, general), nil
-	case syntaxConnectionStrings:
-		return first.connectionStrings()
-	case syntaxArgument:
-		p, err := readPgx(first.text, report.Place{File: first.name})
-		return []*pool{p}, err
-	}
-	entries, in := a.settle(profiles, outer, general)
-	for _, f := range a.files {
-		if f.problem != nil {
-			return nil, f.problem
-		}
-	}
-	if pools := hikariPoolsIn(entries, in, first.syntax == syntaxProperties); len(pools) > 0 {
-		return pools, nil
-	}
-	return pgxPoolsIn(entries, in)
-}
-
-// pgxPoolsIn finds the connection strings among a Go service's settings.
-func pgxPoolsIn(entries document, in scope) (pools []*pool, err error) {
-	for _, e := range entries {
-		resolved, _ := in.resolve(e.value) // A password's placeholder need not resolve.
-		if dsn, found := dsnIn(cmp.Or(resolved, e.value)); found {
-			p, err := readPgx(dsn, e.Place)
-			if err != nil {
-				return nil, err
+		var in report.InstanceWindow
+		in.PoolStatus = frame.PoolStatus{Driver: p.Driver, Settings: p.Settings, Endpoint: p.Endpoint}
+		w := report.PoolWindow{PoolKey: frame.PoolKey{Service: p.String(), Pool: p.Name}, Expected: max(1, given.Instances), Surge: given.Surge}
+		if p.Front != nil {
+			front := *p.Front
+			if front.Database == driver.AnyDatabase {
+				front.Database, in.Endpoint.Database = "", ""
 			}
-			pools = append(pools, p)
+			w.Service = cmp.Or(p.File, driver.Of(p.Driver).Title)
+			in.Front = &front
+		}
+		if p.Front != nil && withServices {
+			// The instances that are given are the services'.
+			w.Expected, w.Surge = 1, 0
+		}
+		taken[w.PoolKey]++
+		if n := taken[w.PoolKey]; n > 1 {
+			w.Pool += " " + words.Number(n)
+		}
+		w.Instances = []report.InstanceWindow{in}
+		fleet.Pools = append(fleet.Pools, w)
+	}
+	return fleet
+}
+
+// splitPoolers gives a row of a pgbouncer.ini a pool for each login that its clients
+// have, as PgBouncer does. The further ones go at the end, under the row's key.
+func splitPoolers(fleet *report.Snapshot, pools []*driver.Pool) {
+	logins := map[*report.PoolWindow][]report.Login{}
+	for i := range fleet.Pools {
+		if w := &fleet.Pools[i]; w.Pooler != nil && !slices.Contains(logins[w.Pooler], w.Path.Login) {
+			logins[w.Pooler] = append(logins[w.Pooler], w.Path.Login)
 		}
 	}
-	return pools, nil
+	var further []report.PoolWindow
+	for i, p := range pools {
+		row := &fleet.Pools[i]
+		if split := poolsOfRow(*row, logins[row], p.DatabaseLimit); len(split) > 0 {
+			*row = split[0]
+			further = append(further, split[1:]...)
+		}
+	}
+	fleet.Pools = append(fleet.Pools, further...)
+}
+
+// poolsOfRow keeps the pools of each database within databaseLimit together, unless that is 0.
+func poolsOfRow(row report.PoolWindow, logins []report.Login, databaseLimit int) (split []report.PoolWindow) {
+	opened := map[string]int{}
+	for _, login := range logins {
+		told := func(other report.Login) bool { return other.Database == login.Database && other.Role != "" }
+		if login.Role == "" && slices.ContainsFunc(logins, told) {
+			continue
+		}
+		in := row.Instances[0]
+		front := *in.Front
+		if in.Endpoint.Role == "" {
+			front.Role = login.Role
+		}
+		front.Database = cmp.Or(front.Database, login.Database)
+		in.Front = &front
+		in.Endpoint.Role, in.Endpoint.Database = login.Role, login.Database
+		if left := databaseLimit - opened[login.Database]; databaseLimit > 0 && in.Settings.Max.Or(0)+front.Reserve > left {
+			in.Settings.Max, front.Reserve = frame.Known(left), 0
+		}
+		opened[login.Database] += in.Settings.Max.Or(0) + front.Reserve
+		w := row
+		w.Instances = []report.InstanceWindow{in}
+		split = append(split, w)
+	}
+	return split
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -21,13 +22,13 @@ const (
 
 // Live is the go or no-go on a running fleet: go is a checkup with no error. What cannot be seen is an error.
 func Live(rep *report.Report) report.Checkup {
-	general := &pool{}
+	general := &driver.Pool{}
 	if len(rep.Pools) == 0 {
-		general.error(ruleUnknown, "").says("No pool is reporting.").fix("Give the dashboard a --target or --prometheus.")
+		general.Error(driver.RuleUnknown, "").Says("No pool is reporting.").Fix("Give the dashboard a --target or --prometheus.")
 	}
 	checkTargets(rep.Targets, general)
 	for _, name := range rep.Absent {
-		general.error(ruleMissing, "").says("The settings expect instances of %s, and none is reporting.", name).fix("Start them, or correct the name under pools.")
+		general.Error(ruleMissing, "").Says("The settings expect instances of %s, and none is reporting.", name).Fix("Start them, or correct the name under pools.")
 	}
 	checkPaging(rep.Alerts, general)
 
@@ -35,16 +36,17 @@ func Live(rep *report.Report) report.Checkup {
 	for _, a := range rep.Advice {
 		advice[a.PoolKey] = a
 	}
-	pools := make([]*pool, len(rep.Pools))
-	byKey := make(map[frame.PoolKey]*pool, len(rep.Pools))
+	pools := make([]*driver.Pool, len(rep.Pools))
+	byKey := make(map[frame.PoolKey]*driver.Pool, len(rep.Pools))
 	for i := range rep.Pools {
 		w := &rep.Pools[i]
 		p := livePool(w, advice[w.PoolKey])
 		pools[i], byKey[w.PoolKey] = p, p
-		p.checkServerTimeout(w)
-		if w.Database == nil && !w.Pooled() && p.Endpoint.Kind != frame.ServerRedis && p.Driver != frame.DriverRedis {
-			p.error(ruleUnknown, report.SettingMax).says("Its database is not watched, so the budget and long transactions are unknown.").
-				fix("Give the dashboard --database.")
+		checkServerTimeout(p, w)
+		usesDatabase := p.Endpoint.Kind != frame.ServerRedis && driver.Of(p.Driver).UsesDatabase()
+		if usesDatabase && w.Database == nil && !w.Pooled() {
+			p.Error(driver.RuleUnknown, report.SettingMax).Says("Its database is not watched, so the budget and long transactions are unknown.").
+				Fix("Give the dashboard --database.")
 		}
 	}
 	checkBudgets(rep.Budgets, byKey, general)
@@ -54,90 +56,90 @@ func Live(rep *report.Report) report.Checkup {
 	}
 	for _, sale := range rep.Sales {
 		if unseen := sale.Unseen(rep.Now); unseen != "" {
-			general.error(ruleUnknown, "").says("%s", unseen).fix("See the Sale page.")
+			general.Error(driver.RuleUnknown, "").Says("%s", unseen).Fix("See the Sale page.")
 		}
 	}
 	checkFindings(rep.Findings, general)
 	return checkupOf(pools, rep.Budgets, general)
 }
 
-func checkTargets(targets []report.Target, general *pool) {
+func checkTargets(targets []report.Target, general *driver.Pool) {
 	for _, t := range targets {
 		switch {
 		case t.Down || t.LastSeen.IsZero():
-			general.error(ruleMissing, "").says("The target %s does not answer.", t.Name).fix("Start it, or take it out of the settings.")
+			general.Error(ruleMissing, "").Says("The target %s does not answer.", t.Name).Fix("Start it, or take it out of the settings.")
 		case !t.Seen():
-			general.error(ruleUnknown, "").says("The last reading of %s was not whole.", t.Name).fix("The Targets page says why.")
+			general.Error(driver.RuleUnknown, "").Says("The last reading of %s was not whole.", t.Name).Fix("The Targets page says why.")
 		}
 	}
 }
 
 // checkPaging goes by the watchdog, which is always being sent.
-func checkPaging(alerts []report.Alert, general *pool) {
+func checkPaging(alerts []report.Alert, general *driver.Pool) {
 	i := slices.IndexFunc(alerts, func(a report.Alert) bool { return a.Labels.Severity == report.SeverityNone })
 	if i < 0 || len(alerts[i].Deliveries) == 0 {
-		general.warning(rulePaging, "").says("The dashboard has no Alertmanager, and pages nobody.").
-			fix("Give it --alertmanager, unless Prometheus pages from poolwatch's rules.")
+		general.Warning(rulePaging, "").Says("The dashboard has no Alertmanager, and pages nobody.").
+			Fix("Give it --alertmanager, unless Prometheus pages from poolwatch's rules.")
 		return
 	}
 	for _, d := range alerts[i].Deliveries {
 		if d.Problem != "" || !d.Delivered.IsKnown() {
-			general.error(rulePaging, "").says("The Alertmanager at %s is not taking alerts.", d.Alertmanager).fix("The Alerts page has its last error.")
+			general.Error(rulePaging, "").Says("The Alertmanager at %s is not taking alerts.", d.Alertmanager).Fix("The Alerts page has its last error.")
 		}
 	}
 }
 
-func checkFindings(findings []report.Finding, general *pool) {
+func checkFindings(findings []report.Finding, general *driver.Pool) {
 	for _, f := range findings {
 		if f.Active() {
-			problem := general.error(ruleTrouble, "").says("%s", strings.TrimSuffix(f.Summary, ".")+".")
-			problem.problem.Pool = f.String()
-			problem.fix("%s", f.Do)
+			problem := general.Error(ruleTrouble, "").Says("%s", strings.TrimSuffix(f.Summary, ".")+".")
+			problem.Pool = f.String()
+			problem.Fix("%s", f.Do)
 		}
 	}
 }
 
-func checkDatabase(db *report.Database, now time.Time, general *pool) {
+func checkDatabase(db *report.Database, now time.Time, general *driver.Pool) {
 	if db.Silent(now) || db.Problem != "" && !db.Blind {
-		general.error(ruleUnknown, "").says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
-			fix("Start it, or correct --database.")
+		general.Error(driver.RuleUnknown, "").Says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
+			Fix("Start it, or correct --database.")
 		return
 	}
 	checkHiddenLimits(db, general)
 	if db.Blind {
-		general.error(ruleUnknown, "").says("Transactions on %s cannot be seen.", db.Name()).fix("The Database page says what to grant.")
+		general.Error(driver.RuleUnknown, "").Says("Transactions on %s cannot be seen.", db.Name()).Fix("The Database page says what to grant.")
 	}
 	sample, _ := db.Latest()
 	long := slices.DeleteFunc(slices.Clone(sample.Sessions), func(s report.Session) bool { return s.TransactionAge < longTransaction })
 	if len(long) > 0 {
-		oldest := slices.MaxFunc(long, func(a, b report.Session) int { return int(a.TransactionAge - b.TransactionAge) })
-		general.error(ruleTransaction, "").
-			says("%s has %s; that of session %d has been open for %s.", db.Name(), words.Count(len(long), "long transaction"), oldest.PID, say(oldest.TransactionAge)).
-			fix("Let it finish, or end it.")
+		oldest := slices.MaxFunc(long, func(a, b report.Session) int { return cmp.Compare(a.TransactionAge, b.TransactionAge) })
+		general.Error(ruleTransaction, "").
+			Says("%s has %s; that of session %d has been open for %s.", db.Name(), words.Count(len(long), "long transaction"), oldest.PID, say(oldest.TransactionAge)).
+			Fix("Let it finish, or end it.")
 	}
 }
 
-func livePool(w *report.PoolWindow, advice report.Advice) *pool {
+func livePool(w *report.PoolWindow, advice report.Advice) *driver.Pool {
 	first := w.Instances[0]
-	p := &pool{CheckedPool: report.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint}}
+	p := &driver.Pool{CheckedPool: report.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint}}
 	fresh := w.Fresh()
 	if instances := max(len(w.Instances), w.Expected); len(fresh) < instances {
-		p.error(ruleMissing, "").says("%d of %s are reporting.", len(fresh), words.Count(instances, "instance")).fix("Start the others, or add them as targets.")
+		p.Error(ruleMissing, "").Says("%d of %s are reporting.", len(fresh), words.Count(instances, "instance")).Fix("Start the others, or add them as targets.")
 	}
-	p.checkAlike(fresh)
-	p.checkWarm(fresh, advice)
-	p.checkIdleCutoff(w.Given.IdleCutoff)
+	checkAlike(p, fresh)
+	checkWarm(p, fresh, advice)
+	checkIdleCutoff(p, w.Given.IdleCutoff)
 	serverCuts := w.SessionSettings().IdleSession.Or(0) > 0
-	if (serverCuts || w.Given.IdleCutoff > 0) && !p.longestSilence().IsKnown() {
-		p.error(ruleUnknown, report.SettingMaxLifetime).says("Idle connections are cut off, and its source does not tell its timers.").fix("Name the target's settings_file.")
+	if (serverCuts || w.Given.IdleCutoff > 0) && !longestSilence(p).IsKnown() {
+		p.Error(driver.RuleUnknown, report.SettingMaxLifetime).Says("Idle connections are cut off, and its source does not tell its timers.").Fix("Name the target's settings_file.")
 	}
 	if state := w.State(); state != report.StateOK && state != report.StateStale {
-		p.error(ruleTrouble, "").says("Its state is %s.", state).fix("See the pool's page.")
+		p.Error(ruleTrouble, "").Says("Its state is %s.", state).Fix("See the pool's page.")
 	}
 	return p
 }
 
-func (p *pool) checkAlike(instances []report.InstanceWindow) {
+func checkAlike(p *driver.Pool, instances []report.InstanceWindow) {
 	for _, other := range instances {
 		a, b := instances[0].Settings, other.Settings
 		for _, s := range []struct {
@@ -150,8 +152,8 @@ func (p *pool) checkAlike(instances []report.InstanceWindow) {
 			{report.SettingPermits, permitsOf(instances[0]) == permitsOf(other)},
 		} {
 			if !s.same {
-				p.error(ruleDiffering, s.name).says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
-					fix("Finish the rollout, or correct the odd instance.")
+				p.Error(ruleDiffering, s.name).Says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
+					Fix("Finish the rollout, or correct the odd instance.")
 				return
 			}
 		}
@@ -166,13 +168,13 @@ func permitsOf(in report.InstanceWindow) (permits int) {
 }
 
 // checkWarm wants the connections open that a peak will use: what advice has seen, or else all that the gate or the pool allows.
-func (p *pool) checkWarm(instances []report.InstanceWindow, advice report.Advice) {
+func checkWarm(p *driver.Pool, instances []report.InstanceWindow, advice report.Advice) {
 	var cold []report.InstanceWindow
 	var open, wanted int
 	for _, in := range instances {
 		size, sized := in.Settings.Max.Get()
 		if !sized || !in.Facts.Has(frame.FactConnections) {
-			p.error(ruleUnknown, report.SettingMax).says("Its maximum is unlimited, or its source does not tell its size.").fix("Set a maximum, or name the target's settings_file.")
+			p.Error(driver.RuleUnknown, report.SettingMax).Says("Its maximum is unlimited, or its source does not tell its size.").Fix("Set a maximum, or name the target's settings_file.")
 			return
 		}
 		if permits := permitsOf(in); permits > 0 {
@@ -180,21 +182,23 @@ func (p *pool) checkWarm(instances []report.InstanceWindow, advice report.Advice
 		}
 		need := min(size, int(advice.Setting(report.SettingMinIdle).Recommended.Or(float64(size))))
 		if f, _ := in.Latest(); float64(f.Total.Max) < math.Floor(warmShare*float64(need)) || f.Total.Max == 0 && need > 0 {
-			cold, open, wanted = append(cold, in), open+int(f.Total.Last), wanted+need
+			cold = append(cold, in)
+			open += int(f.Total.Last)
+			wanted += need
 		}
 	}
 	if len(cold) == 0 {
 		return
 	}
-	problem := p.error(ruleCold, report.SettingMinIdle)
-	if p.Driver == frame.DriverRedis {
+	problem := p.Error(ruleCold, report.SettingMinIdle)
+	if !driver.Of(p.Driver).UsesDatabase() {
 		// A dial to Redis costs about what a command does.
-		problem = p.warning(ruleCold, report.SettingMinIdle)
+		problem = p.Warning(ruleCold, report.SettingMinIdle)
 	}
 	fix := "Raise its floor."
-	if cold[0].TakesControls && p.Driver.Warms() {
+	if cold[0].TakesControls && driver.Of(p.Driver).Warms {
 		fix = "Warm it on the Advice page, or raise its floor."
 	}
-	problem.says("It is cold on %s: %d of the %d connections that a peak needs are open.", words.Count(len(cold), "instance"), open, wanted).
-		fix("%s", fix)
+	problem.Says("It is cold on %s: %d of the %d connections that a peak needs are open.", words.Count(len(cold), "instance"), open, wanted).
+		Fix("%s", fix)
 }

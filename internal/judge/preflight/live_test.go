@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -16,7 +17,7 @@ var noon = time.Date(2026, 11, 11, 12, 0, 0, 0, time.UTC)
 // readyFleet is two warm instances of 20, on a server for 50, with an Alertmanager that answers.
 func readyFleet() *report.Report {
 	now := frame.Period{End: noon, Span: frame.FrameLength}
-	db := server(50, 0)
+	db := &report.Database{Endpoint: frame.Endpoint{Kind: frame.ServerPostgres, Address: "127.0.0.1:5432"}, Limits: report.ServerLimits{MaxConnections: 53, Reserved: 3}}
 	db.Samples = []report.DatabaseSample{{Period: now, Sessions: []report.Session{{PID: 7, TransactionAge: time.Second}}}}
 	rep := &report.Report{
 		Snapshot: report.Snapshot{Now: noon, Databases: []report.Database{*db}, Targets: []report.Target{{Name: "a", LastSeen: noon}}},
@@ -41,20 +42,20 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		errors string
 	}{
 		{"ready", func(*report.Report) {}, ""},
-		{"no pool", func(r *report.Report) { r.Pools = nil }, ruleUnknown},
+		{"no pool", func(r *report.Report) { r.Pools = nil }, driver.RuleUnknown},
 		{"a target that never answered", func(r *report.Report) { r.Targets[0].LastSeen = time.Time{} }, ruleMissing},
-		{"a target whose pools were refused", func(r *report.Report) { r.Targets[0].Problem = "too many pools" }, ruleUnknown},
+		{"a target whose pools were refused", func(r *report.Report) { r.Targets[0].Problem = "too many pools" }, driver.RuleUnknown},
 		{"a sale that has lost Redis", func(r *report.Report) {
 			status := frame.SaleStatus{Blind: []frame.Blindness{frame.BlindRedis}}
 			r.Sales = []report.SaleWindow{{Instances: []report.SaleInstance{{SaleFeed: frame.SaleFeed{SaleStatus: status}}}}}
-		}, ruleUnknown},
+		}, driver.RuleUnknown},
 		{"a stale instance", func(r *report.Report) { second(r).Stale = true }, ruleMissing},
 		{"fewer than expected, who would not fit", func(r *report.Report) { r.Pools[0].Expected = 3 }, ruleMissing + " " + ruleOverBudget},
 		{"a rollout that would not fit", func(r *report.Report) { r.Pools[0].Surge = 0.25 }, ruleOverBudget},
 		{"the monitor's role has a limit", func(r *report.Report) {
 			r.Databases[0].Endpoint.Role, r.Databases[0].Limits.Named = "monitor", []report.NamedLimit{{Role: "monitor", Limit: 2, Sessions: 1}}
 		}, ""},
-		{"a look that has just failed", func(r *report.Report) { r.Databases[0].Problem = "refused" }, ruleUnknown},
+		{"a look that has just failed", func(r *report.Report) { r.Databases[0].Problem = "refused" }, driver.RuleUnknown},
 		{"an odd instance", func(r *report.Report) { second(r).Settings.MaxLifetime = frame.Known(time.Minute) }, ruleDiffering},
 		{"a cold instance", func(r *report.Report) { second(r).Frames[0].Total = frame.Steady(5) }, ruleCold},
 		{"one between retirement and refill", func(r *report.Report) { second(r).Frames[0].Total = frame.Steady(19) }, ""},
@@ -64,15 +65,15 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		}, ""},
 		{"dials that fail", func(r *report.Report) { second(r).Frames[0].DialsFailed = 1 }, ruleTrouble},
 		{"a leak", func(r *report.Report) { r.Findings = []report.Finding{{Cause: report.CauseLeak}} }, ruleTrouble},
-		{"no view of the database", func(r *report.Report) { r.Databases = nil }, ruleUnknown},
-		{"a silent database", func(r *report.Report) { r.Databases[0].Samples = nil }, ruleUnknown},
-		{"a blind monitor", func(r *report.Report) { r.Databases[0].Blind = true }, ruleUnknown},
+		{"no view of the database", func(r *report.Report) { r.Databases = nil }, driver.RuleUnknown},
+		{"a silent database", func(r *report.Report) { r.Databases[0].Samples = nil }, driver.RuleUnknown},
+		{"a blind monitor", func(r *report.Report) { r.Databases[0].Blind = true }, driver.RuleUnknown},
 		{"a server that closes first", func(r *report.Report) { r.Databases[0].Timeouts.IdleSession = time.Minute }, ruleServerIdle},
 		{"a path that drops first", func(r *report.Report) { r.Pools[0].Given.IdleCutoff = 5 * time.Minute }, ruleIdleCutoff},
 		{"a cut-off, and timers that are not told", func(r *report.Report) {
 			r.Databases[0].Timeouts.IdleSession = time.Minute
 			r.Pools[0].Instances[0].Settings, second(r).Settings = frame.Settings{Max: frame.Known(20)}, frame.Settings{Max: frame.Known(20)}
-		}, ruleUnknown},
+		}, driver.RuleUnknown},
 		{"a service of which nothing is seen", func(r *report.Report) { r.Absent = []string{"shpo / *"} }, ruleMissing},
 		{"a long transaction", func(r *report.Report) { r.Databases[0].Samples[0].Sessions[0].TransactionAge = time.Minute }, ruleTransaction},
 		{"an Alertmanager that does not answer", func(r *report.Report) { r.Alerts[0].Deliveries[0].Problem = "refused" }, rulePaging},
@@ -85,22 +86,23 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		for _, p := range problems[:report.Errors(problems)] {
 			rules = append(rules, p.Rule)
 		}
-		if slices.Sort(rules); strings.Join(rules, " ") != c.errors {
+		slices.Sort(rules)
+		if strings.Join(rules, " ") != c.errors {
 			t.Errorf("%s: want %q, got %#v", c.name, c.errors, problems)
 		}
 	}
 }
 
 func TestWarmingIsSuggestedOnlyWhereItWorks(t *testing.T) {
-	for driver, want := range map[frame.Driver]bool{frame.DriverPgx: true, frame.DriverRedis: false, frame.DriverSQL: false} {
+	for name, want := range map[frame.Driver]bool{frame.DriverPgx: true, frame.DriverRedis: false, frame.DriverSQL: false} {
 		rep := readyFleet()
 		for i := range rep.Pools[0].Instances {
 			in := &rep.Pools[0].Instances[i]
-			in.Driver, in.TakesControls, in.Frames[0].Total = driver, true, frame.Steady(5)
+			in.Driver, in.TakesControls, in.Frames[0].Total = name, true, frame.Steady(5)
 		}
 		budget.OfFleet(&rep.Snapshot)
 		if problem := Live(rep).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "Warm it") != want {
-			t.Errorf("%s: %s: %s", driver, problem.Rule, problem.Fix)
+			t.Errorf("%s: %s: %s", name, problem.Rule, problem.Fix)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/poolwatch/poolwatch/internal/collect/dbview"
+	"github.com/poolwatch/poolwatch/internal/collect/settingsfile"
 	"github.com/poolwatch/poolwatch/internal/collect/source"
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -133,14 +134,14 @@ func (f *ServiceFile) read() error {
 		return nil
 	}
 	profiles := strings.FieldsFunc(f.Profile, func(r rune) bool { return r == ',' || r == ' ' })
-	checkup, err := preflight.Files([]string{f.SettingsFile}, preflight.Given{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin})
+	pools, problems, err := settingsfile.Read([]string{f.SettingsFile}, settingsfile.Options{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin})
 	if err != nil {
 		return fmt.Errorf("settings_file: %w", err)
 	}
-	f.Checkup = checkup
-	for i, pool := range checkup.Pools {
+	f.Checkup = preflight.Files(pools, problems, preflight.Given{})
+	for i, pool := range f.Checkup.Pools {
 		if pool.KeepaliveAssumed && driver.Of(pool.Driver).KeepaliveVaries {
-			checkup.Pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}
+			f.Checkup.Pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -48,8 +49,8 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 }
 
 // tally sums advice up in a few words.
-func tally(driver frame.Driver, advice report.Advice) string {
-	changes, kept := 0, 0
+func tally(name frame.Driver, advice report.Advice) string {
+	var changes, kept int
 	for _, r := range advice.Settings {
 		if r.IsChange() {
 			changes++
@@ -58,7 +59,7 @@ func tally(driver frame.Driver, advice report.Advice) string {
 		}
 	}
 	switch {
-	case !driver.GetsAdvice():
+	case !driver.Of(name).UsesDatabase():
 		return "no advice"
 	case changes > 0:
 		return words.Count(changes, "change")

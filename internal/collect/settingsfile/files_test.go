@@ -1,7 +1,8 @@
-package preflight
+package settingsfile
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,10 +13,31 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/preflight"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 func noVariables(string) (string, bool) { return "", false }
+
+// Given is all that poolwatch check takes beside its sources.
+type Given struct {
+	Profiles    []string
+	Environment func(string) (string, bool)
+	Stdin       io.Reader
+	Instances   int
+	Surge       float64
+	IdleCutoff  time.Duration
+	Database    *report.Database
+}
+
+// checkSources reads and judges, as poolwatch check does.
+func checkSources(sources []string, g Given) (report.Checkup, error) {
+	pools, problems, err := Read(sources, Options{Profiles: g.Profiles, Environment: g.Environment, Stdin: g.Stdin})
+	if err != nil {
+		return report.Checkup{}, err
+	}
+	return preflight.Files(pools, problems, preflight.Given{Instances: g.Instances, Surge: g.Surge, IdleCutoff: g.IdleCutoff, Database: g.Database}), nil
+}
 
 // check writes the files, given as name and text in turn, and checks them together.
 func check(t *testing.T, given Given, files ...string) (report.Checkup, error) {
@@ -31,7 +53,7 @@ func check(t *testing.T, given Given, files ...string) (report.Checkup, error) {
 	if given.Environment == nil {
 		given.Environment = noVariables
 	}
-	return Files(paths, given)
+	return checkSources(paths, given)
 }
 
 // brief is a line for each pool, with its timers in seconds, and then one for each problem other than a cold floor.
@@ -50,7 +72,7 @@ func brief(checkup report.Checkup, err error) (lines []string) {
 		lines = append(lines, line)
 	}
 	for _, p := range checkup.Problems {
-		if p.Rule != ruleColdFloor {
+		if p.Rule != "cold_floor" {
 			lines = append(lines, strings.Join(strings.Fields(fmt.Sprint(p.Severity, " ", p.Rule, " ", p.Setting, " ", p.Line)), " "))
 		}
 	}
@@ -92,7 +114,7 @@ func TestEachKindOfFileGivesWhatThePoolRunsWithHoweverItIsSaved(t *testing.T) {
 			windows := "\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n") + "\r\n\r\n# the end\r\n"
 			expect(t, brief(check(t, given, strings.ToUpper(sample.file), windows)), sample.want)
 			given.Stdin = strings.NewReader(string(text))
-			expect(t, brief(Files([]string{"-"}, given)), sample.want)
+			expect(t, brief(checkSources([]string{"-"}, given)), sample.want)
 		})
 	}
 }
@@ -114,7 +136,7 @@ func TestWhatIsWrittenAndWhatItMeans(t *testing.T) {
 		{"another pool's names", "a.yml", "spring:\n  datasource:\n    url: jdbc:mysql://db/a\n    max-active: 50", "HikariPool-1 10 10 1800 600 120 30; error ignored max 4"},
 		{"hikari one level short", "a.yml", "spring:\n  datasource:\n    url: jdbc:mysql://db/a\n  hikari:\n    maximum-pool-size: 50", "HikariPool-1 10 10 1800 600 120 30; error ignored max 5"},
 		{"a server's timeout is no pool's", "a.yml", "server:\n  tomcat:\n    connection-timeout: 5s\nlogging.level.com.zaxxer.hikari.HikariConfig: DEBUG\nspring.datasource.url: jdbc:h2:mem\nversion: @project.version@", "HikariPool-1 10 10 1800 600 120 30"},
-		{"a merged anchor", "a.yml", "common: &pool\n  max-lifetime: 900_000\nspring.datasource.hikari:\n  <<: *pool\n  maximum-pool-size: ${size}\nsize: 9", "HikariPool-1 9 9 900 600 120 30"},
+		{"a merged anchor", "a.yml", "common: &driver.Pool\n  max-lifetime: 900_000\nspring.datasource.hikari:\n  <<: *driver.Pool\n  maximum-pool-size: ${size}\nsize: 9", "HikariPool-1 9 9 900 600 120 30"},
 		{"a placeholder that refers to itself", "a.yml", "a: ${a}${a}\n" + spring + "maximum-pool-size: ${a}", "HikariPool-1 - - 1800 600 120 30; error unresolved max 2"},
 		{"a pod's variables", "a.yml", "containers:\n- env:\n  - name: SPRING_DATASOURCE_HIKARI_MAXIMUMPOOLSIZE\n    value: '40'", "HikariPool-1 40 40 1800 600 120 30"},
 		{"variables in lower case", ".env", "spring_datasource_hikari_minimum_idle=2 # floor", "HikariPool-1 10 2 1800 600 120 30"},
@@ -144,7 +166,7 @@ func TestAnApplicationsFilesAreLaidOverEachOther(t *testing.T) {
 		}
 	}
 	floor := func(name string) (string, bool) { return "7", name == "FLOOR" }
-	expect(t, brief(Files([]string{"application.yml"}, Given{Profiles: []string{"prod"}, Environment: floor})), "HikariPool-1 20 7 1800 600 120 1")
+	expect(t, brief(checkSources([]string{"application.yml"}, Given{Profiles: []string{"prod"}, Environment: floor})), "HikariPool-1 20 7 1800 600 120 1")
 }
 
 func server(sessions int, idle time.Duration, named ...report.NamedLimit) *report.Database {
@@ -246,7 +268,7 @@ func TestNoPasswordIsRepeated(t *testing.T) {
 		"[databases]\na = host=db password=hunter2 pool_size=hunter2",
 	} {
 		fromFile, fileErr := check(t, Given{}, "settings", text)
-		fromFlag, flagErr := Files([]string{text + "\n="}, Given{Environment: noVariables})
+		fromFlag, flagErr := checkSources([]string{text + "\n="}, Given{Environment: noVariables})
 		if said := fmt.Sprintf("%#v %v %#v %v", fromFile, fileErr, fromFlag, flagErr); strings.Contains(said, "hunter2") {
 			t.Errorf("%q gives %s", text, said)
 		}
@@ -262,7 +284,7 @@ func FuzzFiles(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		checkup, err := Files([]string{"-"}, Given{Stdin: strings.NewReader(text), Environment: noVariables, IdleCutoff: time.Minute, Database: server(10, time.Minute)})
+		checkup, err := checkSources([]string{"-"}, Given{Stdin: strings.NewReader(text), Environment: noVariables, IdleCutoff: time.Minute, Database: server(10, time.Minute)})
 		if err == nil && len(checkup.Pools) == 0 {
 			t.Error("it found no pool, and did not say so")
 		}

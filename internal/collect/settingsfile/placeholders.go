@@ -1,10 +1,11 @@
-package preflight
+package settingsfile
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/driver"
 )
 
 // A real value takes a few steps and stays short; one that refers to itself would do neither.
@@ -37,8 +38,6 @@ func (s scope) lookup(name string) (string, bool) {
 	return value, ok
 }
 
-var plainName = regexp.MustCompile(`^[\w.-]{1,80}$`)
-
 // resolve replaces each ${NAME} and ${NAME:default} as Spring does.
 func (s scope) resolve(text string) (string, error) {
 	for range maxExpansions {
@@ -55,7 +54,7 @@ func (s scope) resolve(text string) (string, error) {
 		switch {
 		case !found && hasFallback:
 			value = fallback
-		case !found && plainName.MatchString(name):
+		case !found && driver.PlainName.MatchString(name):
 			return "", fmt.Errorf("%s is not set and has no default", name)
 		case !found:
 			return "", errors.New("a placeholder is not set and has no default")

@@ -1,14 +1,19 @@
-package preflight
+package settingsfile
 
 import (
 	"cmp"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/driver"
 )
 
-// springPrefix is where Spring Boot looks for the one data source that it makes by itself.
-const springPrefix = "spring.datasource"
+const (
+	// springPrefix is where Spring Boot looks for the one data source that it makes by itself.
+	springPrefix    = "spring.datasource"
+	defaultPoolName = "HikariPool-1"
+)
 
 // dataSource is the entries that describe one pool.
 type dataSource struct {
@@ -53,35 +58,36 @@ func splitKey(e entry) (prefix string, section bool, name string) {
 		separator = "_"
 	}
 	parts := strings.Split(e.key, separator)
-	cut := slices.IndexFunc(parts[:len(parts)-1], func(part string) bool { return slices.Contains(poolSections, relaxed(part)) })
-	if cut >= 0 && relaxed(parts[0]) != "logging" {
-		return relaxed(strings.Join(parts[:cut], ".")), true, strings.Join(parts[cut+1:], separator)
+	cut := slices.IndexFunc(parts[:len(parts)-1], func(part string) bool { return slices.Contains(poolSections, driver.Relaxed(part)) })
+	if cut >= 0 && driver.Relaxed(parts[0]) != "logging" {
+		return driver.Relaxed(strings.Join(parts[:cut], ".")), true, strings.Join(parts[cut+1:], separator)
 	}
 	cut = len(parts) - 1
 	// A variable's last words may be one property: the longest that is known.
 	for i := max(0, len(parts)-4); e.variable && i < cut; i++ {
-		if words := flat(strings.Join(parts[i:], "")); hikariNames[words] != "" || borrowedNames[words] != "" {
+		if known, _ := driver.HikariProperty(driver.HikariSynonym(flat(strings.Join(parts[i:], "")))); known != "" {
 			cut = i
 		}
 	}
-	return relaxed(strings.Join(parts[:cut], ".")), false, strings.Join(parts[cut:], separator)
+	return driver.Relaxed(strings.Join(parts[:cut], ".")), false, strings.Join(parts[cut:], separator)
 }
 
 // isPool is wary, since servers and HTTP clients have timeouts of the same names.
 func (s *dataSource) isPool() bool {
 	for _, p := range s.nested {
-		if _, tunes := hikariSettings[relaxed(p.name)]; tunes || s.prefix == springPrefix {
+		if _, setting := driver.HikariProperty(p.name); setting != "" || s.prefix == springPrefix {
 			return true
 		}
 	}
 	return slices.ContainsFunc(s.direct, func(p property) bool {
-		switch name := relaxed(p.name); name {
+		switch name := driver.Relaxed(p.name); name {
 		case "maximumpoolsize", "minimumidle", "jdbcurl", "datasourceclassname":
 			return true
 		case "url":
 			return s.prefix == springPrefix || strings.Contains(s.prefix, "datasource") && strings.HasPrefix(p.value, "jdbc:")
 		default:
-			return s.prefix == springPrefix && hikariSettings[name] != ""
+			_, setting := driver.HikariProperty(name)
+			return s.prefix == springPrefix && setting != ""
 		}
 	})
 }
@@ -89,7 +95,7 @@ func (s *dataSource) isPool() bool {
 // find returns the property of that relaxed name that wins.
 func (s *dataSource) find(name string) (property, bool) {
 	for _, p := range slices.Backward(slices.Concat(s.direct, s.nested)) {
-		if relaxed(p.name) == name {
+		if driver.Relaxed(p.name) == name {
 			return p, true
 		}
 	}
@@ -121,5 +127,5 @@ func (s *dataSource) name(in scope) string {
 	if s.prefix == springPrefix {
 		part = s.value(in, "name")
 	}
-	return cmp.Or(s.value(in, "poolname"), part, "HikariPool-1")
+	return cmp.Or(s.value(in, "poolname"), part, defaultPoolName)
 }

@@ -1,4 +1,4 @@
-package preflight
+package settingsfile
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/textfile"
 )
@@ -119,7 +120,7 @@ func syntaxOf(name, text string) syntax {
 }
 
 // connectionStrings returns a pool for each line that has one, and is no comment.
-func (f *file) connectionStrings() (pools []*pool, err error) {
+func (f *file) connectionStrings() (pools []*driver.Pool, err error) {
 	for i, line := range strings.Split(f.text, "\n") {
 		line = strings.TrimSpace(line)
 		dsn, found := dsnInLine(line)

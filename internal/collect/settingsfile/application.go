@@ -1,4 +1,4 @@
-package preflight
+package settingsfile
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -48,7 +49,7 @@ func (f *file) profile() string {
 }
 
 // settle returns the entries that apply, the one that wins last, and what their placeholders can refer to.
-func (a *application) settle(chosen []string, outer scope, general *pool) (document, scope) {
+func (a *application) settle(chosen []string, outer scope, general *driver.Pool) (document, scope) {
 	var base document
 	for _, f := range a.files {
 		for _, d := range f.documents {
@@ -85,9 +86,9 @@ func (a *application) settle(chosen []string, outer scope, general *pool) (docum
 		}
 	}
 	if !slices.Contains(active, defaultProfile) && len(offered) > 0 && !slices.ContainsFunc(active, func(p string) bool { return slices.Contains(offered, p) }) {
-		general.warning(ruleProfile, "").at(report.Place{File: a.files[0].name}).
-			says("Nothing here is for the profile %s, so only the common settings apply.", strings.Join(active, ", ")).
-			fix("Check its spelling and case.")
+		general.Warning(driver.RuleProfile, "").At(report.Place{File: a.files[0].name}).
+			Says("Nothing here is for the profile %s, so only the common settings apply.", strings.Join(active, ", ")).
+			Fix("Check its spelling and case.")
 	}
 	entries = variablesLast(entries)
 	return entries, outer.with(entries)

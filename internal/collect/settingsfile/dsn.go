@@ -1,8 +1,11 @@
-package preflight
+package settingsfile
 
 import (
 	"regexp"
 	"strings"
+
+	"github.com/poolwatch/poolwatch/internal/driver"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 var (
@@ -32,7 +35,7 @@ func dsnInLine(text string) (string, bool) {
 	dsn, after := text[match[2]:match[3]], text[match[3]:]
 	_, rest, _ := strings.Cut(dsn, "://")
 	if strings.Contains(dsn, "@") {
-		after = trailingComment.ReplaceAllString(after, "")
+		after = driver.TrailingComment.ReplaceAllString(after, "")
 	}
 	if strings.ContainsAny(rest, ":{") {
 		dsn += restOfLogin.FindString(after)
@@ -50,6 +53,10 @@ var (
 	placeholder   = regexp.MustCompile(`^.(\$\w+|%[sdv]|<[\w-]+>|\{\w*\})$`)
 	keywordServer = regexp.MustCompile(`\b(host|port)\s*=\s*(?:\{\{.*?\}\}|[\w.-]*[$%<{]\S*)`)
 )
+
+func readPgx(dsn string, at report.Place) (*driver.Pool, error) {
+	return driver.PgxPool(withoutPlaceholders(dsn), at)
+}
 
 // withoutPlaceholders leaves empty the parts of a connection string's login and server that are yet to be filled in.
 func withoutPlaceholders(dsn string) string {

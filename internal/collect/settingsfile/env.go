@@ -1,9 +1,10 @@
-package preflight
+package settingsfile
 
 import (
 	"regexp"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -15,7 +16,7 @@ func readEnv(name, text string) document {
 	var entries document
 	for i, line := range strings.Split(text, "\n") {
 		if match := assignment.FindStringSubmatch(line); match != nil {
-			value := match[2] + match[3] + strings.TrimSpace(trailingComment.ReplaceAllString(match[4], ""))
+			value := match[2] + match[3] + strings.TrimSpace(driver.TrailingComment.ReplaceAllString(match[4], ""))
 			entries = append(entries, entry{
 				key: match[1], value: strings.ReplaceAll(value, ":-", ":"), variable: !strings.Contains(match[1], "."),
 				Place: report.Place{File: name, Line: i + 1},

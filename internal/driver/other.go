@@ -1,0 +1,41 @@
+package driver
+
+// Any library may be behind the names of OpenTelemetry and of Spring, so its own are preferred.
+var _ = register(&Driver{
+	Name:              "other",
+	Rank:              2,
+	DeadlineEndsQuery: true, // The worse case, for a forecast.
+	Families: []*Family{{
+		Title: "OpenTelemetry",
+		Series: []Series{
+			{Name: "db_client_connection_count", State: "idle", Figure: Idle},
+			{Name: "db_client_connection_count", State: "used", Figure: Active},
+			{Name: "db_client_connection_pending_requests", Figure: Waiters},
+			{Name: "db_client_connection_max", Figure: Max},
+			{Name: "db_client_connection_idle_min", Figure: Min},
+			{Name: "db_client_connection_timeouts", Figure: Timeouts},
+		},
+		Wait: "db_client_connection_wait_time", Hold: "db_client_connection_use_time", Dial: "db_client_connection_create_time",
+		Units: map[string]float64{"_seconds": 1, "": 1},
+	}, {
+		Title: "OpenTelemetry, before 1.26",
+		Series: []Series{
+			{Name: "db_client_connections_usage", State: "idle", Figure: Idle},
+			{Name: "db_client_connections_usage", State: "used", Figure: Active},
+			{Name: "db_client_connections_pending_requests", Figure: Waiters},
+			{Name: "db_client_connections_max", Figure: Max},
+			{Name: "db_client_connections_idle_min", Figure: Min},
+			{Name: "db_client_connections_timeouts", Figure: Timeouts},
+		},
+		Wait: "db_client_connections_wait_time", Hold: "db_client_connections_use_time", Dial: "db_client_connections_create_time",
+		Units: map[string]float64{"_milliseconds": milli, "": milli},
+	}, {
+		Title: "Spring's data sources", Repeats: true,
+		Series: []Series{
+			{Name: "jdbc_connections_idle", Figure: Idle},
+			{Name: "jdbc_connections_active", Figure: Active},
+			{Name: "jdbc_connections_max", Figure: Max},
+			{Name: "jdbc_connections_min", Figure: Min},
+		},
+	}},
+})
