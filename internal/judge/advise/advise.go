@@ -18,7 +18,7 @@ type plan struct {
 	curve *report.Knee
 	// room is the most that the budget lets each instance have, under which limit, and why.
 	room      frame.Maybe[int]
-	roomLimit Limit
+	roomLimit *report.Budget
 	roomWhy   string
 	// nothingFits is set if one connection for each instance is already too many.
 	nothingFits bool

@@ -44,7 +44,6 @@ type memory struct {
 func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	var subjects []Subject
 	var kept []report.Advice
-	limits := limitsOf(rep.Snapshot)
 	for i := range rep.Pools {
 		w := &rep.Pools[i]
 		if !driver.Of(w.Driver()).UsesDatabase() || len(w.Fresh()) == 0 {
@@ -58,7 +57,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 		if !m.chosen && m.due(w, findings) {
 			m.take(w, measureWithSale(w, findings, rep.Sales), rep.Now)
 		}
-		subjects = append(subjects, subjectOf(w, rep.Sales, findings, m.load, limits))
+		subjects = append(subjects, subjectOf(w, rep.Sales, findings, m.load))
 	}
 	advice := Advise(subjects)
 	for i := range advice {

@@ -5,30 +5,47 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // shareBudgets gives each plan its room under every limit that it is under.
 func shareBudgets(plans []*plan) {
-	sharers, limits := map[string][]*plan{}, map[string]Limit{}
+	sharers := map[*report.Budget][]*plan{}
 	for _, p := range plans {
-		for _, limit := range p.Limits {
-			sharers[limit.Name], limits[limit.Name] = append(sharers[limit.Name], p), limit
+		for _, b := range p.Budgets {
+			sharers[b] = append(sharers[b], p)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(limits)) {
-		shareBudget(limits[name], sharers[name])
+	for _, b := range slices.SortedFunc(maps.Keys(sharers), func(a, b *report.Budget) int { return cmp.Compare(sayLimit(a), sayLimit(b)) }) {
+		shareBudget(b, sharers[b])
 	}
 }
 
 // shareBudget gives each plan its room under one limit.
-func shareBudget(limit Limit, plans []*plan) {
-	free, wanted, instances := limit.Sessions-limit.Unwatched-limit.Reserved, 0, 0
+func shareBudget(b *report.Budget, plans []*plan) {
+	var wanted, instances int
+	reserves := map[frame.PoolKey]int{}
 	for _, p := range plans {
-		wanted, instances = wanted+p.wants()*p.fleet(), instances+p.fleet()
+		wanted += p.wants() * p.fleet()
+		instances += p.fleet()
+		reserves[p.PoolKey] = 0
 	}
+	// Advice does not change poolers' reserves, or the claims of pools that do not report.
+	var fixed int
+	for _, claim := range b.Claims {
+		if _, advised := reserves[claim.Pool]; advised {
+			reserves[claim.Pool] = claim.Reserve
+			fixed += claim.Instances * claim.Reserve
+		} else {
+			fixed += claim.Total
+		}
+	}
+	free := budget.Room(b) - fixed
 	var rationed map[*plan]int
 	if wanted > free {
 		rationed = ration(free, plans)
@@ -36,8 +53,9 @@ func shareBudget(limit Limit, plans []*plan) {
 	for _, p := range plans {
 		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.fleet())
 		if room < p.room.Or(room+1) || instances > free {
-			p.room, p.roomLimit, p.nothingFits = frame.Known(room), limit, instances > free
-			p.roomWhy = p.sayBudget(limit, wanted, len(plans))
+			p.room, p.roomLimit = frame.Known(room), b
+			p.roomWhy = p.sayClaim(reserves[p.PoolKey], wanted+fixed) + ", but " + sayLimit(b)
+			p.nothingFits = instances > free
 		}
 	}
 }
@@ -96,15 +114,25 @@ func (p *plan) wants() int {
 // weight is the whole service's demand at its peak.
 func (p *plan) weight() float64 { return max(1, p.demand()) * float64(p.Instances) }
 
-func (p *plan) sayBudget(limit Limit, wanted, sharers int) string {
-	text := fmt.Sprintf("%s × %d = %d", words.Count(p.fleet(), "instance"), p.wants(), p.wants()*p.fleet())
+// sayClaim writes what the pool would open if there were no budget, and the total of all the pools.
+func (p *plan) sayClaim(reserve, total int) string {
+	own := p.fleet() * (p.wants() + reserve)
+	each := strconv.Itoa(p.wants())
+	if reserve > 0 {
+		each = fmt.Sprintf("(%s + %d in reserve)", each, reserve)
+	}
+	text := fmt.Sprintf("%s × %s = %d", words.Count(p.fleet(), "instance"), each, own)
 	if p.Surge > 0 {
 		text = "During a rollout, " + text
 	}
-	if sharers > 1 {
-		text += fmt.Sprintf(", and %d with the other pools", wanted)
+	if total > own {
+		text += fmt.Sprintf(", and %d with the other pools", total)
 	}
-	return text + ", but " + limit.say()
+	return text
+}
+
+func sayLimit(b *report.Budget) string {
+	return b.Owner() + " at " + cmp.Or(b.Server, b.Name) + " " + budget.SayRoom(b)
 }
 
 func (p *plan) overBudget() bool {

@@ -54,7 +54,7 @@ func TestWorkedCases(t *testing.T) {
 		{"a hot row's knee leaves a shared pool to the other routes", busy(30, 2), func(s *Subject) {
 			s.Load.Knee, s.Load.Cause, s.Load.PeakRate = &report.Knee{Concurrency: 6}, report.CauseLockContention, 500
 		}, []want{{report.SettingPermits, 3, "estimated"}, {report.SettingMax, 30, "other routes"}}},
-		{"more instances than sessions", busy(2, 300), func(s *Subject) { s.Limits = []Limit{{Name: "the server", Sessions: 247}} },
+		{"more instances than sessions", busy(2, 300), func(s *Subject) { s.Budgets = []*report.Budget{{Kind: report.LimitServer, Allowed: 247}} },
 			[]want{{report.SettingMax, 1, "Even 1 each is too many"}}},
 		{"with no knee the permits are only a bound", busy(200, 1), func(*Subject) {},
 			[]want{{report.SettingPermits, 160, "upper bound"}}},
@@ -74,7 +74,7 @@ func TestWorkedCases(t *testing.T) {
 		{"a lifetime of 23800 ms is one that HikariCP would rewrite", hikari(10, 1), func(s *Subject) { s.Settings.MaxLifetime = known(23_800 * ms) },
 			[]want{{report.SettingMaxLifetime, 1800, ""}}},
 		{"a rollout must fit the budget", busy(20, 5), func(s *Subject) {
-			s.Surge, s.Limits = 0.25, []Limit{{Name: "the server", Sessions: 103 - 3}}
+			s.Surge, s.Budgets = 0.25, []*report.Budget{{Kind: report.LimitServer, Allowed: 103 - 3}}
 		}, []want{{report.SettingMax, 14, "7 instances × 20 = 140"}, {report.SettingMinIdle, 14, ""}, {report.SettingPermits, 11, ""}}},
 		{"the queue holds what drains within the tolerated delay", busy(200, 1), func(s *Subject) {
 			s.Given.QueueDelay, s.QueueCapacity = 5*time.Second, frame.Known(100_000)
@@ -109,8 +109,9 @@ func TestServicesShareABudgetInProportionToDemand(t *testing.T) {
 	big, small, modest := busy(90, 1), busy(90, 1), busy(5, 1)
 	small.Service, modest.Service, small.Load.PeakRate = "mail", "cron", big.Load.PeakRate/2
 	subjects := []Subject{big, small, modest}
+	shared := []*report.Budget{{Kind: report.LimitServer, Allowed: 110, Others: 10}}
 	for i := range subjects {
-		subjects[i].Limits = []Limit{{Name: "the server", Sessions: 110, Unwatched: 10}}
+		subjects[i].Budgets = shared
 	}
 	var got []float64
 	for _, advice := range Advise(subjects) {

@@ -84,7 +84,7 @@ func (p *plan) sayLoad() []string {
 		inputs = append(inputs, "uncontended hold "+say(p.Load.Hold))
 	}
 	if room, limited := p.room.Get(); limited {
-		inputs = append(inputs, fmt.Sprintf("the budget has room for %d each: %s", room, p.roomLimit.say()))
+		inputs = append(inputs, fmt.Sprintf("the budget has room for %d each: %s", room, sayLimit(p.roomLimit)))
 	} else if p.Pooled {
 		inputs = append(inputs, "it connects through a pooler whose limit on clients is not known")
 	} else {

@@ -17,14 +17,14 @@ const fleets = 20_000
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
 // drawFleet makes up to four services on one server, with settings that their drivers would run with.
-func drawFleet(random *rand.Rand) ([]Subject, Limit) {
-	limit := Limit{Name: "the server", Sessions: pick(random, 97, 200, 1000, 5000), Unwatched: random.IntN(20)}
+func drawFleet(random *rand.Rand) ([]Subject, *report.Budget) {
+	limit := &report.Budget{Kind: report.LimitServer, Allowed: pick(random, 97, 200, 1000, 5000), Others: random.IntN(20)}
 	knee := pick(random, nil, nil, measured(2), measured(24), measured(300))
 	subjects := make([]Subject, 1+random.IntN(4))
 	for i := range subjects {
 		size := pick(random, 1, 4, 10, 30, 200)
 		s := busy(size, 1+random.IntN(6))
-		s.Service, s.Database, s.Limits = fmt.Sprint("service-", i), "db", []Limit{limit}
+		s.Service, s.Database, s.Budgets = fmt.Sprint("service-", i), "db", []*report.Budget{limit}
 		s.Driver = pick(random, driver.Of(frame.DriverPgx), driver.Hikari, driver.Of(frame.DriverSQL))
 		s.Settings.MinIdle, s.Permits = frame.Known(random.IntN(size+1)), frame.KnownIf(random.IntN(2) == 0, 1+random.IntN(size))
 		s.Settings.MaxLifetime = known(pick(random, 0, 12*time.Minute, time.Hour, 8*time.Hour))
@@ -60,7 +60,7 @@ func taken(s Subject, advice report.Advice) Subject {
 	return s
 }
 
-func forFleets(t *testing.T, check func(after []Subject, advice []report.Advice, limit Limit) string) {
+func forFleets(t *testing.T, check func(after []Subject, advice []report.Advice, limit *report.Budget) string) {
 	for seed := range uint64(fleets) {
 		before, limit := drawFleet(rand.New(rand.NewPCG(seed, 1)))
 		advice := Advise(before)
@@ -79,12 +79,12 @@ func forFleets(t *testing.T, check func(after []Subject, advice []report.Advice,
 }
 
 func TestAdviceNeverExceedsTheBudget(t *testing.T) {
-	forFleets(t, func(after []Subject, _ []report.Advice, limit Limit) string {
-		total := limit.Unwatched
+	forFleets(t, func(after []Subject, _ []report.Advice, limit *report.Budget) string {
+		total := limit.Others
 		for _, s := range after {
 			total += s.Settings.Max.Or(0) * s.fleet()
 		}
-		if total > limit.Sessions {
+		if total > limit.Allowed {
 			return fmt.Sprint(total, " sessions")
 		}
 		return ""
@@ -102,13 +102,13 @@ func TestAKneeNeverLowersAMaximum(t *testing.T) {
 				s.Load.Knee = &report.Knee{Concurrency: pick(random, 2, 6, 24, 300)}
 			}
 			if !budgeted {
-				s.Limits = nil
+				s.Budgets = nil
 			}
 		}
 		for i, advice := range Advise(subjects) {
 			r := advice.Setting(report.SettingMax)
 			lowered := r.IsChange() && r.Recommended.Or(0) < r.Current.Or(0)
-			byBudget := budgeted && strings.Contains(r.Why, limit.say())
+			byBudget := budgeted && strings.Contains(r.Why, sayLimit(limit))
 			if lowered && !byBudget {
 				t.Fatalf("seed %d: %+v %+v\n%s", seed, subjects[i].Load, subjects[i].Given, Text(advice))
 			}
@@ -117,7 +117,7 @@ func TestAKneeNeverLowersAMaximum(t *testing.T) {
 }
 
 func TestAdviceNeverContradictsItself(t *testing.T) {
-	forFleets(t, func(after []Subject, advice []report.Advice, _ Limit) string {
+	forFleets(t, func(after []Subject, advice []report.Advice, _ *report.Budget) string {
 		for i, s := range after {
 			given := func(name report.Setting) bool { return advice[i].Setting(name).Recommended.IsKnown() }
 			size, lifetime := s.Settings.Max.Or(0), s.Settings.MaxLifetime.Or(0)
@@ -139,7 +139,7 @@ func TestAdviceNeverContradictsItself(t *testing.T) {
 }
 
 func TestHikariCPWouldRewriteNoAdvice(t *testing.T) {
-	forFleets(t, func(after []Subject, advice []report.Advice, _ Limit) string {
+	forFleets(t, func(after []Subject, advice []report.Advice, _ *report.Budget) string {
 		for i, s := range after {
 			lifetime, keepalive, idle := s.Settings.MaxLifetime.Or(0), s.Settings.Keepalive.Or(0), s.Settings.IdleTimeout.Or(0)
 			shrinks := s.Settings.MinIdle.Or(0) < s.Settings.Max.Or(0)
@@ -160,7 +160,7 @@ func TestHikariCPWouldRewriteNoAdvice(t *testing.T) {
 }
 
 func TestAdviceThatIsTakenComesBackAsKeepIt(t *testing.T) {
-	forFleets(t, func(after []Subject, _ []report.Advice, _ Limit) string {
+	forFleets(t, func(after []Subject, _ []report.Advice, _ *report.Budget) string {
 		for _, again := range Advise(after) {
 			if again.First != "" {
 				return "asked again:\n" + Text(again)

@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/poolwatch/poolwatch/internal/driver"
@@ -20,19 +19,16 @@ func findingsOn(key frame.PoolKey, all []report.Finding) (findings []report.Find
 	return findings
 }
 
-func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []report.Finding, load Load, limits map[*report.Budget]Limit) Subject {
+func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []report.Finding, load Load) Subject {
 	fresh := w.Fresh()
 	// During a rollout the newest instance has the settings that the rest will get.
 	in := slices.MaxFunc(fresh, func(a, b report.InstanceWindow) int { return a.Started.Compare(b.Started) })
 	s := Subject{
 		PoolKey: w.PoolKey, Driver: driver.Of(in.Driver), Settings: in.Settings, Probed: in.Facts.Has(frame.FactHolders),
 		Instances: len(fresh), Expected: w.Expected, Surge: w.Surge, WaitBudget: w.WaitBudget, Permits: permitsOf(&in),
-		Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: w.Given,
+		Budgets: w.Budgets, Pooled: w.Pooled(), ServerIdle: w.SessionSettings().IdleSession.Or(0), Load: load, Given: w.Given,
 	}
 	s.ServerIdleHidden = w.Database != nil && !w.SessionSettings().IdleSession.IsKnown()
-	for _, b := range w.Budgets {
-		s.Limits = append(s.Limits, limits[b])
-	}
 	if len(in.Gates) > 0 {
 		s.GateWait = in.Gates[0].MaxWait
 	}
@@ -64,27 +60,4 @@ func measureWithSale(w *report.PoolWindow, findings []report.Finding, sales []re
 		load.Queue = measureQueue(sale)
 	}
 	return load
-}
-
-// limitsOf puts the snapshot's budgets in advice's terms.
-func limitsOf(snapshot report.Snapshot) map[*report.Budget]Limit {
-	silent := map[frame.PoolKey]bool{}
-	for i := range snapshot.Pools {
-		if w := &snapshot.Pools[i]; len(w.Fresh()) == 0 {
-			silent[w.PoolKey] = true
-		}
-	}
-	limits := make(map[*report.Budget]Limit, len(snapshot.Budgets))
-	for _, b := range snapshot.Budgets {
-		limit := Limit{Name: b.Owner() + " at " + cmp.Or(b.Server, b.Name), Sessions: b.Allowed, Unwatched: b.Others}
-		for _, claim := range b.Claims {
-			if silent[claim.Pool] {
-				limit.Reserved += claim.Total
-			} else {
-				limit.Reserved += claim.Instances * claim.Reserve
-			}
-		}
-		limits[b] = limit
-	}
-	return limits
 }

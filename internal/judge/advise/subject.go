@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/driver"
@@ -27,9 +26,9 @@ type Subject struct {
 	// QueueCapacity is set for the pool of a queued sale.
 	QueueCapacity frame.Maybe[int]
 
-	// Database names the server, for those who share its knee; Limits are what they share of its sessions.
+	// Database names the server, for those who share its knee; Budgets are the limits that it is under.
 	Database string
-	Limits   []Limit
+	Budgets  []*report.Budget
 	Pooled   bool
 	// ServerIdle is when the server ends an idle session, unless ServerIdleHidden says that the monitor cannot read that.
 	ServerIdle       time.Duration
@@ -39,27 +38,6 @@ type Subject struct {
 	// Distortion is an active cause under which holds say nothing of demand.
 	Distortion report.Cause
 	Given      report.Given
-}
-
-// Limit is a number of sessions that some pools share.
-type Limit struct {
-	// Name says whose limit it is; pools that share it give the same.
-	Name string
-	// Sessions is the limit, and Unwatched what other clients take of it.
-	Sessions, Unwatched int
-	// Reserved is what pools may open beyond the maxima that are advised on: poolers' reserves, and pools that do not report.
-	Reserved int
-}
-
-func (l Limit) say() string {
-	text := fmt.Sprintf("%s allows %d", l.Name, l.Sessions)
-	if l.Unwatched > 0 {
-		text += fmt.Sprintf(", of which other clients take %d", l.Unwatched)
-	}
-	if l.Reserved > 0 {
-		text += fmt.Sprintf(", less %d for poolers' reserves and pools that do not report", l.Reserved)
-	}
-	return text
 }
 
 // fleet is the most instances that hold connections at once.

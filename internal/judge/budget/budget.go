@@ -7,6 +7,7 @@ package budget
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -54,6 +55,17 @@ func MostInstances(running, expected int, surge float64) int {
 		return surged(expected)
 	}
 	return surged(running)
+}
+
+// Room is how many connections the pools may open together, beside the other clients.
+func Room(b *report.Budget) int { return max(0, b.Allowed-b.Others) }
+
+// SayRoom completes a sentence that starts with the limit's owner.
+func SayRoom(b *report.Budget) string {
+	if b.Others == 0 {
+		return fmt.Sprintf("allows %d", b.Allowed)
+	}
+	return fmt.Sprintf("allows %d, of which other clients take %d", b.Allowed, b.Others)
 }
 
 // Free is how many more sessions the monitor's own login could open now.

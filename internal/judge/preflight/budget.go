@@ -6,6 +6,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -22,20 +23,18 @@ func checkBudgets(budgets []*report.Budget, pools map[frame.PoolKey]*driver.Pool
 		}
 	}
 	for _, b := range budgets {
-		if b.Excess() > 0 {
-			subjectOf(b, pools, general).Error(ruleOverBudget, report.SettingMax).
-				Says("%s, but %s allows %d.", sayClaims(b, pools), b.Owner(), b.Allowed).Fix("%s", sayCut(b, b.Allowed))
+		subject := general
+		if len(b.Claims) == 1 {
+			subject = pools[b.Claims[0].Pool]
 		}
-	}
-}
-
-// checkOtherClients needs a running fleet: only there can the pools' own sessions be told from the rest.
-func checkOtherClients(budgets []*report.Budget, pools map[frame.PoolKey]*driver.Pool, general *driver.Pool) {
-	for _, b := range budgets {
-		if b.Crowded() {
-			subjectOf(b, pools, general).Warning(ruleOverBudget, report.SettingMax).
-				Says("%s, and %s allows %d, of which other clients take %d.", sayClaims(b, pools), b.Owner(), b.Allowed, b.Others).
-				Fix("%s", sayCut(b, b.Allowed-b.Others))
+		if b.Excess() > 0 {
+			problem := subject.Error(ruleOverBudget, report.SettingMax).Says("%s, but %s allows %d.", sayClaims(b, pools), b.Owner(), b.Allowed)
+			if b.Others > 0 {
+				problem.Message += fmt.Sprintf(" Other clients take %d of those.", b.Others)
+			}
+			problem.Fix("%s", sayCut(b, pools))
+		} else if b.Crowded() {
+			subject.Warning(ruleOverBudget, report.SettingMax).Says("%s, and %s %s.", sayClaims(b, pools), b.Owner(), budget.SayRoom(b)).Fix("%s", sayCut(b, pools))
 		}
 	}
 }
@@ -46,13 +45,6 @@ func checkHiddenLimits(db *report.Database, general *driver.Pool) {
 		general.Warning(driver.RuleUnknown, report.SettingMax).Says("The monitor may not read the limits of the accounts on %s.", db.Name()).
 			Fix("Grant it %s.", report.AccountLimitsGrant)
 	}
-}
-
-func subjectOf(b *report.Budget, pools map[frame.PoolKey]*driver.Pool, general *driver.Pool) *driver.Pool {
-	if len(b.Claims) == 1 {
-		return pools[b.Claims[0].Pool]
-	}
-	return general
 }
 
 func sayClaims(b *report.Budget, pools map[frame.PoolKey]*driver.Pool) string {
@@ -66,12 +58,15 @@ func sayClaims(b *report.Budget, pools map[frame.PoolKey]*driver.Pool) string {
 	return fmt.Sprintf("Instances × maximum is %s = %d connections", strings.Join(terms, " + "), b.Claimed)
 }
 
-func sayCut(b *report.Budget, room int) string {
-	if claim := b.Claims[0]; len(b.Claims) == 1 && room/claim.Instances > claim.Reserve {
-		return fmt.Sprintf("Cut the maximum to %d or less.", room/claim.Instances-claim.Reserve)
-	}
-	if b.Kind == report.LimitPooler {
+func sayCut(b *report.Budget, pools map[frame.PoolKey]*driver.Pool) string {
+	room, largest := budget.Room(b), b.Claims[0]
+	switch each := room/largest.Instances - largest.Reserve; {
+	case len(b.Claims) == 1 && each > 0:
+		return fmt.Sprintf("Cut the maximum to %d or less.", each)
+	case b.Kind == report.LimitPooler:
 		return fmt.Sprintf("Cut the maxima by %d in all, or raise max_client_conn.", b.Claimed-room)
+	case driver.Of(pools[largest.Pool].Driver).Pooler:
+		return fmt.Sprintf("Cut the maxima by %d in all, starting with the pooler's own.", b.Claimed-room)
 	}
 	return fmt.Sprintf("Cut the maxima by %d in all, or put PgBouncer in between.", b.Claimed-room)
 }

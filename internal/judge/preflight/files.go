@@ -40,6 +40,9 @@ func Files(pools []*driver.Pool, found []report.Problem, given Given) report.Che
 		checkServerTimeout(p, w)
 		unlimited = unlimited || p.Front == nil && len(w.Budgets) == 0
 	}
+	for _, b := range fleet.Budgets {
+		b.Others = 0 // Only in a running fleet can the pools' own sessions be told from the rest.
+	}
 	checkBudgets(fleet.Budgets, byKey, general)
 	if given.Database != nil {
 		checkHiddenLimits(given.Database, general)

@@ -50,7 +50,6 @@ func Live(rep *report.Report) report.Checkup {
 		}
 	}
 	checkBudgets(rep.Budgets, byKey, general)
-	checkOtherClients(rep.Budgets, byKey, general)
 	for i := range rep.Databases {
 		checkDatabase(&rep.Databases[i], rep.Now, general)
 	}
