@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,7 +29,6 @@ type burst struct {
 // run is one stretch of bad moments.
 type run struct {
 	since, until time.Time
-	lasted       time.Duration
 	bad, all     int64
 	instances    map[string]bool
 	// clipped is set if it may have begun before the frames that were looked at.
@@ -37,80 +37,74 @@ type run struct {
 
 // moment is one step of time, over all instances.
 type moment struct {
-	end       time.Time
+	frame.Period
 	bad, all  int64
 	instances []string
 }
 
 // find returns the latest run that counts, or else one still going on, or nil.
 func (b burst) find(p poolView, describe func(run) string) *harm {
-	step := frame.FrameLength
-	for i := range p.Instances {
-		step = max(step, p.Instances[i].Resolution)
-	}
+	step := p.Step()
 	slack := max(b.gap, step)
 	from := p.Now.Add(-p.lookback() - b.least - slack)
-	runs := b.runs(b.moments(p, from, step), step, slack)
-	if len(runs) > 0 {
-		runs[0].clipped = !runs[0].since.After(from)
-	}
-
-	for _, r := range slices.Backward(runs) {
-		if r.lasted >= b.least && r.bad >= b.fewest {
+	var goingOn *harm
+	for moments := b.badMoments(p, from, step); len(moments) > 0; {
+		until := moments[len(moments)-1].End
+		first, _, lasted := frame.LastEpisode(moments, until, slack, func(*moment) bool { return true })
+		r := runOf(moments[first:])
+		r.clipped = !r.since.After(from)
+		if lasted >= b.least && r.bad >= b.fewest {
 			return r.harm(0, describe)
 		}
+		if goingOn == nil && p.Now.Sub(until) <= slack+step {
+			goingOn = r.harm(never, describe)
+		}
+		moments = moments[:first]
 	}
-	if n := len(runs); n > 0 && p.Now.Sub(runs[n-1].until) <= slack+step {
-		return runs[n-1].harm(never, describe)
-	}
-	return nil
+	return goingOn
 }
 
-// moments returns those after from in which anything went wrong, oldest first.
-func (b burst) moments(p poolView, from time.Time, step time.Duration) []*moment {
+// badMoments returns those after from, oldest first.
+func (b burst) badMoments(p poolView, from time.Time, step time.Duration) (moments []moment) {
 	bySlot := map[int64]*moment{}
-	slotOf := func(end time.Time) int64 { return (end.UnixNano() - 1) / int64(step) }
 	for in, i := range p.framesAfter(from) {
 		bad := b.bad(in, i)
 		if bad == 0 {
 			continue
 		}
-		end := in.Frames[i].End
-		m := bySlot[slotOf(end)]
-		if m == nil {
-			m = &moment{}
-			bySlot[slotOf(end)] = m
-		}
-		m.end, m.bad, m.instances = frame.Later(m.end, end), m.bad+bad, append(m.instances, in.Instance)
+		slot := in.Frames[i].Slot(step)
+		m := cmp.Or(bySlot[slot], &moment{})
+		m.Period = frame.Period{End: frame.Later(m.End, in.Frames[i].End), Span: step}
+		m.bad += bad
+		m.instances = append(m.instances, in.Instance)
+		bySlot[slot] = m
 	}
 	if len(bySlot) == 0 {
 		return nil
 	}
 	for in, i := range p.framesAfter(from) {
-		if m := bySlot[slotOf(in.Frames[i].End)]; m != nil {
+		if m := bySlot[in.Frames[i].Slot(step)]; m != nil {
 			m.all += b.all(in, i)
 		}
 	}
-	return slices.SortedFunc(maps.Values(bySlot), func(a, b *moment) int { return a.end.Compare(b.end) })
+	for _, slot := range slices.Sorted(maps.Keys(bySlot)) {
+		if m := bySlot[slot]; float64(m.bad) > b.share*float64(m.all) {
+			moments = append(moments, *m)
+		}
+	}
+	return moments
 }
 
-func (b burst) runs(moments []*moment, step, slack time.Duration) []run {
-	var runs []run
+func runOf(moments []moment) run {
+	r := run{since: moments[0].Start(), until: moments[len(moments)-1].End, instances: map[string]bool{}}
 	for _, m := range moments {
-		if float64(m.bad) <= b.share*float64(m.all) {
-			continue
-		}
-		start := m.end.Add(-step)
-		if len(runs) == 0 || start.Sub(runs[len(runs)-1].until) > slack {
-			runs = append(runs, run{since: start, instances: map[string]bool{}})
-		}
-		r := &runs[len(runs)-1]
-		r.until, r.lasted, r.bad, r.all = m.end, r.lasted+step, r.bad+m.bad, r.all+max(m.all, m.bad)
+		r.bad += m.bad
+		r.all += max(m.all, m.bad)
 		for _, name := range m.instances {
 			r.instances[name] = true
 		}
 	}
-	return runs
+	return r
 }
 
 func (r run) harm(mustLast time.Duration, describe func(run) string) *harm {

@@ -25,8 +25,7 @@ type Options struct {
 
 // Thresholds say when alerts fire. A zero field keeps its default.
 type Thresholds struct {
-	// WaitBudget is the longest wait that does no harm. The settings file has
-	// it beside the thresholds, since pages and findings go by it too.
+	// WaitBudget is for the rules. The dashboard finds harm in its frames, by the same setting.
 	WaitBudget time.Duration `yaml:"-"`
 	// HarmShare is the share of callers that must be harmed.
 	HarmShare float64 `yaml:"harm_share"`

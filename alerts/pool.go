@@ -39,15 +39,15 @@ var poolExhausted = &definition{
 				if in.Frames[i].Full == 0 || !in.Frames[i].IsFull() {
 					return 0
 				}
-				return p.harmed(in, i)
+				return in.Frames[i].Harm.Harmed()
 			},
-			all: p.callers, share: p.limits.HarmShare, gap: flicker, least: p.limits.ExhaustedFor,
+			all: callers, share: p.limits.HarmShare, gap: flicker, least: p.limits.ExhaustedFor,
 		}.find(p, func(r run) string {
 			full := fmt.Sprintf("Full for %s on %d of %s", r.span(), len(r.instances), words.Count(len(p.Instances), "instance"))
 			if !p.Facts().CountsWaits() {
 				return full + ", with a standing queue of callers."
 			}
-			return fmt.Sprintf("%s; %s of callers waited over %s or gave up.", full, r.share(), words.Duration(p.limits.WaitBudget))
+			return fmt.Sprintf("%s; %s of callers waited over %s or gave up.", full, r.share(), words.Duration(p.WaitBudget))
 		})
 	},
 	ruleSays: `Lately it was full, with callers harmed, for {{ $value | humanizeDuration }}.`,
@@ -132,10 +132,10 @@ var poolSlowToGrow = &definition{
 	lingers:  true,
 	pool: func(p poolView) *harm {
 		return burst{
-			bad: p.heldUpByDials, all: p.callers, share: p.limits.HarmShare, gap: flicker, fewest: fewestSlowDials,
+			bad: p.heldUpByDials, all: callers, share: p.limits.HarmShare, gap: flicker, fewest: fewestSlowDials,
 		}.find(p, func(r run) string {
 			return fmt.Sprintf("For %s, %s of callers waited over %s while connections were dialled.",
-				r.span(), r.share(), words.Duration(p.limits.WaitBudget))
+				r.span(), r.share(), words.Duration(p.WaitBudget))
 		})
 	},
 	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers waited past the budget while connections were dialled.`,
@@ -166,15 +166,15 @@ func (p poolView) heldUpByDials(in *report.InstanceWindow, i int) int64 {
 	}
 	switch split := in.Facts.Has(frame.FactWaitSplit); {
 	case split && f.IsFull():
-		return f.DialWait.Above(p.limits.WaitBudget)
+		return f.DialWait.Above(p.WaitBudget)
 	case split:
 		// With room in the pool, whoever still waits is waiting for a dial.
-		return f.DialWait.Above(p.limits.WaitBudget) + f.Waiting.Above(p.limits.WaitBudget)
+		return f.DialWait.Above(p.WaitBudget) + f.Harm.Overdue
 	case f.Full > 0 || i > 0 && in.Frames[i-1].Full > 0:
 		// This source cannot tell a dial from the queue that has just ended.
 		return 0
 	default:
-		return p.harmed(in, i)
+		return f.Harm.Harmed()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -31,12 +32,7 @@ func (p poolView) framesAfter(from time.Time) iter.Seq2[*report.InstanceWindow, 
 	return func(yield func(*report.InstanceWindow, int) bool) {
 		for n := range p.Instances {
 			in := &p.Instances[n]
-			// From the end: a search would touch frames that are not wanted, and not in the cache.
-			first := len(in.Frames)
-			for first > 0 && in.Frames[first-1].End.After(from) {
-				first--
-			}
-			for i := first; i < len(in.Frames); i++ {
+			for i := len(in.Frames) - len(frame.After(in.Frames, from)); i < len(in.Frames); i++ {
 				if !yield(in, i) {
 					return
 				}
@@ -52,11 +48,4 @@ func (p poolView) silent(instances []string) bool {
 	})
 }
 
-// harmed counts the callers of an instance's i'th frame who waited past the budget or gave up.
-func (p poolView) harmed(in *report.InstanceWindow, i int) int64 {
-	return in.Frames[i].Harm(p.limits.WaitBudget).Harmed + in.Stuck(i).Above(p.limits.WaitBudget)
-}
-
-func (p poolView) callers(in *report.InstanceWindow, i int) int64 {
-	return in.Frames[i].Harm(p.limits.WaitBudget).Callers + in.Stuck(i).Count
-}
+func callers(in *report.InstanceWindow, i int) int64 { return in.Frames[i].Harm.Callers() }

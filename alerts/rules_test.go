@@ -70,7 +70,8 @@ func tell(t *testing.T, s story) (fired map[string]string, scraped *scrapes) {
 		}
 		// A service counts by its own Options.WaitBudget, which may be left at the default if the pool's is longer.
 		for i := range rep.Pools {
-			rep.Pools[i].WaitBudget = min(frame.DefaultWaitBudget, s.options.For(orders.Service, orders.Pool).WaitBudget)
+			rep.Pools[i].WaitBudget = min(frame.DefaultWaitBudget, rep.Pools[i].WaitBudget)
+			rep.Pools[i].Assess()
 		}
 		if exported.Add(rep); at%scrapeInterval == 0 {
 			scraped.take(t, registry)

@@ -56,7 +56,7 @@ var poolStories = []story{
 	{name: "a stall in which no wait ends", lasts: time.Minute, pool: stall, fires: []string{exhausted}},
 	{name: "a stall seen by a source with no waiters' ages", lasts: time.Minute, fires: []string{exhausted},
 		facts: frame.FactConnections | frame.FactWaiters | frame.FactWait | frame.FactTimeouts,
-		pool:  func(f *frame.PoolFrame) { stall(f); f.Waiting = frame.Sketch{} }},
+		pool:  func(f *frame.PoolFrame) { stall(f); f.Waiting = times(20, f.Span) }},
 	{name: "a standing queue in a source with only counts", lasts: 6 * time.Second, pool: stall, fires: []string{exhausted},
 		facts: frame.FactConnections | frame.FactWaiters},
 	{name: "full with short waits", lasts: 2 * time.Minute, pool: full(5 * time.Millisecond), silent: exhausted},

@@ -134,7 +134,8 @@ func (t *telling) report() *report.Report {
 	default:
 		status := frame.PoolStatus{Name: orders.Pool, Facts: cmp.Or(t.facts, frame.AllFacts), Settings: frame.Settings{Max: frame.Known(10)}}
 		in := report.InstanceWindow{Presence: presence, PoolFeed: frame.PoolFeed{PoolStatus: status, Frames: t.poolFrames}}
-		r.Pools = []report.PoolWindow{{PoolKey: orders, WaitBudget: frame.DefaultWaitBudget, Instances: []report.InstanceWindow{in}}}
+		r.Pools = []report.PoolWindow{{PoolKey: orders, WaitBudget: t.options.For(orders.Service, orders.Pool).WaitBudget, Instances: []report.InstanceWindow{in}}}
+		r.Pools[0].Assess()
 	}
 	if since := epoch.Add(onset); t.cause != "" && t.now.After(since) {
 		r.Findings = []report.Finding{{

@@ -62,17 +62,19 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 }
 
 type watchedPool struct {
-	name    string
-	probe   frame.PoolProbe
-	ledger  *ledger.Ledger
-	tally   *metrics.PoolTally
-	journal journal[frame.PoolFrame]
+	name       string
+	probe      frame.PoolProbe
+	ledger     *ledger.Ledger
+	waitBudget time.Duration
+	tally      *metrics.PoolTally
+	journal    journal[frame.PoolFrame]
 }
 
 func (p *watchedPool) cut(tick uint64, period frame.Period, lag time.Duration) {
 	f, events := p.probe.Cut(period)
 	f.Period, f.Lag = period, lag
 	p.ledger.NextFrame(f.Timeouts > 0 || f.Waiters.Last > 0)
+	f.Assess(p.waitBudget)
 	p.tally.Add(f)
 	p.journal.add(tick, f, binBytes(f.Wait, f.QueueWait, f.DialWait, f.Waiting, f.Hold, f.Dial)+errorBytes*cap(f.Errors), events)
 }

@@ -112,7 +112,7 @@ type (
 // AddPool is how pgxwatch, sqlwatch and rediswatch join a pool to the Watcher.
 // Services call those packages instead.
 func (w *Watcher) AddPool(probe frame.PoolProbe) error {
-	pool := &watchedPool{name: probe.Status().Name, probe: probe, tally: metrics.NewPoolTally(w.opts.WaitBudget)}
+	pool := &watchedPool{name: probe.Status().Name, probe: probe, tally: new(metrics.PoolTally), waitBudget: w.opts.WaitBudget}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.checkNewMember(pool.name, w.members.pool(pool.name) != nil, len(w.members.pools)); err != nil {

@@ -1,6 +1,9 @@
 package frame
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// DefaultWaitBudget is the longest wait that does no harm, unless set.
@@ -14,32 +17,68 @@ const (
 	fullSpell = 2 * time.Second
 )
 
-// Harm is how a pool's callers fared.
+// Harm is how the callers of a frame fared. It is worked out once, as the frame
+// arrives, and everything that speaks of harm reads it from there.
 type Harm struct {
-	// Callers counts those whose wait ended, and those still waiting at the end.
-	Callers int64
-	// Harmed counts those who waited past the budget, gave up or were refused.
-	Harmed int64
+	// Budget is the longest wait that was taken to do no harm; 0 until the frame is assessed.
+	Budget time.Duration
+	// Ended counts the waits that ended, and Late those that were past the budget, given up or refused.
+	Ended, Late int64
+	// Waiting counts the waits still going on at the frame's end, and Overdue those past the budget.
+	// They are in every frame until they end, so a total over time leaves them out.
+	Waiting, Overdue int64
 }
 
+// Callers counts those whose wait ended, and those still waiting.
+func (h Harm) Callers() int64 { return h.Ended + h.Waiting }
+
+// Harmed counts those of Callers who were harmed.
+func (h Harm) Harmed() int64 { return h.Late + h.Overdue }
+
 // Share returns the harmed callers' share of all.
-func (h Harm) Share() float64 {
-	if h.Callers == 0 {
-		return 0
-	}
-	return float64(h.Harmed) / float64(h.Callers)
-}
+func (h Harm) Share() float64 { return float64(h.Harmed()) / float64(max(1, h.Callers())) }
 
 // Hurts reports whether more than HarmShare of the callers were harmed.
 func (h Harm) Hurts() bool { return h.Share() > HarmShare }
 
-// Harm counts the frame's harmed callers. A caller who gave up after a long
-// wait is in both Wait and Timeouts, so the larger of the two counts stands.
-func (f PoolFrame) Harm(budget time.Duration) Harm {
-	harmed := max(f.Wait.Above(budget), likelyAbove(f.Wait, budget), f.Timeouts+f.Refused) + f.Waiting.Above(budget)
-	callers := max(f.Wait.Count, f.Acquired+f.Timeouts+f.Refused) + f.Waiting.Count
-	return Harm{Callers: callers, Harmed: harmed}
+func (h *Harm) add(axis Axis, next Harm) {
+	if axis == OverTime {
+		h.Waiting, h.Overdue = 0, 0
+	}
+	h.Budget = next.Budget
+	h.Ended += next.Ended
+	h.Late += next.Late
+	h.Waiting += next.Waiting
+	h.Overdue += next.Overdue
 }
+
+// Assess sets the frame's Harm by its pool's wait budget. A caller who gave up after
+// a long wait is in both Wait and Timeouts, so the larger of the two counts stands.
+func (f *PoolFrame) Assess(budget time.Duration) {
+	failed := f.Timeouts + f.Refused
+	f.Harm = Harm{
+		Budget:  budget,
+		Ended:   max(f.Wait.Count, f.Acquired+failed),
+		Late:    max(f.Wait.Above(budget), likelyAbove(f.Wait, budget), failed),
+		Waiting: f.Waiting.Count,
+		Overdue: f.Waiting.Above(budget),
+	}
+}
+
+// Assessed returns a copy of the frames, assessed by a budget.
+func Assessed(frames []PoolFrame, budget time.Duration) []PoolFrame {
+	frames = slices.Clone(frames)
+	for i := range frames {
+		frames[i].Assess(budget)
+	}
+	return frames
+}
+
+// Exhausted reports whether the pool was full, and its callers were harmed.
+func (f *PoolFrame) Exhausted() bool { return f.Harm.Hurts() && f.IsFull() }
+
+// LongestWait is that of any caller, ended or not. A source without maxima gives at least the mean.
+func (f *PoolFrame) LongestWait() time.Duration { return max(f.Wait.Max, f.Wait.Mean(), f.Waiting.Max) }
 
 // likelyAbove counts the long waits where only their sum and maximum are known.
 // A queue's waits have a long tail: once their mean is a quarter of the budget,

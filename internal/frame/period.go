@@ -21,6 +21,9 @@ func (p Period) When() Period { return p }
 // Start returns when the period began.
 func (p Period) Start() time.Time { return p.End.Add(-p.Span) }
 
+// Slot numbers the step of time that the period ends in.
+func (p Period) Slot(step time.Duration) int64 { return (p.End.UnixNano() - 1) / int64(step) }
+
 // Rate turns a count over the period into a count a second.
 func (p Period) Rate(count int64) float64 {
 	if p.Span <= 0 {
@@ -32,140 +35,38 @@ func (p Period) Rate(count int64) float64 {
 // Framed is any kind of frame.
 type Framed interface{ When() Period }
 
-// Between returns the frames, oldest first, that end after from and not after to.
-func Between[F Framed](frames []F, from, to time.Time) []F {
+// After returns the frames, oldest first, that end after t.
+func After[F Framed](frames []F, t time.Time) []F {
 	// Most questions are about the last moments, so the search widens from the end.
-	after := func(t time.Time) int {
-		reach := 1
-		for reach <= len(frames) && frames[len(frames)-reach].When().End.After(t) {
-			reach *= 2
+	reach := 1
+	for reach <= len(frames) && frames[len(frames)-reach].When().End.After(t) {
+		reach *= 2
+	}
+	start := max(0, len(frames)-reach+1)
+	return frames[start+sort.Search(len(frames)-reach/2-start, func(i int) bool { return frames[start+i].When().End.After(t) }):]
+}
+
+// Between returns the frames that end after from and not after to.
+func Between[F Framed](frames []F, from, to time.Time) []F {
+	frames = After(frames, from)
+	return frames[:len(frames)-len(After(frames, to))]
+}
+
+// LastEpisode returns the frames from the first bad one to the last, of the stretch that reaches
+// to within gap of now and has no calm longer than gap; and how long its bad frames lasted.
+func LastEpisode[F Framed](frames []F, now time.Time, gap time.Duration, bad func(*F) bool) (first, end int, lasted time.Duration) {
+	first, end = len(frames), len(frames)
+	for i := len(frames) - 1; i >= 0 && now.Sub(frames[i].When().End) <= gap; i-- {
+		if !bad(&frames[i]) {
+			continue
 		}
-		start := max(0, len(frames)-reach+1)
-		return start + sort.Search(len(frames)-reach/2-start, func(i int) bool { return frames[start+i].When().End.After(t) })
-	}
-	first := after(from)
-	return frames[first:max(first, after(to))]
-}
-
-// Gauge is how a count moved during a frame. Mean is weighted by time.
-type Gauge struct {
-	Last int32   `json:"last,omitempty"`
-	Min  int32   `json:"min,omitempty"`
-	Max  int32   `json:"max,omitempty"`
-	Mean float32 `json:"mean,omitempty"`
-}
-
-// Steady returns the gauge of a count that was seen once.
-func Steady(n int32) Gauge { return Gauge{Last: n, Min: n, Max: n, Mean: float32(n)} }
-
-// Axis is the direction in which frames are merged.
-type Axis int
-
-const (
-	// OverTime merges consecutive frames of one thing: peaks are kept.
-	OverTime Axis = iota
-	// AcrossInstances merges simultaneous frames of several things: gauges add up.
-	AcrossInstances
-)
-
-// merging is one step of a merge: a frame of length next joins what covers have.
-type merging struct {
-	axis       Axis
-	have, next time.Duration
-}
-
-// Joined returns the period that p and next cover together.
-func (p Period) Joined(axis Axis, next Period) Period {
-	if axis == OverTime {
-		return Period{End: Later(p.End, next.End), Span: p.Span + next.Span}
-	}
-	return Period{End: Later(p.End, next.End), Span: max(p.Span, next.Span)}
-}
-
-// join widens p by next, and returns how to merge the rest of their frames.
-func (p *Period) join(axis Axis, next Period) merging {
-	m := merging{axis: axis, have: p.Span, next: next.Span}
-	*p = p.Joined(axis, next)
-	return m
-}
-
-func (m merging) gauge(g *Gauge, next Gauge) {
-	switch {
-	case m.axis == AcrossInstances:
-		*g = Gauge{Last: g.Last + next.Last, Min: g.Min + next.Min, Max: g.Max + next.Max, Mean: g.Mean + next.Mean}
-	case m.have == 0:
-		*g = next
-	default:
-		share := float32(m.next) / float32(m.have+m.next)
-		*g = Gauge{Last: next.Last, Min: min(g.Min, next.Min), Max: max(g.Max, next.Max), Mean: g.Mean + (next.Mean-g.Mean)*share}
-	}
-}
-
-// shared merges a gauge that every instance reads from the same place.
-func (m merging) shared(g *Gauge, next Gauge) {
-	if m.axis == OverTime {
-		m.gauge(g, next)
-	} else if next.Max >= g.Max {
-		*g = next
-	}
-}
-
-// level merges a setting: the latest holds, and instances add up.
-func (m merging) level(n *int32, next int32) {
-	if m.axis == OverTime {
-		*n = next
-	} else {
-		*n += next
-	}
-}
-
-// spell merges time spent in a state: it adds up, and the worst instance counts.
-func (m merging) spell(d *time.Duration, next time.Duration) {
-	if m.axis == OverTime {
-		*d += next
-	} else {
-		*d = max(*d, next)
-	}
-}
-
-// mergeSketch merges the sketch that pick finds in each frame.
-func mergeSketch[F any](frames []F, pick func(*F) Sketch) Sketch {
-	// Dials and unfinished waits are rare, so half of a calm pool's sketches are empty.
-	first := 0
-	for first < len(frames) && pick(&frames[first]).Count == 0 {
-		first++
-	}
-	if first == len(frames) {
-		return Sketch{}
-	}
-	var h Histogram
-	for i := first; i < len(frames); i++ {
-		h.Merge(pick(&frames[i]))
-	}
-	return h.Sketch()
-}
-
-// Resample merges the frames of several instances into one series with a frame
-// for each step that has data. A missing step is a gap.
-func Resample[F Framed](instances [][]F, step time.Duration, merge func(Axis, []F) F) []F {
-	slots := map[int64][]F{}
-	slotOf := func(f F) int64 { return (f.When().End.UnixNano() - 1) / int64(step) }
-	for _, frames := range instances {
-		for len(frames) > 0 {
-			slot, n := slotOf(frames[0]), 1
-			for n < len(frames) && slotOf(frames[n]) == slot {
-				n++
-			}
-			slots[slot] = append(slots[slot], merge(OverTime, frames[:n]))
-			frames = frames[n:]
+		if lasted == 0 {
+			end = i + 1
 		}
+		first, now = i, frames[i].When().Start()
+		lasted += frames[i].When().Span
 	}
-	series := make([]F, 0, len(slots))
-	for _, frames := range slots {
-		series = append(series, merge(AcrossInstances, frames))
-	}
-	sort.Slice(series, func(i, j int) bool { return series[i].When().End.Before(series[j].When().End) })
-	return series
+	return first, end, lasted
 }
 
 // Earlier returns the earlier of two times. A zero time counts as none.

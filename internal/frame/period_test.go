@@ -2,6 +2,7 @@ package frame_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,4 +27,18 @@ func TestBetweenFindsWhatAScanWould(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})
+}
+
+func TestAnEpisodeBridgesShortCalmsAndEndsAfterALongOne(t *testing.T) {
+	for picture, want := range map[string]string{"": "", "....": "", "xx": "xx", "x..xx.": "x..xx", "x...xx": "xx", "xx..": "xx", "xx...": ""} {
+		frames := make([]frame.PoolFrame, len(picture))
+		for i := range frames {
+			frames[i].Period = frame.Period{End: noon.Add(time.Duration(i+1-len(picture)) * time.Second), Span: time.Second}
+			frames[i].Timeouts = int64(strings.Count(picture[i:i+1], "x"))
+		}
+		first, end, lasted := frame.LastEpisode(frames, noon, 2*time.Second, func(f *frame.PoolFrame) bool { return f.Timeouts > 0 })
+		if got := picture[first:end]; got != want || lasted != time.Duration(strings.Count(want, "x"))*time.Second {
+			t.Errorf("%q: got %q, which lasted %s; want %q", picture, got, lasted, want)
+		}
+	}
 }

@@ -50,6 +50,9 @@ type PoolFrame struct {
 	Waiting Sketch `json:"waiting,omitzero"`
 	Hold    Sketch `json:"hold,omitzero"`
 	Dial    Sketch `json:"dial,omitzero"`
+
+	// Harm is no part of the feed or of a file: whoever reads those assesses the frames.
+	Harm Harm `json:"-"`
 }
 
 // MergePoolFrames returns one frame that stands for all of frames.
@@ -96,6 +99,7 @@ func (f *PoolFrame) add(axis Axis, next *PoolFrame) {
 		f.Errors = f.Errors.With(e.Code, e.Count)
 	}
 	f.Waiting = next.Waiting
+	f.Harm.add(axis, next.Harm)
 }
 
 // WaitQuantile is a quantile of wait that counts the waits still going on, so

@@ -105,7 +105,7 @@ func (c *capture) keepMoment(db *transaction, pool poolReport, rep *report.Repor
 	// A moment with a named cause tells more than any without.
 	const explained = 1 << 40
 	w := *pool.window
-	rank := w.Summary(writeInterval).Harm(w.WaitBudget).Harmed
+	rank := w.Summary(writeInterval).Harm.Harmed()
 	if len(pool.findings) > 0 && pool.findings[0].Cause != report.CauseUnexplained {
 		rank += explained
 	}
@@ -186,8 +186,8 @@ func (c *capture) count(w report.PoolWindow) {
 	c.Counted = fresh.To
 	timeline := w.Timeline(fresh, frame.FrameLength)
 	for _, f := range timeline.Pool {
-		c.Running.Add(report.Timeline{Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)}, w.WaitBudget)
-		hurts := f.Harm(w.WaitBudget).Hurts()
+		c.Running.Add(report.Timeline{Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)})
+		hurts := f.Harm.Hurts()
 		if hurts {
 			c.Harmed = f.End
 		}

@@ -80,7 +80,7 @@ func decodeFile(text []byte) (*report.Recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	linkDatabase(&file.Recording)
+	completeRecording(&file.Recording)
 	return &file.Recording, nil
 }
 

@@ -89,6 +89,15 @@ func FuzzIncidentFile(f *testing.F) {
 	})
 }
 
+func TestTheFramesOfAnIncidentFileAddUpToItsToll(t *testing.T) {
+	r := must[*report.Recording](t)(ReadFile("testdata/incident-1.json"))
+	var toll report.Toll
+	toll.Add(r.Window().Timeline(r.Range, frame.FrameLength))
+	if toll.Harmed == 0 || toll.Harmed != r.Incident.Toll.Harmed {
+		t.Errorf("%d callers were harmed by its frames, and %d by its toll", toll.Harmed, r.Incident.Toll.Harmed)
+	}
+}
+
 // A field added to a frame fails here until the codec, and the schema's version, know of it.
 func TestEveryFieldOfAFrameIsStored(t *testing.T) {
 	roundTrip(t, poolKind)
@@ -124,6 +133,7 @@ func fill(v reflect.Value, n *int64) {
 	case *frame.ErrorCounts:
 		*field = frame.ErrorCounts{{Code: frame.CodeNetwork, Count: *n}}
 	case *[]report.Session: // kept only with incidents
+	case *frame.Harm: // worked out again from the rest
 	case *float32, *float64:
 		v.SetFloat(float64(*n) + 0.25)
 	case *int32, *int64, *time.Duration:

@@ -137,7 +137,7 @@ func (p poolReport) troubleSince(sinceWrite time.Duration) (since time.Time, tro
 	}
 	for _, in := range p.window.Fresh() {
 		for _, f := range in.Recent(sinceWrite + harmSpan) {
-			if f.IsFull() && f.Harm(p.window.WaitBudget).Hurts() {
+			if f.Exhausted() {
 				note(f.Start())
 			}
 		}

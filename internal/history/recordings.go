@@ -61,7 +61,7 @@ func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, er
 		return nil, err
 	}
 	recording.Range = extent(recording.Report.Pools[0])
-	linkDatabase(recording)
+	completeRecording(recording)
 	if complete {
 		s.recordings.add(recording)
 	}
@@ -79,8 +79,9 @@ func extent(w report.PoolWindow) report.Range {
 	return r
 }
 
-// linkDatabase gives a recording's pool its database, which JSON does not carry.
-func linkDatabase(r *report.Recording) {
+// completeRecording gives a recording's pool what JSON does not carry: its database and its harm.
+func completeRecording(r *report.Recording) {
+	r.Report.Pools[0].Assess()
 	if len(r.Report.Databases) > 0 {
 		r.Report.Pools[0].Database = &r.Report.Databases[0]
 	}
@@ -112,7 +113,7 @@ func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool 
 	w := kept.Pools[0]
 	r = extent(w)
 	incident := report.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: frame.Known(r.To)}
-	incident.Toll.Add(w.Timeline(r, r.Step()), w.WaitBudget)
+	incident.Toll.Add(w.Timeline(r, r.Step()))
 	return incident.ID, s.change(ctx, func(db *transaction) {
 		recordings := slices.DeleteFunc(slices.Clone(s.Incidents()), func(i report.Incident) bool { return i.Name == "" })
 		if len(recordings) >= maxRecordings {

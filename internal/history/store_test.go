@@ -103,7 +103,7 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	}
 	r := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
 	var toll report.Toll
-	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength), frame.DefaultWaitBudget)
+	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
 	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != report.CauseLockContention || i.Toll != toll {
 		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
 	}

@@ -70,6 +70,7 @@ func readWindow(db *transaction, live report.PoolWindow, r report.Range) report.
 		}
 	}
 	w.Now = lastEnd(w)
+	w.Assess()
 	if live.Database != nil {
 		d := *live.Database
 		d.Samples = readTimeline(db, report.Subject{Database: d.Name()}, r, step).Sessions

@@ -37,7 +37,9 @@ func TestAStallIsNoBurst(t *testing.T) {
 
 func TestHarmIsSeenInASumOfWaitsWhoseMeanIsWithinTheBudget(t *testing.T) {
 	for mean, want := range map[time.Duration]bool{90 * time.Millisecond: true, 10 * time.Millisecond: false} {
-		if got := scraped(2000, 0, 2000*mean, time.Second).Harm(frame.DefaultWaitBudget).Hurts(); got != want {
+		f := scraped(2000, 0, 2000*mean, time.Second)
+		f.Assess(frame.DefaultWaitBudget)
+		if got := f.Harm.Hurts(); got != want {
 			t.Errorf("a mean of %s and a longest of 1 s: hurts = %t", mean, got)
 		}
 	}

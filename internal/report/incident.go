@@ -40,14 +40,12 @@ type Toll struct {
 func (t Toll) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
 
 // Add counts the timeline's frames. Waits count once they have ended, so that none counts twice.
-func (t *Toll) Add(timeline Timeline, budget time.Duration) {
+func (t *Toll) Add(timeline Timeline) {
 	for _, f := range timeline.Pool {
 		t.PeakWaiters = max(t.PeakWaiters, f.Waiters.Max)
-		t.LongestWait = max(t.LongestWait, f.Wait.Max, f.Wait.Mean(), f.Waiting.Max)
-		f.Waiting = frame.Sketch{}
-		harm := f.Harm(budget)
-		t.Callers += harm.Callers
-		t.Harmed += harm.Harmed
+		t.LongestWait = max(t.LongestWait, f.LongestWait())
+		t.Callers += f.Harm.Ended
+		t.Harmed += f.Harm.Late
 		t.Timeouts += f.Timeouts
 	}
 	for _, f := range timeline.Gate {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -20,34 +21,21 @@ const (
 
 // Rank orders states from fine (0) to worst.
 func (s State) Rank() int {
-	switch s {
-	case StateExhausted:
-		return 4
-	case StateStrained:
-		return 3
-	case StateStale:
-		return 2
-	case StateUnknown:
-		return 1
-	default:
-		return 0
-	}
+	return max(0, slices.Index([]State{StateOK, StateUnknown, StateStale, StateStrained, StateExhausted}, s))
 }
 
-// StateOf judges frames of one pool, whose source gives facts, by the worst of them.
-func StateOf(frames []frame.PoolFrame, facts frame.Facts, budget time.Duration) State {
-	if len(frames) == 0 || !facts.Has(frame.FactConnections) {
+// StateOf judges assessed frames of one pool, whose source gives facts, by the worst of them.
+func StateOf(frames []frame.PoolFrame, facts frame.Facts) State {
+	sum := frame.MergePoolFrames(frame.OverTime, frames)
+	if sum.Harm.Budget == 0 || !facts.Has(frame.FactConnections) {
 		return StateUnknown
 	}
-	sum := frame.MergePoolFrames(frame.OverTime, frames)
-	hurts, wasFull := sum.Harm(budget).Hurts(), false
+	hurts, wasFull := sum.Harm.Hurts(), false
 	for i := range frames {
-		if f := &frames[i]; f.IsFull() {
-			wasFull = true
-			if hurts && f.Harm(budget).Hurts() {
-				return StateExhausted
-			}
+		if hurts && frames[i].Exhausted() {
+			return StateExhausted
 		}
+		wasFull = wasFull || frames[i].IsFull()
 	}
 	switch {
 	case hurts || sum.DialsFailed > 0:
@@ -64,18 +52,18 @@ func StateOf(frames []frame.PoolFrame, facts frame.Facts, budget time.Duration) 
 }
 
 // State judges the instance's last second.
-func (w InstanceWindow) State(budget time.Duration) State {
+func (w InstanceWindow) State() State {
 	if w.Stale {
 		return StateStale
 	}
-	return StateOf(w.Recent(stateSpan), w.Facts, budget)
+	return StateOf(w.Recent(stateSpan), w.Facts)
 }
 
 // State returns the worst state of the pool's instances.
 func (w PoolWindow) State() State {
 	worst := StateOK
 	for _, instance := range w.Instances {
-		if state := instance.State(w.WaitBudget); state.Rank() > worst.Rank() {
+		if state := instance.State(); state.Rank() > worst.Rank() {
 			worst = state
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -131,8 +132,7 @@ func lastOf[F frame.Framed](frames []F, d time.Duration) []F {
 	if len(frames) == 0 {
 		return nil
 	}
-	end := frames[len(frames)-1].When().End
-	return frame.Between(frames, end.Add(-d), end)
+	return frame.After(frames, frames[len(frames)-1].When().End.Add(-d))
 }
 
 // Fresh returns the instances that still report. It may share the window's memory.
@@ -142,6 +142,22 @@ func (w PoolWindow) Fresh() []InstanceWindow {
 		return slices.Clip(w.Instances)
 	}
 	return slices.DeleteFunc(slices.Clone(w.Instances), silent)
+}
+
+// Assess gives the frames of a window that was read from storage their harm.
+func (w *PoolWindow) Assess() {
+	for i := range w.Instances {
+		w.Instances[i].Frames = frame.Assessed(w.Instances[i].Frames, cmp.Or(w.WaitBudget, frame.DefaultWaitBudget))
+	}
+}
+
+// Step is the length of the coarsest instance's frames.
+func (w PoolWindow) Step() time.Duration {
+	step := frame.FrameLength
+	for i := range w.Instances {
+		step = max(step, w.Instances[i].Resolution)
+	}
+	return step
 }
 
 // Driver returns the pool's kind.

@@ -72,7 +72,7 @@ func TestAStallShowsBeforeAnyWaitEnds(t *testing.T) {
 	if last.Wait.Count != 0 || last.Waiting.Above(frame.DefaultWaitBudget) != 5 || last.OldestHolder < last.Waiting.Max {
 		t.Errorf("last frame = %+v, want 5 overdue waiters and no wait ended", last)
 	}
-	if state := report.StateOf([]frame.PoolFrame{last}, frame.AllFacts, frame.DefaultWaitBudget); state != report.StateExhausted {
+	if state := report.StateOf(frame.Assessed([]frame.PoolFrame{last}, frame.DefaultWaitBudget), frame.AllFacts); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
 	for name, least := range map[string]float64{"waiters": 5, "overdue_waiters": 5, "oldest_waiter_seconds": 0.1, "harm_seconds_total": 0.25} {

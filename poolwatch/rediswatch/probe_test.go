@@ -65,7 +65,7 @@ func TestAStallShowsAndItsWaitsAreCounted(t *testing.T) {
 	w, rdb, release := fullPool(t, time.Hour)
 	callers := crowd(t.Context(), rdb, 5)
 	seen := await(t, w, "five overdue waiters", func(f frame.PoolFrame) bool { return f.Waiters.Last == 5 && f.Waiting.Above(frame.FrameLength) == 5 })
-	if state := report.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, frame.DefaultWaitBudget); state != report.StateExhausted {
+	if state := report.StateOf(frame.Assessed(seen.Frames[len(seen.Frames)-1:], frame.DefaultWaitBudget), seen.Facts); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
 	if s := seen.Settings; s.Max != frame.Known(2) || s.AcquireTimeout != frame.Known(time.Hour) || seen.Facts.Has(frame.FactHold) {

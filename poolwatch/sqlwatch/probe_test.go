@@ -100,7 +100,7 @@ func TestAStallIsExhaustionThoughDBStatsAddsNoTime(t *testing.T) {
 		callers.Go(func() { _ = db.PingContext(t.Context()) })
 	}
 	seen := await(t, w, "five overdue waiters", func(p watchtest.Pool) bool { return p.Sum.Waiting.Above(frame.FrameLength) == 5 })
-	if state := report.StateOf(seen.Frames[len(seen.Frames)-1:], seen.Facts, frame.DefaultWaitBudget); state != report.StateExhausted {
+	if state := report.StateOf(frame.Assessed(seen.Frames[len(seen.Frames)-1:], frame.DefaultWaitBudget), seen.Facts); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
 	if stats := db.Stats(); stats.WaitCount != 5 || stats.WaitDuration != 0 || seen.Sum.Wait.Count != 0 {

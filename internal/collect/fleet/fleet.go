@@ -130,7 +130,7 @@ func (f *Fleet) ingest(t *target, key instanceKey, feed *frame.Feed, now time.Ti
 	f.instances[key] = in
 	delete(f.departed, key)
 	f.pools -= len(in.pools)
-	in.take(t, feed, now)
+	in.take(t, feed, now, f.waitBudget)
 	f.pools += len(in.pools)
 	return nil
 }
@@ -161,7 +161,7 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 			continue
 		}
 		// One that was calm, and answered to the end, was taken away on purpose.
-		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed, f.waitBudget)
+		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed)
 		in.target = nil
 		if orderly || !f.leftUnderStrain(in) {
 			f.forget(key)
@@ -175,11 +175,11 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 // leftUnderStrain reports whether the instance's service was in trouble when it
 // last reported. One that is killed outright may itself have shown nothing.
 func (f *Fleet) leftUnderStrain(gone *instance) bool {
-	if gone.strainedAround(gone.progressed, f.waitBudget) {
+	if gone.strainedAround(gone.progressed) {
 		return true
 	}
 	for _, in := range f.instances {
-		if in.service == gone.service && in.strainedAround(gone.progressed, f.waitBudget) {
+		if in.service == gone.service && in.strainedAround(gone.progressed) {
 			return true
 		}
 	}

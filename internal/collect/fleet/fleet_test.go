@@ -174,6 +174,19 @@ func TestAScaleDownIsJudgedByThePoolsOwnWaitBudget(t *testing.T) {
 	}
 }
 
+func TestANewWaitBudgetAppliesToTheFramesThatAreKept(t *testing.T) {
+	var waits frame.Histogram
+	waits.AddN(400*time.Millisecond, 50)
+	f, p := following("a"), process{target: "a", instance: "1", started: epoch, frame: frame.PoolFrame{Wait: waits.Sketch(), Full: frame.FrameLength}}
+	p.report(f, tick(1))
+	before := f.Snapshot(tick(1)).Pools[0]
+	f.SetWaitBudgets(func(frame.PoolKey) time.Duration { return time.Second })
+	p.report(f, tick(2))
+	if after := f.Snapshot(tick(2)).Pools[0]; before.State() != report.StateExhausted || after.State() != report.StateOK {
+		t.Errorf("the old snapshot is %s, and the new one %s", before.State(), after.State())
+	}
+}
+
 func TestDepartedPodsGiveWayToLiveOnes(t *testing.T) {
 	const pods, renames = 10, 540
 	var targets []string

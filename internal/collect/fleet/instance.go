@@ -57,7 +57,7 @@ func (in *instance) stale(now time.Time) bool {
 }
 
 // take adds the feed's news. What the feed no longer lists has been closed.
-func (in *instance) take(t *target, feed *frame.Feed, now time.Time) {
+func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget func(frame.PoolKey) time.Duration) {
 	restarted := !in.Started.IsZero() && !feed.Started.Equal(in.Started)
 	if in.progressed.IsZero() {
 		in.progressed = now
@@ -77,6 +77,13 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time) {
 		if len(news.Frames) > 0 {
 			in.progressed = now
 		}
+		budget := budgetOf(past.Frames)
+		if budget == 0 {
+			budget = waitBudget(frame.PoolKey{Service: in.service, Pool: news.Name})
+		}
+		for i := range news.Frames {
+			news.Frames[i].Assess(budget)
+		}
 		news.Frames = extend(keep, past.Frames, news.Frames, func(f *frame.PoolFrame) *frame.Period { return &f.Period })
 		news.Events = keep.events(past.Events, news.Events, now)
 		keep.status(&news.PoolStatus)
@@ -94,6 +101,14 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time) {
 	}
 	in.pools, in.gates = pools, gates
 	in.takeSale(keep, feed.Sale, now)
+}
+
+// budgetOf returns the wait budget that a series was assessed by, or 0 if it is empty.
+func budgetOf(frames []frame.PoolFrame) time.Duration {
+	if len(frames) == 0 {
+		return 0
+	}
+	return frames[0].Harm.Budget
 }
 
 // lastCloses stands in for the events that a process had no time to tell before it ended.
@@ -139,12 +154,11 @@ func (in *instance) takeSale(keep keeper, feed *frame.SaleFeed, now time.Time) {
 }
 
 // strainedAround reports whether any of its pools was in trouble shortly before or after a moment.
-func (in *instance) strainedAround(at time.Time, waitBudget func(frame.PoolKey) time.Duration) bool {
+func (in *instance) strainedAround(at time.Time) bool {
 	span := max(strainSpan, 2*in.Resolution)
 	for _, pool := range in.pools {
 		frames := frame.Between(pool.Frames, at.Add(-span), at.Add(span))
-		budget := waitBudget(frame.PoolKey{Service: in.service, Pool: pool.Name})
-		if report.StateOf(frames, pool.Facts, budget).Rank() >= report.StateStrained.Rank() {
+		if report.StateOf(frames, pool.Facts).Rank() >= report.StateStrained.Rank() {
 			return true
 		}
 	}

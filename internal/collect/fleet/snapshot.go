@@ -47,11 +47,17 @@ func (f *Fleet) poolWindows(instances []*instance, now time.Time) []report.PoolW
 	}
 	windows := make([]report.PoolWindow, 0, len(byPool))
 	for _, key := range slices.SortedFunc(maps.Keys(byPool), comparePools) {
-		members := make([]report.InstanceWindow, len(byPool[key]))
+		w := report.PoolWindow{PoolKey: key, Now: now, WaitBudget: f.waitBudget(key), Instances: make([]report.InstanceWindow, len(byPool[key]))}
 		for i, in := range byPool[key] {
-			members[i] = report.InstanceWindow{Presence: in.presence(now), PoolFeed: in.pools[key.Pool], Gates: in.gatesOf(key.Pool)}
+			pool := in.pools[key.Pool]
+			// The settings have changed, or the instance goes by another name than it came with.
+			if budgetOf(pool.Frames) != w.WaitBudget {
+				pool.Frames = frame.Assessed(pool.Frames, w.WaitBudget)
+				in.pools[key.Pool] = pool
+			}
+			w.Instances[i] = report.InstanceWindow{Presence: in.presence(now), PoolFeed: pool, Gates: in.gatesOf(key.Pool)}
 		}
-		windows = append(windows, report.PoolWindow{PoolKey: key, Now: now, WaitBudget: f.waitBudget(key), Instances: members})
+		windows = append(windows, w)
 	}
 	return windows
 }

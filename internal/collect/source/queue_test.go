@@ -20,7 +20,7 @@ func statesOf(t *testing.T, budget time.Duration, pages ...string) (states []rep
 			t.Fatal(err)
 		}
 		pool := p.advance(epoch.Add(time.Duration(i)*time.Second), samples).Pools[0]
-		states = append(states, report.StateOf(pool.Frames, pool.Facts, budget))
+		states = append(states, report.StateOf(frame.Assessed(pool.Frames, budget), pool.Facts))
 	}
 	return states
 }

@@ -89,7 +89,7 @@ func TestABurstBetweenReadingsShowsInTheCounters(t *testing.T) {
 	} {
 		feed, _ := lastOf(t, before, idleHikari("_acquire_seconds_count 1000", "_acquire_seconds_sum "+waited[0], "_acquire_seconds_max "+waited[1],
 			"_usage_seconds_count 1000", "_usage_seconds_sum 90"))
-		if got := report.StateOf(feed.Pools[0].Frames, feed.Pools[0].Facts, frame.DefaultWaitBudget); got != want {
+		if got := report.StateOf(frame.Assessed(feed.Pools[0].Frames, frame.DefaultWaitBudget), feed.Pools[0].Facts); got != want {
 			t.Errorf("waits with the sum and maximum %v: %s, want %s", waited, got, want)
 		}
 	}

@@ -14,10 +14,8 @@ import (
 // deliberate holder such as LISTEN reaches it.
 const longHold = 30 * time.Second
 
-// PoolTally adds up one pool's frames. It is safe for concurrent use.
+// PoolTally adds up one pool's assessed frames. The zero value is ready, and is safe for concurrent use.
 type PoolTally struct {
-	budget time.Duration
-
 	mu   sync.Mutex
 	sums poolSums
 }
@@ -35,9 +33,6 @@ type poolSums struct {
 	wait, queueWait, dialWait, hold, dial distribution
 }
 
-// NewPoolTally returns a PoolTally for which a wait longer than budget is harm.
-func NewPoolTally(budget time.Duration) *PoolTally { return &PoolTally{budget: budget} }
-
 // Add counts the pool's next frame.
 func (p *PoolTally) Add(f frame.PoolFrame) {
 	p.mu.Lock()
@@ -48,12 +43,12 @@ func (p *PoolTally) Add(f frame.PoolFrame) {
 	for _, e := range f.Errors {
 		t.errors = t.errors.With(e.Code, e.Count)
 	}
-	t.addHarm(f, p.budget)
+	t.addHarm(f)
 
 	t.activePeak.add(f.End, float64(f.Active.Max))
 	t.activeFloor.add(f.End, float64(f.Active.Min))
 	t.waitersPeak.add(f.End, float64(f.Waiters.Max))
-	t.waitPeak.add(f.End, max(f.Wait.Max, f.Wait.Mean(), f.Waiting.Max).Seconds())
+	t.waitPeak.add(f.End, f.LongestWait().Seconds())
 	t.wait.add(f.Wait)
 	t.queueWait.add(f.QueueWait)
 	t.dialWait.add(f.DialWait)
@@ -61,25 +56,21 @@ func (p *PoolTally) Add(f frame.PoolFrame) {
 	t.dial.add(f.Dial)
 }
 
-func (t *poolSums) addHarm(f frame.PoolFrame, budget time.Duration) {
+func (t *poolSums) addHarm(f frame.PoolFrame) {
 	t.behindGate += f.TimeoutsBehindGate
-	t.slowDialWaits += f.DialWait.Above(budget)
+	t.slowDialWaits += f.DialWait.Above(f.Harm.Budget)
 	t.full += f.Full
 	// A source without a count of waiters shows them by their waits alone.
 	if f.Waiters.Max > 0 || f.Timeouts > 0 || f.Wait.Mean() >= time.Millisecond {
 		t.exhausted += f.Full
 	}
-	switch hurts := f.Harm(budget).Hurts(); {
-	case hurts && f.IsFull():
+	if f.Exhausted() {
 		t.harmFull += f.Span
-	case hurts:
+	} else if f.Harm.Hurts() {
 		t.harmStrained += f.Span
 	}
-	// A waiter is in every frame until its wait ends, and must count once.
-	f.Waiting = frame.Sketch{}
-	ended := f.Harm(budget)
-	t.callers += ended.Callers
-	t.harmed += ended.Harmed
+	t.callers += f.Harm.Ended
+	t.harmed += f.Harm.Late
 }
 
 // Totals returns the pool's counters over all the frames added.
@@ -99,7 +90,7 @@ func (p *PoolTally) Collect(out chan<- prometheus.Metric, in Process, status fra
 	e := Emitter{Out: out, Names: []string{in.Service, in.Instance, status.Name}}
 	collectSettings(e, status)
 	if t.latest.Span > 0 {
-		t.collectLevels(e, status, p.budget)
+		t.collectLevels(e, status)
 	}
 	t.collectCallers(e, status.Facts)
 	t.collectChurn(e, status.Facts)
@@ -118,7 +109,7 @@ func collectSettings(e Emitter, status frame.PoolStatus) {
 	}
 }
 
-func (t *poolSums) collectLevels(e Emitter, status frame.PoolStatus, budget time.Duration) {
+func (t *poolSums) collectLevels(e Emitter, status frame.PoolStatus) {
 	f, facts := &t.latest, status.Facts
 	if facts.Has(frame.FactConnections) {
 		e.Value(PoolConnections, float64(f.Idle.Last), "idle")
@@ -134,7 +125,7 @@ func (t *poolSums) collectLevels(e Emitter, status frame.PoolStatus, budget time
 		e.Value(PoolWaitersPeak, t.waitersPeak.value())
 	}
 	if facts.Has(frame.FactWaiterAges) {
-		e.Count(PoolOverdueWaiters, f.Waiting.Above(budget))
+		e.Count(PoolOverdueWaiters, f.Harm.Overdue)
 		e.Value(PoolOldestWaiter, f.Waiting.Max.Seconds())
 	}
 	if facts.Has(frame.FactWait) {

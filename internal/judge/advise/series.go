@@ -27,13 +27,10 @@ func (p point) hold() time.Duration { return p.held / time.Duration(max(1, p.hol
 
 // seriesOf adds up a window's instances, step by step. Steps without data are left out.
 func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, step time.Duration) {
-	step = frame.FrameLength
-	for i := range w.Instances {
-		step = max(step, w.Instances[i].Resolution)
-	}
+	step = w.Step()
 	slots := map[int64]*point{}
 	at := func(p frame.Period) (*point, float64) {
-		slot := (p.End.UnixNano() - 1) / int64(step)
+		slot := p.Slot(step)
 		if slots[slot] == nil {
 			slots[slot] = &point{Period: frame.Period{End: time.Unix(0, (slot+1)*int64(step)), Span: step}}
 		}
@@ -50,7 +47,7 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 			p.holds, p.held = p.holds+f.Hold.Count, p.held+f.Hold.Sum
 			p.active += share * float64(f.Active.Mean)
 			p.crowd += share * float64(f.Active.Max+f.Waiters.Max)
-			p.harmed = p.harmed || f.Harm(w.WaitBudget).Hurts() || in.Stuck(j).Count > 0
+			p.harmed = p.harmed || f.Harm.Hurts()
 		}
 		for _, gate := range in.Gates {
 			for j := range gate.Frames {

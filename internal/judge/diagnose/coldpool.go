@@ -30,7 +30,7 @@ func coldPool(e *exam) *suspicion {
 		return nil
 	}
 	shrank := e.Totals.Closed[frame.CloseIdle]
-	longest := max(climb.Wait.Max, climb.Wait.Mean(), climb.Waiting.Max)
+	longest := climb.LongestWait()
 	if longest <= e.budget && (shrank == 0 || longest < e.budget/2) {
 		return nil
 	}
@@ -126,4 +126,4 @@ func (e *exam) hadSettled(climb frame.PoolFrame, growth int64) bool {
 }
 
 // stillQueueing reports whether the pool has grown all it can, and callers are harmed even so.
-func (e *exam) stillQueueing() bool { return e.last.IsFull() && e.hurtsAt(len(e.Frames)-1) }
+func (e *exam) stillQueueing() bool { return e.last.Exhausted() }

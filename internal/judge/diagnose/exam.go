@@ -77,27 +77,9 @@ func (e *exam) uneventful() bool {
 }
 
 func (e *exam) findEpisode() {
-	e.onset = len(e.Frames)
-	end, calmSince := len(e.Frames), e.last.End
-	for i := len(e.Frames) - 1; i >= 0 && calmSince.Sub(e.Frames[i].End) <= episodeGap; i-- {
-		if e.hurtsAt(i) {
-			if e.harmedFor == 0 {
-				end = i + 1
-			}
-			e.onset, calmSince = i, e.Frames[i].Start()
-			e.harmedFor += e.Frames[i].Span
-		}
-	}
+	var end int
+	e.onset, end, e.harmedFor = frame.LastEpisode(e.Frames, e.last.End, episodeGap, func(f *frame.PoolFrame) bool { return f.Harm.Hurts() })
 	e.episode = e.Frames[e.onset:end]
-}
-
-func (e *exam) hurtsAt(i int) bool {
-	f := &e.Frames[i]
-	if e.Stuck(i).Count > 0 {
-		return true
-	}
-	quick := max(f.Wait.Max, f.Wait.Mean(), f.Waiting.Max) <= e.budget && f.Timeouts+f.Refused == 0
-	return !quick && f.Harm(e.budget).Hurts()
 }
 
 func (e *exam) harmed() bool { return len(e.episode) > 0 }
@@ -144,7 +126,7 @@ func (e *exam) firstRecent(shows func(frame.PoolFrame) bool) time.Time {
 }
 
 func (e *exam) sayHarm() string {
-	text := fmt.Sprintf("The longest wait was %s, against a budget of %s", say(max(e.now.Wait.Max, e.now.Wait.Mean(), e.now.Waiting.Max)), say(e.budget))
+	text := fmt.Sprintf("The longest wait was %s, against a budget of %s", say(e.now.LongestWait()), say(e.budget))
 	if e.now.Waiters.Max > 0 {
 		text += fmt.Sprintf("; up to %s queued", words.Count(e.now.Waiters.Max, "caller"))
 	}

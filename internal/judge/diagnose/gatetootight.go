@@ -51,17 +51,10 @@ func gateTooTight(e *exam) *suspicion {
 
 // shedding returns since when a gate has been rejecting, if it has for long enough.
 func (e *exam) shedding() (time.Time, bool) {
+	sheds := func(f *frame.GateFrame) bool { return float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts) }
 	for _, gate := range e.Gates {
-		var since time.Time
-		var spent time.Duration
-		calmSince := e.last.End
-		for i := len(gate.Frames) - 1; i >= 0 && calmSince.Sub(gate.Frames[i].End) <= episodeGap; i-- {
-			if f := &gate.Frames[i]; float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts) {
-				since, calmSince, spent = f.Start(), f.Start(), spent+f.Span
-			}
-		}
-		if spent >= sheddingSpan {
-			return since, true
+		if first, _, lasted := frame.LastEpisode(gate.Frames, e.last.End, episodeGap, sheds); lasted >= sheddingSpan {
+			return gate.Frames[first].Start(), true
 		}
 	}
 	return time.Time{}, false

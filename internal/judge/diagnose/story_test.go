@@ -69,6 +69,9 @@ func (s *story) run(d time.Duration, loads ...load) {
 }
 
 func (s *story) judge(pools ...report.PoolWindow) {
+	for i := range pools {
+		pools[i].Assess()
+	}
 	s.findings = s.tracker.Update(report.Snapshot{Now: s.window.Now, Pools: pools})
 	for _, f := range s.findings {
 		if !slices.Contains(s.named, f.Cause) {

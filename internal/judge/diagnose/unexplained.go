@@ -35,7 +35,7 @@ func unexplained(e *exam) *suspicion {
 	if !e.Facts.CountsWaits() && e.now.Waiting.Count > 0 {
 		return e.foundUnexplained(words.Count(e.now.Waiting.Count, "caller")+" stand in the queue, and the data does not show why", missing, do)
 	}
-	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", words.Share(max(e.now.Harm(e.budget).Share(), frame.HarmShare))), missing, do)
+	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", words.Share(max(e.now.Harm.Share(), frame.HarmShare))), missing, do)
 }
 
 // firstFill reports whether the harm is only that of a new pool's first dials, however slow they are.

@@ -51,7 +51,7 @@ func (e *exam) usualBefore(trouble time.Time) usual {
 	var holds []time.Duration
 	for i := len(e.Frames) - 1; i >= 0 && (calm.Span < max(usualSpan, 4*e.Resolution) || released < fewestHolds); i-- {
 		f := &e.Frames[i]
-		if trouble.Sub(f.End)+e.Resolution < leadIn+frame.FrameLength || !f.Start().Before(trouble) || e.hurtsAt(i) {
+		if trouble.Sub(f.End)+e.Resolution < leadIn+frame.FrameLength || !f.Start().Before(trouble) || f.Harm.Hurts() {
 			continue
 		}
 		calm.Span, attempts, released = calm.Span+f.Span, attempts+f.Attempts, released+f.Released

@@ -30,6 +30,7 @@ func readyFleet() *report.Report {
 			Frames:     []frame.PoolFrame{{Period: now, Total: frame.Steady(20), Idle: frame.Steady(20)}},
 		}})
 	}
+	w.Assess()
 	rep.Pools = []report.PoolWindow{w}
 	return rep
 }

@@ -88,7 +88,7 @@ func requireSilent(t *testing.T, o Outcome) {
 	}
 	var harmed time.Duration
 	for _, f := range frame.Between(w.Series(frame.FrameLength), o.began.Add(time.Second), w.Now) {
-		if f.Harm(w.WaitBudget).Hurts() {
+		if f.Harm.Hurts() {
 			harmed += f.Span
 		}
 	}

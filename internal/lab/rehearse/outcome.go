@@ -74,7 +74,7 @@ func (o Outcome) Harmed() (at time.Time, harmed bool) {
 	w := o.Window()
 	var starts []time.Time
 	for _, f := range frame.Between(w.Series(frame.FrameLength), o.struck, w.Now) {
-		if f.Harm(w.WaitBudget).Hurts() || f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0 {
+		if f.Harm.Hurts() || f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0 {
 			starts = append(starts, f.Start())
 		}
 	}

@@ -66,7 +66,7 @@ func poolOf(window report.PoolWindow, instance report.InstanceWindow) Pool {
 		Instance:  instance.Instance,
 		Pool:      window.Pool,
 		Driver:    instance.Driver,
-		State:     instance.State(window.WaitBudget),
+		State:     instance.State(),
 		Unlimited: instance.Settings.Unlimited,
 		Max:       instance.Settings.Max,
 		Min:       instance.Settings.MinIdle,

@@ -39,7 +39,7 @@ func relayPools(snapshot report.Snapshot, before map[relayKey]relay) map[relayKe
 			key := relayKey{metrics.Process{Service: w.Service, Instance: in.Instance}, w.Pool}
 			r, ok := before[key]
 			if !ok {
-				r.tally = metrics.NewPoolTally(w.WaitBudget)
+				r.tally = new(metrics.PoolTally)
 			}
 			r.catchUp(in)
 			after[key] = r
@@ -50,15 +50,7 @@ func relayPools(snapshot report.Snapshot, before map[relayKey]relay) map[relayKe
 
 func (r *relay) catchUp(in *report.InstanceWindow) {
 	r.status, r.stale = in.PoolStatus, in.Stale
-	first := len(in.Frames)
-	for first > 0 && in.Frames[first-1].End.After(r.counted) {
-		first--
-	}
-	for i := first; i < len(in.Frames); i++ {
-		f := in.Frames[i]
-		if stuck := in.Stuck(i); stuck.Count > 0 {
-			f.Waiting = stuck
-		}
+	for _, f := range frame.After(in.Frames, r.counted) {
 		r.tally.Add(f)
 		r.counted = f.End
 	}

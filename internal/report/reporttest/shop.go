@@ -56,6 +56,7 @@ func (s Shop) Window(r report.Range) report.PoolWindow {
 		}
 		w.Instances = append(w.Instances, in)
 	}
+	w.Assess()
 	return w
 }
 

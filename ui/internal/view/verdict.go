@@ -130,11 +130,11 @@ func (p *pool) silence() (lasted, summary string) {
 
 func (p *pool) harm() string {
 	now := p.Summary(nowSpan)
-	harm := now.Harm(p.WaitBudget)
+	harm := now.Harm
 	if !p.Facts().CountsWaits() && now.Waiting.Count > 0 {
 		return fmt.Sprintf("%s stand in its queue, with %s connections active", words.Count(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
 	}
-	if harm.Harmed == 0 && now.DialsFailed > 0 {
+	if harm.Harmed() == 0 && now.DialsFailed > 0 {
 		return "dials fail at " + perSecond(now.Period, now.DialsFailed)
 	}
 	return fmt.Sprintf("%s of callers wait longer than %s or give up, with %s connections active",
