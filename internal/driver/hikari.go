@@ -170,8 +170,8 @@ func (h *HikariPool) timer(setting report.Setting) frame.Maybe[time.Duration] {
 	return frame.Known(Hikari.Settings[setting].Default)
 }
 
-// Settle works out what the pool runs with, in the order of HikariConfig.validateNumerics.
-func (h *HikariPool) Settle() *Pool {
+// Effective works out what the pool runs with, in the order of HikariConfig.validateNumerics.
+func (h *HikariPool) Effective() *Pool {
 	h.KeepaliveAssumed = !h.Wrote(report.SettingKeepalive)
 	h.checkSetters()
 	if h.Refused {

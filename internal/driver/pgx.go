@@ -103,10 +103,10 @@ func PgxPool(dsn string, at report.Place) (*Pool, error) {
 		MaxLifetime: p.timer("pool_max_conn_lifetime", time.Hour), LifetimeJitter: p.timer("pool_max_conn_lifetime_jitter", 0),
 		IdleTimeout: p.timer("pool_max_conn_idle_time", 30*time.Minute), HealthCheck: p.timer("pool_health_check_period", time.Minute),
 	}
-	spare := p.count("pool_min_idle_conns", 0).Or(0)
+	minIdleConns := p.count("pool_min_idle_conns", 0).Or(0)
 	if !p.invalid {
 		p.Settings = settings
-		p.checkSizes(spare)
+		p.checkSizes(minIdleConns)
 		p.checkTimers()
 	}
 	return p.Pool, nil
@@ -162,7 +162,7 @@ func (p *pgxPool) timer(key string, fallback time.Duration) frame.Maybe[time.Dur
 	return frame.Known(d)
 }
 
-func (p *pgxPool) checkSizes(spare int) {
+func (p *pgxPool) checkSizes(minIdleConns int) {
 	minIdle := p.Settings.MinIdle.Or(0)
 	if size, known := p.Settings.Max.Get(); !known {
 		p.Warning(RuleUnknown, report.SettingMax).Says("Without pool_max_conns the maximum is the machine's count of CPUs, and at least 4.").
@@ -171,9 +171,9 @@ func (p *pgxPool) checkSizes(spare int) {
 		p.Error(RuleNoEffect, report.SettingMinIdle).Says("pool_min_conns %d is above pool_max_conns %d, and is never reached.", minIdle, size).
 			Fix("Lower it to %d.", size)
 	}
-	if spare > minIdle {
+	if minIdleConns > minIdle {
 		p.Warning(RuleFragile, report.SettingMinIdle).Says("pool_min_idle_conns is above pool_min_conns, so idle connections are closed and opened again without end.").
-			Fix("Set pool_min_conns to %d or more.", spare)
+			Fix("Set pool_min_conns to %d or more.", minIdleConns)
 	}
 }
 

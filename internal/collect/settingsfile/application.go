@@ -48,8 +48,8 @@ func (f *file) profile() string {
 	return ""
 }
 
-// settle returns the entries that apply, the one that wins last, and what their placeholders can refer to.
-func (a *application) settle(chosen []string, outer scope, general *driver.Pool) (document, scope) {
+// applyProfiles returns the entries that apply, the one that wins last, and what their placeholders can refer to.
+func (a *application) applyProfiles(chosen []string, outer scope, general *driver.Pool) (document, scope) {
 	var base document
 	for _, f := range a.files {
 		for _, d := range f.documents {
@@ -85,7 +85,8 @@ func (a *application) settle(chosen []string, outer scope, general *driver.Pool)
 			}
 		}
 	}
-	if !slices.Contains(active, defaultProfile) && len(offered) > 0 && !slices.ContainsFunc(active, func(p string) bool { return slices.Contains(offered, p) }) {
+	matched := slices.ContainsFunc(active, func(p string) bool { return p == defaultProfile || slices.Contains(offered, p) })
+	if len(offered) > 0 && !matched {
 		general.Warning(driver.RuleProfile, "").At(report.Place{File: a.files[0].name}).
 			Says("Nothing here is for the profile %s, so only the common settings apply.", strings.Join(active, ", ")).
 			Fix("Check its spelling and case.")

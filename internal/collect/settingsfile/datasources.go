@@ -40,7 +40,8 @@ func dataSourcesIn(entries document) (sources []*dataSource) {
 		s := byPrefix[prefix]
 		if s == nil {
 			s = &dataSource{prefix: prefix}
-			byPrefix[prefix], sources = s, append(sources, s)
+			byPrefix[prefix] = s
+			sources = append(sources, s)
 		}
 		if section {
 			s.nested = append(s.nested, property{e, name})

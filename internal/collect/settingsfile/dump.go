@@ -80,8 +80,9 @@ func (d *dump) finish() *driver.Pool {
 	if !d.Wrote(report.SettingKeepalive) {
 		d.Numbers[report.SettingKeepalive] = frame.Known[int64](0)
 	}
-	always := []report.Setting{report.SettingAcquireTimeout, report.SettingIdleTimeout, report.SettingMaxLifetime, report.SettingMax, report.SettingMinIdle}
-	for _, setting := range always {
+	for _, setting := range []report.Setting{
+		report.SettingAcquireTimeout, report.SettingIdleTimeout, report.SettingMaxLifetime, report.SettingMax, report.SettingMinIdle,
+	} {
 		if !d.Numbers[setting].IsKnown() {
 			d.Numbers[setting] = frame.Maybe[int64]{}
 			d.Error(driver.RuleUnknown, setting).Says("The dump has no value for %s; it may be cut short.", driver.Hikari.Settings[setting].Name).Fix("Save all its lines.")
@@ -97,5 +98,5 @@ func (d *dump) finish() *driver.Pool {
 	if d.Numbers[report.SettingIdleTimeout].Or(0) == driver.Hikari.Settings[report.SettingIdleTimeout].Default.Milliseconds() {
 		delete(d.Written, report.SettingIdleTimeout)
 	}
-	return d.Settle()
+	return d.Effective()
 }

@@ -42,6 +42,20 @@ type file struct {
 	problem error
 }
 
+// entry is one key and its value, from a file of any syntax.
+type entry struct {
+	key, value string
+	// variable is set for an environment variable, in which dots and dashes are both underscores.
+	variable bool
+	report.Place
+}
+
+// document is a part of a file that applies whole, or not at all.
+type document []entry
+
+// flat also leaves out the dots, so that a variable and a property compare equal.
+func flat(key string) string { return strings.ReplaceAll(driver.Relaxed(key), ".", "") }
+
 // open reads the nth source: a path, "-" or a connection string.
 func open(source string, n int, stdin io.Reader) (*file, error) {
 	if source == "-" {
@@ -66,7 +80,8 @@ func profileFilesIn(dir string) (files []*file, err error) {
 	listing, err := os.ReadDir(dir)
 	for _, item := range listing {
 		if f := (&file{name: filepath.Join(dir, item.Name())}); f.profile() != "" {
-			if f.text, f.problem = textfile.ReadFile(f.name, maxFileMiB); f.problem == nil {
+			f.text, f.problem = textfile.ReadFile(f.name, maxFileMiB)
+			if f.problem == nil {
 				f = parse(f.name, f.text)
 			}
 			files = append(files, f)
@@ -93,6 +108,7 @@ func parse(name, text string) *file {
 var (
 	yamlLine     = regexp.MustCompile(`(?m)^[\w.-]+:[ \t]*(#.*)?\n(\s*#.*\n)*\s*[ \t]+(- |[\w.-]+:( |$))|\A\s*\{`)
 	variableLine = regexp.MustCompile(`(?im)^\s*(export\s|env\s|set\s)?\s*([a-z]\w*_\w+|dsn)\s*=`)
+	commentLine  = regexp.MustCompile(`^(#|//|;|--)`)
 	propertyLine = regexp.MustCompile(`(?im)^\s*([\w-]+(\.[\w-]+)+|jdbcUrl|maximumPoolSize|minimumIdle)\s*[=:]`)
 )
 
@@ -124,7 +140,7 @@ func (f *file) connectionStrings() (pools []*driver.Pool, err error) {
 	for i, line := range strings.Split(f.text, "\n") {
 		line = strings.TrimSpace(line)
 		dsn, found := dsnInLine(line)
-		if !found || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";") || strings.HasPrefix(line, "--") {
+		if !found || commentLine.MatchString(line) {
 			continue
 		}
 		p, err := readPgx(dsn, report.Place{File: f.name, Line: i + 1})

@@ -56,7 +56,7 @@ func check(t *testing.T, given Given, files ...string) (report.Checkup, error) {
 	return checkSources(paths, given)
 }
 
-// brief is a line for each pool, with its timers in seconds, and then one for each problem other than a cold floor.
+// brief is a line for each pool, with its timers in seconds, and then one for each problem other than a low min idle.
 func brief(checkup report.Checkup, err error) (lines []string) {
 	if err != nil {
 		return []string{err.Error()}
@@ -165,8 +165,8 @@ func TestAnApplicationsFilesAreLaidOverEachOther(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	floor := func(name string) (string, bool) { return "7", name == "FLOOR" }
-	expect(t, brief(checkSources([]string{"application.yml"}, Given{Profiles: []string{"prod"}, Environment: floor})), "HikariPool-1 20 7 1800 600 120 1")
+	variables := func(name string) (string, bool) { return "7", name == "FLOOR" }
+	expect(t, brief(checkSources([]string{"application.yml"}, Given{Profiles: []string{"prod"}, Environment: variables})), "HikariPool-1 20 7 1800 600 120 1")
 }
 
 func server(sessions int, idle time.Duration, named ...report.NamedLimit) *report.Database {

@@ -14,7 +14,7 @@ const (
 	maxValue      = 8 << 10
 )
 
-var errRunaway = errors.New("its placeholders refer to themselves, or expand without end")
+var errEndless = errors.New("its placeholders refer to themselves, or expand without end")
 
 // scope is what a placeholder can refer to.
 type scope struct {
@@ -64,7 +64,7 @@ func (s scope) resolve(text string) (string, error) {
 		}
 		text = text[:start] + value + text[start+length+1:]
 	}
-	return "", errRunaway
+	return "", errEndless
 }
 
 // closingBrace returns the index of the brace that closes the first one, or -1.
@@ -75,7 +75,8 @@ func closingBrace(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

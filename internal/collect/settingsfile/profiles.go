@@ -23,7 +23,7 @@ func (d document) list(key string, in scope) (items []string) {
 		}
 		value, _ := in.resolve(e.value) // An unresolved profile activates nothing.
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			if item := strings.TrimSpace(item); item != "" {
 				items = append(items, item)
 			}
 		}

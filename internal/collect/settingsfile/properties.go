@@ -12,7 +12,8 @@ import (
 // readProperties reads Java's format one entry at a time, since the library does not tell lines.
 func readProperties(name, text string) ([]document, error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	documents, lines := []document{nil}, strings.Split(text, "\n")
+	documents := []document{nil}
+	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
 		first, line := i, strings.TrimSpace(lines[i])
 		if line == "#---" || line == "!---" {

@@ -107,7 +107,7 @@ func (a *application) pools(profiles []string, outer scope, general *driver.Pool
 		p, err := readPgx(first.text, report.Place{File: first.name})
 		return []*driver.Pool{p}, err
 	}
-	entries, in := a.settle(profiles, outer, general)
+	entries, in := a.applyProfiles(profiles, outer, general)
 	for _, f := range a.files {
 		if f.problem != nil {
 			return nil, f.problem

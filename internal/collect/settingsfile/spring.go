@@ -34,7 +34,7 @@ func hikariPoolsIn(entries document, in scope, plain bool) (pools []*driver.Pool
 			}
 		}
 		b.bindAll(s)
-		pools = append(pools, b.Settle())
+		pools = append(pools, b.Effective())
 	}
 	return pools
 }

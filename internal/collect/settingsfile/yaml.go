@@ -64,7 +64,8 @@ type flattener struct {
 
 // walk adds the entries under key. Each is placed at the node that names it.
 func (f *flattener) walk(key string, node, named ast.Node, depth int) error {
-	if f.nodes++; f.nodes > maxYAMLNodes || depth > 2*textfile.MaxDepth || len(key) > textfile.MaxKey {
+	f.nodes++
+	if f.nodes > maxYAMLNodes || depth > 2*textfile.MaxDepth || len(key) > textfile.MaxKey {
 		return &yaml.SyntaxError{Token: named.GetToken(), Message: fmt.Sprintf(
 			"with its aliases expanded, the file passes the limit of %s values, %d levels or %s characters in a key",
 			words.Number(maxYAMLNodes), textfile.MaxDepth, words.Number(textfile.MaxKey))}
@@ -135,7 +136,9 @@ var (
 
 func (f *flattener) add(key, value string, named ast.Node) {
 	e := entry{key: key, value: value, Place: report.Place{File: f.file, Line: named.GetToken().Position.Line}}
-	if last := len(f.entries) - 1; last >= 0 && kubernetesValue.MatchString(key) && f.entries[last].key == strings.TrimSuffix(key, "value")+"name" {
+	last := len(f.entries) - 1
+	followsName := last >= 0 && f.entries[last].key == strings.TrimSuffix(key, "value")+"name"
+	if followsName && kubernetesValue.MatchString(key) {
 		e.key, e.variable = f.entries[last].value, true
 	} else if composeItem.MatchString(key) {
 		e.key, e.value, e.variable = strings.Cut(value, "=")

@@ -69,7 +69,8 @@ func (c *console) Read(ctx context.Context) (report.Reading, error) {
 // show asks the console for its figures. It takes only the simple protocol, one statement at a time.
 func (c *console) show(ctx context.Context) (samples []sample, err error) {
 	if c.conn == nil {
-		if c.conn, err = pgconn.ConnectConfig(ctx, c.config); err != nil {
+		c.conn, err = pgconn.ConnectConfig(ctx, c.config)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -66,7 +66,7 @@ func seconds(s float64) time.Duration {
 func (f *figures) complete() {
 	switch {
 	case f.has(driver.Idle) && f.has(driver.Active) && (!f.has(driver.Total) || f.has(driver.Opening)):
-		// A pool that counts its dials counts them in its total too; the model does not.
+		// A pool that counts its dials counts them in its total too; a frame does not.
 		f.set(driver.Total, f.get(driver.Idle)+f.get(driver.Active))
 	case f.has(driver.Total) && f.has(driver.Idle) && !f.has(driver.Active):
 		f.set(driver.Active, max(0, f.get(driver.Total)-f.get(driver.Idle)))

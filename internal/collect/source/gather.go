@@ -21,8 +21,8 @@ var nameLabels = []prom.LabelName{"exported_pool", "pool", "pool_name", "db_clie
 // largestValue is where a float stops counting in ones; NaN, infinities and nonsense lie beyond.
 const largestValue = 1 << 62
 
-// meant is a sample with what it means.
-type meant struct {
+// recognised is a sample with what it means.
+type recognised struct {
 	sample
 	meaning meaning
 }
@@ -35,22 +35,23 @@ type poolID struct {
 
 // gather sorts one process's samples into pools, each once, in order of name.
 func gather(samples []sample) []*figures {
-	groups := map[poolID][]meant{}
-	var pooler []meant
+	groups := map[poolID][]recognised{}
+	var pooler []recognised
 	for _, s := range samples {
 		found, prefix := recognise(s.name)
 		for _, m := range found {
+			otherState := m.State != "" && m.State != string(firstLabel(s.labels, "state", "db_client_connection_state"))
 			switch {
-			case !(math.Abs(s.value) < largestValue), m.State != "" && m.State != string(firstLabel(s.labels, "state", "db_client_connection_state")):
+			case otherState, !(math.Abs(s.value) < largestValue):
 			case m.family.Driver.Pooler:
-				pooler = append(pooler, meant{s, m})
+				pooler = append(pooler, recognised{s, m})
 			default:
 				id := poolID{m.family, prefix, cmp.Or(string(firstLabel(s.labels, nameLabels...)), prefix, "default")}
-				groups[id] = append(groups[id], meant{s, m})
+				groups[id] = append(groups[id], recognised{s, m})
 			}
 		}
 	}
-	pools := append(eachOnce(groups), gatherPooler(pooler)...)
+	pools := append(distinctPools(groups), gatherPooler(pooler)...)
 	slices.SortFunc(pools, func(a, b *figures) int { return cmp.Compare(a.name, b.name) })
 	return pools
 }
@@ -64,28 +65,28 @@ func firstLabel(labels prom.LabelSet, names ...prom.LabelName) prom.LabelValue {
 	return ""
 }
 
-// eachOnce makes pools of the groups, and drops those that a better family has already described.
-func eachOnce(groups map[poolID][]meant) []*figures {
+// distinctPools makes pools of the groups, and drops those that a better family has already described.
+func distinctPools(groups map[poolID][]recognised) []*figures {
 	ids := slices.SortedFunc(maps.Keys(groups), func(a, b poolID) int {
 		return cmp.Or(slices.Index(families, a.family)-slices.Index(families, b.family), cmp.Compare(a.prefix, b.prefix), cmp.Compare(a.name, b.name))
 	})
 	var pools []*figures
 	named := map[string]*driver.Family{}
 	// A family that repeats gives a pool another name, so only its maximum gives it away.
-	unrepeated := map[int32]int{}
+	unmatched := map[int32]int{}
 	for _, id := range ids {
 		for _, pool := range split(id, groups[id]) {
 			switch other, taken := named[pool.name]; {
 			case !pool.has(driver.Active) && !pool.has(driver.Idle), taken && other != id.family:
 				continue
-			case id.family.Repeats && unrepeated[pool.gauge(driver.Max)] > 0:
-				unrepeated[pool.gauge(driver.Max)]--
+			case id.family.Repeats && unmatched[pool.gauge(driver.Max)] > 0:
+				unmatched[pool.gauge(driver.Max)]--
 				continue
 			case taken:
 				pool.name = id.prefix + "/" + pool.name
 			}
 			if !id.family.Repeats {
-				unrepeated[pool.gauge(driver.Max)]++
+				unmatched[pool.gauge(driver.Max)]++
 			}
 			named[pool.name] = id.family
 			pools = append(pools, pool)
@@ -95,12 +96,12 @@ func eachOnce(groups map[poolID][]meant) []*figures {
 }
 
 // split makes a pool of a group: one, unless further labels tell several apart.
-func split(id poolID, group []meant) []*figures {
-	telling := tellingLabels(group)
+func split(id poolID, group []recognised) []*figures {
+	differing := differingLabels(group)
 	byName := map[string]*figures{}
 	for _, m := range group {
 		parts := []string{id.name}
-		for _, label := range telling {
+		for _, label := range differing {
 			parts = append(parts, string(m.labels[label]))
 		}
 		name := strings.Join(parts, "/")
@@ -118,10 +119,10 @@ func split(id poolID, group []meant) []*figures {
 	return pools
 }
 
-// tellingLabels returns the labels that differ among the group's counts of held connections.
-func tellingLabels(group []meant) []prom.LabelName {
+// differingLabels returns the labels that differ among the group's counts of held connections.
+func differingLabels(group []recognised) []prom.LabelName {
 	var first prom.LabelSet
-	telling := map[prom.LabelName]bool{}
+	differing := map[prom.LabelName]bool{}
 	for _, m := range group {
 		if m.meaning.Figure != driver.Active {
 			continue
@@ -131,14 +132,14 @@ func tellingLabels(group []meant) []prom.LabelName {
 		}
 		for name, value := range m.labels {
 			if first[name] != value {
-				telling[name] = true
+				differing[name] = true
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(telling))
+	return slices.Sorted(maps.Keys(differing))
 }
 
-func (f *figures) take(m meant) {
+func (f *figures) take(m recognised) {
 	// A negative maximum means none, as 0 does.
 	value := max(0, m.value)
 	if fig := m.meaning.Figure; fig < driver.FirstBucket {

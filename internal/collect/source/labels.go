@@ -73,11 +73,11 @@ func (n *serviceNames) name(found []placed) []string {
 	names := make([]string, len(found))
 	for i, f := range found {
 		places := n.given[f.service]
-		if places[f.place] == "" {
-			if places[f.place] = f.service; len(places) > 1 && f.place != "" {
-				places[f.place] = f.place + "/" + f.service
-			}
+		name := f.service
+		if len(places) > 1 && f.place != "" {
+			name = f.place + "/" + name
 		}
+		places[f.place] = cmp.Or(places[f.place], name)
 		names[i] = places[f.place]
 	}
 	return names

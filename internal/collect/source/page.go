@@ -43,13 +43,12 @@ func parsePage(page []byte) ([]sample, error) {
 		if end := bytes.IndexAny(text, "{ \t"); end >= 0 {
 			name = text[:end]
 		}
-		unfinished := line[len(line)-1] != '\n'
-		if found, _ := recognise(string(name)); found == nil && string(name) != startMetric {
-			if !unfinished || len(lineNumbers) == 0 {
-				continue
-			}
+		mayBeCutShort := line[len(line)-1] != '\n' && len(lineNumbers) > 0
+		if found, _ := recognise(string(name)); found == nil && string(name) != startMetric && !mayBeCutShort {
+			continue
 		}
-		if lineNumbers = append(lineNumbers, number); len(lineNumbers) > maxSamples {
+		lineNumbers = append(lineNumbers, number)
+		if len(lineNumbers) > maxSamples {
 			return nil, fmt.Errorf("it has more than the limit of %d pool metrics", maxSamples)
 		}
 		text, _, _ = bytes.Cut(text, []byte(" # {")) // an exemplar
@@ -95,7 +94,8 @@ func parseSamples(lines *bytes.Buffer) ([]sample, error) {
 				return nil, err
 			}
 			if id := labels.Fingerprint(); !seen[id] {
-				seen[id], samples = true, append(samples, sample{name, labels, metric.GetUntyped().GetValue()})
+				seen[id] = true
+				samples = append(samples, sample{name, labels, metric.GetUntyped().GetValue()})
 			}
 		}
 	}

@@ -15,7 +15,7 @@ const consoleDatabase = "pgbouncer"
 
 // gatherPooler makes a pool of each pair of database and user in PgBouncer's
 // samples, and gives it the figures of its database and of the whole pooler.
-func gatherPooler(samples []meant) []*figures {
+func gatherPooler(samples []recognised) []*figures {
 	var pools []*figures
 	byName, byDatabase := map[string]*figures{}, map[string][]*figures{}
 	for _, m := range samples {
@@ -30,7 +30,9 @@ func gatherPooler(samples []meant) []*figures {
 				endpoint: frame.Endpoint{Kind: frame.ServerPostgres, Database: database, Role: user},
 				front:    &frame.PoolerFront{Database: database, Role: user, Mode: string(m.labels["pool_mode"])},
 			}
-			byName[name], byDatabase[database], pools = pool, append(byDatabase[database], pool), append(pools, pool)
+			byName[name] = pool
+			byDatabase[database] = append(byDatabase[database], pool)
+			pools = append(pools, pool)
 		}
 		byName[name].take(m)
 	}
@@ -43,23 +45,22 @@ func gatherPooler(samples []meant) []*figures {
 		case driver.EachDatabase:
 			shared[database] = cmp.Or(shared[database], &figures{})
 			shared[database].take(m)
-			shared[database].leadTo(m.labels)
-		case driver.OnePool:
+			shared[database].noteServer(m.labels)
 		}
 	}
 	for database, users := range byDatabase {
-		speaksFor := soleUser(users)
+		sole := soleUser(users)
 		for _, pool := range users {
 			pool.inherit(&settings, false)
-			pool.inherit(cmp.Or(shared[database], &figures{}), pool == speaksFor)
+			pool.inherit(cmp.Or(shared[database], &figures{}), pool == sole)
 			pool.completePooled()
 		}
 	}
 	return pools
 }
 
-// leadTo notes the server behind one of PgBouncer's databases.
-func (f *figures) leadTo(labels prom.LabelSet) {
+// noteServer notes the server behind one of PgBouncer's databases.
+func (f *figures) noteServer(labels prom.LabelSet) {
 	if labels["name"] == "" {
 		return
 	}

@@ -26,7 +26,8 @@ type process struct {
 // advance takes the samples that were read at a moment, and returns the news since the last.
 func (p *process) advance(at time.Time, samples []sample) frame.Feed {
 	at = at.Round(0)
-	pools, startWasKnown := gather(samples), !p.started.IsZero()
+	pools := gather(samples)
+	startWasKnown := !p.started.IsZero()
 	restarted := p.noteStart(samples)
 	feed := frame.Feed{Version: frame.FeedVersion, Service: p.service, Instance: p.instance, Labels: p.labels, Origin: p.origin}
 	tracks := make(map[string]*track, len(pools))
@@ -39,7 +40,8 @@ func (p *process) advance(at time.Time, samples []sample) frame.Feed {
 		case restarted:
 			t = t.restarted()
 		case t.last.exceeds(now):
-			p.started, t = t.at, t.restarted()
+			p.started = t.at
+			t = t.restarted()
 			if !startWasKnown {
 				// The fleet tells a restart by a change of start, and had none to compare with.
 				events = []frame.Event{{At: t.at, Kind: frame.EventRestart}}
@@ -49,7 +51,8 @@ func (p *process) advance(at time.Time, samples []sample) frame.Feed {
 		tracks[now.name] = t
 		feed.Pools = append(feed.Pools, frame.PoolFeed{PoolStatus: now.status(), Totals: t.totals(), Frames: []frame.PoolFrame{f}, Events: events})
 	}
-	p.pools, feed.Started = tracks, p.started
+	p.pools = tracks
+	feed.Started = p.started
 	fitNames(&feed)
 	return feed
 }

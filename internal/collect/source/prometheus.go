@@ -16,8 +16,8 @@ import (
 const (
 	// slowestPoll is how often Prometheus is asked, unless it scrapes more often than every 15 s.
 	slowestPoll = 5 * time.Second
-	// firstLook is the past that the first reading brings: as much as the fleet keeps of 15 s scrapes.
-	firstLook = 10 * time.Minute
+	// firstRange is the past that the first reading brings: as much as the fleet keeps of 15 s scrapes.
+	firstRange = 10 * time.Minute
 	// lateness is how long after its scrape a sample may reach the store.
 	lateness = time.Minute
 	// namesKept is how long a new family of metrics may go unnoticed.
@@ -53,7 +53,8 @@ func OpenPrometheus(target Target, match map[string]string) (*Prometheus, error)
 	}
 	p := &Prometheus{name: address.Name(u), api: promAPI{address: u}}
 	p.live.names = &p.names
-	if p.api.matchers, err = matchersOf(match); err == nil {
+	p.api.matchers, err = matchersOf(match)
+	if err == nil {
 		p.api.client, err = target.client()
 	}
 	if err != nil {
@@ -71,7 +72,7 @@ func (p *Prometheus) Close() { p.api.client.CloseIdleConnections() }
 // Read returns the scrapes since the last reading.
 func (p *Prometheus) Read(ctx context.Context) (report.Reading, error) {
 	now := time.Now()
-	news := report.Range{From: now.Add(-firstLook), To: now}
+	news := report.Range{From: now.Add(-firstRange), To: now}
 	if len(p.metrics) == 0 || now.Sub(p.listed) > namesKept {
 		metrics, err := p.api.poolMetrics(ctx, news)
 		if err != nil {
@@ -104,21 +105,24 @@ type Moment struct {
 func (p *Prometheus) Past(ctx context.Context, r report.Range) iter.Seq2[Moment, error] {
 	return func(yield func(Moment, error) bool) {
 		metrics, err := p.api.poolMetrics(ctx, r)
-		past, at := scrapes{names: &p.names}, r.From
-		for piece, length := (report.Range{To: r.From}), firstLook; err == nil && len(metrics) > 0 && piece.To.Before(r.To); {
-			piece = report.Range{From: piece.To, To: piece.To.Add(min(length, r.To.Sub(piece.To)))}
+		past := scrapes{names: &p.names}
+		from, at, length := r.From, r.From, firstRange
+		for err == nil && len(metrics) > 0 && from.Before(r.To) {
+			piece := report.Range{From: from, To: from.Add(min(length, r.To.Sub(from)))}
 			var matrix prom.Matrix
-			if matrix, err = p.api.series(ctx, metrics, piece, past.instances()); err != nil {
+			matrix, err = p.api.series(ctx, metrics, piece, past.instances())
+			if err != nil {
 				break
 			}
-			for past.add(matrix); !at.After(piece.To); {
+			past.add(matrix)
+			for !at.After(piece.To) {
 				moment := Moment{at, past.reading(at)}
 				if !yield(moment, nil) {
 					return
 				}
 				at = at.Add(moment.Interval)
 			}
-			length = nextPiece(length, matrix)
+			from, length = piece.To, nextPiece(length, matrix)
 		}
 		if err != nil {
 			yield(Moment{}, err)
@@ -138,5 +142,5 @@ func nextPiece(length time.Duration, last prom.Matrix) time.Duration {
 	case samples < pieceSamples:
 		return min(2*length, longestPiece)
 	}
-	return max(firstLook, length/2)
+	return max(firstRange, length/2)
 }

@@ -32,7 +32,8 @@ func (w *stuckWaits) advance(n int64, f *frame.PoolFrame, ages *frame.Histogram)
 	if oldest <= 0 {
 		oldest, w.age = n, 0
 	}
-	w.oldest, w.age = oldest, w.age+f.Span
+	w.oldest = oldest
+	w.age += f.Span
 	ages.AddN(w.age, oldest)
 	if n > oldest {
 		ages.AddN(f.Span, n-oldest)

@@ -45,7 +45,7 @@ type scrapes struct {
 
 // add queues the samples that are news.
 func (s *scrapes) add(matrix prom.Matrix) {
-	pages, newcomers := map[scrapeTarget]pagesByTime{}, map[scrapeTarget]prom.LabelSet{}
+	pages, newTargets := map[scrapeTarget]pagesByTime{}, map[scrapeTarget]prom.LabelSet{}
 	var others prom.Matrix
 	for _, series := range matrix {
 		if name := series.Metric[prom.MetricNameLabel]; name == upMetric || name == startMetric {
@@ -54,11 +54,11 @@ func (s *scrapes) add(matrix prom.Matrix) {
 		}
 		target := scrapeTargetOf(prom.LabelSet(series.Metric))
 		if s.processes[target] == nil {
-			newcomers[target] = prom.LabelSet(series.Metric)
+			newTargets[target] = prom.LabelSet(series.Metric)
 		}
 		pages[target] = pages[target].with(series, 1)
 	}
-	s.admit(newcomers)
+	s.admit(newTargets)
 	byInstance := map[string][]scrapeTarget{}
 	for target := range s.processes {
 		byInstance[target.instance] = append(byInstance[target.instance], target)
@@ -89,25 +89,27 @@ func (pages pagesByTime) with(series *prom.SampleStream, pools int) pagesByTime 
 			page = &scrape{at: point.Timestamp.Time()}
 			pages[point.Timestamp] = page
 		}
-		page.samples, page.pools = append(page.samples, sample{name, prom.LabelSet(series.Metric), float64(point.Value)}), page.pools+pools
+		page.samples = append(page.samples, sample{name, prom.LabelSet(series.Metric), float64(point.Value)})
+		page.pools += pools
 	}
 	return pages
 }
 
-func (s *scrapes) admit(newcomers map[scrapeTarget]prom.LabelSet) {
+func (s *scrapes) admit(newTargets map[scrapeTarget]prom.LabelSet) {
 	if s.processes == nil {
 		s.processes = map[scrapeTarget]*scraped{}
 	}
 	var found []placed
 	var admitted []*scraped
-	for target, labels := range newcomers {
+	for target, labels := range newTargets {
 		id := Identify(labels)
 		p := &scraped{found: labels, process: process{instance: cmp.Or(id.Instance, string(labels["service_instance_id"]), id.Service, "default"), labels: id.Labels}}
 		if address := (url.URL{Host: target.instance}); target.exported == "" && address.Port() != "" {
 			p.origin.Address = hostPort(&address)
 		}
 		s.processes[target] = p
-		found, admitted = append(found, placed{cmp.Or(id.Service, "default"), target.place}), append(admitted, p)
+		found = append(found, placed{cmp.Or(id.Service, "default"), target.place})
+		admitted = append(admitted, p)
 	}
 	for i, name := range s.names.name(found) {
 		admitted[i].service = name
@@ -132,7 +134,8 @@ func (p *scraped) queue(byTime pagesByTime) {
 		}
 	}
 	slices.SortFunc(p.pending, func(a, b scrape) int { return a.at.Compare(b.at) })
-	if slices.Sort(gaps); len(gaps) > 0 {
+	slices.Sort(gaps)
+	if len(gaps) > 0 {
 		p.origin.Resolution = max(frame.FrameLength, gaps[(len(gaps)-1)/2].Round(frame.FrameLength))
 	}
 }
@@ -148,10 +151,13 @@ func (p *scraped) news(now time.Time) frame.Feed {
 		if len(p.pending) == 1 && page.pools < p.size && now.Sub(page.at) < p.resolution() {
 			break
 		}
-		if p.heard = now; p.last.IsZero() || now.Sub(page.at) > lateness {
+		p.heard = now
+		if p.last.IsZero() || now.Sub(page.at) > lateness {
 			p.heard = page.at
 		}
-		if p.pending, p.last = p.pending[1:], page.at; page.pools == 0 {
+		p.pending = p.pending[1:]
+		p.last = page.at
+		if page.pools == 0 {
 			continue
 		}
 		p.status, p.size = p.advance(page.at, page.samples), page.pools
@@ -176,9 +182,9 @@ func (s *scrapes) reading(now time.Time) report.Reading {
 	for _, target := range slices.SortedFunc(maps.Keys(s.processes), compareTargets) {
 		p := s.processes[target]
 		feed := p.news(now)
-		if unheard := now.Sub(p.heard); unheard > 2*p.resolution()+2*time.Second || len(feed.Pools) == 0 {
+		if silence := now.Sub(p.heard); silence > 2*p.resolution()+2*time.Second || len(feed.Pools) == 0 {
 			// It is remembered for as long as a query can bring its last scrapes again.
-			if len(p.pending) == 0 && unheard > 2*(lateness+p.resolution()) {
+			if len(p.pending) == 0 && silence > 2*(lateness+p.resolution()) {
 				delete(s.processes, target)
 			}
 			continue

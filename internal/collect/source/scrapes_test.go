@@ -66,7 +66,8 @@ func TestProcessesAreToldApartUnderTheUsualScrapeSettings(t *testing.T) {
 				t.Errorf("%s: want one pool, with five frames of 15 s and one connection held; got %d pools", name, len(pools))
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, c.want) {
+		slices.Sort(got)
+		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

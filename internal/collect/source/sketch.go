@@ -64,7 +64,8 @@ func spread(buckets []bucket, exact frame.Sketch) frame.Sketch {
 		if math.IsInf(b.upper, 1) {
 			b.upper = max(b.lower, exact.Sum.Seconds()/b.count)
 		}
-		least, room = least+b.count*b.lower, room+b.count*(b.upper-b.lower)
+		least += b.count * b.lower
+		room += b.count * (b.upper - b.lower)
 	}
 	var share float64
 	if room > 0 {

@@ -1,5 +1,5 @@
 // Package source reads what other processes say about their pools, and turns it
-// into the model's feeds.
+// into feeds.
 package source
 
 import (
@@ -41,7 +41,8 @@ func (t Target) process(service, instance string) process {
 }
 
 func (t Target) client() (client *http.Client, err error) {
-	if err = t.HTTP.Validate(); err == nil {
+	err = t.HTTP.Validate()
+	if err == nil {
 		client, err = config.NewClientFromConfig(t.HTTP, "poolwatch")
 	}
 	if err != nil {

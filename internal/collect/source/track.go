@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// glimpse is the span of a pool's first frame, which has gauges and nothing to count from.
-	glimpse = time.Millisecond
+	// firstSpan is the span of a pool's first frame, which has gauges and nothing to count from.
+	firstSpan = time.Millisecond
 	// gaugeCache is how old HikariCP's gauges may be; its counters are current.
 	gaugeCache = time.Second
 	// fewestQueued is the least number of long waits that makes a queue, and not one unlucky thread.
@@ -65,13 +65,13 @@ func (s step) gauge(fig driver.Figure) frame.Gauge {
 // cut returns the frame that ends with a reading.
 func (t *track) cut(at time.Time, now *figures) frame.PoolFrame {
 	if t.last == nil {
-		t.at, t.last, t.derived = at.Add(-glimpse), now, now.derivedChurn()
-		t.reported = t.derived
+		*t = track{at: at.Add(-firstSpan), last: now, derived: now.derivedChurn(), reported: now.derivedChurn()}
 	}
 	s := step{t.last, now}
 	f := frame.PoolFrame{
 		Period: frame.Period{End: at, Span: at.Sub(t.at)}, Limit: now.gauge(driver.Max),
-		Total: s.gauge(driver.Total), Idle: s.gauge(driver.Idle), Active: s.gauge(driver.Active), Opening: s.gauge(driver.Opening), Waiters: s.gauge(driver.Waiters),
+		Total: s.gauge(driver.Total), Idle: s.gauge(driver.Idle), Active: s.gauge(driver.Active),
+		Opening: s.gauge(driver.Opening), Waiters: s.gauge(driver.Waiters),
 		Timeouts: s.counted(driver.Timeouts), Wait: s.sketch(waitTimer), Hold: s.sketch(holdTimer), Dial: s.sketch(dialTimer),
 	}
 	t.countCallers(s, &f)
@@ -95,13 +95,16 @@ func (t *track) countCallers(s step, f *frame.PoolFrame) {
 		s.countPooled(f)
 	case driver.WaitersOnArrival:
 		// A wait's time is added when it ends. Without time, none has ended.
-		if t.unended += counted; f.Wait.Sum == 0 && s.now.isFull() {
-			f.Wait, stuck = frame.Sketch{}, t.unended-counted
-		} else if spent := seconds(s.rise(driver.WaitSum)); spent > 0 {
-			f.Wait, t.unended = frame.Sketch{Count: max(1, t.unended), Sum: spent}, 0
-		} else {
-			t.unended = 0
+		t.unended += counted
+		if f.Wait.Sum == 0 && s.now.isFull() {
+			f.Wait = frame.Sketch{}
+			stuck = t.unended - counted
+			break
 		}
+		if spent := seconds(s.rise(driver.WaitSum)); spent > 0 {
+			f.Wait = frame.Sketch{Count: max(1, t.unended), Sum: spent}
+		}
+		t.unended = 0
 	}
 	if s.now.facts().Has(frame.FactAttempts) {
 		f.Attempts = max(0, f.Acquired+f.Timeouts+queued)
@@ -115,7 +118,7 @@ func (t *track) countCallers(s step, f *frame.PoolFrame) {
 		ages.Add(oldest)
 		stuck--
 	}
-	if f.Span > glimpse {
+	if f.Span > firstSpan {
 		t.stuck.advance(stuck, f, &ages)
 	}
 	f.Waiting = ages.Sketch()
@@ -129,7 +132,8 @@ func (s step) countPooled(f *frame.PoolFrame) {
 	}
 	waited := seconds(s.rise(driver.WaitSum))
 	f.Acquired = max(0, s.counted(driver.WaitCount)-s.change(driver.Waiters))
-	if f.Wait = (frame.Sketch{}); waited > 0 || f.Acquired > 0 {
+	f.Wait = frame.Sketch{}
+	if waited > 0 || f.Acquired > 0 {
 		f.Wait = frame.Sketch{Count: max(1, f.Acquired), Sum: waited}
 	}
 	f.Hold = frame.Sketch{}
@@ -199,7 +203,8 @@ func (s step) inferFullness(f *frame.PoolFrame) {
 	}
 	queued := longest > frame.DefaultWaitBudget && f.Wait.Sum >= fewestQueued*longest && busy >= min(longest, f.Span)/2
 	if queued || f.Timeouts >= fewestQueued {
-		f.Full, f.Active.Max, f.Idle.Min = max(f.Full, busy), f.Total.Max, 0
+		f.Full = max(f.Full, busy)
+		f.Active.Max, f.Idle.Min = f.Total.Max, 0
 	}
 }
 
@@ -207,7 +212,8 @@ func (t *track) totals() frame.PoolTotals {
 	f := t.last
 	totals := frame.PoolTotals{Timeouts: f.count(driver.Timeouts)}
 	if f.facts().Has(frame.FactAttempts) {
-		if totals.Attempts = f.count(driver.WaitCount); f.family.Counts == driver.ServedWaits {
+		totals.Attempts = f.count(driver.WaitCount)
+		if f.family.Counts == driver.ServedWaits {
 			totals.Attempts += totals.Timeouts
 		}
 	}

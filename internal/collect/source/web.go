@@ -73,7 +73,8 @@ func (w *web) Read(ctx context.Context) (report.Reading, error) {
 		reading, err := w.readAt(ctx, *u)
 		if err == nil {
 			feed := &reading.Feeds[0]
-			w.addresses, w.cursor, feed.Origin.Address = []*url.URL{u}, feed.Cursor, hostPort(u)
+			feed.Origin.Address = hostPort(u)
+			w.addresses, w.cursor = []*url.URL{u}, feed.Cursor
 			if len(feed.Labels) == 0 {
 				feed.Labels = fitLabels(w.process.labels)
 			}

@@ -25,10 +25,10 @@ const (
 // peak after that has left the window. The zero value is ready; it is not safe
 // for concurrent use.
 type Advisor struct {
-	pools map[frame.PoolKey]*memory
+	pools map[frame.PoolKey]*peakRecord
 }
 
-type memory struct {
+type peakRecord struct {
 	load Load
 	// peak is the window that load came from, for what-if.
 	peak         report.PoolWindow
@@ -53,7 +53,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 			continue
 		}
 		findings := findingsOn(w.PoolKey, rep.Findings)
-		m := a.memoryOf(w.PoolKey)
+		m := a.recordOf(w.PoolKey)
 		if !m.chosen && m.due(w, findings) {
 			m.take(w, measureWithSale(w, findings, rep.Sales), rep.Now)
 		}
@@ -61,7 +61,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	}
 	advice := Advise(subjects)
 	for i := range advice {
-		a.memoryOf(advice[i].PoolKey).last = []report.Advice{advice[i]}
+		a.recordOf(advice[i].PoolKey).last = []report.Advice{advice[i]}
 	}
 	for key, m := range a.pools {
 		if unseen := rep.Now.Sub(m.measured); !m.chosen && (unseen > PeakKept || !m.load.Peak && unseen > time.Hour) {
@@ -74,9 +74,10 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 // Recall offers a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.
 func (a *Advisor) Recall(past *report.Report, chosen bool) {
 	for i := range past.Pools {
-		w, m := &past.Pools[i], a.memoryOf(past.Pools[i].PoolKey)
+		w := &past.Pools[i]
+		m := a.recordOf(w.PoolKey)
 		if chosen {
-			*m = memory{}
+			*m = peakRecord{}
 		}
 		if !m.chosen {
 			m.take(w, measureWithSale(w, past.Findings, past.Sales), past.Now)
@@ -97,18 +98,18 @@ func (a *Advisor) Peak(key frame.PoolKey) (report.PoolWindow, Load, bool) {
 	return m.peak, m.load, true
 }
 
-func (a *Advisor) memoryOf(key frame.PoolKey) *memory {
+func (a *Advisor) recordOf(key frame.PoolKey) *peakRecord {
 	if a.pools == nil {
-		a.pools = map[frame.PoolKey]*memory{}
+		a.pools = map[frame.PoolKey]*peakRecord{}
 	}
 	if a.pools[key] == nil {
-		a.pools[key] = &memory{}
+		a.pools[key] = &peakRecord{}
 	}
 	return a.pools[key]
 }
 
 // due spreads the calm pools' turns over time, so that a large fleet is not measured all at once.
-func (m *memory) due(w *report.PoolWindow, findings []report.Finding) bool {
+func (m *peakRecord) due(w *report.PoolWindow, findings []report.Finding) bool {
 	troubled := slices.ContainsFunc(findings, func(f report.Finding) bool { return w.Now.Sub(f.Until.Or(w.Now)) < calmEvery })
 	if troubled || len(w.Instances[0].Frames) < int(calmEvery/frame.FrameLength) || w.State() != report.StateOK {
 		return w.Now.Sub(m.measured) >= troubledEvery
@@ -119,11 +120,13 @@ func (m *memory) due(w *report.PoolWindow, findings []report.Finding) bool {
 
 // take keeps the greater of two peaks. As a peak leaves the window less and less
 // of it is seen, so of two alike the one with more callers stands.
-func (m *memory) take(w *report.PoolWindow, next Load, now time.Time) {
+func (m *peakRecord) take(w *report.PoolWindow, next Load, now time.Time) {
 	kept := m.load
-	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.Crowd >= kept.Crowd
+	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.MostAtOnce >= kept.MostAtOnce
 	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
-	if m.measured = frame.Later(m.measured, now); !kept.Peak || now.Sub(m.at) > PeakKept || next.Peak && (greater || fuller) {
+	outdated := !kept.Peak || now.Sub(m.at) > PeakKept
+	m.measured = frame.Later(m.measured, now)
+	if outdated || next.Peak && (greater || fuller) {
 		m.load, m.at, m.peak = next, now, report.PoolWindow{}
 		if next.Peak {
 			m.peak = busiestPart(*w)

@@ -31,8 +31,8 @@ func shareBudget(b *report.Budget, plans []*plan) {
 	var wanted, instances int
 	reserves := map[frame.PoolKey]int{}
 	for _, p := range plans {
-		wanted += p.wants() * p.fleet()
-		instances += p.fleet()
+		wanted += p.wants() * p.mostInstances()
+		instances += p.mostInstances()
 		reserves[p.PoolKey] = 0
 	}
 	// Advice does not change poolers' reserves, or the claims of pools that do not report.
@@ -51,7 +51,7 @@ func shareBudget(b *report.Budget, plans []*plan) {
 		rationed = ration(free, plans)
 	}
 	for _, p := range plans {
-		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.fleet())
+		room := cmp.Or(rationed[p], p.wants()+(free-wanted)/p.mostInstances())
 		if room < p.room.Or(room+1) || instances > free {
 			p.room, p.roomLimit = frame.Known(room), b
 			p.roomWhy = p.sayClaim(reserves[p.PoolKey], wanted+fixed) + ", but " + sayLimit(b)
@@ -69,21 +69,24 @@ func ration(free int, plans []*plan) map[*plan]int {
 		perDemand float64
 	}
 	var claims []claim
-	rooms, typical := map[*plan]int{}, typicalWeight(plans)
+	rooms := map[*plan]int{}
+	typical := typicalWeight(plans)
 	for _, p := range plans {
 		weight := typical * float64(p.Instances)
 		if p.hasPeak() {
 			weight = p.weight()
 		}
-		for n := 2; n <= min(p.wants(), 1+free/p.fleet()); n++ {
-			claims = append(claims, claim{p, float64(n*p.fleet()) / weight})
+		for n := 2; n <= min(p.wants(), 1+free/p.mostInstances()); n++ {
+			claims = append(claims, claim{p, float64(n*p.mostInstances()) / weight})
 		}
-		rooms[p], free = 1, free-p.fleet()
+		rooms[p] = 1
+		free -= p.mostInstances()
 	}
 	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.perDemand, b.perDemand) })
 	for _, c := range claims {
-		if c.fleet() <= free {
-			rooms[c.plan], free = rooms[c.plan]+1, free-c.fleet()
+		if c.mostInstances() <= free {
+			rooms[c.plan]++
+			free -= c.mostInstances()
 		}
 	}
 	return rooms
@@ -94,7 +97,8 @@ func typicalWeight(plans []*plan) float64 {
 	var weight, instances float64
 	for _, p := range plans {
 		if p.hasPeak() {
-			weight, instances = weight+p.weight(), instances+float64(p.Instances)
+			weight += p.weight()
+			instances += float64(p.Instances)
 		}
 	}
 	return max(1, weight/max(1, instances))
@@ -105,10 +109,10 @@ const startingMax = 10
 
 // wants is the maximum that each instance would have if there were no budget.
 func (p *plan) wants() int {
-	if wanted, known := settled(p.max); known {
+	if wanted, known := afterAdvice(p.max); known {
 		return max(1, int(wanted))
 	}
-	return max(startingMax, ceil(2*p.Load.Crowd/float64(p.Instances)))
+	return max(startingMax, roundUp(2*p.Load.MostAtOnce/float64(p.Instances)))
 }
 
 // weight is the whole service's demand at its peak.
@@ -116,12 +120,12 @@ func (p *plan) weight() float64 { return max(1, p.demand()) * float64(p.Instance
 
 // sayClaim writes what the pool would open if there were no budget, and the total of all the pools.
 func (p *plan) sayClaim(reserve, total int) string {
-	own := p.fleet() * (p.wants() + reserve)
+	own := p.mostInstances() * (p.wants() + reserve)
 	each := strconv.Itoa(p.wants())
 	if reserve > 0 {
 		each = fmt.Sprintf("(%s + %d in reserve)", each, reserve)
 	}
-	text := fmt.Sprintf("%s × %s = %d", words.Count(p.fleet(), "instance"), each, own)
+	text := fmt.Sprintf("%s × %s = %d", words.Count(p.mostInstances(), "instance"), each, own)
 	if p.Surge > 0 {
 		text = "During a rollout, " + text
 	}
@@ -150,12 +154,14 @@ func shareKnees(plans []*plan) {
 		}
 	}
 	for _, p := range plans {
-		share := 1.0
-		if p.curve = cmp.Or(p.Given.Knee, p.Load.Knee); p.curve == nil {
+		p.curve = cmp.Or(p.Given.Knee, p.Load.Knee)
+		if p.curve == nil {
 			continue
-		} else if p.curve == p.Given.Knee && p.Database != "" && p.hasPeak() {
+		}
+		share := 1.0
+		if p.curve == p.Given.Knee && p.Database != "" && p.hasPeak() {
 			share = p.weight() / demand[p.Database]
 		}
-		p.knee = max(1, floor(float64(p.curve.Concurrency)*share/float64(max(p.Instances, p.Expected))))
+		p.knee = max(1, roundDown(float64(p.curve.Concurrency)*share/float64(max(p.Instances, p.Expected))))
 	}
 }

@@ -64,7 +64,7 @@ func TestWorkedCases(t *testing.T) {
 		{"HikariCP regrows one dial at a time", hikari(30, 4), func(s *Subject) {
 			s.Settings.MinIdle, s.Settings.IdleTimeout, s.Load.Dial, s.Load.Spiky = frame.Known(5), known(30*time.Second), 75*ms, true
 		}, []want{{report.SettingMinIdle, 30, "25 × (75 ms + 30 ms), about 2.6 s"}, {report.SettingMinIdle, 30, "cut the maximum"}}},
-		{"idleTimeout does nothing at a full floor", hikari(10, 1), func(s *Subject) { s.Settings.IdleTimeout = known(30 * time.Second) },
+		{"idleTimeout does nothing with min idle at the maximum", hikari(10, 1), func(s *Subject) { s.Settings.IdleTimeout = known(30 * time.Second) },
 			[]want{{report.SettingIdleTimeout, 30, "no effect"}}},
 		{"a lifetime as long as the server's timeout", hikari(10, 1), func(s *Subject) {
 			s.Settings.MaxLifetime, s.ServerIdle = known(8*time.Hour), 28_800*time.Second

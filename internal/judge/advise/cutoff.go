@@ -1,6 +1,10 @@
 package advise
 
-import "time"
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/report"
+)
 
 // cutoff is the shortest idle time after which something on the path ends a connection.
 type cutoff struct {
@@ -22,7 +26,10 @@ func (p *plan) cutoff() (shortest cutoff, known bool) {
 }
 
 func (c cutoff) share(share float64) time.Duration {
-	return round(time.Duration(share * float64(c.after)))
+	return roundTimer(time.Duration(share * float64(c.after)))
 }
+
+// safe is the longest that a connection should stay idle.
+func (c cutoff) safe() time.Duration { return c.share(report.LifetimeShare) }
 
 func (c cutoff) String() string { return c.by + ", " + say(c.after) }

@@ -14,8 +14,8 @@ const lateShare = 0.01
 // hasPeak reports whether anything says how busy the pool gets.
 func (p *plan) hasPeak() bool { return p.Load.Peak || p.Given.PeakRate > 0 && p.Load.Hold > 0 }
 
-// unknowable says why demand cannot be worked out, or is empty if it can.
-func (p *plan) unknowable() string {
+// whyNoDemand says why demand cannot be worked out, or is empty if it can.
+func (p *plan) whyNoDemand() string {
 	switch {
 	case p.Distortion != "":
 		return fmt.Sprintf("Hold times say nothing of demand during this %s: fix that first.", p.Distortion)
@@ -30,7 +30,7 @@ func (p *plan) peakRate() float64 { return max(p.Load.PeakRate, p.Given.PeakRate
 // demand is the connections that each instance has in use at the peak, by Little's law.
 func (p *plan) demand() float64 {
 	if p.Load.Hold == 0 || p.peakRate() == 0 {
-		return p.Load.Crowd / float64(p.Instances)
+		return p.Load.MostAtOnce / float64(p.Instances)
 	}
 	return p.peakRate() * p.Load.Hold.Seconds() / float64(p.Instances)
 }
@@ -39,10 +39,10 @@ func (p *plan) demand() float64 {
 func (p *plan) need() int {
 	hold := p.Load.Hold
 	if hold == 0 {
-		return max(1, ceil(p.demand()))
+		return max(1, roundUp(p.demand()))
 	}
-	atOnce := p.Load.Crowd / float64(p.Instances) * float64(hold) / float64(hold+p.WaitBudget/2)
-	return max(serversFor(p.demand(), hold, p.WaitBudget/2), ceil(atOnce))
+	atOnce := p.Load.MostAtOnce / float64(p.Instances) * float64(hold) / float64(hold+p.WaitBudget/2)
+	return max(serversFor(p.demand(), hold, p.WaitBudget/2), roundUp(atOnce))
 }
 
 // serversFor returns the fewest connections with which no more than lateShare

@@ -16,37 +16,36 @@ const (
 )
 
 func (p *plan) adviseIdleTimeout() report.Recommendation {
-	const name = report.SettingIdleTimeout
-	current := timer(p.Settings.IdleTimeout)
+	a := timer(report.SettingIdleTimeout, p.Settings.IdleTimeout)
 	now, known := p.Settings.IdleTimeout.Get()
-	size, sized := settled(p.max)
-	minIdle, minKnown := settled(p.minIdle)
+	size, sized := afterAdvice(p.max)
+	minIdle, minKnown := afterAdvice(p.minIdle)
 	c, cut := p.cutoff()
 	switch {
-	case !p.Driver.Has(name):
-		return withhold(name, current, "Timers are advised for %s.", driversWith(name))
-	case p.Driver.MinIdleIsLimit && cut && c.share(report.LifetimeShare) < UsualLifetime:
-		if now > 0 && now <= c.share(report.LifetimeShare) {
-			return keep(name, current, "%s is inside %s.", say(now), c)
+	case !p.Driver.Has(a.Name):
+		return a.withhold("Timers are advised for %s.", driversWith(a.Name))
+	case p.Driver.MinIdleIsLimit && cut && c.safe() < UsualLifetime:
+		if now > 0 && now <= c.safe() {
+			return a.keep("%s is inside %s.", say(now), c)
 		}
-		return set(name, current, c.share(0.5).Seconds(), "Half of %s: %s has no keepalive, so it must close idle connections first.", c, p.Driver.Title)
+		return a.set(c.share(0.5).Seconds(), "Half of %s: %s has no keepalive, so it must close idle connections first.", c, p.Driver.Title)
 	case !p.Driver.MinIdleIsLimit && sized && minKnown && minIdle >= size:
-		return keep(name, current, "It has no effect while the minimum equals the maximum.")
+		return a.keep("It has no effect while the minimum equals the maximum.")
 	}
 
-	seconds, _ := settled(p.lifetime)
+	seconds, _ := afterAdvice(p.lifetime)
 	longest := time.Duration(math.MaxInt64)
 	if p.Driver.TimersBelowLifetime && seconds > 0 {
 		longest = duration(seconds) - idleMargin
 	}
-	enough := min(max(round(2*p.Load.Lull), shortestIdleTimeout, p.shortest(name)), longest)
+	enough := min(max(roundTimer(2*p.Load.PeakGap), shortestIdleTimeout, p.shortest(a.Name)), longest)
 	switch {
-	case known && now > longest && p.Load.Lull == 0:
-		return set(name, current, min(usualIdleTimeout, round(longest/2)).Seconds(), "%s turns off an %s that is not below the lifetime.", p.Driver.Title, p.Driver.Settings[name].Name)
-	case p.Load.Lull == 0:
-		return withhold(name, current, "It should outlast the gaps between peaks, and no two peaks have been seen.")
-	case known && now <= longest && (now == 0 || now >= min(p.Load.Lull, enough)):
-		return keep(name, current, "It outlasts the gap between peaks, %s.", say(p.Load.Lull))
+	case known && now > longest && p.Load.PeakGap == 0:
+		return a.set(min(usualIdleTimeout, roundTimer(longest/2)).Seconds(), "%s turns off an %s that is not below the lifetime.", p.Driver.Title, p.Driver.Settings[a.Name].Name)
+	case p.Load.PeakGap == 0:
+		return a.withhold("It should outlast the gaps between peaks, and no two peaks have been seen.")
+	case known && now <= longest && (now == 0 || now >= min(p.Load.PeakGap, enough)):
+		return a.keep("It outlasts the gap between peaks, %s.", say(p.Load.PeakGap))
 	}
-	return set(name, current, enough.Seconds(), "Twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.Lull))
+	return a.set(enough.Seconds(), "Twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.PeakGap))
 }

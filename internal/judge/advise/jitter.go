@@ -15,24 +15,23 @@ const (
 )
 
 func (p *plan) adviseJitter() report.Recommendation {
-	const name = report.SettingLifetimeJitter
-	current := timer(p.Settings.LifetimeJitter)
-	seconds, _ := settled(p.lifetime)
+	a := timer(report.SettingLifetimeJitter, p.Settings.LifetimeJitter)
+	seconds, _ := afterAdvice(p.lifetime)
 	lifetime := duration(seconds)
-	if !p.Driver.Has(name) || lifetime == 0 {
-		return withhold(name, current, "%s", cmp.Or(p.Driver.Lacks[name], "This driver has no jitter."))
+	if !p.Driver.Has(a.Name) || lifetime == 0 {
+		return a.withhold("%s", cmp.Or(p.Driver.Lacks[a.Name], "This driver has no jitter."))
 	}
-	size, _ := settled(p.max)
+	size, _ := afterAdvice(p.max)
 	apart := time.Duration(size) * p.Load.Dial
 	widest := lifetime
 	if c, known := p.cutoff(); known && lifetime < c.after {
 		widest = min(widest, time.Duration(cutoffShare*float64(c.after))-lifetime)
 	}
 	// pgxpool draws its jitter in whole seconds.
-	enough := min(time.Duration(ceil(max(jitterShare*lifetime.Seconds(), apart.Seconds())))*time.Second, widest.Truncate(time.Second))
+	enough := min(time.Duration(roundUp(max(jitterShare*lifetime.Seconds(), apart.Seconds())))*time.Second, widest.Truncate(time.Second))
 	if now, known := p.Settings.LifetimeJitter.Get(); known && now >= enough && now <= widest {
-		return keep(name, current, "%s spreads the redials wide enough.", say(now))
+		return a.keep("%s spreads the redials wide enough.", say(now))
 	}
-	return set(name, current, enough.Seconds(), "A tenth of the lifetime, and room for %s of %s one after another. Without it, connections that opened together close together.",
+	return a.set(enough.Seconds(), "A tenth of the lifetime, and room for %s of %s one after another. Without it, connections that opened together close together.",
 		words.Count(int(size), "dial"), say(p.Load.Dial))
 }

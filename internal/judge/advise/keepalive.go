@@ -12,26 +12,25 @@ func (p *plan) hasKeepalive() bool {
 }
 
 func (p *plan) adviseKeepalive() report.Recommendation {
-	const name = report.SettingKeepalive
-	current := timer(p.Settings.Keepalive)
+	a := timer(report.SettingKeepalive, p.Settings.Keepalive)
 	c, known := p.cutoff()
-	seconds, _ := settled(p.lifetime)
+	seconds, _ := afterAdvice(p.lifetime)
 	lifetime, now := duration(seconds), p.Settings.Keepalive.Or(0)
-	target := max(c.share(report.KeepaliveShare), p.shortest(name))
+	target := max(c.share(report.KeepaliveShare), p.shortest(a.Name))
 	turnedOff := p.Driver.TimersBelowLifetime && lifetime > 0 && now >= lifetime
 	switch {
 	case !p.hasKeepalive():
-		return withhold(name, current, "%s", cmp.Or(p.Driver.Settings[name].Unprobed, p.Driver.Lacks[name], "This driver has no keepalive."))
+		return a.withhold("%s", cmp.Or(p.Driver.Settings[a.Name].Unprobed, p.Driver.Lacks[a.Name], "This driver has no keepalive."))
 	case turnedOff && (!known || target >= lifetime):
-		return set(name, current, 0, "%s turns off a keepalive that is not below the lifetime, and this lifetime needs none.", p.Driver.Title)
+		return a.set(0, "%s turns off a keepalive that is not below the lifetime, and this lifetime needs none.", p.Driver.Title)
 	case !known:
-		return withhold(name, current, "No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
-	case target > c.share(report.LifetimeShare):
-		return withhold(name, current, "The shortest keepalive, %s, does not fit under %s. Raise that.", say(target), c)
+		return a.withhold("No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
+	case target > c.safe():
+		return a.withhold("The shortest keepalive, %s, does not fit under %s. Raise that.", say(target), c)
 	case lifetime > 0 && target >= lifetime:
-		return keep(name, current, "No connection lives long enough to meet %s.", c)
+		return a.keep("No connection lives long enough to meet %s.", c)
 	case now > 0 && now <= target:
-		return keep(name, current, "%s is well inside %s.", say(now), c)
+		return a.keep("%s is well inside %s.", say(now), c)
 	}
-	return set(name, current, target.Seconds(), "40%% of %s, or the least that the driver takes. It pings idle connections only: a busy one needs a statement or socket timeout.", c)
+	return a.set(target.Seconds(), "40%% of %s, or the least that the driver takes. It pings idle connections only: a busy one needs a statement or socket timeout.", c)
 }

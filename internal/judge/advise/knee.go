@@ -18,7 +18,7 @@ const (
 	fewestLevels = 4
 	levelSpan    = time.Second
 	// No knee lies where holds have swollen to swollenHold times the uncontended.
-	swollenHold = 10
+	inflatedHold = 10
 	// Away from locks, sessions gain from sharing commits and reads, and a few too
 	// many cost little. So the knee is put at unlockedRoom times what the work done needs.
 	unlockedRoom = 4
@@ -42,17 +42,19 @@ func KneeOf(curve []report.KneePoint) (concurrency int, found bool) {
 // contended. It also returns the connection-seconds that show it.
 func estimateKnee(points []point, hold time.Duration, db *report.Database) (*report.Knee, float64) {
 	contended := where(points, func(p point) bool {
-		suffering := p.cause == report.CauseLockContention || p.cause == report.CauseOverload || p.cause == report.CauseUnexplained && p.harmed
+		troubled := p.cause == report.CauseLockContention || p.cause == report.CauseOverload || p.cause == report.CauseUnexplained && p.harmed
 		// A gauge that is read as a burst begins is high too, so the holds themselves must be long.
-		swollen := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
+		inflated := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
 		// A step in which nothing ended is a stall, which says nothing of throughput.
-		return suffering && swollen && p.done > 0 && p.active >= 2
+		return troubled && inflated && p.done > 0 && p.active >= 2
 	})
 	most := quantile(contended, 1, active)
 	contended = where(contended, func(p point) bool { return p.active >= most/2 })
 	var sum point
 	for _, p := range contended {
-		sum.Span, sum.done, sum.active = sum.Span+p.Span, sum.done+p.done, sum.active+p.active*p.Span.Seconds()
+		sum.Span += p.Span
+		sum.done += p.done
+		sum.active += p.active * p.Span.Seconds()
 	}
 	throughput := sum.Rate(sum.done)
 	usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) })
@@ -62,7 +64,7 @@ func estimateKnee(points []point, hold time.Duration, db *report.Database) (*rep
 		return nil, 0
 	}
 	curve := curveOf(points)
-	if concurrency, found := KneeOf(curve); found && believable(curve, concurrency, hold) {
+	if concurrency, found := KneeOf(curve); found && isReliable(curve, concurrency, hold) {
 		return &report.Knee{Concurrency: concurrency, Curve: curve}, sum.active
 	}
 	// The work that really got done, with headroom for chance.
@@ -73,14 +75,14 @@ func estimateKnee(points []point, hold time.Duration, db *report.Database) (*rep
 	}
 	// Or the sessions that were free to work, each with one behind it to keep its row busy.
 	estimate = max(estimate, 2*unlocked(contended, db))
-	return &report.Knee{Concurrency: max(2, min(ceil(estimate), floor(most))), Curve: curve}, sum.active
+	return &report.Knee{Concurrency: max(2, min(roundUp(estimate), roundDown(most))), Curve: curve}, sum.active
 }
 
-// believable reports whether the curve is dense enough up to its knee, and that is not far into
+// isReliable reports whether the curve is dense enough up to its knee, and that is not far into
 // contention: levels that a burst only passed through get less done than they could.
-func believable(curve []report.KneePoint, knee int, hold time.Duration) bool {
+func isReliable(curve []report.KneePoint, knee int, hold time.Duration) bool {
 	i := slices.IndexFunc(curve, func(p report.KneePoint) bool { return p.Concurrency == knee })
-	return len(curve) >= fewestLevels && i > 0 && knee <= 2*curve[i-1].Concurrency+1 && curve[i].Latency < swollenHold*hold.Seconds()
+	return len(curve) >= fewestLevels && i > 0 && knee <= 2*curve[i-1].Concurrency+1 && curve[i].Latency < inflatedHold*hold.Seconds()
 }
 
 // curveOf groups steps by concurrency, in levels that are each about 1.4 times the last.
@@ -89,7 +91,9 @@ func curveOf(points []point) []report.KneePoint {
 	for _, p := range points {
 		if p.active >= 0.75 {
 			l := &levels[min(len(levels)-1, int(math.Round(2*math.Log2(math.Round(p.active)))))]
-			l.Span, l.done, l.active = l.Span+p.Span, l.done+p.done, l.active+p.active*p.Span.Seconds()
+			l.Span += p.Span
+			l.done += p.done
+			l.active += p.active * p.Span.Seconds()
 		}
 	}
 	var curve []report.KneePoint

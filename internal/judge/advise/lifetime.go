@@ -19,29 +19,29 @@ const (
 )
 
 func (p *plan) adviseLifetime() report.Recommendation {
-	const name = report.SettingMaxLifetime
-	current := timer(p.Settings.MaxLifetime)
-	if !p.Driver.Has(name) {
-		return withhold(name, current, "Timers are advised for %s.", driversWith(name))
+	a := timer(report.SettingMaxLifetime, p.Settings.MaxLifetime)
+	if !p.Driver.Has(a.Name) {
+		return a.withhold("Timers are advised for %s.", driversWith(a.Name))
 	}
 	longest, why := UsualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
-	least := min(UsualLifetime, max(ShortestLifetime, p.shortest(name), dialsInLifetime*p.Load.Dial))
-	if c, known := p.cutoff(); known && c.share(report.LifetimeShare) < UsualLifetime {
+	least := min(UsualLifetime, max(ShortestLifetime, p.shortest(a.Name), dialsInLifetime*p.Load.Dial))
+	c, known := p.cutoff()
+	if known && c.safe() < UsualLifetime {
 		switch {
-		case c.share(report.LifetimeShare) >= least, !p.guardsIdle(c) && c.share(report.LifetimeShare) >= p.shortest(name):
-			longest, why = c.share(report.LifetimeShare), "80% of "+c.String()+", so that the pool closes a connection before anything else does."
+		case c.safe() >= least, !p.guardsIdle(c) && c.safe() >= p.shortest(a.Name):
+			longest, why = c.safe(), "80% of "+c.String()+", so that the pool closes a connection before anything else does."
 		case p.guardsIdle(c):
 			why = "A lifetime under " + c.String() + ", would redial all the time. The idle timers below deal with it instead."
 		default:
-			return withhold(name, current, "%s takes no lifetime under %s, so none fits under %s. Raise that to a minute or more.", p.Driver.Title, say(p.shortest(name)), c)
+			return a.withhold("%s takes no lifetime under %s, so none fits under %s. Raise that to a minute or more.", p.Driver.Title, say(p.shortest(a.Name)), c)
 		}
-	} else if known && p.Settings.MaxLifetime.Or(0) > c.share(report.LifetimeShare) {
+	} else if known && p.Settings.MaxLifetime.Or(0) > c.safe() {
 		why = "It is too close to " + c.String() + ": the server would close first. 30 min is well clear of it."
 	}
 	if now := p.Settings.MaxLifetime.Or(0); now <= longest && now >= min(longest, max(least, longest/6)) {
-		return keep(name, current, "%s is clear of every known cut-off, and long enough that redialling costs nothing.", say(now))
+		return a.keep("%s is clear of every known cut-off, and long enough that redialling costs nothing.", say(now))
 	}
-	return set(name, current, longest.Seconds(), "%s", why)
+	return a.set(longest.Seconds(), "%s", why)
 }
 
 // shortest is the least that the driver takes for a timer.
@@ -60,5 +60,5 @@ func driversWith(name report.Setting) string {
 
 // guardsIdle reports whether the driver has another timer that keeps connections from idling until c.
 func (p *plan) guardsIdle(c cutoff) bool {
-	return p.Driver.MinIdleIsLimit || p.hasKeepalive() && c.share(report.LifetimeShare) >= p.shortest(report.SettingKeepalive)
+	return p.Driver.MinIdleIsLimit || p.hasKeepalive() && c.safe() >= p.shortest(report.SettingKeepalive)
 }

@@ -25,12 +25,12 @@ type Load struct {
 	PeakRate, UsualRate float64
 	// UsualActive and Ungated are connections in use: usually, and outside the gate.
 	UsualActive, Ungated float64
-	// Crowd is the most callers at once, holding or waiting, that no backlog explains.
-	Crowd float64
+	// MostAtOnce is the most callers at once, holding or waiting, that no backlog explains.
+	MostAtOnce float64
 	// Hold is the uncontended hold; Dial the usual dial, and SlowDial the p99.
 	Hold, Dial, SlowDial time.Duration
-	// Lull is the longest gap between two peaks.
-	Lull time.Duration
+	// PeakGap is the longest gap between two peaks.
+	PeakGap time.Duration
 	// DiedAfter is the least idle time after which a connection was found dead.
 	DiedAfter time.Duration
 	// Cause is the finding at the peak, when each instance had Limit connections and Permits.
@@ -90,19 +90,20 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 	for i := 0; i+width <= len(points); i++ {
 		var sum point
 		for _, p := range points[i : i+width] {
-			sum.came, sum.Span = sum.came+p.came, sum.Span+p.Span
+			sum.came += p.came
+			sum.Span += p.Span
 		}
 		if rate := sum.Rate(sum.came); rate > l.PeakRate {
 			l.PeakRate, peak = rate, points[i:i+width]
 		}
 	}
 	var lastBusy time.Time
-	most := quantile(points, 1, func(p point) float64 { return p.crowd })
+	most := quantile(points, 1, func(p point) float64 { return p.concurrent })
 	for _, p := range points {
-		l.Crowd = max(l.Crowd, l.atOnce(p))
-		if p.crowd >= most/2 {
+		l.MostAtOnce = max(l.MostAtOnce, l.atOnce(p))
+		if p.concurrent >= most/2 {
 			if !lastBusy.IsZero() && p.Start().Sub(lastBusy) >= 2*peakSpan {
-				l.Lull = max(l.Lull, p.Start().Sub(lastBusy))
+				l.PeakGap = max(l.PeakGap, p.Start().Sub(lastBusy))
 			}
 			lastBusy = p.End
 		}
@@ -111,9 +112,10 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 		}
 	}
 	l.Cause = causeOfPeak(points, peak)
-	l.Spiky = most >= spike*max(1, quantile(points, 0.25, func(p point) float64 { return p.crowd }))
+	l.Spiky = most >= spike*max(1, quantile(points, 0.25, func(p point) float64 { return p.concurrent }))
 	suffered := slices.ContainsFunc(points, func(p point) bool { return p.shed || p.harmed && p.cause != "" })
-	l.Peak = suffered || size > 0 && most >= max(2, busyShare*size) || l.Spiky && most >= max(2*spike, size/4)
+	busy := size > 0 && most >= max(2, busyShare*size)
+	l.Peak = suffered || busy || l.Spiky && most >= max(2*spike, size/4)
 }
 
 // burstRate is the whole service's rate in an overload that fitted between
@@ -136,14 +138,14 @@ func burstRate(w *report.PoolWindow, findings []report.Finding, usual float64) (
 	return rate
 }
 
-// atOnce is how many callers needed a connection at the same moment. A crowd
+// atOnce is how many callers needed a connection at the same moment. Their number
 // says that only in a step that stands out from its second: otherwise it is a backlog.
 func (l *Load) atOnce(p point) float64 {
 	switch {
 	case l.PeakRate == 0:
-		return p.crowd // The source counts no arrivals, so this is all there is.
+		return p.concurrent // The source counts no arrivals, so this is all there is.
 	case p.Rate(p.came) >= 2*l.PeakRate, !p.harmed && p.hold() <= contendedHold*l.Hold:
-		return min(p.crowd, p.active+float64(p.came))
+		return min(p.concurrent, p.active+float64(p.came))
 	}
 	return 0
 }
@@ -178,7 +180,8 @@ func diedAfter(w *report.PoolWindow, findings []report.Finding) (least time.Dura
 	for i := range w.Instances {
 		for _, e := range w.Instances[i].Events {
 			died := e.Close == frame.CloseBroken || e.Close == frame.CloseFailedPing
-			if died && e.IdleFor >= time.Second/2 && (least == 0 || e.IdleFor < least) && causeAt(frame.Period{End: e.At.Add(time.Millisecond), Span: time.Second}, w.PoolKey, findings) != "" {
+			shortest := e.IdleFor >= time.Second/2 && (least == 0 || e.IdleFor < least)
+			if died && shortest && causeAt(frame.Period{End: e.At.Add(time.Millisecond), Span: time.Second}, w.PoolKey, findings) != "" {
 				least = e.IdleFor
 			}
 		}

@@ -10,55 +10,53 @@ const (
 	// trimmed times: so the same load, measured again, does not change the answer.
 	oversized = 3
 	trimmed   = 1.5
-	// boldestGrowth bounds one step into concurrency that nobody has measured.
-	boldestGrowth = 4
+	// largestGrowth bounds one step into concurrency that nobody has measured.
+	largestGrowth = 4
 )
 
 // wantedMax is the maximum before the budget has its say. A knee may hold its growth back, and never
 // lowers it: a knee belongs to one route, and the pool is shared with the others.
 func (p *plan) wantedMax() report.Recommendation {
-	const name = report.SettingMax
-	current := count(p.Settings.Max)
-	if why := p.unknowable(); why != "" {
-		return withhold(name, current, "%s", why)
+	a := count(report.SettingMax, p.Settings.Max)
+	if why := p.whyNoDemand(); why != "" {
+		return a.withhold("%s", why)
 	}
 	now, known := p.Settings.Max.Get()
 	needed := p.poolFor(p.need())
 	switch {
 	case !known && !p.Settings.Unlimited:
-		return withhold(name, current, "This source does not tell the maximum.")
+		return a.withhold("This source does not tell the maximum.")
 	case !known:
-		return set(name, current, float64(needed), "%s; ÷ 0.8 = %d. With no maximum, a burst can take every session that the server has.", p.sayNeed(), needed)
+		return a.set(float64(needed), "%s; ÷ 0.8 = %d. With no maximum, a burst can take every session that the server has.", p.sayNeed(), needed)
 	case needed > now:
 		return p.grownMax(now, needed)
 	case p.knee > 0:
 		// Behind a gate at the knee the pool looks oversized, so its demand is no ground for a cut either.
-		return keep(name, current, "%s: %d is enough. The knee sets the permits, and leaves the rest of the pool to the other routes.", p.sayNeed(), now)
+		return a.keep("%s: %d is enough. The knee sets the permits, and leaves the rest of the pool to the other routes.", p.sayNeed(), now)
 	case now > oversized*needed && p.Load.Cause == "":
-		return set(name, current, float64(ceil(trimmed*float64(needed))), "%s; ÷ 0.8, and half as much again, is enough. The rest only takes up the server's budget.", p.sayNeed())
+		return a.set(float64(roundUp(trimmed*float64(needed))), "%s; ÷ 0.8, and half as much again, is enough. The rest only takes up the server's budget.", p.sayNeed())
 	}
-	return keep(name, current, "%s: %d is enough.", p.sayNeed(), now)
+	return a.keep("%s: %d is enough.", p.sayNeed(), now)
 }
 
 func (p *plan) grownMax(now, needed int) report.Recommendation {
-	const name = report.SettingMax
-	current := count(p.Settings.Max)
+	a := count(report.SettingMax, p.Settings.Max)
 	atKnee := p.poolFor(p.knee)
 	switch cause := p.Load.Cause; {
 	case p.knee > 0 && atKnee <= now:
-		return keep(name, current, "It is at the database's knee, %d for each instance: more connections would get no more done.", p.knee)
+		return a.keep("It is at the database's knee, %d for each instance: more connections would get no more done.", p.knee)
 	case cause == report.CauseUnexplained && now <= p.Load.Limit:
-		return keep(name, current, "The trouble is unexplained, and a bigger pool makes most causes worse.")
+		return a.keep("The trouble is unexplained, and a bigger pool makes most causes worse.")
 	case !p.growingHelps() && cause != "" && now <= p.Load.Limit:
-		return keep(name, current, "The trouble was %s, which a bigger pool does not cure.", cause)
+		return a.keep("The trouble was %s, which a bigger pool does not cure.", cause)
 	case !p.growingHelps():
-		return keep(name, current, "%s, but no caller has suffered for want of connections at %d.", p.sayNeed(), now)
+		return a.keep("%s, but no caller has suffered for want of connections at %d.", p.sayNeed(), now)
 	case p.knee > 0 && atKnee < needed:
-		return set(name, current, float64(atKnee), "%s, but the knee is %d for each instance; ÷ 0.8 = %d.", p.sayNeed(), p.knee, atKnee)
-	case p.knee == 0 && needed > boldestGrowth*now:
-		return set(name, current, float64(boldestGrowth*now), "%s. That is far beyond what has been measured: grow fourfold, and run poolwatch knee before going further.", p.sayNeed())
+		return a.set(float64(atKnee), "%s, but the knee is %d for each instance; ÷ 0.8 = %d.", p.sayNeed(), p.knee, atKnee)
+	case p.knee == 0 && needed > largestGrowth*now:
+		return a.set(float64(largestGrowth*now), "%s. That is far beyond what has been measured: grow fourfold, and run poolwatch knee before going further.", p.sayNeed())
 	}
-	return set(name, current, float64(needed), "%s; ÷ 0.8 = %d.", p.sayNeed(), needed)
+	return a.set(float64(needed), "%s; ÷ 0.8 = %d.", p.sayNeed(), needed)
 }
 
 // growingHelps reports whether the pool, at its present size, is what held the peak back.
@@ -77,23 +75,26 @@ func (p *plan) growingHelps() bool {
 	return false
 }
 
-// poolFor is the maximum that leaves the back office its share beside n permits.
-func (p *plan) poolFor(n int) int { return max(ceil(float64(n)/frame.GatedShare), n+p.backOffice()) }
+// poolFor is the maximum that leaves the callers outside the gate their share beside n permits.
+func (p *plan) poolFor(n int) int {
+	return max(roundUp(float64(n)/frame.GatedShare), n+p.outsideGate())
+}
 
-// backOffice is the connections that callers outside the gate need.
-func (p *plan) backOffice() int { return max(1, ceil(p.Load.Ungated/float64(p.Instances))) }
+// outsideGate is the connections that callers outside the gate need.
+func (p *plan) outsideGate() int { return max(1, roundUp(p.Load.Ungated/float64(p.Instances))) }
 
 func (p *plan) maxWithinBudget() report.Recommendation {
+	a := count(report.SettingMax, p.Settings.Max)
 	room, limited := p.room.Get()
-	wanted, known := settled(p.max)
+	wanted, known := afterAdvice(p.max)
 	switch {
 	case p.nothingFits:
-		return set(report.SettingMax, p.max.Current, 1, "%s. Even 1 each is too many: run fewer instances, or put a pooler in front.", p.roomWhy)
+		return a.set(1, "%s. Even 1 each is too many: run fewer instances, or put a pooler in front.", p.roomWhy)
 	case !limited, known && int(wanted) <= room, !known && !p.Settings.Unlimited:
 		return p.max
 	case !known:
 		bound := min(room, p.wants())
-		return set(report.SettingMax, p.max.Current, float64(bound), "With no maximum, a burst can take every session that the server has. %d fits the budget; a peak would tell what it needs.", bound)
+		return a.set(float64(bound), "With no maximum, a burst can take every session that the server has. %d fits the budget; a peak would tell what it needs.", bound)
 	}
-	return set(report.SettingMax, p.max.Current, float64(room), "%s: %d each.", p.roomWhy, room)
+	return a.set(float64(room), "%s: %d each.", p.roomWhy, room)
 }

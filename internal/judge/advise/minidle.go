@@ -12,31 +12,30 @@ import (
 const dialsTogether = 1.5
 
 func (p *plan) adviseMinIdle() report.Recommendation {
-	const name = report.SettingMinIdle
-	current := count(p.Settings.MinIdle)
-	size, sized := settled(p.max)
+	a := count(report.SettingMinIdle, p.Settings.MinIdle)
+	size, sized := afterAdvice(p.max)
 	now, known := p.Settings.MinIdle.Get()
-	usual := min(int(size), ceil(p.Load.UsualActive/float64(p.Instances)))
+	usual := min(int(size), roundUp(p.Load.UsualActive/float64(p.Instances)))
 	cold := p.Load.Cause == report.CauseColdPool || p.Load.Cause == report.CauseIdleChurn
-	switch why := p.unknowable(); {
+	switch why := p.whyNoDemand(); {
 	case sized && p.max.IsChange() && now > int(size):
-		return set(name, current, size, "It cannot be above the new maximum.")
+		return a.set(size, "It cannot be above the new maximum.")
 	case why != "" && (!cold || !sized):
-		return withhold(name, current, "%s", why)
+		return a.withhold("%s", why)
 	case !sized:
-		return withhold(name, current, "This source does not tell the maximum.")
+		return a.withhold("This source does not tell the maximum.")
 	case p.Driver.MinIdleIsLimit:
-		return set(name, current, size, "%s closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.", p.Driver.Title)
+		return a.set(size, "%s closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.", p.Driver.Title)
 	case known && now == int(size):
-		return keep(name, current, "The pool is always warm. To save connections cut the maximum, not this.")
+		return a.keep("The pool is always warm. To save connections cut the maximum, not this.")
 	case known && now == p.Settings.Max.Or(-1):
-		return set(name, current, size, "The pool is kept warm now, so the floor follows the maximum.")
+		return a.set(size, "The pool is kept warm now, so the floor follows the maximum.")
 	case cold || p.Load.Spiky && p.regrowth(int(size)-now) > p.WaitBudget:
-		return set(name, current, size, "%s Keep it warm, or warm it before the event; to save connections cut the maximum.", p.sayRegrowth(now, int(size)))
+		return a.set(size, "%s Keep it warm, or warm it before the event; to save connections cut the maximum.", p.sayRegrowth(now, int(size)))
 	case known && now >= usual:
-		return keep(name, current, "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
+		return a.keep("Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
 	}
-	return set(name, current, float64(usual), "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
+	return a.set(float64(usual), "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
 }
 
 // regrowth is how long the pool takes to open n more connections.

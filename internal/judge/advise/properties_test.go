@@ -35,7 +35,7 @@ func drawFleet(random *rand.Rand) ([]Subject, *report.Budget) {
 		s.Given = report.Given{Knee: knee, IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
 		s.Load = Load{
 			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, PeakRate: pick(random, 5.0, 300, 20_000), Hold: pick(random, ms, 20*ms, 500*ms),
-			Dial: pick(random, 2*ms, 75*ms, 400*ms), Lull: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),
+			Dial: pick(random, 2*ms, 75*ms, 400*ms), PeakGap: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),
 			Cause: pick(random, append(report.Causes(), "", "", "")...), Limit: size, Permits: s.Permits.Or(0),
 		}
 		subjects[i] = s
@@ -82,7 +82,7 @@ func TestAdviceNeverExceedsTheBudget(t *testing.T) {
 	forFleets(t, func(after []Subject, _ []report.Advice, limit *report.Budget) string {
 		total := limit.Others
 		for _, s := range after {
-			total += s.Settings.Max.Or(0) * s.fleet()
+			total += s.Settings.Max.Or(0) * s.mostInstances()
 		}
 		if total > limit.Allowed {
 			return fmt.Sprint(total, " sessions")
@@ -125,7 +125,7 @@ func TestAdviceNeverContradictsItself(t *testing.T) {
 			guarded := s.Driver == driver.Of(frame.DriverSQL) && s.Settings.IdleTimeout.Or(0) < c.after || s.Settings.Keepalive.Or(0) > 0 && s.Settings.Keepalive.Or(0) < c.after
 			switch {
 			case size < 1 || s.Settings.MinIdle.Or(0) > size:
-				return s.Service + ": the floor is above the maximum"
+				return s.Service + ": min idle is above the maximum"
 			case given(report.SettingPermits) && (s.Permits.Or(0) < 1 || s.Permits.Or(0) > max(1, size*4/5)):
 				return s.Service + ": the permits do not fit the pool"
 			case cut && given(report.SettingMaxLifetime) && !guarded && lifetime > c.after*4/5:

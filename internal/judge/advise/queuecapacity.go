@@ -16,23 +16,22 @@ const (
 )
 
 func (p *plan) adviseQueueCapacity() report.Recommendation {
-	const name = report.SettingQueueCapacity
-	current := count(p.QueueCapacity)
+	a := count(report.SettingQueueCapacity, p.QueueCapacity)
 	now, queued := p.QueueCapacity.Get()
 	q := p.Load.Queue
 	switch {
 	case !queued:
-		return withhold(name, current, "Only a sale in queue mode has a queue.")
+		return a.withhold("Only a sale in queue mode has a queue.")
 	case q.Drain == 0:
-		return withhold(name, current, "The queue has had no backlog, so its drain rate is not known.")
+		return a.withhold("The queue has had no backlog, so its drain rate is not known.")
 	}
 	delay := cmp.Or(p.Given.QueueDelay, report.DefaultQueueDelay)
 	capacity := q.Drain * delay.Seconds()
 	why := fmt.Sprintf("It drains %s a second × %s of tolerated delay = %s, which takes %s MB in Redis.",
 		words.Number(q.Drain), say(delay), words.Number(capacity), words.Number(capacity*entryBytes/1e6))
-	r := set(name, current, float64(max(1, floor(capacity))), "%s", why)
+	r := a.set(float64(max(1, roundDown(capacity))), "%s", why)
 	if float64(now) >= capacity/2 && float64(now) <= capacity*1.25 {
-		r = keep(name, current, "%s", why)
+		r = a.keep("%s", why)
 	}
 	r.Inputs = []string{fmt.Sprintf("a backlog of %s meant a wait of %s", words.Number(q.Deepest), say(duration(q.Deepest/q.Drain)))}
 	if left := (q.Arrivals - q.Drain) * q.Burst.Seconds(); left > 0 {
@@ -56,10 +55,12 @@ func measureQueue(sale report.SaleWindow) Queue {
 	for _, f := range sale.Series(frame.FrameLength) {
 		// Only with a backlog all through a frame do the writers show all that they can do.
 		if f.QueueDepth.Min > 0 {
-			backlog.Span, orders = backlog.Span+f.Span, orders+f.Orders
+			backlog.Span += f.Span
+			orders += f.Orders
 		}
 		if came := f.Stages[frame.StageReserve].Passed + f.QueueFull; came > f.Orders && f.QueueDepth.Max > 0 {
-			burst.Span, arrivals = burst.Span+f.Span, arrivals+came
+			burst.Span += f.Span
+			arrivals += came
 		}
 		q.Deepest = max(q.Deepest, float64(f.QueueDepth.Max))
 	}

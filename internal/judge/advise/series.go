@@ -16,8 +16,8 @@ type point struct {
 	held              time.Duration
 	// active is the mean in use, and ungated the part that no permit explains.
 	active, ungated float64
-	// crowd is the most callers at once, holding or waiting.
-	crowd        float64
+	// concurrent is the most callers at once, holding or waiting.
+	concurrent   float64
 	harmed, shed bool
 	// cause is that of the finding that was active, if one was.
 	cause report.Cause
@@ -43,23 +43,27 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 		for j := range in.Frames {
 			f := &in.Frames[j]
 			p, share := at(f.Period)
-			p.came, p.done = p.came+f.Attempts, p.done+f.Released-min(f.Released, f.Closed[frame.CloseCancelled])
-			p.holds, p.held = p.holds+f.Hold.Count, p.held+f.Hold.Sum
+			p.came += f.Attempts
+			p.done += f.Released - min(f.Released, f.Closed[frame.CloseCancelled])
+			p.holds += f.Hold.Count
+			p.held += f.Hold.Sum
 			p.active += share * float64(f.Active.Mean)
-			p.crowd += share * float64(f.Active.Max+f.Waiters.Max)
+			p.concurrent += share * float64(f.Active.Max+f.Waiters.Max)
 			p.harmed = p.harmed || f.Harm.Hurts()
 		}
 		for _, gate := range in.Gates {
 			for j := range gate.Frames {
 				f := &gate.Frames[j]
 				p, share := at(f.Period)
-				p.came, p.shed = p.came+f.Rejected()+f.Cancelled, p.shed || f.Rejected() > 0
+				p.came += f.Rejected() + f.Cancelled
+				p.shed = p.shed || f.Rejected() > 0
 				p.ungated -= share * float64(f.InUse.Mean)
 			}
 		}
 	}
 	for _, p := range slots {
-		if p.cause = causeAt(p.Period, w.PoolKey, findings); p.ungated < 0 {
+		p.cause = causeAt(p.Period, w.PoolKey, findings)
+		if p.ungated < 0 {
 			p.ungated = max(0, p.ungated+p.active)
 		}
 		points = append(points, *p)

@@ -23,17 +23,13 @@ type simulation struct {
 	random *rand.Rand
 
 	now    time.Duration
-	agenda agenda
+	events eventHeap
 	// atGate and atPool hold when their waiters came, oldest first.
 	atGate, atPool []time.Duration
 	// idleSince has an entry for each idle connection, the longest idle first.
 	idleSince               []time.Duration
 	admitted, held, opening int
 	peak                    int
-}
-
-func newSimulation(m *poolModel, s sizes, t *tally, random *rand.Rand) *simulation {
-	return &simulation{poolModel: m, sizes: s, tally: t, random: random}
 }
 
 // run returns the most connections that were open at once.
@@ -45,7 +41,7 @@ func (s *simulation) run(in recorded, factor float64) int {
 		for _, at := range s.moments(f, factor, in.regular) {
 			s.advance(at)
 			s.atGate = append(s.atGate, at)
-			s.settle()
+			s.moveCallers()
 		}
 	}
 	// As in a frame, the waits that are still going on count.
@@ -74,37 +70,41 @@ func (s *simulation) moments(f arrivals, factor float64, regular bool) []time.Du
 }
 
 func (s *simulation) advance(to time.Duration) {
-	for len(s.agenda) > 0 && s.agenda[0].at <= to {
-		next := s.agenda[0]
-		heap.Pop(&s.agenda)
+	for len(s.events) > 0 && s.events[0].at <= to {
+		next := s.events[0]
+		heap.Pop(&s.events)
 		s.now = next.at
 		switch next.kind {
 		case dialled:
 			s.opening--
 		case released, cancelled:
-			s.held, s.admitted = s.held-1, s.admitted-1
+			s.held--
+			s.admitted--
 		}
 		if next.kind != cancelled {
 			s.idleSince = append(s.idleSince, s.now)
 		}
-		s.settle()
+		s.moveCallers()
 	}
 	s.now = max(s.now, to)
 }
 
-// settle moves every caller as far as it can go now.
-func (s *simulation) settle() {
+// moveCallers moves every caller as far as it can go now.
+func (s *simulation) moveCallers() {
 	s.retire()
 	for len(s.atPool) > 0 && s.deadline > 0 && s.now-s.atPool[0] >= s.deadline {
 		s.waits.Add(s.deadline)
-		s.atPool, s.admitted, s.timeouts = s.atPool[1:], s.admitted-1, s.timeouts+1
+		s.atPool = s.atPool[1:]
+		s.admitted--
+		s.timeouts++
 	}
 	for len(s.atGate) > 0 {
 		if came := s.atGate[0]; s.now-came >= s.gateWait {
 			s.waits.Add(s.gateWait)
 			s.rejected++
 		} else if s.permits == 0 || s.admitted < s.permits {
-			s.atPool, s.admitted = append(s.atPool, came), s.admitted+1
+			s.atPool = append(s.atPool, came)
+			s.admitted++
 		} else {
 			break
 		}
@@ -112,7 +112,8 @@ func (s *simulation) settle() {
 	}
 	for len(s.atPool) > 0 && len(s.idleSince) > 0 {
 		s.serve(s.atPool[0])
-		s.atPool, s.idleSince = s.atPool[1:], s.idleSince[:len(s.idleSince)-1]
+		s.atPool = s.atPool[1:]
+		s.idleSince = s.idleSince[:len(s.idleSince)-1]
 	}
 	s.dial()
 	s.peak = max(s.peak, s.held+len(s.idleSince))
@@ -127,11 +128,11 @@ func (s *simulation) serve(came time.Duration) {
 	}
 	if end := came + s.deadline; s.deadline > 0 && s.now+hold > end && s.driver.DeadlineEndsQuery {
 		s.timeouts++
-		heap.Push(&s.agenda, event{end, cancelled})
+		heap.Push(&s.events, event{end, cancelled})
 		return
 	}
 	s.served++
-	heap.Push(&s.agenda, event{s.now + hold, released})
+	heap.Push(&s.events, event{s.now + hold, released})
 }
 
 // dial opens a connection for each waiter: all at once, or one at a time.
@@ -143,7 +144,7 @@ func (s *simulation) dial() {
 			return
 		}
 		s.opening++
-		heap.Push(&s.agenda, event{s.now + took, dialled})
+		heap.Push(&s.events, event{s.now + took, dialled})
 	}
 }
 
@@ -171,11 +172,11 @@ type event struct {
 	kind eventKind
 }
 
-// agenda is a heap of events, the soonest first.
-type agenda []event
+// eventHeap is a heap of events, the soonest first.
+type eventHeap []event
 
-func (a agenda) Len() int           { return len(a) }
-func (a agenda) Less(i, j int) bool { return a[i].at < a[j].at }
-func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)        { *a = append(*a, e.(event)) }
-func (a *agenda) Pop() any          { *a = (*a)[:len(*a)-1]; return nil }
+func (a eventHeap) Len() int           { return len(a) }
+func (a eventHeap) Less(i, j int) bool { return a[i].at < a[j].at }
+func (a eventHeap) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *eventHeap) Push(e any)        { *a = append(*a, e.(event)) }
+func (a *eventHeap) Pop() any          { *a = (*a)[:len(*a)-1]; return nil }

@@ -90,14 +90,16 @@ func newPoolModel(w *report.PoolWindow, load Load, now *report.InstanceWindow, g
 		if len(in.Frames) == 0 {
 			continue
 		}
-		m.instances, m.coarse = append(m.instances, recordedOf(in)), m.coarse || in.Resolution > time.Second
+		m.instances = append(m.instances, recordedOf(in))
+		m.coarse = m.coarse || in.Resolution > time.Second
 		var most int32
 		for j := range in.Frames {
 			f := &in.Frames[j]
 			if f.Closed[frame.CloseCancelled] == 0 && f.Hold.Mean() <= load.Hold*3/2 {
 				holds.Merge(f.Hold)
 			}
-			if dials.Merge(f.Dial); f.Timeouts > 0 {
+			dials.Merge(f.Dial)
+			if f.Timeouts > 0 {
 				gaveUp = max(gaveUp, f.Wait.Quantile(0.9))
 			}
 			most = max(most, f.Active.Max)
@@ -133,12 +135,13 @@ func recordedOf(in *report.InstanceWindow) recorded {
 	var before frame.PoolFrame
 	for i, f := range in.Frames {
 		a := arrivals{start: f.Start().Sub(in.Frames[0].Start()), span: f.Span, count: counts[i]}
-		// Callers who came at once show as a crowd that grew by nearly all of them, though holds were ending.
+		// Callers who came at once show as a number in the pool that grew by nearly all of them, though holds were ending.
 		rise := int64(f.Active.Max + f.Waiters.Max - before.Active.Last - before.Waiters.Last)
 		if extra := a.count - usual; extra > usual && rise >= extra*3/4 {
 			a.together = extra
 		}
-		r.frames, before = append(r.frames, a), f
+		r.frames = append(r.frames, a)
+		before = f
 	}
 	return r
 }
@@ -160,7 +163,8 @@ func (m *poolModel) predict(s sizes, factor float64) report.Prediction {
 	for draw := range draws {
 		peak = 0
 		for i, in := range m.instances {
-			peak += newSimulation(m, s, &total, rand.New(rand.NewPCG(uint64(draw), uint64(i)))).run(in, factor)
+			one := simulation{poolModel: m, sizes: s, tally: &total, random: rand.New(rand.NewPCG(uint64(draw), uint64(i)))}
+			peak += one.run(in, factor)
 		}
 	}
 	return report.Prediction{
@@ -200,7 +204,8 @@ func busiestPart(w report.PoolWindow) report.PoolWindow {
 	w = report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: peak.Add(-span / 2), To: peak.Add(span / 2)}).Pools[0]
 	for i := range w.Instances {
 		in := &w.Instances[i]
-		in.Frames, in.Events, in.Callers, in.Conns = slices.Clone(in.Frames), nil, frame.Callers{}, nil
+		in.Frames = slices.Clone(in.Frames)
+		in.Events, in.Callers, in.Conns = nil, frame.Callers{}, nil
 		for j := range in.Gates {
 			in.Gates[j].Frames = slices.Clone(in.Gates[j].Frames)
 		}
@@ -221,7 +226,8 @@ func samplerOf(sketch frame.Sketch, otherwise time.Duration) sampler {
 	var count int64
 	for value, n := range sketch.Values() {
 		count += n
-		s.values, s.upTo = append(s.values, value), append(s.upTo, count)
+		s.values = append(s.values, value)
+		s.upTo = append(s.upTo, count)
 	}
 	if count == 0 {
 		return sampler{values: []time.Duration{otherwise}, upTo: []int64{1}}

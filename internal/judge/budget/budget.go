@@ -23,7 +23,7 @@ func OfFleet(snapshot *report.Snapshot) {
 		linkServers(snapshot)
 		linkPoolers(snapshot, guessAlways)
 	}
-	charge(snapshot)
+	addBudgets(snapshot)
 }
 
 // OfFiles works out the budgets of pools that are known only from their settings.
@@ -32,7 +32,7 @@ func OfFiles(snapshot *report.Snapshot) {
 	linkServers(snapshot)
 	linkPoolers(snapshot, guessWithoutAddress)
 	unlinkElsewhere(snapshot)
-	charge(snapshot)
+	addBudgets(snapshot)
 }
 
 // OfRecording works out the budgets of a recording's one pool, as they stood at its
@@ -42,7 +42,7 @@ func OfRecording(recording *report.Recording) {
 	if w.Path == (report.Path{}) {
 		w.Path = recordedPath(w, recording.Report.Findings)
 	}
-	charge(&recording.Report.Snapshot)
+	addBudgets(&recording.Report.Snapshot)
 }
 
 // MostInstances is how many instances hold connections at once during a rollout.

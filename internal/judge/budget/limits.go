@@ -12,7 +12,7 @@ import (
 type server struct {
 	view  *report.Database
 	users []*member
-	// latest is the newest look, and others the sessions that no watched pool accounts for, less the monitor's.
+	// latest is the newest sample, and others the sessions that no watched pool accounts for, less the monitor's.
 	latest report.DatabaseSample
 	others int
 }
@@ -25,18 +25,18 @@ func serverBudgets(views []*report.Database, users []*member, now time.Time) []*
 		return nil
 	}
 	var unwatched []int
-	for i, look := range looksAt(s.view, now) {
+	for i, sample := range recentSamples(s.view, now) {
 		if i == 0 {
-			s.latest = look
+			s.latest = sample
 		}
-		unwatched = append(unwatched, max(0, int(look.Counts.Sum())-mostAt(users, look.End)))
+		unwatched = append(unwatched, max(0, int(sample.Counts.Sum())-mostAt(users, sample.End)))
 	}
 	s.others = median(unwatched)
 	whole := &report.Budget{
 		Kind: report.LimitServer, Server: s.view.Endpoint.Address,
 		Allowed: limits.MaxConnections - limits.Reserved, InUse: int(s.latest.Counts.Sum()), Others: s.others + 1,
 	}
-	return slices.Concat([]*report.Budget{enrol(whole, users)}, s.namedBudgets(), s.accountBudgets())
+	return slices.Concat([]*report.Budget{addClaims(whole, users)}, s.namedBudgets(), s.accountBudgets())
 }
 
 func newest(views []*report.Database) *report.Database {
@@ -64,7 +64,8 @@ func (s server) namedBudgets() (budgets []*report.Budget) {
 		b := &report.Budget{Kind: report.LimitDatabase, Name: limit.Database, Server: s.view.Endpoint.Address, Allowed: limit.Limit, InUse: limit.Sessions}
 		monitor := limit.Database == s.view.Endpoint.Database
 		if limit.Role != "" {
-			b.Kind, b.Name, monitor = report.LimitRole, limit.Role, limit.Role == s.view.Endpoint.Role
+			b.Kind, b.Name = report.LimitRole, limit.Role
+			monitor = limit.Role == s.view.Endpoint.Role
 		}
 		if limit.Role != "" && limit.Role == busiest {
 			b.Holds = held
@@ -76,9 +77,9 @@ func (s server) namedBudgets() (budgets []*report.Budget) {
 		if monitor {
 			b.Others = 1
 		}
-		// One look may catch sessions that are on their way out, which the server's figure smooths over.
+		// One sample may catch sessions that are on their way out, which the server's figure smooths over.
 		b.Others += min(s.others, max(0, b.InUse-b.Others-mostNow(members)))
-		budgets = append(budgets, enrol(b, members))
+		budgets = append(budgets, addClaims(b, members))
 	}
 	return budgets
 }
@@ -101,7 +102,8 @@ func (s server) namedLimits() []report.NamedLimit {
 	}
 	for _, m := range s.users {
 		if role := m.Path.Role; !listed[role] {
-			listed[role], named = true, append(named, report.NamedLimit{Role: role, Limit: limits.PerRole})
+			listed[role] = true
+			named = append(named, report.NamedLimit{Role: role, Limit: limits.PerRole})
 		}
 	}
 	return named
@@ -120,7 +122,7 @@ func (s server) accountBudgets() (budgets []*report.Budget) {
 		if m.Path.Role == "" {
 			b := &report.Budget{Kind: report.LimitAccount, Name: m.String(), Server: s.view.Endpoint.Address, Allowed: allowed, InUse: m.least}
 			if !s.disproved(b) {
-				budgets = append(budgets, enrol(b, []*member{m}))
+				budgets = append(budgets, addClaims(b, []*member{m}))
 			}
 		}
 	}
@@ -156,16 +158,16 @@ func (s server) heldByBusiestRole(under map[report.Login][]*member) (busiest str
 	return busiest, held
 }
 
-// looksAt returns a few samples from the view's recent past, the newest first. A figure is
+// recentSamples returns a few samples from the view's recent past, the newest first. A figure is
 // the median of theirs, since a session outlives a cancelled query for a moment.
-func looksAt(view *report.Database, now time.Time) (looks []report.DatabaseSample) {
+func recentSamples(view *report.Database, now time.Time) (recent []report.DatabaseSample) {
 	const wanted = 5
 	// A live view may have looked just after the snapshot's moment; a recording's runs on far past it.
 	samples := frame.Between(view.Samples, time.Time{}, now.Add(report.DatabaseInterval))
-	for i := len(samples) - 1; i >= 0 && len(looks) < wanted; i -= 1 + len(samples)/(2*wanted) {
-		looks = append(looks, samples[i])
+	for i := len(samples) - 1; i >= 0 && len(recent) < wanted; i -= 1 + len(samples)/(2*wanted) {
+		recent = append(recent, samples[i])
 	}
-	return looks
+	return recent
 }
 
 func median(values []int) int {

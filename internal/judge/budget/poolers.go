@@ -43,7 +43,8 @@ func linkPoolers(snapshot *report.Snapshot, guess guessing) {
 		server *report.Database
 		pooler string
 	}
-	limits, routes := clientLimits(poolers), map[client][]*report.PoolWindow{}
+	limits := clientLimits(poolers)
+	routes := map[client][]*report.PoolWindow{}
 	for i := range snapshot.Pools {
 		w := &snapshot.Pools[i]
 		if statusOf(w).Front != nil || !driver.Of(w.Driver()).UsesDatabase() {
@@ -80,7 +81,7 @@ func putBehind(w *report.PoolWindow, through []*report.PoolWindow) {
 // poolersFor returns the pools of one pooler that a client may be using; none if it connects directly.
 func poolersFor(to frame.Endpoint, server *report.Database, name string, poolers []*report.PoolWindow, guess guessing) []*report.PoolWindow {
 	if name != "" {
-		return ofOneService(only(poolers, func(p *report.PoolWindow) bool { return name != NoPooler && IsCalled(p, name) }))
+		return ofOneService(where(poolers, func(p *report.PoolWindow) bool { return name != NoPooler && IsCalled(p, name) }))
 	}
 	if server != nil {
 		to.Kind = cmp.Or(to.Kind, server.Endpoint.Kind)
@@ -89,21 +90,21 @@ func poolersFor(to frame.Endpoint, server *report.Database, name string, poolers
 		return nil
 	}
 	fits := func(p *report.PoolWindow) bool { return serves(p, to) }
-	if there := only(poolers, func(p *report.PoolWindow) bool { return listensAt(p, to.Address) }); len(there) > 0 {
+	if there := where(poolers, func(p *report.PoolWindow) bool { return listensAt(p, to.Address) }); len(there) > 0 {
 		// PgBouncer lists a pool only once it has been used.
 		there = preferring(there, fits)
 		there = preferring(there, func(p *report.PoolWindow) bool { return fits(p) && statusOf(p).Front.Database == to.Database })
-		return only(there, func(p *report.PoolWindow) bool { return p.Service == there[0].Service })
+		return where(there, func(p *report.PoolWindow) bool { return p.Service == there[0].Service })
 	}
 	direct := server != nil && sameAddress(server.Endpoint.Address, to.Address) ||
 		slices.ContainsFunc(poolers, func(p *report.PoolWindow) bool { return sameAddress(statusOf(p).Endpoint.Address, to.Address) })
 	if direct || to.Address != "" && guess == guessWithoutAddress {
 		return nil
 	}
-	return ofOneService(only(poolers, func(p *report.PoolWindow) bool { return fits(p) && (p.Database != nil || !hasGone(p)) }))
+	return ofOneService(where(poolers, func(p *report.PoolWindow) bool { return fits(p) && (p.Database != nil || !isSilent(p)) }))
 }
 
-func hasGone(w *report.PoolWindow) bool {
+func isSilent(w *report.PoolWindow) bool {
 	return !slices.ContainsFunc(w.Instances, func(in report.InstanceWindow) bool { return !in.Stale })
 }
 
@@ -124,18 +125,13 @@ func listensAt(pooler *report.PoolWindow, address string) bool {
 	})
 }
 
-func only(pools []*report.PoolWindow, keep func(*report.PoolWindow) bool) (kept []*report.PoolWindow) {
-	for _, w := range pools {
-		if keep(w) {
-			kept = append(kept, w)
-		}
-	}
-	return kept
+func where(pools []*report.PoolWindow, keep func(*report.PoolWindow) bool) []*report.PoolWindow {
+	return slices.DeleteFunc(slices.Clone(pools), func(w *report.PoolWindow) bool { return !keep(w) })
 }
 
 // preferring narrows the pools down, unless that would leave none.
 func preferring(pools []*report.PoolWindow, better func(*report.PoolWindow) bool) []*report.PoolWindow {
-	if kept := only(pools, better); len(kept) > 0 {
+	if kept := where(pools, better); len(kept) > 0 {
 		return kept
 	}
 	return pools
@@ -153,14 +149,15 @@ func clientLimits(poolers []*report.PoolWindow) map[string]frame.Maybe[int] {
 	type process struct{ service, instance string }
 	counted, limits := map[process]bool{}, map[string]frame.Maybe[int]{}
 	for _, w := range poolers {
-		gone := hasGone(w)
+		silent := isSilent(w)
 		for i := range w.Instances {
 			in := &w.Instances[i]
 			p := process{w.Service, in.Instance}
-			if in.Front == nil || !in.Front.ClientLimit.IsKnown() || in.Stale && !gone || counted[p] {
-				continue
+			tellsLimit := in.Front != nil && in.Front.ClientLimit.IsKnown()
+			if tellsLimit && (silent || !in.Stale) && !counted[p] {
+				counted[p] = true
+				limits[w.Service] = frame.Known(limits[w.Service].Or(0) + in.Front.ClientLimit.Or(0))
 			}
-			counted[p], limits[w.Service] = true, frame.Known(limits[w.Service].Or(0)+in.Front.ClientLimit.Or(0))
 		}
 	}
 	return limits

@@ -26,8 +26,8 @@ func recordedPath(w *report.PoolWindow, findings []report.Finding) report.Path {
 
 // outnumbersSessions reports whether the pool ever had, for seconds on end, more connections than its server had sessions.
 func outnumbersSessions(w *report.PoolWindow) bool {
-	return w.Database != nil && slices.ContainsFunc(w.Database.Samples, func(look report.DatabaseSample) bool {
-		least, _ := connectionsAt(w, look.End)
-		return least > int(look.Counts.Sum())
+	return w.Database != nil && slices.ContainsFunc(w.Database.Samples, func(sample report.DatabaseSample) bool {
+		least, _ := connectionsAt(w, sample.End)
+		return least > int(sample.Counts.Sum())
 	})
 }

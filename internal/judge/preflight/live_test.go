@@ -60,7 +60,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"an odd instance", func(r *report.Report) { second(r).Settings.MaxLifetime = frame.Known(time.Minute) }, ruleDiffering},
 		{"a cold instance", func(r *report.Report) { second(r).Frames[0].Total = frame.Steady(5) }, ruleCold},
 		{"one between retirement and refill", func(r *report.Report) { second(r).Frames[0].Total = frame.Steady(19) }, ""},
-		{"a floor that advice has found enough", func(r *report.Report) {
+		{"a min idle that advice has found enough", func(r *report.Report) {
 			second(r).Frames[0].Total = frame.Steady(5)
 			r.Advice = []report.Advice{{PoolKey: r.Pools[0].PoolKey, Settings: []report.Recommendation{{Name: report.SettingMinIdle, Recommended: frame.Known(5.0)}}}}
 		}, ""},

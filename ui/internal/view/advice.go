@@ -40,7 +40,8 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Compare(a.String(), b.String()) })
 	var choices []choice
 	for _, q := range pools {
-		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: tally(q.Driver(), p.adviceOn(q.PoolKey)), chosen: q == chosen})
+		note := tally(q.Driver(), p.adviceOn(q.PoolKey))
+		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: note, chosen: q == chosen})
 	}
 	if more := len(p.pools) - len(pools); more > 0 {
 		choices = append(choices, choice{name: words.Number(more) + " more…", link: p.link("/pools")})

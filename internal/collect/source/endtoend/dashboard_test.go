@@ -62,7 +62,8 @@ func startDashboard(t *testing.T, settings config.Settings) *dashboard {
 	})
 	d := &dashboard{Server: a, t: t, stop: func() { cancel(); running.Wait() }, report: &report.Report{}}
 	t.Cleanup(func() {
-		if d.stop(); t.Failed() {
+		d.stop()
+		if t.Failed() {
 			t.Log(d.describe())
 		}
 	})
@@ -77,7 +78,8 @@ func (d *dashboard) await(what string, condition func() bool) {
 	for patience := time.After(localtest.Patience); ; {
 		rep, newer := d.Latest()
 		if rep != nil {
-			if d.note(rep); condition() {
+			d.note(rep)
+			if condition() {
 				return
 			}
 		}

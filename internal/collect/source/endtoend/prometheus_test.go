@@ -113,7 +113,8 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 		for _, incident := range d.incidents() {
 			incidents = append(incidents, fmt.Sprint(incident.Service, " ", incident.Cause))
 		}
-		if slices.Sort(incidents); !slices.Equal(incidents, []string{"nightly cold_pool", "shop overload"}) {
+		slices.Sort(incidents)
+		if !slices.Equal(incidents, []string{"nightly cold_pool", "shop overload"}) {
 			t.Errorf("incidents: %q", incidents)
 		}
 		shop, _ := d.report.Pool(orders)
@@ -148,7 +149,8 @@ func TestAnIncidentIsFoundWhereverItLiesInPrometheussPast(t *testing.T) {
 	}
 	d.await("an incident for each", func() bool { return len(d.incidents()) >= len(cases) })
 	d.watchFor(2 * time.Second)
-	if d.requireOnly(report.CauseOverload); len(d.incidents()) != len(cases) {
+	d.requireOnly(report.CauseOverload)
+	if len(d.incidents()) != len(cases) {
 		t.Errorf("want one incident for each, got %+v", d.incidents())
 	}
 }

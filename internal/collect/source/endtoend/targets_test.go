@@ -29,7 +29,8 @@ func servePage(t *testing.T) *page {
 	p := &page{}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		var active int64
-		if p.reads.Add(1); p.strained.Load() {
+		p.reads.Add(1)
+		if p.strained.Load() {
 			active = 10
 		}
 		for name, value := range map[string]int64{"max": 10, "active": active, "idle": 10 - active, "timeout_total": p.timeouts.Add(active)} {
@@ -151,7 +152,8 @@ func TestAProcessThatIsATargetAndInPrometheusIsCountedOnce(t *testing.T) {
 	d.await("both sources", func() bool {
 		return len(d.report.Targets) == 2 && len(d.report.Targets[0].Pools)*len(d.report.Targets[1].Pools) > 0
 	})
-	if d.awaitInstances(2, 0); len(d.report.Pools) != 1 {
+	d.awaitInstances(2, 0)
+	if len(d.report.Pools) != 1 {
 		t.Errorf("%d pools", len(d.report.Pools))
 	}
 	other.strained.Store(true)

@@ -17,8 +17,8 @@ type member struct {
 	least, most int
 }
 
-// charge gives the snapshot, its databases and its pools their budgets. The pools have their paths.
-func charge(snapshot *report.Snapshot) {
+// addBudgets gives the snapshot, its databases and its pools their budgets. The pools have their paths.
+func addBudgets(snapshot *report.Snapshot) {
 	var poolers []string
 	users, clients := map[string][]*member{}, map[string][]*member{}
 	for i := range snapshot.Pools {
@@ -86,11 +86,13 @@ func claimOf(w *report.PoolWindow) report.Claim {
 	return claim
 }
 
-// enrol counts the members against the budget.
-func enrol(b *report.Budget, members []*member) *report.Budget {
+// addClaims counts the members against the budget.
+func addClaims(b *report.Budget, members []*member) *report.Budget {
 	b.Claims = make([]report.Claim, 0, len(members))
 	for _, m := range members {
-		b.Claims, b.Claimed, m.Budgets = append(b.Claims, m.claim), b.Claimed+m.claim.Total, append(m.Budgets, b)
+		b.Claims = append(b.Claims, m.claim)
+		b.Claimed += m.claim.Total
+		m.Budgets = append(m.Budgets, b)
 	}
 	slices.SortStableFunc(b.Claims, func(x, y report.Claim) int { return cmp.Compare(y.Total, x.Total) })
 	return b
@@ -110,7 +112,8 @@ func clientBudget(pooler string, clients []*member, snapshot *report.Snapshot) (
 		}
 		for _, in := range snapshot.Pools[i].Fresh() {
 			if in.Front != nil {
-				b.InUse, consoles[in.Instance] = b.InUse+in.Front.Clients, true
+				b.InUse += in.Front.Clients
+				consoles[in.Instance] = true
 			}
 		}
 	}
@@ -122,7 +125,7 @@ func clientBudget(pooler string, clients []*member, snapshot *report.Snapshot) (
 		// The pooler does not report, so only its watched clients are known.
 		b.InUse = watched
 	}
-	return enrol(b, clients), true
+	return addClaims(b, clients), true
 }
 
 func mostNow(members []*member) (total int) {
@@ -153,7 +156,8 @@ func connectionsAt(w *report.PoolWindow, at time.Time) (least, most int) {
 		for j := range frames {
 			low, high = min(low, frames[j].Total.Min), max(high, frames[j].Total.Max+frames[j].Opening.Max)
 		}
-		least, most = least+int(low), most+int(high)
+		least += int(low)
+		most += int(high)
 	}
 	return least, most
 }
