@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/poolwatch/poolwatch/internal/lab/demo"
 	"github.com/poolwatch/poolwatch/internal/server/config"
@@ -24,18 +23,10 @@ Example:
   poolwatch demo --listen 127.0.0.1:8000`
 }
 
-type demoAddresses struct {
-	Dashboard string `json:"dashboard"`
-	Buyer     string `json:"buyer"`
-}
-
 func (c *demoCommand) Run(ctx context.Context, out *output) error {
 	ready := func(dashboard, buyer string) {
-		// The demo is worth running even if nobody reads its output.
-		_ = printResult(out, demoAddresses{dashboard, buyer}, func(w io.Writer, a demoAddresses) error {
-			_, err := fmt.Fprintf(w, "\n  Dashboard     %s\n  Buyer's page  %s\n\nThe first sale starts in a few seconds. Ctrl-C stops everything.\n\n", a.Dashboard, a.Buyer)
-			return err
-		})
+		text := fmt.Sprintf("\n  Dashboard     %s\n  Buyer's page  %s\n\nThe first sale starts in a few seconds. Ctrl-C stops everything.\n\n", dashboard, buyer)
+		_ = out.print(map[string]string{"dashboard": dashboard, "buyer": buyer}, text) // The demo is worth running even if nobody reads its output.
 	}
 	return demo.Run(ctx, demo.Options{Listen: c.Listen, Data: c.Data, HistoryMaxSize: c.HistoryMaxSize, Log: out.log, Ready: ready})
 }

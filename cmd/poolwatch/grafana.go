@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/grafana"
@@ -20,17 +19,10 @@ Example:
   poolwatch grafana --out dashboards`
 }
 
-type writtenFiles struct {
-	Files []string `json:"files"`
-}
-
 func (c *grafanaCommand) Run(out *output) error {
 	paths, err := grafana.Write(c.Out)
 	if err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
-	return printResult(out, writtenFiles{paths}, func(w io.Writer, written writtenFiles) error {
-		_, err := fmt.Fprintln(w, strings.Join(written.Files, "\n"))
-		return err
-	})
+	return out.print(map[string][]string{"files": paths}, strings.Join(paths, "\n")+"\n")
 }

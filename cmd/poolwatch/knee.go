@@ -44,5 +44,5 @@ func (c *kneeCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return problemUnless(sweep.Knee.IsKnown(), printResult(out, sweep, knee.Print))
+	return problemUnless(sweep.Knee.IsKnown(), out.print(sweep, knee.Text(sweep)))
 }

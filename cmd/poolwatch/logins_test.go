@@ -132,7 +132,8 @@ func speakRedis(conn net.Conn) (password, rest string, err error) {
 	var count, length int
 	_, err = fmt.Fscanf(reader, "*%d\r\n", &count)
 	for i := 0; err == nil && i < count; i++ {
-		if _, err = fmt.Fscanf(reader, "$%d\r\n", &length); err == nil {
+		_, err = fmt.Fscanf(reader, "$%d\r\n", &length)
+		if err == nil {
 			word := make([]byte, length+len("\r\n"))
 			_, err = io.ReadFull(reader, word)
 			rest, password = rest+password, string(word[:length])

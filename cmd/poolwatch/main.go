@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -73,7 +74,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		parser.Errorf("%s", err)
 		return exitCannotRun
 	}
-	switch err := command.Run(newOutput(stdout, stderr, cli.JSON)); {
+	err = command.Run(&output{stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil)), json: cli.JSON})
+	switch {
 	case err == nil:
 		return exitFine
 	case errors.Is(err, errProblem):

@@ -18,10 +18,6 @@ type output struct {
 	json           bool
 }
 
-func newOutput(stdout, stderr io.Writer, asJSON bool) *output {
-	return &output{stdout: stdout, stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil)), json: asJSON}
-}
-
 // printResult prints result as JSON with --json, and otherwise as text writes it.
 func printResult[T any](out *output, result T, text func(io.Writer, T) error) error {
 	if !out.json {
@@ -30,6 +26,14 @@ func printResult[T any](out *output, result T, text func(io.Writer, T) error) er
 	encoder := json.NewEncoder(out.stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
+}
+
+// print is printResult for a text that is already written.
+func (out *output) print(result any, text string) error {
+	return printResult(out, result, func(w io.Writer, _ any) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }
 
 func countOrDash[N int | int64](count frame.Maybe[N]) string {

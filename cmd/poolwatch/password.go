@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"github.com/poolwatch/poolwatch/internal/server/access"
@@ -24,10 +23,6 @@ Example:
   poolwatch password --data /data`
 }
 
-type ownPassword struct {
-	Password string `json:"password"`
-}
-
 func (c *passwordCommand) Run(out *output) error {
 	data, err := config.DataDirectory(c.Data, cmp.Or(c.Listen, config.DefaultListen))
 	if err != nil {
@@ -43,8 +38,5 @@ func (c *passwordCommand) Run(out *output) error {
 	if err != nil {
 		return err
 	}
-	return printResult(out, ownPassword{password}, func(w io.Writer, p ownPassword) error {
-		_, err := fmt.Fprintln(w, p.Password)
-		return err
-	})
+	return out.print(map[string]string{"password": password}, password+"\n")
 }

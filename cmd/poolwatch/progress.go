@@ -24,7 +24,8 @@ type progress struct {
 func (out *output) newProgress() *progress {
 	p := &progress{out: out}
 	if file, ok := out.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(file), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
+		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(file),
+			progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
 	}
 	return p
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
@@ -16,7 +15,8 @@ type rehearseCommand struct {
 }
 
 func (*rehearseCommand) Help() string {
-	return `It starts servers of its own, and touches no other. It exits 1 if the first finding is not the drill's cause, or the sale's books do not balance.
+	return `It starts servers of its own, and touches no other.
+It exits 1 if the first finding is not the drill's cause, or the sale's books do not balance.
 
 Examples:
 
@@ -38,7 +38,7 @@ func (c *rehearseCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return problemUnless(result.Named(), printResult(out, result, func(w io.Writer, r rehearse.Rehearsal) error { return r.Print(w) }))
+	return problemUnless(result.Named(), out.print(result, result.Text()))
 }
 
 func (c *rehearseCommand) sale(ctx context.Context, out *output) error {
@@ -48,5 +48,5 @@ func (c *rehearseCommand) sale(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return problemUnless(result.Balanced(), printResult(out, result, func(w io.Writer, r rehearse.SaleRehearsal) error { return r.Print(w) }))
+	return problemUnless(result.Balanced(), out.print(result, result.Text()))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/poolwatch/poolwatch/alerts"
-	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
 type rulesCommand struct {
@@ -23,12 +22,10 @@ Example:
   poolwatch rules --external-url https://poolwatch.example.com > poolwatch.rules.yml`
 }
 
-func (c *rulesCommand) Run(out *output) (err error) {
-	var settings config.Settings
-	if c.Config != "" {
-		if settings, err = config.Read(c.Config); err != nil {
-			return err
-		}
+func (c *rulesCommand) Run(out *output) error {
+	settings, err := readSettings(c.Config)
+	if err != nil {
+		return err
 	}
 	settings.ExternalURL = cmp.Or(c.ExternalURL, settings.ExternalURL)
 	rules, err := alerts.Rules(settings.AlertOptions())

@@ -68,12 +68,19 @@ func (c *serveCommand) Run(ctx context.Context, out *output) error {
 	return group.Wait()
 }
 
+// readSettings reads the file of --config, which may not have been given.
+func readSettings(path string) (config.Settings, error) {
+	if path == "" {
+		return config.Settings{}, nil
+	}
+	return config.Read(path)
+}
+
 // settings lays the flags over the settings file.
-func (c *serveCommand) settings() (settings config.Settings, err error) {
-	if c.Config != "" {
-		if settings, err = config.Read(c.Config); err != nil {
-			return settings, err
-		}
+func (c *serveCommand) settings() (config.Settings, error) {
+	settings, err := readSettings(c.Config)
+	if err != nil {
+		return settings, err
 	}
 	settings.Listen = cmp.Or(c.Listen, settings.Listen)
 	settings.Data = cmp.Or(c.Data, settings.Data)

@@ -36,8 +36,8 @@ type soak struct {
 	calmMiB float64
 }
 
-// perform starts a run from the Drills page, and waits for its end.
-func (s *soak) perform(name string, meanwhile func()) {
+// runDrill starts a run from the Drills page, and waits for its end.
+func (s *soak) runDrill(name string, meanwhile func()) {
 	answer, err := http.PostForm(s.url+"/drills/start", url.Values{"name": {name}})
 	if err != nil {
 		s.tb.Fatal(err)
@@ -70,12 +70,12 @@ func (s *soak) killSessions() {
 
 func (s *soak) round() {
 	s.calmMiB = math.Inf(1)
-	s.perform("sale_ungated", s.killSessions)
-	s.perform("sale_gated", func() {})
-	s.perform("sale_queued", func() {})
+	s.runDrill("sale_ungated", s.killSessions)
+	s.runDrill("sale_gated", func() {})
+	s.runDrill("sale_queued", func() {})
 	drills := rehearse.Drills()
 	s.drills++
-	s.perform(drills[s.drills%len(drills)].Name, func() {})
+	s.runDrill(drills[s.drills%len(drills)].Name, func() {})
 }
 
 func (s *soak) requireBalanced() {
@@ -148,7 +148,8 @@ func TestHalfAnHourOfTheDemoLevelsOffWithBalancedBooks(t *testing.T) {
 	requireLevel(t, "goroutines", goroutines, 0.03)
 	requireLevel(t, "descriptors", descriptors, 0.03)
 	requireLevel(t, "MiB in the servers' files", disk, 0.03)
-	if t.Log("bytes of history since it reached its limit:", pastLimit); slices.Max(pastLimit) > historyLimit+mostOvershoot {
+	t.Log("bytes of history since it reached its limit:", pastLimit)
+	if slices.Max(pastLimit) > historyLimit+mostOvershoot {
 		t.Error("history goes on growing")
 	}
 }

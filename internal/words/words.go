@@ -28,6 +28,9 @@ func Duration(d time.Duration) string {
 	}
 }
 
+// Seconds is Duration for a number of seconds.
+func Seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }
+
 // Number writes n with a decimal below ten, and with commas from a thousand.
 func Number[N ~int | ~int32 | ~int64 | ~float32 | ~float64](n N) string {
 	v := float64(n)

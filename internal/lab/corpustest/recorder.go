@@ -79,7 +79,9 @@ func (r *Recorder) feeds(target string, now report.Snapshot) []frame.Feed {
 				in = newsSince(in, old)
 			}
 			in.Callers.Holders, in.Callers.Waiters = withoutFolders(in.Callers.Holders), withoutFolders(in.Callers.Waiters)
-			feed.Version, feed.Service, feed.Instance, feed.Started = frame.FeedVersion, w.Service, in.Instance, in.Started
+			feed.Version = frame.FeedVersion
+			feed.Service, feed.Instance = w.Service, in.Instance
+			feed.Started = in.Started
 			feed.Pools, feed.Gates = append(feed.Pools, in.PoolFeed), append(feed.Gates, in.Gates...)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
-	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/server"
 	"github.com/poolwatch/poolwatch/internal/server/config"
 )
@@ -35,50 +34,37 @@ type Options struct {
 // Run shows the product on private servers until ctx ends, and leaves none of them behind.
 func Run(ctx context.Context, options Options) (err error) {
 	if options.Data == "" {
-		if options.Data, err = os.MkdirTemp("", "poolwatch-demo-"); err != nil {
+		options.Data, err = os.MkdirTemp("", "poolwatch-demo-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(options.Data)
 		options.HistoryMaxSize = cmp.Or(options.HistoryMaxSize, temporaryHistory)
 	}
-	d := newDirector(options.Log)
+	s := newScheduler(options.Log)
 	settings := config.Settings{Listen: options.Listen, Data: options.Data, History: config.History{MaxSize: options.HistoryMaxSize}}
-	a, err := server.New(settings, server.Options{Log: options.Log, Drills: d})
+	srv, err := server.New(settings, server.Options{Log: options.Log, Drills: s})
 	if err != nil {
 		return err
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.Run(running) })
+	group.Go(func() error { return srv.Run(running) })
 	group.Go(func() error {
 		shop, err := rehearse.OpenShop(running)
 		if err != nil {
 			return err
 		}
 		defer shop.Close()
-		board := dashboard{Server: a, always: shop.Scene().AddTo(settings)}
-		if err := board.Watch(rehearse.Scene{}); err != nil {
+		dashboard := rehearse.ServerDashboard{Server: srv, Base: shop.Sources.AddTo(settings)}
+		if err := dashboard.Watch(rehearse.Sources{}); err != nil {
 			return err
 		}
-		options.Ready(a.URL(), shop.URL+"/seckill/")
-		d.direct(running, shop, board)
+		options.Ready(srv.URL(), shop.URL+"/seckill/")
+		s.run(running, shop, dashboard)
 		return nil
 	})
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
-}
-
-// dashboard always follows the shop, and a drill beside it.
-type dashboard struct {
-	*server.Server
-	always config.Settings
-}
-
-func (d dashboard) Watch(scene rehearse.Scene) error { return d.Reload(scene.AddTo(d.always)) }
-
-// advisedPermits is what the dashboard recommends for the shop, or 0 if it withholds that.
-func (d dashboard) advisedPermits() int {
-	rep, _ := d.Latest()
-	return int(rehearse.AdviceOn(rep, rehearse.ShopPool).Setting(report.SettingPermits).Recommended.Or(0))
 }

@@ -18,7 +18,7 @@ func statementsOf(t *testing.T, text string) (statements []string, slept time.Du
 	script, err := Parse(text)
 	if err == nil {
 		exec := func(s string) error { statements = append(statements, strings.TrimSpace(s)); return nil }
-		err = script.perform(variables{"client_id": 3, "scale": 1}, rand.New(rand.NewPCG(1, 1)), exec, func(d time.Duration) { slept += d })
+		err = script.run(variables{"client_id": 3, "scale": 1}, rand.New(rand.NewPCG(1, 1)), exec, func(d time.Duration) { slept += d })
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -54,7 +54,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("\\set a random(1, 9) / :scale\n\\sleep :a ms\nSELECT :a;")
 	f.Fuzz(func(_ *testing.T, text string) {
 		if script, err := Parse(text); err == nil {
-			_ = script.perform(variables{}, rand.New(rand.NewPCG(1, 1)), func(string) error { return nil }, func(time.Duration) {})
+			_ = script.run(variables{}, rand.New(rand.NewPCG(1, 1)), func(string) error { return nil }, func(time.Duration) {})
 		}
 	})
 }
@@ -79,10 +79,9 @@ func TestASweepFindsTheKneeOrSaysThatThereIsNone(t *testing.T) {
 	}
 	free := sweepOf(t, dsn, "SELECT pg_sleep(0.5);")
 	free.Levels = []int{1, 2}
-	var text strings.Builder
 	result, err = free.Run(t.Context())
-	if err := errors.Join(err, Print(&text, result)); err != nil || !strings.Contains(text.String(), "No knee was found") {
-		t.Errorf("no lock: %v\n%s", err, &text)
+	if text := Text(result); err != nil || !strings.Contains(text, "No knee was found") {
+		t.Errorf("no lock: %v\n%s", err, text)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/poolwatch/poolwatch/internal/textfile"
 )
 
 // Script is one transaction, in the common part of pgbench's language.
@@ -29,6 +31,22 @@ var (
 	sleepUnit = map[string]time.Duration{"us": time.Microsecond, "ms": time.Millisecond, "s": time.Second, "": time.Second}
 )
 
+// maxScriptMiB bounds a script's length; a long transaction takes a hundredth of it.
+const maxScriptMiB = 1
+
+// ReadScript reads a script from a file.
+func ReadScript(path string) (*Script, error) {
+	text, err := textfile.ReadFile(path, maxScriptMiB)
+	if err != nil {
+		return nil, err
+	}
+	script, err := Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	return script, nil
+}
+
 // Parse reads a script. A statement ends with a line that ends in a semicolon.
 // Errors begin with the line's number.
 func Parse(text string) (*Script, error) {
@@ -45,7 +63,8 @@ func Parse(text string) (*Script, error) {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "" || strings.HasPrefix(line, "--"):
 		case line[0] == '\\':
 			flush()
@@ -66,12 +85,10 @@ func Parse(text string) (*Script, error) {
 		}
 	}
 	flush()
-	for _, step := range s.steps {
-		if step.statement != "" {
-			return &s, nil
-		}
+	if starts == 0 {
+		return nil, errors.New("1: the script has no statement")
 	}
-	return nil, errors.New("1: the script has no statement")
+	return &s, nil
 }
 
 func parseMeta(line string, defined variables) (s step, err error) {
@@ -87,7 +104,8 @@ func parseMeta(line string, defined variables) (s step, err error) {
 		if argument[0] == ':' {
 			length = strings.ToLower(fields[1])
 		}
-		if s.sleepUnit = sleepUnit[strings.TrimSpace(argument[len(length):])]; s.sleepUnit == 0 {
+		s.sleepUnit = sleepUnit[strings.TrimSpace(argument[len(length):])]
+		if s.sleepUnit == 0 {
 			return s, errors.New(`write it like \sleep 5 ms`)
 		}
 		s.value, err = parseExpression(length, defined)
@@ -107,17 +125,17 @@ func (s *Script) asksToWrite() int {
 	return 0
 }
 
-// perform runs the script once.
-func (s *Script) perform(values variables, random *rand.Rand, exec func(string) error, sleep func(time.Duration)) error {
+// run runs the script once.
+func (s *Script) run(values variables, random *rand.Rand, exec func(string) error, sleep func(time.Duration)) error {
 	for _, step := range s.steps {
-		if err := step.perform(values, random, exec, sleep); err != nil {
+		if err := step.run(values, random, exec, sleep); err != nil {
 			return fmt.Errorf("line %d of the script: %w", step.line, err)
 		}
 	}
 	return nil
 }
 
-func (s step) perform(values variables, random *rand.Rand, exec func(string) error, sleep func(time.Duration)) error {
+func (s step) run(values variables, random *rand.Rand, exec func(string) error, sleep func(time.Duration)) error {
 	if s.statement != "" {
 		// Variables are integers, so they are safe as text.
 		return exec(variable.ReplaceAllStringFunc(s.statement, func(name string) string {

@@ -20,6 +20,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -69,7 +70,8 @@ func (s Sweep) Run(ctx context.Context) (report.Sweep, error) {
 			if err != nil {
 				return result, err
 			}
-			if runs[i] = append(runs[i], point); p99 > s.LatencyLimit {
+			runs[i] = append(runs[i], point)
+			if p99 > s.LatencyLimit {
 				ended = fmt.Sprintf("at %d, latency passed the limit of %s", levels[i], words.Duration(s.LatencyLimit))
 				levels, runs = levels[:i+1], runs[:i+1]
 			}
@@ -80,7 +82,8 @@ func (s Sweep) Run(ctx context.Context) (report.Sweep, error) {
 		result.Curve = append(result.Curve, repeats[len(repeats)/2])
 	}
 	knee, found := advise.KneeOf(result.Curve)
-	result.Knee, result.Ended = frame.KnownIf(found, knee), ended
+	result.Knee = frame.KnownIf(found, knee)
+	result.Ended = ended
 	return result, nil
 }
 
@@ -103,7 +106,8 @@ func (s Sweep) levels(ctx context.Context) (levels []int, ended string, err erro
 	if top < 2 {
 		return nil, "", fmt.Errorf("the server has only %d free sessions", max(0, free))
 	}
-	if levels = slices.Clone(s.Levels); levels == nil {
+	levels = slices.Clone(s.Levels)
+	if levels == nil {
 		for n := 1; n < top; n *= 2 {
 			levels = append(levels, n, n*3/2)
 		}
@@ -131,7 +135,8 @@ func (c *clients) connect(ctx context.Context, n int) error {
 	if !c.sweep.AllowWrites {
 		config.RuntimeParams["default_transaction_read_only"] = "on"
 	}
-	for c.conns = slices.DeleteFunc(c.conns, (*pgx.Conn).IsClosed); len(c.conns) < n; {
+	c.conns = slices.DeleteFunc(c.conns, (*pgx.Conn).IsClosed)
+	for len(c.conns) < n {
 		conn, err := pgx.ConnectConfig(ctx, config)
 		if err != nil {
 			return err
@@ -171,22 +176,19 @@ func (c *clients) measure(ctx context.Context, concurrency int) (point report.Kn
 		all.Merge(latencies[i].Sketch())
 	}
 	sketch := all.Sketch()
-	return report.KneePoint{Concurrency: concurrency, Throughput: float64(concurrency) / sketch.Mean().Seconds(), Latency: sketch.Mean().Seconds()}, sketch.Quantile(0.99), nil
+	mean := sketch.Mean().Seconds()
+	return report.KneePoint{Concurrency: concurrency, Throughput: float64(concurrency) / mean, Latency: mean}, sketch.Quantile(0.99), nil
 }
 
 func (c *clients) work(ctx context.Context, client int, until time.Time, latencies *frame.Histogram) error {
 	conn := c.conns[client].PgConn()
-	values, random := variables{"client_id": int64(client), "scale": 1}, rand.New(rand.NewPCG(c.runs, uint64(client)))
+	values := variables{"client_id": int64(client), "scale": 1}
+	random := rand.New(rand.NewPCG(c.runs, uint64(client)))
 	exec := func(statement string) error { return conn.Exec(ctx, statement).Close() }
-	sleep := func(d time.Duration) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
+	sleep := func(d time.Duration) { pause.For(ctx, d) }
 	for first := true; first || time.Now().Before(until); first = false {
 		began := time.Now()
-		err := c.sweep.Script.perform(values, random, exec, sleep)
+		err := c.sweep.Script.run(values, random, exec, sleep)
 		latencies.Add(time.Since(began))
 		if said, ok := errors.AsType[*pgconn.PgError](err); ok && frame.ErrorCode(said.Code) == frame.CodeReadOnly {
 			return fmt.Errorf("%w; %w", err, errWrites)

@@ -3,8 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"slices"
-	"syscall"
 )
 
 var alertmanagerProgram = program{
@@ -20,8 +18,6 @@ const silentAlertmanager = "{route: {receiver: nobody}, receivers: [{name: nobod
 type AlertmanagerOptions struct {
 	// Config is the text of alertmanager.yml. If it is empty, alerts are listed and go no further.
 	Config string
-	// Flags are further command-line flags.
-	Flags []string
 }
 
 // Alertmanager is a private Alertmanager, outside any cluster.
@@ -33,26 +29,17 @@ func StartAlertmanager(ctx context.Context, opts AlertmanagerOptions) (*Alertman
 	if err != nil {
 		return nil, err
 	}
-	server, err := launch(ctx, recipe{
-		name: "alertmanager",
-		prepare: func(_ context.Context, j *janitor) error {
-			return j.dir.write("alertmanager.yml", cmp.Or(opts.Config, silentAlertmanager))
-		},
+	return launch[Alertmanager](ctx, recipe{
+		name:  "alertmanager",
+		files: map[string]string{"alertmanager.yml": cmp.Or(opts.Config, silentAlertmanager)},
 		command: func(_ workdir, port int) ([]string, error) {
-			argv := []string{
+			return []string{
 				path, "--config.file=alertmanager.yml", "--storage.path=data",
 				"--web.listen-address=" + address(port), "--cluster.listen-address=",
-			}
-			return slices.Concat(argv, opts.Flags), nil
+			}, nil
 		},
 		ready: "Listening on",
-		stop:  syscall.SIGTERM,
-		crash: syscall.SIGKILL,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Alertmanager{server}, nil
 }
 
 // URL is the server's base URL.

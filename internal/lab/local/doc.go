@@ -3,8 +3,6 @@
 // Prometheus and Alertmanager.
 //
 // Each listens on a free loopback port, asks for no password, and leaves any
-// system service alone. None outlives this process, however it ends.
-//
-// Options with a Dir keep their data there, from one run to the next. Without
-// one, the data is in a temporary directory that goes with the server.
+// system service alone. None outlives this process, however it ends, and
+// its data is in a temporary directory that goes with it.
 package local

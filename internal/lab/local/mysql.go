@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 )
 
 // MySQLRelease is one of the releases that `scripts/install.sh test-long` installs.
@@ -23,14 +22,46 @@ const (
 // MySQLOptions configure StartMySQL.
 type MySQLOptions struct {
 	Release MySQLRelease
-	// MaxConnections is max_connections; 151 if zero.
-	MaxConnections int
 	// Settings are further server options, by name.
 	Settings map[string]string
 }
 
-// MySQL is a private MySQL server with an empty database "test". Its user "root" has no password.
+// MariaDBOptions configure StartMariaDB, as MySQLOptions do. The zero value works.
+type MariaDBOptions struct{ Settings map[string]string }
+
+// MySQL is a private MySQL or MariaDB server with an empty database "test". Its user "root" has no password.
 type MySQL struct{ *Server }
+
+// DSN names the database "test" in the form that go-sql-driver/mysql reads.
+func (m *MySQL) DSN() string { return "root@tcp(" + m.Addr() + ")/test" }
+
+var mariaDBProgram = program{names: []string{"mariadbd"}, apt: "mariadb-server", mac: "brew install mariadb"}
+
+// StartMariaDB starts a server and waits until it takes connections.
+func StartMariaDB(ctx context.Context, opts MariaDBOptions) (*MySQL, error) {
+	mariadbd, install, err := mariaDBProgram.findWith("mariadb-install-db")
+	if err != nil {
+		return nil, err
+	}
+	own := []string{"--innodb-log-file-size=8M", "--skip-name-resolve"}
+	return launch[MySQL](ctx, recipe{
+		name:        "mariadb",
+		refusesRoot: true,
+		prepare: func(ctx context.Context, c *cleaner) error {
+			if err := c.run(ctx, mysqlArgv(install, c.dir, own, "--auth-root-authentication-method=normal", "--skip-test-db")...); err != nil {
+				return err
+			}
+			// To MariaDB, a directory is a database.
+			database := c.dir.file("data/test")
+			if err := os.Mkdir(database, 0o700); err != nil {
+				return err
+			}
+			return c.dir.handOver(database)
+		},
+		command: mysqlCommand(mariadbd, own, opts.Settings),
+		ready:   "ready for connections",
+	})
+}
 
 // StartMySQL starts a server and waits until it takes connections.
 func StartMySQL(ctx context.Context, opts MySQLOptions) (*MySQL, error) {
@@ -38,44 +69,39 @@ func StartMySQL(ctx context.Context, opts MySQLOptions) (*MySQL, error) {
 	if err != nil {
 		return nil, err
 	}
-	common := func(dir workdir, data string) []string {
-		argv := []string{
-			mysqld, "--no-defaults", "--datadir=" + dir.file(data), "--tmpdir=" + dir.path,
-			"--innodb-redo-log-capacity=8M", "--innodb-flush-log-at-trx-commit=2", "--skip-log-bin", "--mysqlx=off",
-		}
-		if os.Geteuid() == 0 {
-			// No other account could reach a program in root's own cache.
-			argv = append(argv, "--user=root")
-		}
-		return argv
+	own := []string{"--innodb-redo-log-capacity=8M", "--skip-log-bin", "--mysqlx=off"}
+	if os.Geteuid() == 0 {
+		// No other account could reach a program in root's own cache.
+		own = append(own, "--user=root")
 	}
-	server, err := launch(ctx, recipe{
-		name: "mysql",
-		prepare: func(ctx context.Context, j *janitor) error {
-			const first = "CREATE DATABASE test;\nCREATE USER root@'" + loopback + "';\nGRANT ALL ON *.* TO root@'" + loopback + "' WITH GRANT OPTION;\n"
-			if err := j.dir.write("first.sql", first); err != nil {
-				return err
-			}
-			return initialise(ctx, j, append(common(j.dir, unfinishedData), "--initialize-insecure", "--init-file="+j.dir.file("first.sql"))...)
+	const first = "CREATE DATABASE test;\nCREATE USER root@'" + loopback + "';\nGRANT ALL ON *.* TO root@'" + loopback + "' WITH GRANT OPTION;\n"
+	return launch[MySQL](ctx, recipe{
+		name:  "mysql",
+		files: map[string]string{"first.sql": first},
+		prepare: func(ctx context.Context, c *cleaner) error {
+			return c.run(ctx, mysqlArgv(mysqld, c.dir, own, "--initialize-insecure", "--init-file="+c.dir.file("first.sql"))...)
 		},
-		command: func(dir workdir, port int) ([]string, error) {
-			argv := slices.Concat(common(dir, finishedData), []string{
-				"--socket=mysql.sock", "--skip-name-resolve", "--bind-address=" + loopback, "--port=" + strconv.Itoa(port),
-				"--max-connections=" + strconv.Itoa(cmp.Or(opts.MaxConnections, 151)),
-			})
-			for name, value := range opts.Settings {
-				argv = append(argv, "--"+name+"="+value)
-			}
-			return argv, nil
-		},
-		ready: "ready for connections",
-		stop:  syscall.SIGTERM,
-		crash: syscall.SIGKILL,
+		command: mysqlCommand(mysqld, own, opts.Settings),
+		ready:   "ready for connections",
 	})
-	if err != nil {
-		return nil, err
+}
+
+// mysqlArgv has what every program of either server is given, then that server's own flags, then more.
+// A small redo log that is never flushed makes a server quick to create.
+// A server that starts deletes the temporary tables in its tmpdir, whoever owns them.
+func mysqlArgv(program string, dir workdir, own []string, more ...string) []string {
+	common := []string{program, "--no-defaults", "--datadir=" + dir.file("data"), "--tmpdir=" + dir.path, "--innodb-flush-log-at-trx-commit=2"}
+	return slices.Concat(common, own, more)
+}
+
+func mysqlCommand(program string, own []string, settings map[string]string) func(workdir, int) ([]string, error) {
+	return func(dir workdir, port int) ([]string, error) {
+		argv := mysqlArgv(program, dir, own, "--socket=mysql.sock", "--skip-name-resolve", "--bind-address="+loopback, "--port="+strconv.Itoa(port))
+		for name, value := range settings {
+			argv = append(argv, "--"+name+"="+value)
+		}
+		return argv, nil
 	}
-	return &MySQL{server}, nil
 }
 
 // findMySQL looks where scripts/install.sh puts the release. The mysqld on PATH may be any, or MariaDB.
@@ -91,6 +117,3 @@ func findMySQL(release MySQLRelease) (string, error) {
 	}
 	return path, nil
 }
-
-// DSN names the database "test" in the form that go-sql-driver/mysql reads.
-func (m *MySQL) DSN() string { return "root@tcp(" + m.Addr() + ")/test" }

@@ -54,17 +54,15 @@ func StartPgBouncer(ctx context.Context, opts PgBouncerOptions) (*PgBouncer, err
 		"log_disconnections":        "0",
 	}
 	maps.Copy(settings, opts.Settings)
+	var users strings.Builder
+	for _, user := range append([]string{"postgres"}, opts.Users...) {
+		fmt.Fprintf(&users, "%q \"\"\n", user)
+	}
 
-	server, err := launch(ctx, recipe{
+	return launch[PgBouncer](ctx, recipe{
 		name:        "pgbouncer",
 		refusesRoot: true,
-		prepare: func(_ context.Context, j *janitor) error {
-			var users strings.Builder
-			for _, user := range append([]string{"postgres"}, opts.Users...) {
-				fmt.Fprintf(&users, "%q \"\"\n", user)
-			}
-			return j.dir.write("users.txt", users.String())
-		},
+		files:       map[string]string{"users.txt": users.String()},
 		command: func(dir workdir, port int) ([]string, error) {
 			var ini strings.Builder
 			fmt.Fprintf(&ini, "[databases]\n* = host=%s port=%s\n[pgbouncer]\nlisten_port = %d\n", upstreamHost, upstreamPort, port)
@@ -75,12 +73,7 @@ func StartPgBouncer(ctx context.Context, opts PgBouncerOptions) (*PgBouncer, err
 		},
 		ready: "process up",
 		stop:  syscall.SIGINT, // lets running transactions end
-		crash: syscall.SIGKILL,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &PgBouncer{server}, nil
 }
 
 // DSN is the URL of the database "postgres" through PgBouncer. In transaction

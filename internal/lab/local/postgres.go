@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"net/url"
-	"os"
 	"strconv"
 	"syscall"
 )
@@ -19,9 +18,6 @@ var postgresProgram = program{
 
 // PostgresOptions configure StartPostgres. The zero value works.
 type PostgresOptions struct {
-	// Dir keeps the data between runs. When root starts the server it runs as
-	// "nobody", who must be able to reach Dir.
-	Dir string
 	// MaxConnections is max_connections; 100 if zero.
 	MaxConnections int
 	// Fsync makes commits wait for the disk. Without it they survive Kill, but not a power cut.
@@ -48,16 +44,15 @@ func StartPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 	}
 	maps.Copy(settings, opts.Settings)
 
-	server, err := launch(ctx, recipe{
+	return launch[Postgres](ctx, recipe{
 		name:        "postgres",
-		dir:         opts.Dir,
 		refusesRoot: true,
-		prepare: func(ctx context.Context, j *janitor) error {
-			return initialise(ctx, j, initdb, "--pgdata="+j.dir.file(unfinishedData), "--username=postgres",
+		prepare: func(ctx context.Context, c *cleaner) error {
+			return c.run(ctx, initdb, "--pgdata="+c.dir.file("data"), "--username=postgres",
 				"--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 		},
 		command: func(dir workdir, port int) ([]string, error) {
-			argv := []string{postgres, "-D", dir.file(finishedData), "-p", strconv.Itoa(port)}
+			argv := []string{postgres, "-D", dir.file("data"), "-p", strconv.Itoa(port)}
 			for name, value := range settings {
 				argv = append(argv, "-c", name+"="+value)
 			}
@@ -69,10 +64,6 @@ func StartPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 		// the shared memory with it.
 		crash: syscall.SIGQUIT,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Postgres{server}, nil
 }
 
 // DSN is the superuser's URL for the database "postgres". It has a query
@@ -85,25 +76,4 @@ func (p *Postgres) DatabaseDSN(database string) string { return postgresURL(p.Ad
 func postgresURL(addr, database string) string {
 	u := url.URL{Scheme: "postgres", User: url.User("postgres"), Host: addr, Path: "/" + database, RawQuery: "sslmode=disable"}
 	return u.String()
-}
-
-// A database's files are made under one name and used under another, so that an
-// interrupted first run leaves nothing that the next mistakes for a database.
-const (
-	unfinishedData = "data.new"
-	finishedData   = "data"
-)
-
-// initialise runs a program that fills unfinishedData, unless an earlier run did.
-func initialise(ctx context.Context, j *janitor, argv ...string) error {
-	if _, err := os.Stat(j.dir.file(finishedData)); err == nil {
-		return nil
-	}
-	if err := os.RemoveAll(j.dir.file(unfinishedData)); err != nil {
-		return err
-	}
-	if err := j.run(ctx, argv...); err != nil {
-		return err
-	}
-	return os.Rename(j.dir.file(unfinishedData), j.dir.file(finishedData))
 }

@@ -3,10 +3,13 @@ package local
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
 const (
@@ -19,6 +22,8 @@ const (
 	quotedLog = 2000
 )
 
+var errPortTaken = errors.New("its port is in use")
+
 // process is one run of a program.
 type process struct {
 	pid     int
@@ -27,15 +32,15 @@ type process struct {
 	err     error // how it ended; set before done closes
 }
 
-func (j *janitor) spawn(argv []string) (*process, error) {
-	logPath := j.dir.file("server.log")
+func (c *cleaner) spawn(argv []string) (*process, error) {
+	logPath := c.dir.file("server.log")
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_TRUNC|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 
-	cmd := j.command(argv)
+	cmd := c.command(argv)
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -43,15 +48,15 @@ func (j *janitor) spawn(argv []string) (*process, error) {
 	p := &process{pid: cmd.Process.Pid, logPath: logPath, done: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
-		j.forget()
+		c.forget()
 		close(p.done)
 	}()
 	return p, nil
 }
 
 // run runs a program to its end.
-func (j *janitor) run(ctx context.Context, argv ...string) error {
-	p, err := j.spawn(argv)
+func (c *cleaner) run(ctx context.Context, argv ...string) error {
+	p, err := c.spawn(argv)
 	if err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func (p *process) running() bool {
 func (p *process) awaitLog(ctx context.Context, text string) error {
 	err := poll(ctx, func() (bool, error) {
 		if !p.running() {
-			return false, errExited
+			return false, errors.New("it exited")
 		}
 		log, err := os.ReadFile(p.logPath)
 		return bytes.Contains(log, []byte(text)), err
@@ -126,10 +131,8 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, pollInterval) {
 			return ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
 }

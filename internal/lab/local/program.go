@@ -37,7 +37,8 @@ func (p program) find() (string, error) {
 // findWith also finds a companion program, in the same installation so that
 // their versions agree.
 func (p program) findWith(companion string) (path, companionPath string, err error) {
-	if path, err = p.find(); err != nil {
+	path, err = p.find()
+	if err != nil {
 		return "", "", err
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {

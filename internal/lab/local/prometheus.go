@@ -2,8 +2,7 @@ package local
 
 import (
 	"context"
-	"slices"
-	"syscall"
+	"maps"
 )
 
 var prometheusProgram = program{names: []string{"prometheus"}, apt: "prometheus", mac: "brew install prometheus"}
@@ -16,8 +15,6 @@ type PrometheusOptions struct {
 	Files map[string]string
 	// Past is samples that it starts with, as OpenMetrics text with timestamps.
 	Past string
-	// Flags are further command-line flags.
-	Flags []string
 }
 
 // Prometheus is a private Prometheus server.
@@ -30,36 +27,22 @@ func StartPrometheus(ctx context.Context, opts PrometheusOptions) (*Prometheus, 
 	if err != nil {
 		return nil, err
 	}
-	server, err := launch(ctx, recipe{
-		name: "prometheus",
-		prepare: func(ctx context.Context, j *janitor) error {
-			for name, text := range opts.Files {
-				if err := j.dir.write(name, text); err != nil {
-					return err
-				}
+	files := map[string]string{"prometheus.yml": opts.Config, "past.txt": opts.Past}
+	maps.Copy(files, opts.Files)
+	return launch[Prometheus](ctx, recipe{
+		name:  "prometheus",
+		files: files,
+		prepare: func(ctx context.Context, c *cleaner) error {
+			if opts.Past == "" {
+				return nil
 			}
-			if opts.Past != "" {
-				if err := j.dir.write("past.txt", opts.Past); err != nil {
-					return err
-				}
-				if err := j.run(ctx, promtool, "tsdb", "create-blocks-from", "openmetrics", "past.txt", "data"); err != nil {
-					return err
-				}
-			}
-			return j.dir.write("prometheus.yml", opts.Config)
+			return c.run(ctx, promtool, "tsdb", "create-blocks-from", "openmetrics", "past.txt", "data")
 		},
 		command: func(_ workdir, port int) ([]string, error) {
-			argv := []string{path, "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=" + address(port)}
-			return slices.Concat(argv, opts.Flags), nil
+			return []string{path, "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=" + address(port)}, nil
 		},
 		ready: "Server is ready to receive web requests",
-		stop:  syscall.SIGTERM,
-		crash: syscall.SIGKILL,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Prometheus{server}, nil
 }
 
 // URL is the server's base URL.

@@ -4,15 +4,12 @@ import (
 	"context"
 	"maps"
 	"strconv"
-	"syscall"
 )
 
 var redisProgram = program{names: []string{"redis-server", "valkey-server"}, apt: "redis-server", mac: "brew install redis"}
 
 // RedisOptions configure StartRedis. The zero value works.
 type RedisOptions struct {
-	// Dir keeps the data between runs.
-	Dir string
 	// Settings are further directives with one argument each, by name. The
 	// append-only file is on, so data survives Stop and Kill; with
 	// {"appendonly": "no"} the server comes back empty.
@@ -31,9 +28,8 @@ func StartRedis(ctx context.Context, opts RedisOptions) (*Redis, error) {
 	settings := map[string]string{"bind": loopback, "save": "", "appendonly": "yes", "appendfsync": "no"}
 	maps.Copy(settings, opts.Settings)
 
-	server, err := launch(ctx, recipe{
+	return launch[Redis](ctx, recipe{
 		name: "redis",
-		dir:  opts.Dir,
 		command: func(_ workdir, port int) ([]string, error) {
 			argv := []string{path, "--port", strconv.Itoa(port)}
 			for name, value := range settings {
@@ -42,13 +38,7 @@ func StartRedis(ctx context.Context, opts RedisOptions) (*Redis, error) {
 			return argv, nil
 		},
 		ready: "Ready to accept connections",
-		stop:  syscall.SIGTERM,
-		crash: syscall.SIGKILL,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Redis{server}, nil
 }
 
 // URL is the server's redis:// URL.

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +11,14 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const clusterSlots = 16384
+const (
+	clusterSlots = 16384
+	// primaries is the fewest that can fail over.
+	primaries = 3
+)
 
 // RedisClusterOptions configure StartRedisCluster. The zero value works.
 type RedisClusterOptions struct {
-	// Primaries is how many nodes share the slots; 3 if zero, the fewest that can fail over.
-	Primaries int
 	// Replicas is how many replicas each primary has.
 	Replicas int
 	// Settings apply to every node. cluster-node-timeout is 2000 ms unless set here.
@@ -27,7 +28,7 @@ type RedisClusterOptions struct {
 // RedisCluster is a private Redis Cluster. Its nodes stop and start one by one.
 type RedisCluster struct {
 	// Nodes lists those that began as primaries, in slot order, then the replicas:
-	// Nodes[i] follows Nodes[i%Primaries].
+	// Nodes[i] follows Nodes[i%3].
 	Nodes []*Redis
 }
 
@@ -44,7 +45,6 @@ func StartRedisCluster(ctx context.Context, opts RedisClusterOptions) (*RedisClu
 	maps.Copy(settings, opts.Settings)
 
 	cluster := &RedisCluster{}
-	primaries := cmp.Or(opts.Primaries, 3)
 	for range primaries * (1 + opts.Replicas) {
 		node, err := StartRedis(ctx, RedisOptions{Settings: settings})
 		if err != nil {
@@ -52,13 +52,13 @@ func StartRedisCluster(ctx context.Context, opts RedisClusterOptions) (*RedisClu
 		}
 		cluster.Nodes = append(cluster.Nodes, node)
 	}
-	if err := cluster.form(ctx, primaries); err != nil {
+	if err := cluster.form(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("form a Redis Cluster: %w", err), cluster.Close())
 	}
 	return cluster, nil
 }
 
-func (c *RedisCluster) form(ctx context.Context, primaries int) error {
+func (c *RedisCluster) form(ctx context.Context) error {
 	clients := make([]*redis.Client, len(c.Nodes))
 	for i, node := range c.Nodes {
 		clients[i] = redis.NewClient(&redis.Options{Addr: node.Addr(), ReadTimeout: stopLimit})

@@ -1,26 +1,42 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net"
 	"os"
+	"strconv"
 	"sync"
 	"syscall"
 )
 
-var errExited = errors.New("it exited")
+const (
+	loopback = "127.0.0.1"
+	// These ports, and Redis Cluster's bus 10,000 above them, lie below the range
+	// that the kernel gives to outgoing connections, so none of those takes the
+	// port of a server that is stopped for a while.
+	firstPort = 12_000
+	portCount = 10_000
+	// portAttempts bounds the search for a port that is free.
+	portAttempts = 20
+)
+
+func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
 // recipe is what differs between kinds of server.
 type recipe struct {
 	name        string
-	dir         string
 	refusesRoot bool
-	// prepare runs once, before the first start. It may be nil.
-	prepare func(context.Context, *janitor) error
+	// files are written into its directory, by name. Then prepare runs once, before the first start. It may be nil.
+	files   map[string]string
+	prepare func(context.Context, *cleaner) error
 	command func(dir workdir, port int) ([]string, error)
 	// ready is what the server logs once it takes requests.
-	ready       string
+	ready string
+	// stop is SIGTERM, and crash SIGKILL, unless set.
 	stop, crash syscall.Signal
 }
 
@@ -30,43 +46,56 @@ type Server struct {
 	port   int
 
 	mu      sync.Mutex
-	janitor *janitor // nil once closed
+	cleaner *cleaner // nil once closed
 	process *process
 }
 
-func launch(ctx context.Context, r recipe) (*Server, error) {
-	dir, err := newWorkdir(r.name, r.dir, r.refusesRoot)
-	if err != nil {
-		return nil, fmt.Errorf("start %s: %w", r.name, err)
-	}
+// launch starts a server of one of the kinds that embed Server.
+func launch[Kind ~struct{ *Server }](ctx context.Context, r recipe) (*Kind, error) {
+	r.stop = cmp.Or(r.stop, syscall.SIGTERM)
+	r.crash = cmp.Or(r.crash, syscall.SIGKILL)
 	s := &Server{recipe: r}
-	if s.janitor, err = startJanitor(dir, r.crash); err != nil {
-		if dir.temporary {
-			err = errors.Join(err, os.Remove(dir.path))
-		}
-		return nil, fmt.Errorf("start %s: %w", r.name, err)
-	}
-	if r.prepare != nil {
-		err = r.prepare(ctx, s.janitor)
-	}
-	if err == nil {
-		err = onFreePort(randomPort, func(port int) error {
-			s.port = port
-			return s.start(ctx)
-		})
-	}
-	if err != nil {
+	if err := s.create(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", r.name, err), s.Close())
 	}
-	return s, nil
+	return &Kind{s}, nil
 }
 
-func (s *Server) start(ctx context.Context) error {
-	argv, err := s.recipe.command(s.janitor.dir, s.port)
+// create prepares the files, and tries one port after another until it stops losing them to other processes.
+func (s *Server) create(ctx context.Context) error {
+	dir, err := newWorkdir(s.recipe.name, s.recipe.refusesRoot)
 	if err != nil {
 		return err
 	}
-	p, err := s.janitor.spawn(argv)
+	s.cleaner, err = startCleaner(dir, s.recipe.crash)
+	if err != nil {
+		return errors.Join(err, os.Remove(dir.path))
+	}
+	for name, text := range s.recipe.files {
+		if err := dir.write(name, text); err != nil {
+			return err
+		}
+	}
+	if s.recipe.prepare != nil {
+		if err := s.recipe.prepare(ctx, s.cleaner); err != nil {
+			return err
+		}
+	}
+	for range portAttempts {
+		s.port = firstPort + rand.IntN(portCount)
+		if err := s.start(ctx); !errors.Is(err, errPortTaken) {
+			return err
+		}
+	}
+	return errors.New("found no free loopback port")
+}
+
+func (s *Server) start(ctx context.Context) error {
+	argv, err := s.recipe.command(s.cleaner.dir, s.port)
+	if err != nil {
+		return err
+	}
+	p, err := s.cleaner.spawn(argv)
 	if err != nil {
 		return err
 	}
@@ -81,19 +110,12 @@ func (s *Server) start(ctx context.Context) error {
 // Addr is the server's host:port. It never changes.
 func (s *Server) Addr() string { return address(s.port) }
 
-// PID is the id of the server's process, or of its last one while it is stopped.
-func (s *Server) PID() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.process.pid
-}
-
 // Start brings the server back after Stop or Kill, on the same port and with the
 // same data. The context bounds the start, not the server's life.
 func (s *Server) Start(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.janitor == nil {
+	if s.cleaner == nil {
 		return fmt.Errorf("start %s: it has been closed", s.recipe.name)
 	}
 	if s.process.running() {
@@ -119,19 +141,15 @@ func (s *Server) Kill() error {
 	return s.end(s.recipe.crash)
 }
 
-// Close ends the server for good, and removes its data unless that is in a Dir.
+// Close ends the server for good, and removes its data.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.janitor == nil {
+	if s.cleaner == nil {
 		return nil
 	}
-	signal := s.recipe.stop
-	if s.janitor.dir.temporary {
-		signal = s.recipe.crash // nothing is worth saving
-	}
-	err := errors.Join(s.end(signal), s.janitor.dismiss())
-	s.janitor = nil
+	err := errors.Join(s.end(s.recipe.crash), s.cleaner.close()) // nothing is worth saving
+	s.cleaner = nil
 	return err
 }
 

@@ -112,7 +112,7 @@ func TestPgBouncerSharesItsServerConnections(t *testing.T) {
 
 func TestMariaDBAnswersAcrossRestarts(t *testing.T) {
 	t.Parallel()
-	server := localtest.MariaDB(t, local.MariaDBOptions{MaxConnections: 23})
+	server := localtest.MariaDB(t, local.MariaDBOptions{Settings: map[string]string{"max-connections": "23"}})
 	acrossRestarts(t, server.Server, func() {
 		wantAnswer(t, "mysql", server.DSN(), "SELECT concat(database(), ' ', @@max_connections)", "test 23")
 	})

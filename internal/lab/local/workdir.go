@@ -9,51 +9,29 @@ import (
 	"syscall"
 )
 
-// workdir is a server's directory, and the account that the server runs as.
+// workdir is a server's temporary directory, and the account that the server runs as.
 type workdir struct {
-	path      string
-	temporary bool
-	owner     *syscall.Credential // nil for this process's own account
+	path  string
+	owner *syscall.Credential // nil for this process's own account
 }
 
-// newWorkdir prepares dir, or a temporary directory if dir is empty. With
-// refusesRoot, root hands it to the account "nobody".
-func newWorkdir(name, dir string, refusesRoot bool) (workdir, error) {
-	w := workdir{temporary: dir == ""}
-	var err error
+// newWorkdir makes one. With refusesRoot, root hands it to the account "nobody".
+func newWorkdir(name string, refusesRoot bool) (w workdir, err error) {
+	parent := os.TempDir()
 	if refusesRoot && os.Geteuid() == 0 {
-		if w.owner, err = nobody(); err != nil {
+		w.owner, err = nobody()
+		if err != nil {
 			return w, err
 		}
+		if !openToOthers(parent) {
+			parent = "/tmp"
+		}
 	}
-	if w.temporary {
-		w.path, err = os.MkdirTemp(w.tempRoot(), "poolwatch-"+name+"-")
-	} else if w.path, err = filepath.Abs(dir); err == nil {
-		err = w.makeLasting()
-	}
+	w.path, err = os.MkdirTemp(parent, "poolwatch-"+name+"-")
 	if err != nil {
 		return w, err
 	}
 	return w, w.handOver(w.path)
-}
-
-func (w workdir) tempRoot() string {
-	if w.owner != nil && closedAncestor(os.TempDir()) != "" {
-		return "/tmp"
-	}
-	return os.TempDir()
-}
-
-func (w workdir) makeLasting() error {
-	parent := filepath.Dir(w.path)
-	if err := os.MkdirAll(parent, 0o755); err != nil {
-		return err
-	}
-	if closed := closedAncestor(parent); w.owner != nil && closed != "" {
-		return fmt.Errorf("the server will not run as root, and no other user can enter %s to reach %s; "+
-			"choose a directory under /var/tmp, or none", closed, w.path)
-	}
-	return os.MkdirAll(w.path, 0o700)
 }
 
 func (w workdir) file(name string) string { return filepath.Join(w.path, name) }
@@ -72,18 +50,17 @@ func (w workdir) handOver(path string) error {
 	return os.Lchown(path, int(w.owner.Uid), int(w.owner.Gid))
 }
 
-// closedAncestor returns a directory on the way to dir that other users cannot
-// enter, or "" if there is none.
-func closedAncestor(dir string) string {
+// openToOthers reports whether other users can enter every directory on the way to dir.
+func openToOthers(dir string) bool {
 	if target, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = target
 	}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if info, err := os.Stat(dir); err != nil || info.Mode()&0o001 == 0 {
-			return dir
+			return false
 		}
 	}
-	return ""
+	return true
 }
 
 func nobody() (*syscall.Credential, error) {

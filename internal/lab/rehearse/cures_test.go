@@ -53,7 +53,7 @@ func TestAdviceCutsTheHarmTenfold(t *testing.T) {
 			t.Fatalf("no second run: %v\n%s", err, advise.Text(r.Advice))
 		}
 		run.Tuning = new(growByHalf(r.before))
-		before, after, thumb := harm(r.Drill, r.Before), harm(r.Drill, *r.After), harm(r.Drill, perform(t, run).Figures())
+		before, after, thumb := harm(r.Drill, r.Before), harm(r.Drill, *r.After), harm(r.Drill, execute(t, run).Figures())
 		t.Logf("harm %.1f, advised %.1f, grown by half %.1f; served %d, advised %d", before, after, thumb, r.Before.Served, r.After.Served)
 		if before == 0 || after > before/10 || r.After.Served < r.Before.Served*99/100 || !r.Stable {
 			t.Errorf("before %+v\nafter %+v\nstable: %v\n%s", r.Before, *r.After, r.Stable, advise.Text(r.Advice))
@@ -67,7 +67,7 @@ func TestAdviceCutsTheHarmTenfold(t *testing.T) {
 
 func requireClose(t *testing.T, run string, predicted, rehearsed float64) {
 	t.Helper()
-	t.Logf("wait p99 %s: predicted %s, rehearsed %s", run, say(predicted), say(rehearsed))
+	t.Logf("wait p99 %s: predicted %s, rehearsed %s", run, words.Seconds(predicted), words.Seconds(rehearsed))
 	if math.Abs(predicted-rehearsed) > max(0.25*rehearsed, 0.005) {
 		t.Error("the prediction is off by more than 25% and 5 ms")
 	}
@@ -82,11 +82,15 @@ INSERT INTO swept_orders (product, buyer) SELECT product, :buyer FROM taken;`
 func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 	for _, products := range []int{1, 100} {
 		t.Run(words.Count(products, "product"), func(t *testing.T) {
-			shop, dashboard, stop, err := openWatchedShop(t.Context())
+			shop, err := OpenShop(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer stop()
+			defer shop.Close()
+			dashboard, err := shop.startDashboard(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
 			ungated, err := watchSale(t.Context(), shop, dashboard, SalePlan{NoGate: true, Products: products, Buyers: 10_000})
 			if err != nil {
 				t.Fatal(err)
@@ -101,7 +105,8 @@ func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 			if err != nil || gated.Overdue > ungated.Overdue/10 {
 				t.Errorf("the harm was not cut tenfold: %v", err)
 			}
-			if rep, _ = dashboard.Latest(); AdviceOn(rep, ShopPool).Setting(report.SettingPermits).IsChange() {
+			rep, _ = dashboard.Latest()
+			if AdviceOn(rep, ShopPool).Setting(report.SettingPermits).IsChange() {
 				t.Errorf("asked again:\n%s", advise.Text(AdviceOn(rep, ShopPool)))
 			}
 			if share := shareOfBest(t, shop, products, permits); share < 0.8 {
@@ -113,13 +118,13 @@ func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 
 func shareOfBest(t *testing.T, shop *Shop, products, permits int) (share float64) {
 	shop.pool.Reset()
-	localtest.Exec(t, shop.scene.Database, "CREATE TABLE swept_orders (id bigserial PRIMARY KEY, product int, buyer bigint, UNIQUE (product, buyer))")
-	script, err := knee.Parse(fmt.Sprintf(orderScript, products))
+	localtest.Exec(t, shop.Sources.Database, "CREATE TABLE swept_orders (id bigserial PRIMARY KEY, product int, buyer bigint, UNIQUE (product, buyer))")
+	workload, err := knee.Parse(fmt.Sprintf(orderScript, products))
 	if err != nil {
 		t.Fatal(err)
 	}
 	sweep, err := knee.Sweep{
-		DSN: shop.scene.Database, Script: script, AllowWrites: true, Levels: []int{1, 2, 4, 8, 16, 32, 64, permits}, Max: 160,
+		DSN: shop.Sources.Database, Script: workload, AllowWrites: true, Levels: []int{1, 2, 4, 8, 16, 32, 64, permits}, Max: 160,
 		Repeats: 5, Step: 500 * time.Millisecond, LatencyLimit: 5 * time.Second,
 	}.Run(t.Context())
 	if err != nil {
@@ -127,7 +132,8 @@ func shareOfBest(t *testing.T, shop *Shop, products, permits int) (share float64
 	}
 	var best, advised float64
 	for _, p := range sweep.Curve {
-		if best = max(best, p.Throughput); p.Concurrency == permits {
+		best = max(best, p.Throughput)
+		if p.Concurrency == permits {
 			advised = p.Throughput
 		}
 	}

@@ -2,7 +2,6 @@ package rehearse
 
 import (
 	"context"
-	"sync"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -10,8 +9,8 @@ import (
 	"github.com/poolwatch/poolwatch/internal/server/config"
 )
 
-// Scene is what a dashboard must read to follow a run.
-type Scene struct {
+// Sources are what a dashboard must read to follow a run.
+type Sources struct {
 	Pool    frame.PoolKey
 	Targets []string
 	// Database is empty when the run goes without the database's view.
@@ -20,8 +19,8 @@ type Scene struct {
 	ControlToken string
 }
 
-// AddTo returns the settings with the scene's sources added.
-func (s Scene) AddTo(settings config.Settings) config.Settings {
+// AddTo returns the settings with the sources added.
+func (s Sources) AddTo(settings config.Settings) config.Settings {
 	for _, url := range s.Targets {
 		settings.Targets = append(settings.Targets, config.Target{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken)})
 	}
@@ -35,23 +34,26 @@ func (s Scene) AddTo(settings config.Settings) config.Settings {
 
 // Dashboard watches a run.
 type Dashboard interface {
-	// Watch replaces the scene that it follows; the zero Scene is none.
-	Watch(Scene) error
+	// Watch replaces the sources that it follows; the zero value is none.
+	Watch(Sources) error
 	Latest() (*report.Report, <-chan struct{})
 }
 
-// private is a dashboard of a run's own, on a free loopback port.
-type private struct{ *server.Server }
+// ServerDashboard is a server that follows a run beside what its Base settings name.
+type ServerDashboard struct {
+	*server.Server
+	Base config.Settings
+}
 
-func (p private) Watch(scene Scene) error { return p.Reload(scene.AddTo(config.Settings{})) }
+// Watch implements Dashboard.
+func (d ServerDashboard) Watch(sources Sources) error { return d.Reload(sources.AddTo(d.Base)) }
 
+// startPrivate starts a dashboard of a run's own, on a free loopback port.
 func startPrivate(ctx context.Context) (dashboard Dashboard, stop func(), err error) {
-	a, err := server.New(config.Settings{Listen: "127.0.0.1:0"}, server.Options{})
+	s, err := server.New(config.Settings{Listen: "127.0.0.1:0"}, server.Options{})
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { _ = a.Run(ctx) }) // Its reports do not depend on its listener.
-	return private{a}, func() { cancel(); running.Wait() }, nil
+	// Its reports do not depend on its listener.
+	return ServerDashboard{Server: s}, inBackground(ctx, func(ctx context.Context) { _ = s.Run(ctx) }), nil
 }

@@ -13,13 +13,13 @@ import (
 // Drill is a workload that brings one cause about.
 type Drill struct {
 	report.Drill
-	write func(Variation) script
+	workload func(Variation) workload
 	// curable is set if the pool's own settings can cure its trouble.
 	curable bool
 }
 
-// script is a drill in one variation.
-type script struct {
+// workload is a drill in one variation.
+type workload struct {
 	// tuning is the settings that the trouble meets.
 	tuning Tuning
 	// instances is 1 unless set.
@@ -31,9 +31,9 @@ type script struct {
 	// poolerSize, if set, puts a PgBouncer with that pool_size in front of the server.
 	poolerSize int
 
-	// calm comes first. Then strike, if there is one, and trouble.
+	// calm comes first. Then inject, if set, brings a fault about, and trouble follows.
 	calm    []traffic
-	strike  func(context.Context, *stage) error
+	inject  func(context.Context, *environment) error
 	trouble []traffic
 }
 
@@ -64,10 +64,10 @@ func Names() string {
 	return strings.Join(names, ", ")
 }
 
-func newDrill(cause report.Cause, about string, write func(Variation) script) Drill {
+func newDrill(cause report.Cause, about string, build func(Variation) workload) Drill {
 	curable := slices.Contains([]report.Cause{
 		report.CauseOverload, report.CauseColdPool, report.CauseLifetimeWave, report.CauseIdleChurn,
 		report.CauseDeadConnections, report.CauseServerLimit, report.CauseGateTooTight,
 	}, cause)
-	return Drill{Drill: report.Drill{Name: string(cause), About: about}, write: write, curable: curable}
+	return Drill{Drill: report.Drill{Name: string(cause), About: about}, workload: build, curable: curable}
 }

@@ -4,31 +4,32 @@ import (
 	"context"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // The drills in which the application's code is at fault. Its functions have
 // names, since a finding blames them.
 
-var idleInTransaction = newDrill(report.CauseIdleInTransaction, "A remote call between two statements becomes slow.", func(v Variation) script {
-	return script{
+var idleInTransaction = newDrill(report.CauseIdleInTransaction, "A remote call between two statements becomes slow.", func(v Variation) workload {
+	return workload{
 		tuning:  v.warm(),
 		calm:    []traffic{v.at(v.Use, checkout{query: v.Hold, payment: time.Millisecond}.pay)},
 		trouble: []traffic{v.at(v.Use, checkout{query: v.Hold, payment: min(5*v.Hold, 3*v.Hold+300*time.Millisecond)}.pay)},
 	}
 })
 
-var nestedAcquire = newDrill(report.CauseNestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) script {
-	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(1.2, checkout{query: v.Hold}.quote)}}
+var nestedAcquire = newDrill(report.CauseNestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) workload {
+	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(1.2, checkout{query: v.Hold}.quote)}}
 })
 
-var leak = newDrill(report.CauseLeak, "One path in twenty forgets to close its rows.", func(v Variation) script {
-	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use, leaky(v))}}
+var leak = newDrill(report.CauseLeak, "One path in twenty forgets to close its rows.", func(v Variation) workload {
+	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use, leaky(v))}}
 })
 
-var cancelChurn = newDrill(report.CauseCancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) script {
+var cancelChurn = newDrill(report.CauseCancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) workload {
 	hasty := traffic{rate: 8, deadline: v.Hold / 2, call: query(2 * v.Hold)}
-	return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use/2, query(v.Hold)), hasty}}
+	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use/2, query(v.Hold)), hasty}}
 })
 
 // leaky leaks in one call of twenty, or more often if a large pool would outlast the drill.
@@ -59,7 +60,7 @@ func (c checkout) pay(ctx context.Context, s *service, _ int64) error {
 	if _, err := tx.Exec(ctx, "SELECT pg_sleep($1)", c.query.Seconds()); err != nil {
 		return err
 	}
-	sleep(ctx, c.payment)
+	pause.For(ctx, c.payment)
 	return tx.Commit(ctx)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // The drills in which the server changes.
 
-var slowQuery = newDrill(report.CauseSlowQuery, "An index is dropped, and one statement reads the whole table.", func(v Variation) script {
+var slowQuery = newDrill(report.CauseSlowQuery, "An index is dropped, and one statement reads the whole table.", func(v Variation) workload {
 	// A sleep for each row that a plan visits stands in for a cold disk.
 	const setup = `
 		CREATE TABLE orders AS SELECT generate_series(1, 6) AS customer;
@@ -23,29 +23,30 @@ var slowQuery = newDrill(report.CauseSlowQuery, "An index is dropped, and one st
 	listOrders := v.at(v.Use, func(ctx context.Context, s *service, caller int64) error {
 		return s.exec(ctx, "SELECT * FROM orders WHERE read_page(customer) AND customer = $1", 1+caller%6)
 	})
-	return script{
+	return workload{
 		tuning: v.warm(), setup: fmt.Sprintf(setup, v.Hold.Seconds()),
 		calm: []traffic{listOrders}, trouble: []traffic{listOrders},
-		strike: func(ctx context.Context, st *stage) error {
-			return administer(ctx, st.server, "DROP INDEX by_customer")
+		inject: func(ctx context.Context, env *environment) error {
+			return execAsSuperuser(ctx, env.server, "DROP INDEX by_customer")
 		},
 	}
 })
 
-var lockContention = newDrill(report.CauseLockContention, "Every caller updates one row, or one transaction sits on a lock.", func(v Variation) script {
+var lockContention = newDrill(report.CauseLockContention, "Every caller updates one row, or one transaction sits on a lock.", func(v Variation) workload {
 	reserve := func(products int64) call {
 		return func(ctx context.Context, s *service, caller int64) error {
 			return s.exec(ctx, "UPDATE stock SET units = units - 1 WHERE product = $1 RETURNING pg_sleep($2)", 1+caller%products, v.Hold.Seconds())
 		}
 	}
-	sc := script{
+	w := workload{
 		tuning: v.warm(), setup: stockTable,
 		calm: []traffic{v.at(v.Use, reserve(stockRows))}, trouble: []traffic{v.at(0.8, reserve(1))},
 	}
-	if v.second() {
-		sc.strike, sc.trouble = sitOnLock, sc.calm
+	if v.otherForm() {
+		w.inject = holdLock
+		w.trouble = w.calm
 	}
-	return sc
+	return w
 })
 
 const (
@@ -53,28 +54,28 @@ const (
 	stockTable = "CREATE TABLE stock (product int PRIMARY KEY, units int); INSERT INTO stock SELECT generate_series(1, 1000), 1000000"
 )
 
-func sitOnLock(ctx context.Context, st *stage) error {
-	conn, err := pgx.Connect(ctx, st.server.DSN()+"&application_name=nightly-report")
+func holdLock(ctx context.Context, env *environment) error {
+	conn, err := pgx.Connect(ctx, env.server.DSN()+"&application_name=nightly-report")
 	if err != nil {
 		return err
 	}
-	st.atEnd(func() { _ = conn.Close(context.Background()) })
+	env.atEnd(func() { _ = conn.Close(context.Background()) })
 	_, err = conn.Exec(ctx, "BEGIN; LOCK TABLE stock IN SHARE MODE")
 	return err
 }
 
-var unreachable = newDrill(report.CauseUnreachable, "The server stops, or the network to it does.", func(v Variation) script {
+var unreachable = newDrill(report.CauseUnreachable, "The server stops, or the network to it does.", func(v Variation) workload {
 	// The deadline is what tells a caller that nothing answers.
 	steady := v.usual()
 	steady.deadline = max(time.Second, 2*v.Hold)
-	return script{
+	return workload{
 		tuning: v.warm(), calm: []traffic{steady}, trouble: []traffic{steady},
-		strike: func(_ context.Context, st *stage) error {
-			if v.second() {
-				st.network.blackHole.Store(true)
+		inject: func(_ context.Context, env *environment) error {
+			if v.otherForm() {
+				env.network.blackHole.Store(true)
 				return nil
 			}
-			return st.server.Stop()
+			return env.server.Stop()
 		},
 	}
 })

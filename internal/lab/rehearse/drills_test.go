@@ -45,9 +45,9 @@ func quick(seed uint64) Variation {
 	return v
 }
 
-func perform(t *testing.T, run Run) Outcome {
+func execute(t *testing.T, run Run) Outcome {
 	t.Helper()
-	outcome, err := run.Perform(t.Context())
+	outcome, err := run.Execute(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,11 +78,11 @@ func recording(t *testing.T, name string) Dashboard {
 	return recorded{dashboard, corpustest.Record(t, name)}
 }
 
-// record is perform for a run that is the source of a case in the corpus.
+// record is execute for a run that is the source of a case in the corpus.
 func record(t *testing.T, name string, run Run) Outcome {
 	t.Helper()
 	run.Dashboard = recording(t, name)
-	return perform(t, run)
+	return execute(t, run)
 }
 
 // untilFound ends a run a little after all the causes have been named.
@@ -93,14 +93,14 @@ func untilFound(causes ...report.Cause) func(Outcome) bool {
 				return false
 			}
 		}
-		return time.Since(o.Sightings[len(o.Sightings)-1].At) >= aftermath
+		return time.Since(o.Findings[len(o.Findings)-1].At) >= aftermath
 	}
 }
 
 // requireOnly fails if a cause other than those, or "unexplained", was ever named.
 func requireOnly(t *testing.T, o Outcome, causes ...report.Cause) {
 	t.Helper()
-	for _, s := range o.Sightings {
+	for _, s := range o.Findings {
 		if s.Cause != report.CauseUnexplained && !slices.Contains(causes, s.Cause) {
 			t.Errorf("wrong cause %s\n%s", s.Cause, describe(o))
 		}
@@ -119,12 +119,12 @@ func requireNamed(t *testing.T, o Outcome, cause report.Cause) {
 // describe lists the findings and the frames behind them.
 func describe(o Outcome) string {
 	var b strings.Builder
-	for _, s := range o.Sightings {
-		fmt.Fprintf(&b, "%+.2fs %s: %s %q\n", s.At.Sub(o.struck).Seconds(), s.Cause, s.Summary, s.Evidence)
+	for _, s := range o.Findings {
+		fmt.Fprintf(&b, "%+.2fs %s: %s %q\n", s.At.Sub(o.troubleBegan).Seconds(), s.Cause, s.Summary, s.Evidence)
 	}
-	for _, f := range frame.Between(o.Window().Series(frame.FrameLength), o.struck.Add(-time.Second), o.struck.Add(7*time.Second)) {
+	for _, f := range frame.Between(o.Window().Series(frame.FrameLength), o.troubleBegan.Add(-time.Second), o.troubleBegan.Add(7*time.Second)) {
 		fmt.Fprintf(&b, "%+.2fs total %d active %.1f waiters %d full %s came %d left %d timeouts %d hold %s wait %s opened %v closed %v lag %s %v\n",
-			f.End.Sub(o.struck).Seconds(), f.Total.Last, f.Active.Mean, f.Waiters.Last, words.Duration(f.Full), f.Attempts, f.Released, f.Timeouts,
+			f.End.Sub(o.troubleBegan).Seconds(), f.Total.Last, f.Active.Mean, f.Waiters.Last, words.Duration(f.Full), f.Attempts, f.Released, f.Timeouts,
 			words.Duration(f.Hold.Mean()), words.Duration(f.WaitQuantile(0.99)), f.Opened, f.Closed, words.Duration(f.Lag), f.Errors)
 	}
 	return b.String()
@@ -139,8 +139,8 @@ func TestEachDrillIsNamedForItsCause(t *testing.T) {
 		cause := report.Cause(drill.Name)
 		o := record(t, drill.Name+"/drill-1", Run{Drill: drill, Variation: quick(1), Trouble: patience, Enough: untilFound(cause)})
 		requireNamed(t, o, cause)
-		i := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return s.Cause == cause })
-		if f := o.Sightings[i]; !strings.Contains(f.Blame, blames[cause]) || len(f.Evidence) == 0 || f.Do == "" || f.Avoid == "" {
+		i := slices.IndexFunc(o.Findings, func(s ShownFinding) bool { return s.Cause == cause })
+		if f := o.Findings[i]; !strings.Contains(f.Blame, blames[cause]) || len(f.Evidence) == 0 || f.Do == "" || f.Avoid == "" {
 			t.Errorf("incomplete finding, or it does not blame %q: %+v", blames[cause], f)
 		}
 	})

@@ -10,8 +10,8 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-func scenario(name string, write func(Variation) script) Drill {
-	return newDrill(report.Cause(name), "", write)
+func scenario(name string, build func(Variation) workload) Drill {
+	return newDrill(report.Cause(name), "", build)
 }
 
 // metronome is callers at even intervals, at a share of the capacity.
@@ -22,7 +22,7 @@ func metronome(v Variation, share float64) traffic {
 }
 
 var healthy = []Drill{
-	scenario("full use with short waits", func(v Variation) script {
+	scenario("full use with short waits", func(v Variation) workload {
 		// As many workers as connections and one more, none of whom ever rests.
 		workers := traffic{together: v.Size + 1, every: time.Hour, deadline: time.Hour}
 		workers.call = func(ctx context.Context, s *service, caller int64) error {
@@ -31,29 +31,29 @@ var healthy = []Drill{
 			}
 			return nil
 		}
-		return script{tuning: v.warm(), calm: []traffic{workers}}
+		return workload{tuning: v.warm(), calm: []traffic{workers}}
 	}),
-	scenario("idle", func(v Variation) script { return script{tuning: v.warm()} }),
-	scenario("lazily filled", func(v Variation) script {
+	scenario("idle", func(v Variation) workload { return workload{tuning: v.warm()} }),
+	scenario("lazily filled", func(v Variation) workload {
 		one := metronome(v, 0.9/float64(v.Size))
-		return script{tuning: Tuning{Max: v.Size}, trouble: []traffic{one}}
+		return workload{tuning: Tuning{Max: v.Size}, trouble: []traffic{one}}
 	}),
-	scenario("first dials", func(v Variation) script {
-		return script{tuning: Tuning{Max: v.Size}, dial: v.Dial, calm: []traffic{metronome(v, v.Use)}, trouble: []traffic{metronome(v, v.Use)}}
+	scenario("first dials", func(v Variation) workload {
+		return workload{tuning: Tuning{Max: v.Size}, dial: v.Dial, calm: []traffic{metronome(v, v.Use)}, trouble: []traffic{metronome(v, v.Use)}}
 	}),
-	scenario("retired one at a time", func(v Variation) script {
+	scenario("retired one at a time", func(v Variation) workload {
 		tuning := v.warm()
 		tuning.MaxLifetime, tuning.LifetimeJitter = 2*time.Second, 40*time.Second
-		return script{tuning: tuning, dial: v.Dial, calm: []traffic{v.usual()}, trouble: []traffic{v.usual()}}
+		return workload{tuning: tuning, dial: v.Dial, calm: []traffic{v.usual()}, trouble: []traffic{v.usual()}}
 	}),
-	scenario("held for LISTEN and a lock", func(v Variation) script {
+	scenario("held for LISTEN and a lock", func(v Variation) workload {
 		listeners := traffic{together: 3, every: time.Hour, deadline: time.Hour, call: listen}
-		return script{tuning: v.warm(), calm: []traffic{v.usual(), listeners}, trouble: []traffic{v.usual()}}
+		return workload{tuning: v.warm(), calm: []traffic{v.usual(), listeners}, trouble: []traffic{v.usual()}}
 	}),
-	scenario("a gate sheds load", func(v Variation) script {
+	scenario("a gate sheds load", func(v Variation) workload {
 		tuning := v.warm()
 		tuning.Permits = v.Size * 4 / 5
-		return script{tuning: tuning, calm: []traffic{v.usual()}, trouble: []traffic{v.at(burst, query(v.Hold))}}
+		return workload{tuning: tuning, calm: []traffic{v.usual()}, trouble: []traffic{v.at(burst, query(v.Hold))}}
 	}),
 }
 
@@ -92,7 +92,7 @@ func requireSilent(t *testing.T, o Outcome) {
 			harmed += f.Span
 		}
 	}
-	if len(o.Sightings) > 0 && harmed < 2*frame.FrameLength {
+	if len(o.Findings) > 0 && harmed < 2*frame.FrameLength {
 		t.Errorf("a finding without harm\n%s", describe(o))
 	}
 }

@@ -15,42 +15,44 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 func TestALeakDuringAnOverloadIsTwoFindings(t *testing.T) {
 	t.Parallel()
-	both := scenario("both", func(v Variation) script {
+	both := scenario("both", func(v Variation) workload {
 		// The burst has patient callers, who leave the leak something to take.
 		crowd := v.at(1.3, oneIn(50, findCoupon, query(v.Hold)))
 		crowd.deadline = time.Minute
-		return script{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{crowd}}
+		return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{crowd}}
 	})
 	active := func(o Outcome, cause report.Cause) bool {
 		return slices.ContainsFunc(o.Report.Findings, func(f report.Finding) bool { return f.Cause == cause && f.Active() })
 	}
 	enough := func(o Outcome) bool { return active(o, report.CauseLeak) && active(o, report.CauseOverload) }
 	o := record(t, "leak+overload/both", Run{Drill: both, Variation: quick(1), Trouble: patience, Enough: enough})
-	if requireOnly(t, o, report.CauseLeak, report.CauseOverload); !enough(o) || o.Report.Findings[0].Cause != report.CauseLeak {
+	requireOnly(t, o, report.CauseLeak, report.CauseOverload)
+	if !enough(o) || o.Report.Findings[0].Cause != report.CauseLeak {
 		t.Errorf("want the leak and then the overload\n%s", describe(o))
 	}
 }
 
 func TestAFailoverToAReadOnlyServerIsNoPoolTrouble(t *testing.T) {
 	t.Parallel()
-	failover := scenario("failover", func(v Variation) script {
+	failover := scenario("failover", func(v Variation) workload {
 		write := v.at(v.Use, func(ctx context.Context, s *service, caller int64) error {
 			return s.exec(ctx, "UPDATE stock SET units = 0 WHERE product = $1 RETURNING pg_sleep($2)", 1+caller%stockRows, v.Hold.Seconds())
 		})
-		return script{tuning: v.warm(), setup: stockTable, dial: v.Dial, calm: []traffic{write}, trouble: []traffic{write},
-			strike: func(ctx context.Context, st *stage) error {
-				standby, err := st.startServer(ctx, stockTable+"; ALTER ROLE shop SET default_transaction_read_only = on")
+		return workload{tuning: v.warm(), setup: stockTable, dial: v.Dial, calm: []traffic{write}, trouble: []traffic{write},
+			inject: func(ctx context.Context, env *environment) error {
+				standby, err := env.startServer(ctx, stockTable+"; ALTER ROLE shop SET default_transaction_read_only = on")
 				if err != nil {
 					return err
 				}
 				address := standby.Addr()
-				st.network.upstream.Store(&address)
-				return st.server.Kill()
+				env.network.upstream.Store(&address)
+				return env.server.Kill()
 			}}
 	})
 	o := record(t, "unexplained/read-only", Run{Drill: failover, Variation: quick(1), Trouble: patience, Enough: untilFound(report.CauseUnexplained)})
@@ -60,10 +62,10 @@ func TestAFailoverToAReadOnlyServerIsNoPoolTrouble(t *testing.T) {
 
 func TestAStarvedDatabaseIsNotOneSlowStatement(t *testing.T) {
 	t.Parallel()
-	starved := scenario("starved", func(v Variation) script {
+	starved := scenario("starved", func(v Variation) workload {
 		steady := v.usual()
 		steady.deadline = time.Minute
-		return script{tuning: v.warm(), calm: []traffic{steady}, trouble: []traffic{steady}, strike: starve}
+		return workload{tuning: v.warm(), calm: []traffic{steady}, trouble: []traffic{steady}, inject: starve}
 	})
 	o := record(t, "unexplained/starved-server", Run{Drill: starved, Variation: quick(2), Trouble: patience, Enough: untilFound(report.CauseUnexplained)})
 	requireOnly(t, o)
@@ -71,8 +73,8 @@ func TestAStarvedDatabaseIsNotOneSlowStatement(t *testing.T) {
 }
 
 // starve gives the server's sessions a sliver of the processor, as a CPU limit does.
-func starve(ctx context.Context, st *stage) error {
-	conn, err := pgx.Connect(ctx, st.server.DSN())
+func starve(ctx context.Context, env *environment) error {
+	conn, err := pgx.Connect(ctx, env.server.DSN())
 	if err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func starve(ctx context.Context, st *stage) error {
 	err = conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()").Scan(&pids)
 	var throttling sync.WaitGroup
 	throttling.Go(func() { throttle(ctx, 150*time.Millisecond, 10*time.Millisecond, pids...) })
-	st.atEnd(throttling.Wait)
+	env.atEnd(throttling.Wait)
 	return err
 }
 
@@ -91,9 +93,9 @@ func throttle(ctx context.Context, stopped, running time.Duration, pids ...int) 
 			_ = syscall.Kill(pid, s)
 		}
 	}
-	for sleep(ctx, running) {
+	for pause.For(ctx, running) {
 		signal(syscall.SIGSTOP)
-		sleep(ctx, stopped)
+		pause.For(ctx, stopped)
 		signal(syscall.SIGCONT)
 	}
 }
@@ -101,7 +103,7 @@ func throttle(ctx context.Context, stopped, running time.Duration, pids ...int) 
 // announcer is the dashboard of a process that is to be paused: it tells its parent what to watch.
 type announcer struct{}
 
-func (announcer) Watch(scene Scene) error                   { return json.NewEncoder(os.Stdout).Encode(scene) }
+func (announcer) Watch(sources Sources) error               { return json.NewEncoder(os.Stdout).Encode(sources) }
 func (announcer) Latest() (*report.Report, <-chan struct{}) { return nil, nil }
 
 const asApplication = "REHEARSE_AS_APPLICATION"
@@ -110,13 +112,13 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asApplication) == "" {
 		os.Exit(m.Run())
 	}
-	transactions := scenario("transactions", func(v Variation) script {
+	transactions := scenario("transactions", func(v Variation) workload {
 		steady := v.at(v.Use, checkout{query: v.Hold, payment: time.Millisecond}.pay)
-		return script{tuning: v.warm(), trouble: []traffic{steady}}
+		return workload{tuning: v.warm(), trouble: []traffic{steady}}
 	})
 	v := Vary(2)
 	v.Calm = 0
-	if _, err := (Run{Drill: transactions, Variation: v, Trouble: time.Minute, Dashboard: announcer{}}).Perform(context.Background()); err != nil {
+	if _, err := (Run{Drill: transactions, Variation: v, Trouble: time.Minute, Dashboard: announcer{}}).Execute(context.Background()); err != nil {
 		os.Exit(1)
 	}
 }
@@ -130,20 +132,20 @@ func TestAThrottledApplicationIsNotIdleInTransaction(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = application.Wait() })
-	var scene Scene
+	var sources Sources
 	dashboard := recording(t, "unexplained/throttled-application")
-	if err := errors.Join(json.NewDecoder(stdout).Decode(&scene), dashboard.Watch(scene)); err != nil {
+	if err := errors.Join(json.NewDecoder(stdout).Decode(&sources), dashboard.Watch(sources)); err != nil {
 		t.Fatal(err)
 	}
 
-	sleep(t.Context(), shortCalm)
+	pause.For(t.Context(), shortCalm)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	var throttling sync.WaitGroup
 	defer throttling.Wait()
 	defer cancel()
 	throttling.Go(func() { throttle(ctx, 330*time.Millisecond, 40*time.Millisecond, application.Process.Pid) })
-	o := Outcome{Pool: scene.Pool, struck: time.Now()}
-	Run{Dashboard: dashboard, Enough: untilFound(report.CauseUnexplained), Progress: func(string, float64) {}}.follow(ctx, "", &o, &tally{})
+	o := Outcome{Pool: sources.Pool, troubleBegan: time.Now()}
+	Run{Dashboard: dashboard, Enough: untilFound(report.CauseUnexplained), Progress: func(string, float64) {}}.follow(ctx, "", &o, &callerCounts{})
 	requireOnly(t, o)
 	requireSaid(t, o, "stood still")
 }

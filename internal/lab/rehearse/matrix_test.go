@@ -17,24 +17,25 @@ func TestEveryVariation(t *testing.T) {
 	forEveryVariation(t, func(t *testing.T, run Run) {
 		cause := report.Cause(run.Drill.Name)
 		run.Enough = untilFound(cause)
-		if run.Variation.second() {
+		if run.Variation.otherForm() {
 			run.Dashboard = recording(t, run.Drill.Name+"/drill-2")
 		}
-		o := perform(t, run)
+		o := execute(t, run)
 		requireOnly(t, o, cause)
 		runs.Add(1)
-		if len(o.Sightings) == 0 || o.Sightings[0].Cause != cause {
+		if len(o.Findings) == 0 || o.Findings[0].Cause != cause {
 			t.Logf("MISS %s\n%s", run.Variation, describe(o))
 			return
 		}
 		right.Add(1)
 		if harmed, ok := o.Harmed(); ok {
-			t.Logf("named %+.1f s from the harm (%s): %s", o.Sightings[0].At.Sub(harmed).Seconds(), run.Variation, o.Sightings[0].Summary)
+			t.Logf("named %+.1f s from the harm (%s): %s", o.Findings[0].At.Sub(harmed).Seconds(), run.Variation, o.Findings[0].Summary)
 		} else {
-			t.Logf("named before any harm (%s): %s", run.Variation, o.Sightings[0].Summary)
+			t.Logf("named before any harm (%s): %s", run.Variation, o.Findings[0].Summary)
 		}
 	})
-	if t.Logf("%d of %d", right.Load(), runs.Load()); runs.Load()-right.Load() > 2 {
+	t.Logf("%d of %d", right.Load(), runs.Load())
+	if runs.Load()-right.Load() > 2 {
 		t.Error("more than two misses")
 	}
 }
@@ -42,13 +43,13 @@ func TestEveryVariation(t *testing.T) {
 func TestWithoutTheViewNoCauseIsWrong(t *testing.T) {
 	forEveryVariation(t, func(t *testing.T, run Run) {
 		run.NoView = true
-		requireRightOrUnexplained(t, perform(t, run), run.Drill)
+		requireRightOrUnexplained(t, execute(t, run), run.Drill)
 	})
 }
 
 func TestThroughPgBouncerNoCauseIsWrong(t *testing.T) {
 	together(t, 3, Drills(), drillName, func(t *testing.T, drill Drill) {
-		requireRightOrUnexplained(t, perform(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
+		requireRightOrUnexplained(t, execute(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
 	})
 }
 
@@ -56,10 +57,10 @@ func TestThroughPgBouncerNoCauseIsWrong(t *testing.T) {
 func requireRightOrUnexplained(t *testing.T, o Outcome, drill Drill) {
 	t.Helper()
 	requireOnly(t, o, report.Cause(drill.Name))
-	if len(o.Sightings) == 0 {
+	if len(o.Findings) == 0 {
 		t.Errorf("no finding\n%s", describe(o))
 	}
-	for _, s := range o.Sightings {
+	for _, s := range o.Findings {
 		t.Logf("%s: %s", s.Cause, s.Summary)
 	}
 }
@@ -75,13 +76,13 @@ func forEveryVariation(t *testing.T, test func(*testing.T, Run)) {
 }
 
 func TestHalfAnHourOfSteadyTrafficHasNoFinding(t *testing.T) {
-	steady := scenario("steady", func(v Variation) script {
+	steady := scenario("steady", func(v Variation) workload {
 		tuning := v.warm()
 		tuning.MaxLifetime, tuning.LifetimeJitter = 5*time.Minute, time.Minute
 		traffic := []traffic{v.usual(), v.at(0.01, query(5*v.Hold))}
-		return script{tuning: tuning, dial: v.Dial / 4, instances: 2, calm: traffic, trouble: traffic}
+		return workload{tuning: tuning, dial: v.Dial / 4, instances: 2, calm: traffic, trouble: traffic}
 	})
-	if o := perform(t, Run{Drill: steady, Variation: Vary(1), Trouble: 30 * time.Minute}); len(o.Sightings) > 0 || o.Served == 0 {
+	if o := execute(t, Run{Drill: steady, Variation: Vary(1), Trouble: 30 * time.Minute}); len(o.Findings) > 0 || o.Served == 0 {
 		t.Errorf("%d served\n%s", o.Served, describe(o))
 	}
 }

@@ -15,26 +15,26 @@ import (
 // Each of these troubles looks like a cause that it is not.
 
 func TestAQueueThatAStallLeftIsNoOverload(t *testing.T) {
-	stall := scenario("stall", func(v Variation) script {
-		sc := lockContention.write(v)
-		sc.trouble = []traffic{v.at(0.9, sc.calm[0].call)}
-		sc.strike = func(ctx context.Context, st *stage) error {
-			st.background(func(ctx context.Context) {
-				_ = administer(ctx, st.server, "BEGIN; LOCK TABLE stock; SELECT pg_sleep(3); COMMIT") // The findings show whether it ran.
+	stall := scenario("stall", func(v Variation) workload {
+		w := lockContention.workload(v)
+		w.trouble = []traffic{v.at(0.9, w.calm[0].call)}
+		w.inject = func(ctx context.Context, env *environment) error {
+			env.background(func(ctx context.Context) {
+				_ = execAsSuperuser(ctx, env.server, "BEGIN; LOCK TABLE stock; SELECT pg_sleep(3); COMMIT") // The findings show whether it ran.
 			})
 			return nil
 		}
-		return sc
+		return w
 	})
 	o := record(t, "lock_contention/stall-leaves-a-queue", Run{Drill: stall, Variation: quick(1), Trouble: 9 * time.Second})
 	requireNamed(t, o, report.CauseLockContention)
 }
 
 func TestARefillOfLostConnectionsIsNoColdPool(t *testing.T) {
-	refill := scenario("refill", func(v Variation) script {
-		return script{tuning: v.warm(), dial: v.Dial, calm: []traffic{v.usual()}, trouble: []traffic{v.usual()},
-			strike: func(ctx context.Context, st *stage) error {
-				return administer(ctx, st.server, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'shop'")
+	refill := scenario("refill", func(v Variation) workload {
+		return workload{tuning: v.warm(), dial: v.Dial, calm: []traffic{v.usual()}, trouble: []traffic{v.usual()},
+			inject: func(ctx context.Context, env *environment) error {
+				return execAsSuperuser(ctx, env.server, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'shop'")
 			}}
 	})
 	o := record(t, "healthy/refill-of-lost-connections", Run{Drill: refill, Variation: quick(1), Trouble: 6 * time.Second})
@@ -45,11 +45,11 @@ func TestARefillOfLostConnectionsIsNoColdPool(t *testing.T) {
 }
 
 func TestDialsThatHangAreNoLeak(t *testing.T) {
-	hanging := scenario("hanging dials", func(v Variation) script {
+	hanging := scenario("hanging dials", func(v Variation) workload {
 		patient := traffic{every: 500 * time.Millisecond, deadline: time.Minute, call: query(v.Hold)}
-		return script{tuning: Tuning{SQL: true, Max: v.Size, MinIdle: v.Size}, calm: []traffic{patient}, trouble: []traffic{patient},
-			strike: func(_ context.Context, st *stage) error {
-				st.network.blackHole.Store(true)
+		return workload{tuning: Tuning{SQL: true, Max: v.Size, MinIdle: v.Size}, calm: []traffic{patient}, trouble: []traffic{patient},
+			inject: func(_ context.Context, env *environment) error {
+				env.network.blackHole.Store(true)
 				return nil
 			}}
 	})
@@ -60,23 +60,23 @@ func TestDialsThatHangAreNoLeak(t *testing.T) {
 func TestARollingRestartHasNoFinding(t *testing.T) {
 	dashboard := recording(t, "healthy/rolling-restart")
 	pool := frame.PoolKey{Service: "shop", Pool: "orders"}
-	rollout := scenario("rollout", func(v Variation) script {
-		replace := func(ctx context.Context, st *stage) (err error) {
-			for i, old := range st.services {
-				st.services[i], err = st.startService(ctx, pool, fmt.Sprint("new-", i+1), old.pool.Config().ConnString(), v.warm())
+	rollout := scenario("rollout", func(v Variation) workload {
+		replace := func(ctx context.Context, env *environment) (err error) {
+			for i, old := range env.services {
+				env.services[i], err = env.startService(ctx, pool, fmt.Sprint("new-", i+1), old.pool.Config().ConnString(), v.warm())
 				if err != nil {
 					return err
 				}
-				if err := dashboard.Watch(Scene{Pool: pool, Targets: st.targets(), Database: st.server.DSN()}); err != nil {
+				if err := dashboard.Watch(Sources{Pool: pool, Targets: env.targets(), Database: env.server.DSN()}); err != nil {
 					return err
 				}
 				old.close()
 			}
 			return nil
 		}
-		return script{tuning: v.warm(), instances: 2, dial: v.Dial, calm: []traffic{v.usual()}, strike: replace, trouble: []traffic{v.usual()}}
+		return workload{tuning: v.warm(), instances: 2, dial: v.Dial, calm: []traffic{v.usual()}, inject: replace, trouble: []traffic{v.usual()}}
 	})
-	o := perform(t, Run{Drill: rollout, Variation: quick(1), Trouble: 6 * time.Second, Dashboard: dashboard, Pool: pool})
+	o := execute(t, Run{Drill: rollout, Variation: quick(1), Trouble: 6 * time.Second, Dashboard: dashboard, Pool: pool})
 	requireSilent(t, o)
 	if in := o.Window().Instances; len(in) != 2 || in[0].Instance != "new-1" {
 		t.Errorf("the instances were not replaced: %+v", in)

@@ -12,35 +12,35 @@ import (
 type Outcome struct {
 	Pool   frame.PoolKey
 	Tuning Tuning
-	// Sightings are the findings in the order in which they first appeared.
-	Sightings []Sighting
+	// Findings are the findings in the order in which they first appeared.
+	Findings []ShownFinding
 	// Served, Failed and Rejected count how the trouble's callers ended.
 	Served, Failed, Rejected int64
 	// Report is the dashboard's last.
 	Report *report.Report
 
-	began, struck time.Time
+	began, troubleBegan time.Time
 }
 
-// Sighting is a finding, and when the dashboard first showed it.
-type Sighting struct {
+// ShownFinding is a finding, and when the dashboard first showed it.
+type ShownFinding struct {
 	report.Finding
 	At time.Time
 }
 
-func (o *Outcome) note(rep *report.Report, count *tally) {
+func (o *Outcome) note(rep *report.Report, count *callerCounts) {
 	o.Report = rep
 	o.Served, o.Failed, o.Rejected = count.served.Load(), count.failed.Load(), count.rejected.Load()
 	for _, f := range rep.Findings {
 		if f.PoolKey == o.Pool && !o.Found(f.Cause) {
-			o.Sightings = append(o.Sightings, Sighting{f, rep.Now})
+			o.Findings = append(o.Findings, ShownFinding{f, rep.Now})
 		}
 	}
 }
 
 // Found reports whether the dashboard named a cause at any time.
 func (o Outcome) Found(cause report.Cause) bool {
-	return slices.ContainsFunc(o.Sightings, func(s Sighting) bool { return s.Cause == cause })
+	return slices.ContainsFunc(o.Findings, func(s ShownFinding) bool { return s.Cause == cause })
 }
 
 // Window is the pool's recent past at the end of the run.
@@ -65,26 +65,23 @@ func AdviceOn(rep *report.Report, pool frame.PoolKey) report.Advice {
 // trouble sums up the pool's frames, and its gate's, since the trouble began.
 func (o Outcome) trouble() (frame.PoolFrame, frame.GateFrame) {
 	w := o.Window()
-	return frame.MergePoolFrames(frame.OverTime, frame.Between(w.Series(frame.FrameLength), o.struck, w.Now)),
-		frame.MergeGateFrames(frame.OverTime, frame.Between(w.GateSeries(frame.FrameLength), o.struck, w.Now))
+	return frame.MergePoolFrames(frame.OverTime, frame.Between(w.Series(frame.FrameLength), o.troubleBegan, w.Now)),
+		frame.MergeGateFrames(frame.OverTime, frame.Between(w.GateSeries(frame.FrameLength), o.troubleBegan, w.Now))
 }
 
 // Harmed returns when callers first suffered: a long wait, a refusal or a lost connection.
 func (o Outcome) Harmed() (at time.Time, harmed bool) {
 	w := o.Window()
-	var starts []time.Time
-	for _, f := range frame.Between(w.Series(frame.FrameLength), o.struck, w.Now) {
-		if f.Harm.Hurts() || f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0 {
-			starts = append(starts, f.Start())
+	for _, f := range frame.Between(w.Series(frame.FrameLength), o.troubleBegan, w.Now) {
+		redialled := f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0
+		if f.Harm.Hurts() || redialled {
+			at = frame.Earlier(at, f.Start())
 		}
 	}
-	for _, f := range frame.Between(w.GateSeries(frame.FrameLength), o.struck, w.Now) {
+	for _, f := range frame.Between(w.GateSeries(frame.FrameLength), o.troubleBegan, w.Now) {
 		if f.Rejected() > 0 {
-			starts = append(starts, f.Start())
+			at = frame.Earlier(at, f.Start())
 		}
 	}
-	if len(starts) == 0 {
-		return time.Time{}, false
-	}
-	return slices.MinFunc(starts, time.Time.Compare), true
+	return at, !at.IsZero()
 }

@@ -7,11 +7,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
 // proxy is the network between the pools and their server, with the faults that a pool meets there.
 type proxy struct {
-	listener net.Listener
+	address  string
 	upstream atomic.Pointer[string]
 	// dial delays each new connection, as TLS and authentication do.
 	dial time.Duration
@@ -21,8 +23,9 @@ type proxy struct {
 	// blackHole swallows everything, as a dead switch does.
 	blackHole atomic.Bool
 
-	stop    context.CancelFunc
 	running sync.WaitGroup
+	// close ends every connection.
+	close func()
 }
 
 func startProxy(upstream string, dial, idleCutoff time.Duration) (*proxy, error) {
@@ -30,28 +33,23 @@ func startProxy(upstream string, dial, idleCutoff time.Duration) (*proxy, error)
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	p := &proxy{listener: listener, dial: dial, idleCutoff: idleCutoff, stop: stop}
+	p := &proxy{address: listener.Addr().String(), dial: dial, idleCutoff: idleCutoff}
 	p.upstream.Store(&upstream)
-	p.running.Go(func() {
+	p.close = inBackground(context.Background(), func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			p.running.Go(func() { p.carry(ctx, client) })
+			p.running.Go(func() { p.forward(ctx, client) })
 		}
+		p.running.Wait()
 	})
 	return p, nil
 }
 
-func (p *proxy) close() {
-	p.stop()
-	_ = p.listener.Close()
-	p.running.Wait()
-}
-
-func (p *proxy) carry(ctx context.Context, client net.Conn) {
+func (p *proxy) forward(ctx context.Context, client net.Conn) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = client.Close() })
-	if !sleep(ctx, p.dial) {
+	if !pause.For(ctx, p.dial) {
 		return
 	}
 	server, err := net.Dial("tcp", *p.upstream.Load())
@@ -64,19 +62,19 @@ func (p *proxy) carry(ctx context.Context, client net.Conn) {
 	lastHeard.Store(time.Now().UnixNano())
 	p.running.Go(func() {
 		defer hangUp()
-		_, _ = io.Copy(wire{p, server, &lastHeard}, client) // Either end may hang up.
+		_, _ = io.Copy(direction{p, server, &lastHeard}, client) // Either end may hang up.
 	})
-	_, _ = io.Copy(wire{p, client, &lastHeard}, server)
+	_, _ = io.Copy(direction{p, client, &lastHeard}, server)
 }
 
-// wire is one direction of a connection.
-type wire struct {
+// direction is one direction of a connection.
+type direction struct {
 	*proxy
 	to        io.Writer
 	lastHeard *atomic.Int64
 }
 
-func (w wire) Write(data []byte) (int, error) {
+func (w direction) Write(data []byte) (int, error) {
 	now := time.Now().UnixNano()
 	silence := time.Duration(now - w.lastHeard.Swap(now))
 	switch {

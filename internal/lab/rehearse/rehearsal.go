@@ -51,21 +51,22 @@ type Prediction struct {
 // Named reports whether the first finding is the drill's cause.
 func (r Rehearsal) Named() bool { return len(r.Findings) > 0 && string(r.Findings[0].Cause) == r.Drill }
 
-// Rehearse performs a run and, if settings can cure its trouble, repeats it with the advised ones.
+// Rehearse executes a run and, if settings can cure its trouble, repeats it with the advised ones.
 func Rehearse(ctx context.Context, run Run) (Rehearsal, error) {
-	progress, share := run.Progress, 1.0
+	progress := run.Progress
+	share := 1.0
 	if run.Drill.curable {
 		share = 0.5
 	}
-	stretch := func(prefix string, from float64) func(string, float64) {
+	progressFrom := func(prefix string, from float64) func(string, float64) {
 		return func(phase string, done float64) {
 			if progress != nil {
 				progress(prefix+phase, from+share*done)
 			}
 		}
 	}
-	run.Progress = stretch("", 0)
-	before, err := run.Perform(ctx)
+	run.Progress = progressFrom("", 0)
+	before, err := run.Execute(ctx)
 	if err != nil {
 		return Rehearsal{}, err
 	}
@@ -75,9 +76,11 @@ func Rehearse(ctx context.Context, run Run) (Rehearsal, error) {
 		return r, nil
 	}
 	r.Predicted = predict(before, advised)
-	run.Tuning, run.Progress = &advised, stretch("with the advice: ", share)
-	after, err := run.Perform(ctx)
-	r.After, r.Stable = new(after.Figures()), advised.With(AdviceOn(after.Report, after.Pool)) == advised
+	run.Tuning = &advised
+	run.Progress = progressFrom("with the advice: ", share)
+	after, err := run.Execute(ctx)
+	r.After = new(after.Figures())
+	r.Stable = advised.With(AdviceOn(after.Report, after.Pool)) == advised
 	return r, err
 }
 
@@ -86,11 +89,11 @@ func rehearsalOf(run Run, o Outcome) Rehearsal {
 		Drill: run.Drill.Name, About: run.Drill.About, Variation: run.Variation.String(),
 		Findings: []report.Finding{}, Advice: AdviceOn(o.Report, o.Pool), Before: o.Figures(), before: o,
 	}
-	for _, s := range o.Sightings {
+	for _, s := range o.Findings {
 		r.Findings = append(r.Findings, s.Finding)
 	}
-	if harmed, ok := o.Harmed(); ok && len(o.Sightings) > 0 {
-		r.NamedAfter = frame.Known(o.Sightings[0].At.Sub(harmed).Seconds())
+	if harmed, ok := o.Harmed(); ok && len(o.Findings) > 0 {
+		r.NamedAfter = frame.Known(o.Findings[0].At.Sub(harmed).Seconds())
 	}
 	return r
 }
@@ -102,7 +105,7 @@ func predict(o Outcome, advised Tuning) *Prediction {
 	if load.Cause != report.CauseOverload && load.Cause != report.CauseColdPool && load.Cause != report.CauseGateTooTight {
 		return nil
 	}
-	trouble := report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: o.struck.Add(-frame.FrameLength), To: w.Now}).Pools[0]
+	trouble := report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: o.troubleBegan.Add(-frame.FrameLength), To: w.Now}).Pools[0]
 	forecast, err := advise.Forecast(trouble, load, w.Instances[0], report.Given{}, report.WhatIf{
 		Load: 1, Permits: frame.Known(advised.Permits), Max: frame.Known(advised.Max), MinIdle: frame.Known(advised.MinIdle),
 	})

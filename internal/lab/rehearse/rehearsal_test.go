@@ -14,16 +14,16 @@ func TestARehearsalAppliesTheAdviceAndPrintsAllThreeRuns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var text strings.Builder
-	if err := r.Print(&text); err != nil || r.After == nil || r.Predicted == nil {
-		t.Fatalf("%v\n%s%s", err, &text, describe(r.before))
+	text := r.Text()
+	if r.After == nil || r.Predicted == nil {
+		t.Fatalf("%s%s", text, describe(r.before))
 	}
 	if r.After.Served <= 2*r.Before.Served || r.Predicted.Rejected >= r.Before.Rejected {
-		t.Errorf("the advice did not help\n%s", &text)
+		t.Errorf("the advice did not help\n%s", text)
 	}
 	for _, want := range []string{"gate_too_tight: the gate turns away", "First: Raise permits", "before", "predicted", "after"} {
-		if !strings.Contains(text.String(), want) {
-			t.Errorf("no %q in\n%s", want, &text)
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // troubleSpan is how long the trouble lasts unless a run says otherwise.
 const troubleSpan = 12 * time.Second
 
-// Run is one performance of a drill.
+// Run is one run of a drill, from starting its servers to stopping them.
 type Run struct {
 	Drill     Drill
 	Variation Variation
@@ -32,9 +32,10 @@ type Run struct {
 	Progress func(phase string, done float64)
 }
 
-// Perform starts the servers, runs the drill and stops them.
-func (r Run) Perform(ctx context.Context) (Outcome, error) {
-	r.Trouble, r.Pool = cmp.Or(r.Trouble, troubleSpan), cmp.Or(r.Pool, frame.PoolKey{Service: "rehearsal", Pool: "orders"})
+// Execute starts the servers, runs the drill and stops them.
+func (r Run) Execute(ctx context.Context) (Outcome, error) {
+	r.Trouble = cmp.Or(r.Trouble, troubleSpan)
+	r.Pool = cmp.Or(r.Pool, frame.PoolKey{Service: "rehearsal", Pool: "orders"})
 	if r.Progress == nil {
 		r.Progress = func(string, float64) {}
 	}
@@ -46,42 +47,42 @@ func (r Run) Perform(ctx context.Context) (Outcome, error) {
 		defer stop()
 		r.Dashboard = dashboard
 	}
-	sc := r.script()
+	w := r.workload()
 	r.Progress("starting servers", 0)
-	var st stage
-	defer st.close()
-	if err := st.build(ctx, r.Pool, sc); err != nil {
+	var env environment
+	defer env.close()
+	if err := env.build(ctx, r.Pool, w); err != nil {
 		return Outcome{}, err
 	}
-	scene := Scene{Pool: r.Pool, Targets: st.targets()}
+	sources := Sources{Pool: r.Pool, Targets: env.targets()}
 	if !r.NoView {
-		scene.Database = st.server.DSN()
+		sources.Database = env.server.DSN()
 	}
-	if err := r.Dashboard.Watch(scene); err != nil {
+	if err := r.Dashboard.Watch(sources); err != nil {
 		return Outcome{}, err
 	}
-	defer func() { _ = r.Dashboard.Watch(Scene{}) }() // An empty scene cannot be wrong.
-	return r.play(ctx, &st, sc)
+	defer func() { _ = r.Dashboard.Watch(Sources{}) }() // Having none cannot be wrong.
+	return r.sendTraffic(ctx, &env, w)
 }
 
-func (r Run) script() script {
-	sc := r.Drill.write(r.Variation)
+func (r Run) workload() workload {
+	w := r.Drill.workload(r.Variation)
 	if r.Tuning != nil {
-		sc.tuning = *r.Tuning
+		w.tuning = *r.Tuning
 	}
-	if r.Pooled && sc.poolerSize == 0 {
-		sc.poolerSize = 2 * r.Variation.Size
+	if r.Pooled && w.poolerSize == 0 {
+		w.poolerSize = 2 * r.Variation.Size
 	}
-	return sc
+	return w
 }
 
-func (r Run) play(ctx context.Context, st *stage, sc script) (Outcome, error) {
+func (r Run) sendTraffic(ctx context.Context, env *environment, w workload) (Outcome, error) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	callers, sendHome := context.WithCancel(ctx)
-	defer sendHome()
-	send := func(ctx context.Context, streams []traffic, count *tally) {
-		for i, s := range st.services {
+	callers, cancelCallers := context.WithCancel(ctx)
+	defer cancelCallers()
+	send := func(ctx context.Context, streams []traffic, count *callerCounts) {
+		for i, s := range env.services {
 			for j, stream := range streams {
 				random := rand.New(rand.NewPCG(r.Variation.Seed, uint64(i<<8+j)))
 				sending.Go(func() { stream.send(ctx, callers, s, random, count) })
@@ -89,35 +90,35 @@ func (r Run) play(ctx context.Context, st *stage, sc script) (Outcome, error) {
 		}
 	}
 
-	outcome := Outcome{Pool: r.Pool, Tuning: sc.tuning, began: time.Now()}
+	outcome := Outcome{Pool: r.Pool, Tuning: w.tuning, began: time.Now()}
 	calm, endCalm := context.WithTimeout(callers, r.Variation.Calm)
 	defer endCalm()
-	send(calm, sc.calm, &tally{})
-	r.follow(calm, "calm traffic", &outcome, &tally{})
+	send(calm, w.calm, &callerCounts{})
+	r.follow(calm, "calm traffic", &outcome, &callerCounts{})
 
-	if sc.strike != nil {
-		if err := sc.strike(callers, st); err != nil {
+	if w.inject != nil {
+		if err := w.inject(callers, env); err != nil {
 			return outcome, err
 		}
 	}
-	var count tally
-	outcome.struck = time.Now()
+	var count callerCounts
+	outcome.troubleBegan = time.Now()
 	trouble, endTrouble := context.WithTimeout(callers, r.Trouble)
 	defer endTrouble()
-	send(trouble, sc.trouble, &count)
+	send(trouble, w.trouble, &count)
 	r.follow(trouble, "trouble", &outcome, &count)
 	return outcome, ctx.Err()
 }
 
 // follow reads the dashboard's reports until ctx ends, or there has been enough trouble.
-func (r Run) follow(ctx context.Context, phase string, outcome *Outcome, count *tally) {
+func (r Run) follow(ctx context.Context, phase string, outcome *Outcome, count *callerCounts) {
 	for {
 		report, newer := r.Dashboard.Latest()
 		if report != nil {
 			outcome.note(report, count)
 		}
 		r.Progress(phase, min(1, float64(time.Since(outcome.began))/float64(r.Variation.Calm+r.Trouble)))
-		if r.Enough != nil && !outcome.struck.IsZero() && r.Enough(*outcome) {
+		if r.Enough != nil && !outcome.troubleBegan.IsZero() && r.Enough(*outcome) {
 			return
 		}
 		select {

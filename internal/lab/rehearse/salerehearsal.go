@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -35,15 +36,20 @@ func (r SaleRehearsal) Balanced() bool {
 
 // RehearseSale compares the sale ungated, under the 80% rule, with the advised permits, and queued.
 func RehearseSale(ctx context.Context, buyers int, progress func(phase string, done float64)) (r SaleRehearsal, err error) {
-	shop, dashboard, stop, err := openWatchedShop(ctx)
+	shop, err := OpenShop(ctx)
 	if err != nil {
 		return r, err
 	}
-	defer stop()
+	defer shop.Close()
+	dashboard, err := shop.startDashboard(ctx)
+	if err != nil {
+		return r, err
+	}
 	const runs = 4
 	sell := func(name string, plan SalePlan) error {
 		from := float64(len(r.Runs)) / runs
-		plan.Buyers, plan.Progress = buyers, func(done float64) { progress(name, from+done/runs) }
+		plan.Buyers = buyers
+		plan.Progress = func(done float64) { progress(name, from+done/runs) }
 		run, err := watchSale(ctx, shop, dashboard, plan)
 		run.Name = name
 		r.Runs = append(r.Runs, run)
@@ -53,7 +59,8 @@ func RehearseSale(ctx context.Context, buyers int, progress func(phase string, d
 		return r, err
 	}
 	rep, _ := dashboard.Latest()
-	r.Findings, r.Advice = append([]report.Finding{}, rep.Findings...), AdviceOn(rep, ShopPool)
+	r.Findings = append([]report.Finding{}, rep.Findings...)
+	r.Advice = AdviceOn(rep, ShopPool)
 	rule := shopPoolSize * 4 / 5
 	advised := int(r.Advice.Setting(report.SettingPermits).Recommended.Or(float64(rule)))
 	if err := sell(fmt.Sprintf("80%% rule: %d permits", rule), SalePlan{Permits: rule}); err != nil {
@@ -65,29 +72,24 @@ func RehearseSale(ctx context.Context, buyers int, progress func(phase string, d
 	return r, sell("queued", SalePlan{Queue: true})
 }
 
-func openWatchedShop(ctx context.Context) (shop *Shop, dashboard Dashboard, stop func(), err error) {
-	if shop, err = OpenShop(ctx); err != nil {
-		return nil, nil, nil, err
-	}
-	dashboard, stopDashboard, err := startPrivate(ctx)
-	if err == nil {
-		shop.stage.atEnd(stopDashboard)
-		err = dashboard.Watch(shop.Scene())
-	}
+// startDashboard starts a private one that follows the shop until that closes.
+func (s *Shop) startDashboard(ctx context.Context) (Dashboard, error) {
+	dashboard, stop, err := startPrivate(ctx)
 	if err != nil {
-		shop.Close()
-		return nil, nil, nil, err
+		return nil, err
 	}
-	return shop, dashboard, shop.Close, nil
+	s.env.atEnd(stop)
+	return dashboard, dashboard.Watch(s.Sources)
 }
 
 func watchSale(ctx context.Context, shop *Shop, dashboard Dashboard, plan SalePlan) (run SaleRun, err error) {
-	sleep(ctx, betweenSales)
-	o := Outcome{Pool: ShopPool, struck: time.Now()}
-	if run.SaleResult, err = shop.Sell(ctx, plan); err != nil {
+	pause.For(ctx, betweenSales)
+	o := Outcome{Pool: ShopPool, troubleBegan: time.Now()}
+	run.SaleResult, err = shop.Sell(ctx, plan)
+	if err != nil {
 		return run, err
 	}
-	sleep(ctx, betweenSales/2)
+	pause.For(ctx, betweenSales/2)
 	o.Report, _ = dashboard.Latest()
 	run.Overdue = o.Figures().Overdue
 	return run, ctx.Err()

@@ -13,15 +13,15 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/load"
 )
 
-// Crowd is how many buyers come to a sale at once, unless its plan says otherwise.
-const Crowd = 5000
+// defaultBuyers come to a sale at once, unless its plan says otherwise.
+const defaultBuyers = 5000
 
 // SalePlan is one way to run the sale.
 type SalePlan struct {
 	NoGate, Queue bool
 	// Permits is 80% of the pool unless set.
 	Permits int
-	// Buyers is Crowd unless set. They are shared among Products, which is 1
+	// Buyers is defaultBuyers unless set. They are shared among Products, which is 1
 	// unless set, and there is stock for four in five.
 	Buyers, Products int
 	// Progress, if set, hears the share of buyers who have their answer.
@@ -39,7 +39,7 @@ type SaleResult struct {
 	Balanced      bool    `json:"balanced"`
 }
 
-// Sell opens a sale, sends the crowd, and waits until everybody has an answer.
+// Sell opens a sale, sends the buyers, and waits until everybody has an answer.
 // A buyer who is turned away as busy asks again. Sales run one at a time.
 func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 	config := seckill.Config{NoGate: plan.NoGate, Permits: plan.Permits}
@@ -51,7 +51,7 @@ func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 		return SaleResult{}, err
 	}
 	products := cmp.Or(plan.Products, 1)
-	each := cmp.Or(plan.Buyers, Crowd) / products
+	each := cmp.Or(plan.Buyers, defaultBuyers) / products
 	s.sales++
 	for i := range products {
 		s.products = append(s.products, fmt.Sprintf("sneaker-%d-%d", s.sales, i+1))
@@ -59,7 +59,7 @@ func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 			return SaleResult{}, err
 		}
 	}
-	result, err := s.sendCrowd(ctx, each, plan.Progress)
+	result, err := s.sendBuyers(ctx, each, plan.Progress)
 	if err != nil {
 		return result, err
 	}
@@ -68,7 +68,8 @@ func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 		if err != nil {
 			return result, err
 		}
-		result.Orders, result.Balanced = result.Orders+books.Ordered, result.Balanced && books.Balanced
+		result.Orders += books.Ordered
+		result.Balanced = result.Balanced && books.Balanced
 	}
 	// One more product stays on sale, for whoever opens the buyer's page.
 	s.products = append(s.products, fmt.Sprintf("sticker-%d", s.sales))
@@ -76,7 +77,7 @@ func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 	return result, err
 }
 
-func (s *Shop) sendCrowd(ctx context.Context, each int, progress func(float64)) (SaleResult, error) {
+func (s *Shop) sendBuyers(ctx context.Context, each int, progress func(float64)) (SaleResult, error) {
 	var done atomic.Int64
 	finished := func() {
 		if n := done.Add(1); progress != nil {
@@ -85,11 +86,11 @@ func (s *Shop) sendCrowd(ctx context.Context, each int, progress func(float64)) 
 	}
 	s.cutBackOffice()
 	began := time.Now()
-	crowds := make([]load.Result, len(s.products))
+	results := make([]load.Result, len(s.products))
 	var group errgroup.Group
 	for i, product := range s.products {
 		group.Go(func() (err error) {
-			crowds[i], err = load.Run(ctx, load.Plan{
+			results[i], err = load.Run(ctx, load.Plan{
 				URLs: []string{s.URL}, Product: product, Buyers: each, Follow: true, Persist: true, Done: finished,
 				Connections: max(1, load.MostConnections()/len(s.products)),
 			})
@@ -98,9 +99,9 @@ func (s *Shop) sendCrowd(ctx context.Context, each int, progress func(float64)) 
 	}
 	err := group.Wait()
 	result := SaleResult{Seconds: time.Since(began).Seconds(), BackOfficeP99: s.cutBackOffice().Quantile(0.99).Seconds(), Balanced: true}
-	for _, crowd := range crowds {
-		result.Requests += crowd.Requests
-		result.OrderP99 = max(result.OrderP99, crowd.Outcome(load.Completed).Latency.P99.Seconds())
+	for _, buyers := range results {
+		result.Requests += buyers.Requests
+		result.OrderP99 = max(result.OrderP99, buyers.Outcome(load.Completed).Latency.P99.Seconds())
 	}
 	return result, err
 }

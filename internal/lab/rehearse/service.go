@@ -33,11 +33,12 @@ type service struct {
 	forgotten []pgx.Rows
 }
 
-func (st *stage) startService(ctx context.Context, key frame.PoolKey, instance, dsn string, t Tuning) (s *service, err error) {
+func (env *environment) startService(ctx context.Context, key frame.PoolKey, instance, dsn string, t Tuning) (s *service, err error) {
 	w := poolwatch.New(poolwatch.Options{Service: key.Service, Instance: instance})
-	st.atEnd(w.Close)
+	env.atEnd(w.Close)
 	s = &service{}
-	if s.url, err = st.serve(w.Handler()); err != nil {
+	s.url, err = env.serve(w.Handler())
+	if err != nil {
 		return nil, err
 	}
 	config, err := pgxpool.ParseConfig(dsn)
@@ -45,26 +46,29 @@ func (st *stage) startService(ctx context.Context, key frame.PoolKey, instance, 
 		return nil, err
 	}
 	if t.Permits > 0 {
-		if s.gate, err = w.NewGate("checkout", poolwatch.GateOptions{Pool: key.Pool, Permits: t.Permits}); err != nil {
+		s.gate, err = w.NewGate("checkout", poolwatch.GateOptions{Pool: key.Pool, Permits: t.Permits})
+		if err != nil {
 			return nil, err
 		}
 	}
 	if t.SQL {
 		s.db = stdlib.OpenDB(*config.ConnConfig)
-		st.atEnd(func() { _ = s.db.Close() })
+		env.atEnd(func() { _ = s.db.Close() })
 		s.db.SetMaxOpenConns(t.Max)
 		s.db.SetMaxIdleConns(t.MinIdle)
 		s.db.SetConnMaxLifetime(t.MaxLifetime)
 		s.db.SetConnMaxIdleTime(t.IdleTimeout)
 		return s, sqlwatch.Watch(w, key.Pool, s.db)
 	}
-	config.MaxConns, config.MinConns, config.HealthCheckPeriod = int32(t.Max), int32(t.MinIdle), healthCheck
+	config.MaxConns, config.MinConns = int32(t.Max), int32(t.MinIdle)
+	config.HealthCheckPeriod = healthCheck
 	config.MaxConnLifetime, config.MaxConnLifetimeJitter = cmp.Or(t.MaxLifetime, time.Hour), t.LifetimeJitter
 	config.MaxConnIdleTime = cmp.Or(t.IdleTimeout, time.Hour)
-	if s.pool, err = pgxwatch.NewPool(ctx, w, key.Pool, config, pgxwatch.WithKeepalive(t.Keepalive)); err != nil {
+	s.pool, err = pgxwatch.NewPool(ctx, w, key.Pool, config, pgxwatch.WithKeepalive(t.Keepalive))
+	if err != nil {
 		return nil, err
 	}
-	st.atEnd(s.close)
+	env.atEnd(s.close)
 	return s, nil
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
@@ -36,10 +37,11 @@ var ShopPool = frame.PoolKey{Service: "shop", Pool: "orders"}
 // Shop is a service with a flash sale and a back office, on private servers.
 type Shop struct {
 	// URL is where buyers go.
-	URL   string
-	scene Scene
+	URL string
+	// Sources are what a dashboard must read to follow the shop.
+	Sources Sources
 
-	stage   stage
+	env     environment
 	watcher *poolwatch.Watcher
 	pool    *pgxpool.Pool
 	redis   *redis.Client
@@ -67,7 +69,7 @@ func OpenShop(ctx context.Context) (*Shop, error) {
 func (s *Shop) open(ctx context.Context) error {
 	token := rand.Text()
 	s.watcher = poolwatch.New(poolwatch.Options{Service: ShopPool.Service, Instance: "shop-1", ControlToken: token})
-	s.stage.atEnd(s.watcher.Close)
+	s.env.atEnd(s.watcher.Close)
 	dsn, err := s.startPostgres(ctx)
 	if err != nil {
 		return err
@@ -78,11 +80,12 @@ func (s *Shop) open(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.Handle("/poolwatch/", s.watcher.Handler())
 	mux.HandleFunc("/seckill/", s.serveBuyer)
-	if s.URL, err = s.stage.serve(mux); err != nil {
+	s.URL, err = s.env.serve(mux)
+	if err != nil {
 		return err
 	}
-	s.scene = Scene{Pool: ShopPool, Targets: []string{s.URL + "/poolwatch/feed"}, Database: dsn, ControlToken: token}
-	s.stage.background(s.runBackOffice)
+	s.Sources = Sources{Pool: ShopPool, Targets: []string{s.URL + "/poolwatch/feed"}, Database: dsn, ControlToken: token}
+	s.env.background(s.runBackOffice)
 	return nil
 }
 
@@ -95,18 +98,20 @@ func (s *Shop) startPostgres(ctx context.Context) (dsn string, err error) {
 	if err != nil {
 		return "", err
 	}
-	s.stage.atEnd(func() { _ = server.Close() })
+	s.env.atEnd(func() { _ = server.Close() })
 	config, err := pgxpool.ParseConfig(server.DSN())
 	if err != nil {
 		return "", err
 	}
 	config.MaxConns, config.MinConns = shopPoolSize, shopMinIdle
-	config.MaxConnIdleTime, config.HealthCheckPeriod = shopIdleTime, time.Second
-	if s.pool, err = pgxwatch.NewPool(ctx, s.watcher, ShopPool.Pool, config); err != nil {
+	config.MaxConnIdleTime = shopIdleTime
+	config.HealthCheckPeriod = time.Second
+	s.pool, err = pgxwatch.NewPool(ctx, s.watcher, ShopPool.Pool, config)
+	if err != nil {
 		return "", err
 	}
-	s.stage.atEnd(s.pool.Close)
-	return server.DSN(), administer(ctx, server, stockTable)
+	s.env.atEnd(s.pool.Close)
+	return server.DSN(), execAsSuperuser(ctx, server, stockTable)
 }
 
 func (s *Shop) startRedis(ctx context.Context) error {
@@ -117,19 +122,16 @@ func (s *Shop) startRedis(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.stage.atEnd(func() { _ = server.Close() })
+	s.env.atEnd(func() { _ = server.Close() })
 	s.redis = redis.NewClient(&redis.Options{Addr: server.Addr()})
-	s.stage.atEnd(func() { _ = s.redis.Close() })
+	s.env.atEnd(func() { _ = s.redis.Close() })
 	return rediswatch.Watch(s.watcher, "stock", s.redis)
 }
-
-// Scene is what a dashboard must read to follow the shop.
-func (s *Shop) Scene() Scene { return s.scene }
 
 // Close ends the sale, and stops everything that OpenShop started.
 func (s *Shop) Close() {
 	s.endSale()
-	s.stage.close()
+	s.env.close()
 }
 
 func (s *Shop) serveBuyer(w http.ResponseWriter, r *http.Request) {
@@ -144,7 +146,7 @@ func (s *Shop) serveBuyer(w http.ResponseWriter, r *http.Request) {
 func (s *Shop) runBackOffice(ctx context.Context) {
 	var underWay sync.WaitGroup
 	defer underWay.Wait()
-	for planned := time.Now(); sleep(ctx, time.Until(planned)); planned = planned.Add(backOfficeEvery) {
+	for planned := time.Now(); pause.For(ctx, time.Until(planned)); planned = planned.Add(backOfficeEvery) {
 		underWay.Go(func() {
 			s.lookUpStock(ctx)
 			s.mu.Lock()
@@ -175,15 +177,15 @@ func (s *Shop) replaceSale(ctx context.Context, config seckill.Config) (*seckill
 		}
 		s.products = nil
 	}
-	config.Pool, config.PoolName, config.Watcher, config.Log = s.pool, ShopPool.Pool, s.watcher, slog.New(slog.DiscardHandler)
+	config.Pool, config.PoolName = s.pool, ShopPool.Pool
+	config.Watcher = s.watcher
+	config.Log = slog.New(slog.DiscardHandler)
 	sale, err := seckill.New(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var ended sync.WaitGroup
-	ended.Go(func() { _ = sale.Run(running) }) // It fails only if it is run twice.
-	s.endSale = func() { stop(); ended.Wait() }
+	// Run fails only if it is called twice.
+	s.endSale = inBackground(context.WithoutCancel(ctx), func(ctx context.Context) { _ = sale.Run(ctx) })
 	s.sale.Store(sale)
 	return sale, nil
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
@@ -26,46 +27,38 @@ type traffic struct {
 	call     call
 }
 
-// tally counts how callers ended.
-type tally struct{ served, failed, rejected atomic.Int64 }
+// callerCounts counts how callers ended.
+type callerCounts struct{ served, failed, rejected atomic.Int64 }
 
 // send keeps callers coming until ctx ends, and waits for those under way.
-func (t traffic) send(ctx, callers context.Context, to *service, random *rand.Rand, count *tally) {
+func (t traffic) send(ctx, callers context.Context, to *service, random *rand.Rand, count *callerCounts) {
 	var underWay sync.WaitGroup
 	defer underWay.Wait()
 	var caller int64
-	for next := time.Now().Add(t.after); sleep(ctx, time.Until(next)); {
+	for next := time.Now().Add(t.after); pause.For(ctx, time.Until(next)); {
 		for range max(1, t.together) {
 			caller++
 			number := caller
 			underWay.Go(func() { t.serve(callers, to, number, count) })
 		}
-		if next = next.Add(t.every); t.every == 0 {
+		next = next.Add(t.every)
+		if t.every == 0 {
 			next = next.Add(time.Duration(random.ExpFloat64() / t.rate * float64(time.Second)))
 		}
 	}
 }
 
-func (t traffic) serve(callers context.Context, to *service, caller int64, count *tally) {
+func (t traffic) serve(callers context.Context, to *service, caller int64, count *callerCounts) {
 	ctx, cancel := context.WithTimeout(callers, t.deadline)
 	defer cancel()
-	switch err := to.admit(ctx, caller, t.call); {
+	err := to.admit(ctx, caller, t.call)
+	switch {
 	case err == nil:
 		count.served.Add(1)
 	case errors.Is(err, poolwatch.ErrBusy):
 		count.rejected.Add(1)
 	case callers.Err() == nil:
 		count.failed.Add(1)
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
 	}
 }
 

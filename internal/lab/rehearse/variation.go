@@ -43,8 +43,8 @@ func (v Variation) String() string {
 // capacity is the queries a second that the pool can serve.
 func (v Variation) capacity() float64 { return float64(v.Size) / v.Hold.Seconds() }
 
-// second picks between the two forms that some drills have.
-func (v Variation) second() bool { return v.Seed%2 == 0 }
+// otherForm picks between the two forms that some drills have.
+func (v Variation) otherForm() bool { return v.Seed%2 == 0 }
 
 // at is callers who arrive at random, at a share of the capacity, with a deadline as real ones have.
 func (v Variation) at(share float64, c call) traffic {

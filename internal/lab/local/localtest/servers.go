@@ -36,7 +36,7 @@ func PgBouncer(tb testing.TB, opts local.PgBouncerOptions) *local.PgBouncer {
 }
 
 // MariaDB starts a server for this test alone.
-func MariaDB(tb testing.TB, opts local.MariaDBOptions) *local.MariaDB {
+func MariaDB(tb testing.TB, opts local.MariaDBOptions) *local.MySQL {
 	tb.Helper()
 	return start(tb, local.StartMariaDB, opts)
 }

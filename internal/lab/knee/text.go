@@ -2,9 +2,7 @@ package knee
 
 import (
 	"fmt"
-	"io"
 	"strings"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -14,8 +12,8 @@ import (
 // barWidth is the length of the best throughput's bar.
 const barWidth = 40
 
-// Print draws a sweep's curve and says where its knee is.
-func Print(w io.Writer, sweep report.Sweep) error {
+// Text draws a sweep's curve and says where its knee is.
+func Text(sweep report.Sweep) string {
 	var best float64
 	for _, p := range sweep.Curve {
 		best = max(best, p.Throughput)
@@ -24,7 +22,7 @@ func Print(w io.Writer, sweep report.Sweep) error {
 	fmt.Fprintf(&text, "%7s  %10s  %8s\n", "clients", "a second", "latency")
 	for _, p := range sweep.Curve {
 		fmt.Fprintf(&text, "%7d  %10s  %8s  %s", p.Concurrency, words.Number(p.Throughput),
-			words.Duration(time.Duration(p.Latency*float64(time.Second))), strings.Repeat("█", int(barWidth*p.Throughput/best+0.5)))
+			words.Seconds(p.Latency), strings.Repeat("█", int(barWidth*p.Throughput/best+0.5)))
 		if frame.Known(p.Concurrency) == sweep.Knee {
 			text.WriteString(" ← knee")
 		}
@@ -35,6 +33,5 @@ func Print(w io.Writer, sweep report.Sweep) error {
 	} else {
 		fmt.Fprintf(&text, "\nNo knee was found: throughput was still rising when the sweep ended, since %s.\n", sweep.Ended)
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }

@@ -1,4 +1,4 @@
-# Usage: janitor.sh SIGNAL [DIRECTORY]
+# Usage: cleaner.sh SIGNAL DIRECTORY
 #
 # Reads the id of the server's current process, or an empty line when there is
 # none, until its input closes: the kernel does that however the parent ends.
@@ -21,4 +21,4 @@ if [ -n "$pid" ]; then
 	[ "$tries" -gt 0 ] || kill -s KILL -- "-$pid"
 fi
 
-[ -z "$2" ] || rm -rf -- "$2"
+rm -rf -- "$2"

@@ -5,20 +5,19 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// Print tells the story of a rehearsal.
-func (r Rehearsal) Print(w io.Writer) error {
+// Text gives the findings, the advice and the figures of each run.
+func (r Rehearsal) Text() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s.\n\n", r.About, r.Variation)
 	printFindings(&b, r.Findings)
 	if after, known := r.NamedAfter.Get(); known && after >= 0 {
-		fmt.Fprintf(&b, "It was named %s after the first harm.\n\n", say(after))
+		fmt.Fprintf(&b, "It was named %s after the first harm.\n\n", words.Seconds(after))
 	}
 	b.WriteString(advise.Text(r.Advice) + "\n")
 
@@ -26,7 +25,7 @@ func (r Rehearsal) Print(w io.Writer) error {
 	fmt.Fprintln(table, "\twait p99\twaited past budget\tfailed\trejected\tdials\tserved\t")
 	r.Before.print(table, "before")
 	if p := r.Predicted; p != nil {
-		fmt.Fprintf(table, "predicted\t%s\t\t%s\t%s\t\t\t\n", say(p.WaitP99), words.Number(p.Failed), words.Number(p.Rejected))
+		fmt.Fprintf(table, "predicted\t%s\t\t%s\t%s\t\t\t\n", words.Seconds(p.WaitP99), words.Number(p.Failed), words.Number(p.Rejected))
 	}
 	if r.After != nil {
 		r.After.print(table, "after")
@@ -45,17 +44,16 @@ func (r Rehearsal) Print(w io.Writer) error {
 			b.WriteString("On the prediction: " + caveat + "\n")
 		}
 	}
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String()
 }
 
 func (f Figures) print(table io.Writer, name string) {
-	fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", name, say(f.WaitP99), say(f.Overdue),
+	fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", name, words.Seconds(f.WaitP99), words.Seconds(f.Overdue),
 		words.Number(f.Failed), words.Number(f.Rejected), words.Number(f.Dials), words.Number(f.Served))
 }
 
-// Print compares the runs in one table.
-func (r SaleRehearsal) Print(w io.Writer) error {
+// Text compares the runs in one table.
+func (r SaleRehearsal) Text() string {
 	var b strings.Builder
 	b.WriteString("After the ungated sale:\n\n")
 	printFindings(&b, r.Findings)
@@ -67,12 +65,11 @@ func (r SaleRehearsal) Print(w io.Writer) error {
 		if !run.Balanced {
 			books = "DO NOT BALANCE"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", run.Name, words.Number(run.Orders), say(run.Seconds),
-			say(run.OrderP99), say(run.BackOfficeP99), say(run.Overdue), words.Number(run.Requests), books)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", run.Name, words.Number(run.Orders), words.Seconds(run.Seconds),
+			words.Seconds(run.OrderP99), words.Seconds(run.BackOfficeP99), words.Seconds(run.Overdue), words.Number(run.Requests), books)
 	}
 	_ = table.Flush() // A Builder takes everything.
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String()
 }
 
 func printFindings(b *strings.Builder, findings []report.Finding) {
@@ -86,8 +83,4 @@ func printFindings(b *strings.Builder, findings []report.Finding) {
 		}
 		fmt.Fprintf(b, "  Do:    %s\n  Avoid: %s\n\n", f.Do, f.Avoid)
 	}
-}
-
-func say(seconds float64) string {
-	return words.Duration(time.Duration(seconds * float64(time.Second)))
 }
