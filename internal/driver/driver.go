@@ -20,7 +20,7 @@ type Driver struct {
 	// Server is set if it connects to only one kind.
 	Server frame.ServerKind
 
-	// Settings are those that it has. Lacks may say why it has not one of the others.
+	// Settings are those that it has. Lacks may say why a pool has not one of them.
 	Settings map[report.Setting]Setting
 	Lacks    map[report.Setting]string
 	// Format is its name in advise --format, and Comment starts a comment in what is pasted.
@@ -61,8 +61,8 @@ type Setting struct {
 	Paste func(value float64) string
 	// Default and Shortest are for a timer: what it is unless set, and the least that the library takes.
 	Default, Shortest time.Duration
-	// Unprobed is set if only poolwatch's probe adds the setting, and says so.
-	Unprobed string
+	// NeedsProbe is true if only poolwatch's probe adds the setting.
+	NeedsProbe bool
 }
 
 // Has reports whether the library has the setting.
@@ -91,7 +91,7 @@ func register(d *Driver) *Driver {
 		family.Driver = d
 	}
 	drivers = append(drivers, d)
-	slices.SortFunc(drivers, func(a, b *Driver) int { return cmp.Or(a.Rank-b.Rank, cmp.Compare(b.Name, a.Name)) })
+	slices.SortFunc(drivers, func(a, b *Driver) int { return cmp.Or(a.Rank-b.Rank, cmp.Compare(a.Name, b.Name)) })
 	return d
 }
 

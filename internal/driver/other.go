@@ -1,10 +1,15 @@
 package driver
 
+import "github.com/poolwatch/poolwatch/internal/report"
+
+const noTimers = "Timers are advised for pgxpool, HikariCP and database/sql."
+
 // Any library may be behind the names of OpenTelemetry and of Spring, so its own are preferred.
 var _ = register(&Driver{
 	Name:              "other",
 	Rank:              2,
 	DeadlineEndsQuery: true, // The worse case, for a forecast.
+	Lacks:             map[report.Setting]string{report.SettingMaxLifetime: noTimers, report.SettingIdleTimeout: noTimers},
 	Families: []*Family{{
 		Title: "OpenTelemetry",
 		Series: []Series{

@@ -24,7 +24,10 @@ var PgBouncer = register(&Driver{
 		report.SettingMax:     {Paste: whole("default_pool_size = %d")},
 		report.SettingMinIdle: {Paste: whole("min_pool_size = %d")},
 	},
-	Lacks: map[report.Setting]string{report.SettingPermits: "PgBouncer has no gate: pool_size is its limit."},
+	Lacks: map[report.Setting]string{
+		report.SettingPermits:     "PgBouncer has no gate: pool_size is its limit.",
+		report.SettingMaxLifetime: noTimers, report.SettingIdleTimeout: noTimers,
+	},
 
 	SeeMore: "Add the pools in front of PgBouncer as targets, and the server behind it with --database.",
 	// The names are its exporters'. Those of its console's figures that they lack are named in the same style.

@@ -34,11 +34,12 @@ var pgx = register(&Driver{
 		report.SettingIdleTimeout:    {Name: "pool_max_conn_idle_time", Paste: goDuration("cfg.MaxConnIdleTime = %s")},
 		report.SettingQueueCapacity:  {Paste: whole("saleConfig.QueueCapacity = %d")},
 		report.SettingKeepalive: {
-			Paste:    goDuration("keepalive := pgxwatch.WithKeepalive(%s) // pass it to pgxwatch.NewPool"),
-			Shortest: 100 * time.Millisecond,
-			Unprobed: "pgxpool has no keepalive of its own; pgxwatch adds one.",
+			Paste:      goDuration("keepalive := pgxwatch.WithKeepalive(%s) // pass it to pgxwatch.NewPool"),
+			Shortest:   100 * time.Millisecond,
+			NeedsProbe: true,
 		},
 	},
+	Lacks: map[report.Setting]string{report.SettingKeepalive: "pgxpool has no keepalive of its own; pgxwatch adds one."},
 	KeepaliveFix: func(keepalive, lifetime time.Duration) string {
 		return fmt.Sprintf("Use pgxwatch.WithKeepalive at %s, or keep lifetime and jitter together under %s.", words.Duration(keepalive), words.Duration(lifetime))
 	},

@@ -28,6 +28,8 @@ func (p *plan) adviseAcquireTimeout() report.Recommendation {
 	}
 	now := p.Settings.AcquireTimeout.Or(0)
 	switch {
+	case !p.Driver.Has(a.Name) && !p.Driver.DeadlineEndsQuery:
+		return p.lacking(a, "such timer")
 	case !p.Driver.Has(a.Name):
 		return a.withhold("This driver has none: a caller waits for as long as its context lives. Give that a deadline of %s at most.", say(max(bound, p.Load.Hold)))
 	case !gated && p.Given.CallerTimeout == 0:

@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -31,6 +32,11 @@ func (a answer) keep(why string, args ...any) report.Recommendation {
 
 func (a answer) set(value float64, why string, args ...any) report.Recommendation {
 	return report.Recommendation{Name: a.Name, Current: a.Current, Recommended: frame.Known(value), Why: fmt.Sprintf(why, args...)}
+}
+
+// lacking withholds a setting that the driver does not have, in its own words if it has any.
+func (p *plan) lacking(a answer, what string) report.Recommendation {
+	return a.withhold("%s", cmp.Or(p.Driver.Lacks[a.Name], "This driver has no "+what+"."))
 }
 
 // afterAdvice is the value that a setting will have once the advice is taken.

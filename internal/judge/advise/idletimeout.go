@@ -23,7 +23,7 @@ func (p *plan) adviseIdleTimeout() report.Recommendation {
 	c, cut := p.cutoff()
 	switch {
 	case !p.Driver.Has(a.Name):
-		return a.withhold("Timers are advised for %s.", driversWith(a.Name))
+		return p.lacking(a, "such timer")
 	case p.Driver.MinIdleIsLimit && cut && c.safe() < UsualLifetime:
 		if now > 0 && now <= c.safe() {
 			return a.keep("%s is inside %s.", say(now), c)

@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -19,7 +18,7 @@ func (p *plan) adviseJitter() report.Recommendation {
 	seconds, _ := afterAdvice(p.lifetime)
 	lifetime := duration(seconds)
 	if !p.Driver.Has(a.Name) || lifetime == 0 {
-		return a.withhold("%s", cmp.Or(p.Driver.Lacks[a.Name], "This driver has no jitter."))
+		return p.lacking(a, "jitter")
 	}
 	size, _ := afterAdvice(p.max)
 	apart := time.Duration(size) * p.Load.Dial

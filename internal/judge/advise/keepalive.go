@@ -1,14 +1,10 @@
 package advise
 
-import (
-	"cmp"
-
-	"github.com/poolwatch/poolwatch/internal/report"
-)
+import "github.com/poolwatch/poolwatch/internal/report"
 
 func (p *plan) hasKeepalive() bool {
 	keepalive, has := p.Driver.Settings[report.SettingKeepalive]
-	return has && (keepalive.Unprobed == "" || p.Probed)
+	return has && (p.Probed || !keepalive.NeedsProbe)
 }
 
 func (p *plan) adviseKeepalive() report.Recommendation {
@@ -20,7 +16,7 @@ func (p *plan) adviseKeepalive() report.Recommendation {
 	turnedOff := p.Driver.TimersBelowLifetime && lifetime > 0 && now >= lifetime
 	switch {
 	case !p.hasKeepalive():
-		return a.withhold("%s", cmp.Or(p.Driver.Settings[a.Name].Unprobed, p.Driver.Lacks[a.Name], "This driver has no keepalive."))
+		return p.lacking(a, "keepalive")
 	case turnedOff && (!known || target >= lifetime):
 		return a.set(0, "%s turns off a keepalive that is not below the lifetime, and this lifetime needs none.", p.Driver.Title)
 	case !known:

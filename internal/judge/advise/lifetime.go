@@ -3,9 +3,6 @@ package advise
 import (
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
-	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -21,7 +18,7 @@ const (
 func (p *plan) adviseLifetime() report.Recommendation {
 	a := timer(report.SettingMaxLifetime, p.Settings.MaxLifetime)
 	if !p.Driver.Has(a.Name) {
-		return a.withhold("Timers are advised for %s.", driversWith(a.Name))
+		return p.lacking(a, "such timer")
 	}
 	longest, why := UsualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
 	least := min(UsualLifetime, max(ShortestLifetime, p.shortest(a.Name), dialsInLifetime*p.Load.Dial))
@@ -46,17 +43,6 @@ func (p *plan) adviseLifetime() report.Recommendation {
 
 // shortest is the least that the driver takes for a timer.
 func (p *plan) shortest(name report.Setting) time.Duration { return p.Driver.Settings[name].Shortest }
-
-// driversWith lists in words the drivers that have a setting.
-func driversWith(name report.Setting) string {
-	var titles []string
-	for _, d := range driver.All() {
-		if d.Has(name) {
-			titles = append(titles, d.Title)
-		}
-	}
-	return english.WordSeries(titles, "and")
-}
 
 // guardsIdle reports whether the driver has another timer that keeps connections from idling until c.
 func (p *plan) guardsIdle(c cutoff) bool {

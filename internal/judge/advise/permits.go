@@ -15,7 +15,7 @@ func (p *plan) advisePermits() report.Recommendation {
 	now, gated := p.Permits.Get()
 	switch why := p.whyNoDemand(); {
 	case p.Driver.Lacks[a.Name] != "":
-		return a.withhold("%s", p.Driver.Lacks[a.Name])
+		return p.lacking(a, "gate")
 	case why != "" && sized && p.max.IsChange() && now > bound:
 		return a.set(float64(bound), "The smaller pool has room for %d beside the back office.", bound)
 	case why != "":
