@@ -100,7 +100,8 @@ func (e *Evaluator) judgePools(pools []report.PoolWindow, findings map[frame.Poo
 		w.Now = e.now
 		view := poolView{PoolWindow: w, limits: e.opts.For(w.Service, w.Pool), findings: findings[w.PoolKey]}
 		searched := e.calmAt[w.PoolKey]
-		if view.calm = e.now.Sub(searched) < calmFor; !view.calm {
+		view.calm = e.now.Sub(searched) < calmFor
+		if !view.calm {
 			searched = e.now
 		}
 		calmAt[w.PoolKey] = searched

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -34,7 +35,7 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 	want := report.AlertAnnotations{
 		Summary:     "shop / orders: the pool is full and callers are waiting",
 		Description: "Full for 3 s on 1 of 1 instance; 100% of callers waited over 100 ms or gave up. Cause: the summary.",
-		Instances:   "shop-1", Cause: report.CauseOverload, Advice: "Do: this. Avoid: that.",
+		Instances:   "shop-1", Cause: diagnose.Overload, Advice: "Do: this. Avoid: that.",
 		DashboardURL: "https://example.com/pool?service=shop&pool=orders", RunbookURL: "https://example.com/runbooks/alerts#poolexhausted",
 	}
 	if last.Annotations != want || !last.Since.Equal(epoch.Add(onset)) {
@@ -144,7 +145,8 @@ func TestAnAlertOutlivesARestartUntilItsSourceShowsThatItIsOver(t *testing.T) {
 	if a := exhaustedAt(2*time.Hour+10*time.Second, answers); a.State != report.AlertResolved {
 		t.Errorf("after ten readings: %+v", a)
 	}
-	if evaluator = restarted(t, evaluator); exhaustedAt(2*time.Hour+time.Minute, answers).State != report.AlertResolved {
+	evaluator = restarted(t, evaluator)
+	if exhaustedAt(2*time.Hour+time.Minute, answers).State != report.AlertResolved {
 		t.Error("another restart forgot that it was resolved")
 	}
 }

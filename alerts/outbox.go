@@ -217,6 +217,7 @@ func (o *outbox) accepted(r int, batch []message, now time.Time) {
 			n.told = true
 			o.changes++
 		}
-		p.accepted, p.cause, p.resolved, p.problem = now, m.alert.Annotations.Cause, m.resolved, ""
+		p.accepted, p.problem = now, ""
+		p.cause, p.resolved = m.alert.Annotations.Cause, m.resolved
 	}
 }

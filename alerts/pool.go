@@ -6,6 +6,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -251,7 +252,7 @@ var poolLeak = &definition{
 	lingers:  true,
 	pool: func(p poolView) *harm {
 		for _, f := range p.findings {
-			if f.Cause == report.CauseLeak && f.Active() {
+			if f.Cause == diagnose.Leak && f.Active() {
 				return &harm{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
 			}
 		}

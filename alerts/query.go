@@ -58,7 +58,8 @@ func joinConditions(operator string, conditions []string) string {
 	}
 	parts := make([]string, len(conditions))
 	for i, c := range conditions {
-		if parts[i] = c; strings.Contains(c, "\n") {
+		parts[i] = c
+		if strings.Contains(c, "\n") {
 			parts[i] = block(c)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/poolwatch/poolwatch/docs/runbooks"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/frame/metrics"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
@@ -58,7 +59,7 @@ func tell(t *testing.T, s story) (fired map[string]string, scraped *scrapes) {
 	// The evaluation looks back over the frames, so it need not run after each.
 	const evaluateEvery = 5 * time.Second
 	telling, evaluator, registry := s.begin(), alerts.NewEvaluator(s.options), prometheus.NewRegistry()
-	var exported exporter.Reports
+	exported := exporter.Reports{Causes: diagnose.Causes()}
 	registry.MustRegister(&exported, &saleCollector{telling: telling})
 	fired, scraped = map[string]string{}, &scrapes{values: map[string][]string{}}
 	for at := time.Duration(0); at <= s.length(); at += evaluateEvery {
@@ -73,7 +74,8 @@ func tell(t *testing.T, s story) (fired map[string]string, scraped *scrapes) {
 			rep.Pools[i].WaitBudget = min(frame.DefaultWaitBudget, rep.Pools[i].WaitBudget)
 			rep.Pools[i].Assess()
 		}
-		if exported.Add(rep); at%scrapeInterval == 0 {
+		exported.Add(rep)
+		if at%scrapeInterval == 0 {
 			scraped.take(t, registry)
 		}
 		telling.advance(evaluateEvery)

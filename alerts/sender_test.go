@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -45,7 +46,8 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.attempts++; w.down {
+	w.attempts++
+	if w.down {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if r.Method == http.MethodGet {
@@ -125,7 +127,7 @@ func firing(cause report.Cause) report.Alert {
 func TestAnAlertIsSentAtOnceThenResentThenResolved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		am := wire{config: prompt}
-		s, alert := runSender(t, &am), firing(report.CauseLeak)
+		s, alert := runSender(t, &am), firing(diagnose.Leak)
 		offer(s, 50*time.Second, alert)
 		offer(s, 10*time.Minute)
 		posts, _ := am.seen()
@@ -140,10 +142,10 @@ func TestTheFirstSendWaitsTwoSecondsForTheCause(t *testing.T) {
 		am := wire{config: prompt}
 		s, alert := runSender(t, &am), firing("")
 		offer(s, 3*time.Second, alert)
-		alert.Annotations.Cause = report.CauseOverload
+		alert.Annotations.Cause = diagnose.Overload
 		offer(s, time.Second, alert)
 		posts, _ := am.seen()
-		if len(posts) != 2 || posts[0].at.Sub(alert.Since) != 2*time.Second || posts[1].Annotations.Cause != report.CauseOverload {
+		if len(posts) != 2 || posts[0].at.Sub(alert.Since) != 2*time.Second || posts[1].Annotations.Cause != diagnose.Overload {
 			t.Errorf("posts = %+v, want one after 2 s, and one as soon as the cause is known", posts)
 		}
 	})
@@ -154,7 +156,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 	for _, upFor := range []time.Duration{0, 5 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			am := wire{config: prompt}
-			s, alert := runSender(t, &am), firing(report.CauseLeak)
+			s, alert := runSender(t, &am), firing(diagnose.Leak)
 			offer(s, upFor, alert)
 			am.setDown(true)
 			delivery := offer(s, time.Minute, alert)[0].Deliveries[0]
@@ -185,7 +187,7 @@ func TestAnEpisodeThatNobodyHeardOfIsSentAsFiringLater(t *testing.T) {
 func TestAnAlertmanagerThatHangsDelaysNothingElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		well := wire{config: prompt}
-		s, alert := runSender(t, &wire{hangs: true}, &well), firing(report.CauseLeak)
+		s, alert := runSender(t, &wire{hangs: true}, &well), firing(diagnose.Leak)
 		deliveries := offer(s, time.Minute, alert)[0].Deliveries
 		if took := time.Since(alert.Since); took != time.Minute || deliveries[0].Problem == "" || !deliveries[1].Delivered.IsKnown() {
 			t.Errorf("a minute of offers took %s; deliveries = %+v", took, deliveries)
@@ -219,7 +221,7 @@ func TestABriefAlertFiresUntilAlertmanagerHasLookedAtItsGroup(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			am := wire{config: config}
 			s := runSender(t, &am)
-			offer(s, 3*time.Second, firing(report.CauseLeak))
+			offer(s, 3*time.Second, firing(diagnose.Leak))
 			offer(s, 20*time.Minute)
 			if posts, _ := am.seen(); firingFor(t, posts) != want {
 				t.Errorf("with %q it fired for %s, want %s", config, firingFor(t, posts), want)
@@ -244,7 +246,7 @@ func TestAnAlertmanagerThatRestartedUnnoticedHoldsTheAlertAnew(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		am := wire{config: prompt, started: "first"}
 		s := runSender(t, &am)
-		offer(s, 3*time.Second, firing(report.CauseLeak))
+		offer(s, 3*time.Second, firing(diagnose.Leak))
 		offer(s, 37*time.Second)
 		am.mu.Lock()
 		am.started = "second"
@@ -274,7 +276,7 @@ func restart(t *testing.T, s *Sender, am *wire) *Sender {
 
 func TestAnUndeliveredAlertOutlivesARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		am, alert := wire{config: prompt, down: true}, firing(report.CauseLeak)
+		am, alert := wire{config: prompt, down: true}, firing(diagnose.Leak)
 		s, stop := resumeSender(t, State{}, &am)
 		offer(s, 6*time.Second, alert)
 		offer(s, 5*time.Minute)
@@ -292,7 +294,7 @@ func TestAfterARestartAnAlertThatHasPagedIsResolvedAndNotRepeated(t *testing.T) 
 	// Alertmanager still holds it after a short absence, and has let it lapse after a long one.
 	for away, renewals := range map[time.Duration]int{time.Minute: 1, time.Hour: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			am, alert := wire{config: prompt}, firing(report.CauseLeak)
+			am, alert := wire{config: prompt}, firing(diagnose.Leak)
 			s, stop := resumeSender(t, State{}, &am)
 			offer(s, time.Minute, alert)
 			stop()

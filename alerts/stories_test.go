@@ -5,6 +5,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/server/config"
 )
@@ -52,7 +53,7 @@ func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
 const exhausted = "PoolExhausted"
 
 var poolStories = []story{
-	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: report.CauseOverload, fires: []string{exhausted}},
+	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: diagnose.Overload, fires: []string{exhausted}},
 	{name: "a stall in which no wait ends", lasts: time.Minute, pool: stall, fires: []string{exhausted}},
 	{name: "a stall seen by a source with no waiters' ages", lasts: time.Minute, fires: []string{exhausted},
 		facts: frame.FactConnections | frame.FactWaiters | frame.FactWait | frame.FactTimeouts,
@@ -89,7 +90,7 @@ var poolStories = []story{
 	{name: "cancelled queries destroy connections", lasts: time.Minute, pool: replaces(frame.CloseCancelled), fires: []string{"PoolChurnHigh"}},
 	{name: "a short lifetime retires connections", lasts: time.Minute, pool: replaces(frame.CloseLifetime), silent: "PoolChurnHigh"},
 
-	{name: "a leak is found", lasts: time.Minute, cause: report.CauseLeak, fires: []string{"PoolConnectionLeak"}},
+	{name: "a leak is found", lasts: time.Minute, cause: diagnose.Leak, fires: []string{"PoolConnectionLeak"}},
 	{name: "one connection listens for hours", lasts: 2 * time.Minute, silent: "PoolConnectionLeak",
 		pool: func(f *frame.PoolFrame) { f.OldestHolder = 5 * time.Hour }},
 }

@@ -88,7 +88,8 @@ func (t *telling) advance(d time.Duration) {
 		period := frame.Period{End: t.now, Span: frame.FrameLength}
 		if t.sale != nil {
 			f := healthySale(period)
-			if t.books = (frame.Books{Product: "7"}); t.troubled(t.now) {
+			t.books = (frame.Books{Product: "7"})
+			if t.troubled(t.now) {
 				t.sale(&f, &t.books)
 			}
 			t.saleFrames = append(t.saleFrames, f)

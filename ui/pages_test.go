@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui"
 )
@@ -72,7 +73,7 @@ func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
 			r.Sales[0].Instances[0].Blind = []frame.Blindness{frame.BlindRedis}
 		}},
 		"a leak": {"at risk", "at risk", "at risk", func(r *report.Report) {
-			r.Findings = []report.Finding{{Cause: report.CauseLeak, PoolKey: orders}}
+			r.Findings = []report.Finding{{Cause: diagnose.Leak, PoolKey: orders}}
 		}},
 		"a dead letter":                {"alert", "ok", "alert", alert("SaleDeadLetters", report.AlertLabels{Service: "shop"}, false)},
 		"timeouts behind the gate":     {"alert", "alert", "alert", alert("PoolAcquireTimeoutBehindGate", onOrders, false)},

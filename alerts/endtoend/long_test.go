@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 )
 
 // These run with the default thresholds, and with Alertmanager's configuration as it is shipped.
@@ -20,10 +20,11 @@ func TestATwoSecondExhaustionIsKnownInFiveAndOutlastsGroupWait(t *testing.T) {
 	d := shop.watchedBy(t, sendingTo(down, up))
 	began := shop.exhaust(t)
 	known := d.await(t, "PoolExhausted", delivered).Deliveries[1].Delivered.Or(time.Now()).Sub(began)
-	if t.Logf("Alertmanager knew after %s", known); known > 5*time.Second {
+	t.Logf("Alertmanager knew after %s", known)
+	if known > 5*time.Second {
 		t.Error("that is over 5 s")
 	}
-	if cause := up.await(t, "firing").Alerts[0].Annotations["cause"]; cause != string(report.CauseNestedAcquire) {
+	if cause := up.await(t, "firing").Alerts[0].Annotations["cause"]; cause != string(diagnose.NestedAcquire) {
 		t.Errorf("cause = %q", cause)
 	}
 	up.expectOnePage(t)

@@ -19,7 +19,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report/api"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 	"github.com/poolwatch/poolwatch/internal/server/config"
@@ -79,7 +79,7 @@ func vocabulary() (lines []string) {
 	for _, alert := range alerts.Catalogue() {
 		lines = append(lines, fmt.Sprintf("alert %s %v", alert.Name, alert.Labels))
 	}
-	for _, cause := range report.Causes() {
+	for _, cause := range diagnose.Causes() {
 		lines = append(lines, "cause "+string(cause))
 	}
 	for i := range len(frame.OpenCounts{}) {

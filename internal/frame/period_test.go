@@ -19,7 +19,8 @@ func TestBetweenFindsWhatAScanWould(t *testing.T) {
 		slices.SortFunc(ends, time.Time.Compare)
 		var frames, want []frame.Period
 		for _, end := range ends {
-			if frames = append(frames, frame.Period{End: end}); end.After(from) && !end.After(to) {
+			frames = append(frames, frame.Period{End: end})
+			if end.After(from) && !end.After(to) {
 				want = append(want, frame.Period{End: end})
 			}
 		}

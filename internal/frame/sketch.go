@@ -83,7 +83,8 @@ func (s Sketch) Mean() time.Duration {
 func (s Sketch) Quantile(q float64) time.Duration {
 	rank := int64(math.Ceil(q * float64(s.Count)))
 	for value, count := range s.Values() {
-		if rank -= count; rank <= 0 {
+		rank -= count
+		if rank <= 0 {
 			return value
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui"
 )
@@ -42,7 +43,7 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 func TestVersion1OfTheIncidentFileOpens(t *testing.T) {
 	r := must[*report.Recording](t)(ReadFile(sampleFile))
 	w := r.Window()
-	if r.Incident.Cause != report.CauseLockContention || w.Summary(time.Hour).Timeouts != sampleTimeouts || w.Database == nil || len(r.Report.Advice) != 1 {
+	if r.Incident.Cause != diagnose.LockContention || w.Summary(time.Hour).Timeouts != sampleTimeouts || w.Database == nil || len(r.Report.Advice) != 1 {
 		t.Errorf("got %#v", r.Incident)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 )
@@ -104,7 +105,7 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	r := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
 	var toll report.Toll
 	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
-	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != report.CauseLockContention || i.Toll != toll {
+	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != diagnose.LockContention || i.Toll != toll {
 		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
 	}
 	want := rushed.Window(between(30*time.Second, 282*time.Second)).Instances[0].Frames

@@ -14,6 +14,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -108,7 +109,7 @@ func truthOf(path string) (truth []report.Cause) {
 }
 
 // wrongWithoutTheView has the cases that get a wrong cause when the dashboard has no --database.
-var wrongWithoutTheView = map[string]report.Cause{"unexplained/read-only": report.CauseDeadConnections}
+var wrongWithoutTheView = map[string]report.Cause{"unexplained/read-only": diagnose.DeadConnections}
 
 func TestTheCorpusIsJudgedRightly(t *testing.T) {
 	for _, path := range cases(t) {
@@ -131,6 +132,21 @@ func TestTheCorpusIsJudgedRightly(t *testing.T) {
 			}
 			requireTranscript(t, stem+".txt", fmt.Sprintf("%s\nWithout the database's view: %v\n", &seen.transcript, unseen.named))
 		})
+	}
+}
+
+func TestEveryCauseHasARunbookSectionAndACase(t *testing.T) {
+	runbook, err := os.ReadFile("../../docs/runbooks/causes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, cause := range diagnose.Causes() {
+		if !strings.Contains(string(runbook), "\n## "+string(cause)+"\n") {
+			t.Errorf("docs/runbooks/causes.md has no section %s", cause)
+		}
+		if !slices.ContainsFunc(cases(t), func(path string) bool { return slices.Equal(truthOf(path), []report.Cause{cause}) }) {
+			t.Errorf("testdata/corpus/%s has no case", cause)
+		}
 	}
 }
 

@@ -9,36 +9,8 @@ import (
 // Cause is one kind of pool trouble.
 type Cause string
 
-// The causes. Each has a section, under its name, in the causes runbook.
-const (
-	CauseOverload          Cause = "overload"
-	CauseSlowQuery         Cause = "slow_query"
-	CauseLockContention    Cause = "lock_contention"
-	CauseIdleInTransaction Cause = "idle_in_transaction"
-	CauseLeak              Cause = "leak"
-	CauseNestedAcquire     Cause = "nested_acquire"
-	CauseColdPool          Cause = "cold_pool"
-	CauseLifetimeWave      Cause = "lifetime_wave"
-	CauseIdleChurn         Cause = "idle_churn"
-	CauseCancelChurn       Cause = "cancel_churn"
-	CauseDeadConnections   Cause = "dead_connections"
-	CauseServerLimit       Cause = "server_limit"
-	CausePoolerQueue       Cause = "pooler_queue"
-	CauseUnreachable       Cause = "unreachable"
-	CauseGateTooTight      Cause = "gate_too_tight"
-	// CauseUnexplained stands for harm that no cause fits, or data too coarse to choose.
-	CauseUnexplained Cause = "unexplained"
-)
-
-// Causes lists every cause.
-func Causes() []Cause {
-	return []Cause{
-		CauseOverload, CauseSlowQuery, CauseLockContention, CauseIdleInTransaction, CauseLeak,
-		CauseNestedAcquire, CauseColdPool, CauseLifetimeWave, CauseIdleChurn, CauseCancelChurn,
-		CauseDeadConnections, CauseServerLimit, CausePoolerQueue, CauseUnreachable, CauseGateTooTight,
-		CauseUnexplained,
-	}
-}
+// CauseUnexplained stands for harm that no cause fits, or data too coarse to choose. Package diagnose has the others.
+const CauseUnexplained Cause = "unexplained"
 
 // Finding says why one service's pool is, or was, in trouble.
 type Finding struct {

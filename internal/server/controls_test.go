@@ -51,7 +51,8 @@ func (s *shopInstance) restart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.pool, err = pgxwatch.NewPool(context.Background(), w, orders.Pool, cfg); err != nil {
+	s.pool, err = pgxwatch.NewPool(context.Background(), w, orders.Pool, cfg)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.pool.Close)

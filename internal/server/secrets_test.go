@@ -66,7 +66,8 @@ func TestNoLiteralOrPasswordReachesAPageTheAPIAFileOrTheLog(t *testing.T) {
 		"/api/v1/pools", "/api/v1/findings", "/api/v1/advice", "/api/v1/alerts", "/api/v1/incidents", incident + "/file", incident + "/summary",
 	} {
 		var status int
-		if status, seen[path] = e.ask(t, http.MethodGet, path, nil); status != http.StatusOK {
+		status, seen[path] = e.ask(t, http.MethodGet, path, nil)
+		if status != http.StatusOK {
 			t.Errorf("%s answers %d", path, status)
 		}
 	}

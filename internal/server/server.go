@@ -16,6 +16,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/history"
 	"github.com/poolwatch/poolwatch/internal/judge"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 	"github.com/poolwatch/poolwatch/internal/server/access"
@@ -99,6 +100,7 @@ func New(settings config.Settings, options Options) (_ *Server, err error) {
 		reloaded: make(chan struct{}, 1),
 		fleet:    fleet.New(),
 		reports:  newReports(),
+		exported: exporter.Reports{Causes: diagnose.Causes()},
 	}
 	s.alerting = newAlerting(s.URL(), data, &s.settings, &s.notices, s.log)
 	s.judge.Alerts = s.alerting

@@ -51,7 +51,8 @@ func TestKeepsTwoMinutesAndLeavesOldSnapshotsAlone(t *testing.T) {
 	var early report.Snapshot
 	for n := 1; n <= 2000; n++ {
 		p.frame.Attempts = int64(n)
-		if p.report(f, tick(n)); n == 100 {
+		p.report(f, tick(n))
+		if n == 100 {
 			early = f.Snapshot(tick(n))
 		}
 	}

@@ -63,9 +63,11 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget 
 		in.progressed = now
 	}
 	in.followClock(feed, now)
-	in.target, in.Target, in.LastSeen, in.origin = t, t.Name, now, feed.Origin
-	in.Resolution = cmp.Or(feed.Origin.Resolution, t.Interval)
-	in.Labels, in.Started, in.TakesControls, in.Controls = feed.Labels, feed.Started, feed.TakesControls, feed.Controls
+	in.target, in.origin = t, feed.Origin
+	in.Presence = report.Presence{
+		Instance: in.Instance, Labels: feed.Labels, Target: t.Name, Resolution: cmp.Or(feed.Origin.Resolution, t.Interval),
+		Started: feed.Started, LastSeen: now, TakesControls: feed.TakesControls, Controls: feed.Controls,
+	}
 	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
 
 	pools := make(map[string]frame.PoolFeed, len(feed.Pools))

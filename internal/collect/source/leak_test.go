@@ -48,7 +48,7 @@ func causesOver(t *testing.T, at func(second int) (kept, callers int)) (causes [
 }
 
 func TestASlowLeakIsToldFromHealthyUseByMetricsAlone(t *testing.T) {
-	leak := []report.Cause{report.CauseLeak}
+	leak := []report.Cause{diagnose.Leak}
 	for name, c := range map[string]struct {
 		at   func(second int) (kept, callers int)
 		want []report.Cause

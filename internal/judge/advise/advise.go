@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -73,24 +74,13 @@ func (p *plan) finish() report.Advice {
 	return advice
 }
 
-// cures names the setting that each cause calls for.
-var cures = map[report.Cause][]report.Setting{
-	report.CauseColdPool:        {report.SettingMinIdle},
-	report.CauseIdleChurn:       {report.SettingMinIdle},
-	report.CauseLifetimeWave:    {report.SettingLifetimeJitter},
-	report.CauseDeadConnections: {report.SettingKeepalive, report.SettingIdleTimeout, report.SettingMaxLifetime},
-	report.CauseServerLimit:     {report.SettingMax},
-	report.CauseOverload:        {report.SettingMax, report.SettingPermits},
-	report.CausePoolerQueue:     {report.SettingMax},
-}
-
 // first picks the change to make first: whatever frees the budget, then the cure, then the rest in order.
 func (p *plan) first(advice report.Advice) string {
 	var order []report.Setting
 	if p.overBudget() {
 		order = append(order, report.SettingMax)
 	}
-	order = append(order, cures[p.Load.Cause]...)
+	order = append(order, diagnose.Of(p.Load.Cause).Cures...)
 	for _, r := range advice.Settings {
 		order = append(order, r.Name)
 	}

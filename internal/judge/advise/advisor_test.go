@@ -7,6 +7,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/reporttest"
 )
@@ -52,7 +53,7 @@ func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {
 		after   time.Duration
 		advised bool
 	}{{-time.Hour, false}, {20 * time.Second, true}, {18 * time.Hour, true}, {25 * time.Hour, false}} {
-		r := maxAt(&a, evening.Add(step.after), report.CauseOverload)
+		r := maxAt(&a, evening.Add(step.after), diagnose.Overload)
 		if r.Recommended.IsKnown() != step.advised || !step.advised && !strings.Contains(r.Why, "no peak seen") {
 			t.Errorf("%s after the peak: %+v", step.after, r)
 		}
@@ -61,8 +62,8 @@ func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {
 
 func TestAPoolThatDiesUnderLoadKeepsItsAdvice(t *testing.T) {
 	var a Advisor
-	alive := maxAt(&a, evening.Add(9*time.Second), report.CauseOverload)
-	rep := minuteBefore(evening.Add(15*time.Second), report.CauseOverload)
+	alive := maxAt(&a, evening.Add(9*time.Second), diagnose.Overload)
+	rep := minuteBefore(evening.Add(15*time.Second), diagnose.Overload)
 	for i := range rep.Pools[0].Instances {
 		rep.Pools[0].Instances[i].Stale = true
 	}
@@ -74,13 +75,13 @@ func TestAPoolThatDiesUnderLoadKeepsItsAdvice(t *testing.T) {
 
 func TestAChosenRecordingIsTheEvidenceUntilForgotten(t *testing.T) {
 	var a Advisor
-	a.Recall(minuteBefore(evening.Add(20*time.Second), report.CauseOverload), true)
+	a.Recall(minuteBefore(evening.Add(20*time.Second), diagnose.Overload), true)
 	nextWeek := evening.AddDate(0, 0, 7)
-	if r := maxAt(&a, nextWeek, report.CauseOverload); !r.Recommended.IsKnown() {
+	if r := maxAt(&a, nextWeek, diagnose.Overload); !r.Recommended.IsKnown() {
 		t.Errorf("with the recording: %+v", r)
 	}
 	a.Forget(rushed.PoolKey)
-	if r := maxAt(&a, nextWeek.Add(time.Minute), report.CauseOverload); r.Recommended.IsKnown() {
+	if r := maxAt(&a, nextWeek.Add(time.Minute), diagnose.Overload); r.Recommended.IsKnown() {
 		t.Errorf("without it: %+v", r)
 	}
 }
@@ -88,7 +89,7 @@ func TestAChosenRecordingIsTheEvidenceUntilForgotten(t *testing.T) {
 func TestALeakWithholdsSizesAndIsNoPeak(t *testing.T) {
 	var a Advisor
 	for after, why := range []string{"during this leak", "no peak seen"} {
-		if r := maxAt(&a, evening.Add(time.Duration(5+20*after)*time.Second), report.CauseLeak); r.Recommended.IsKnown() || !strings.Contains(r.Why, why) {
+		if r := maxAt(&a, evening.Add(time.Duration(5+20*after)*time.Second), diagnose.Leak); r.Recommended.IsKnown() || !strings.Contains(r.Why, why) {
 			t.Errorf("want %q, got %+v", why, r)
 		}
 	}

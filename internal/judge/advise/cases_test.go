@@ -7,6 +7,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -52,7 +53,7 @@ func TestWorkedCases(t *testing.T) {
 		{"a low knee is shared among instances", busy(200, 4), func(s *Subject) { s.Given.Knee = measured(24) },
 			[]want{{report.SettingPermits, 6, "measured"}, {report.SettingMax, 200, "knee"}, {report.SettingMinIdle, 200, ""}}},
 		{"a hot row's knee leaves a shared pool to the other routes", busy(30, 2), func(s *Subject) {
-			s.Load.Knee, s.Load.Cause, s.Load.PeakRate = &report.Knee{Concurrency: 6}, report.CauseLockContention, 500
+			s.Load.Knee, s.Load.Cause, s.Load.PeakRate = &report.Knee{Concurrency: 6}, diagnose.LockContention, 500
 		}, []want{{report.SettingPermits, 3, "estimated"}, {report.SettingMax, 30, "other routes"}}},
 		{"more instances than sessions", busy(2, 300), func(s *Subject) { s.Budgets = []*report.Budget{{Kind: report.LimitServer, Allowed: 247}} },
 			[]want{{report.SettingMax, 1, "Even 1 each is too many"}}},
@@ -85,9 +86,9 @@ func TestWorkedCases(t *testing.T) {
 		}, []want{{report.SettingMinIdle, 200, "pays for 180 dials"}, {report.SettingMinIdle, 200, "warm it before"}}},
 		{"a quiet afternoon says nothing of size", busy(30, 1), func(s *Subject) { s.Load.Peak = false },
 			[]want{{report.SettingMax, withheld, "no peak seen"}, {report.SettingMinIdle, withheld, "no peak seen"}, {report.SettingPermits, withheld, "no peak seen"}}},
-		{"a leak distorts holds", busy(30, 1), func(s *Subject) { s.Distortion = report.CauseLeak },
+		{"a leak distorts holds", busy(30, 1), func(s *Subject) { s.Distortion = diagnose.Leak },
 			[]want{{report.SettingMax, withheld, "leak"}}},
-		{"lock contention is not cured by growing", busy(30, 1), func(s *Subject) { s.Load.PeakRate, s.Load.Cause = 9000, report.CauseLockContention },
+		{"lock contention is not cured by growing", busy(30, 1), func(s *Subject) { s.Load.PeakRate, s.Load.Cause = 9000, diagnose.LockContention },
 			[]want{{report.SettingMax, 30, "does not cure"}}},
 		{"a driver's missing settings are withheld", busy(30, 1), func(s *Subject) { s.Driver = driver.Of(frame.DriverSQL) },
 			[]want{{report.SettingKeepalive, withheld, "no keepalive"}, {report.SettingLifetimeJitter, withheld, "no jitter"}, {report.SettingAcquireTimeout, withheld, "has none"}}},
@@ -124,7 +125,7 @@ func TestServicesShareABudgetInProportionToDemand(t *testing.T) {
 
 func TestPasteSpeaksEachDriversTerms(t *testing.T) {
 	s := hikari(30, 1)
-	s.Settings.MinIdle, s.Load.Cause, s.Given.IdleCutoff, s.Service = frame.Known(5), report.CauseColdPool, 5*time.Minute, "shop\nevil=1"
+	s.Settings.MinIdle, s.Load.Cause, s.Given.IdleCutoff, s.Service = frame.Known(5), diagnose.ColdPool, 5*time.Minute, "shop\nevil=1"
 	advice := Advise([]Subject{s})[0]
 	for d, lines := range map[*driver.Driver][]string{
 		driver.Hikari:              {"hikari.minimum-idle=30\n", "hikari.keepalive-time=120000\n", "hikari.connection-timeout=3000\n"},

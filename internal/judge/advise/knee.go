@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -42,7 +43,7 @@ func KneeOf(curve []report.KneePoint) (concurrency int, found bool) {
 // contended. It also returns the connection-seconds that show it.
 func estimateKnee(points []point, hold time.Duration, db *report.Database) (*report.Knee, float64) {
 	contended := where(points, func(p point) bool {
-		troubled := p.cause == report.CauseLockContention || p.cause == report.CauseOverload || p.cause == report.CauseUnexplained && p.harmed
+		troubled := p.cause == diagnose.LockContention || p.cause == diagnose.Overload || p.cause == report.CauseUnexplained && p.harmed
 		// A gauge that is read as a burst begins is high too, so the holds themselves must be long.
 		inflated := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
 		// A step in which nothing ended is a stall, which says nothing of throughput.
@@ -58,7 +59,7 @@ func estimateKnee(points []point, hold time.Duration, db *report.Database) (*rep
 	}
 	throughput := sum.Rate(sum.done)
 	usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) })
-	locked := slices.ContainsFunc(contended, func(p point) bool { return p.cause == report.CauseLockContention })
+	locked := slices.ContainsFunc(contended, func(p point) bool { return p.cause == diagnose.LockContention })
 	// Unless locks explain it, getting less done than usual is a fault, and not a knee.
 	if hold == 0 || sum.Span < levelSpan || !locked && throughput < 1.5*usual {
 		return nil, 0

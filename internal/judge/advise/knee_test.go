@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -17,10 +18,10 @@ func TestTheKneeIsEstimatedFromRecordedLoad(t *testing.T) {
 		levels      []level
 		least, most int
 	}{
-		{"a ramp gives a curve", 10 * ms, report.CauseLockContention, []level{{2, 200}, {4, 400}, {8, 780}, {16, 1400}, {32, 1420}, {64, 1300}}, 16, 16},
-		{"a jump to full gives the work done", ms / 2, report.CauseLockContention, []level{{0.1, 50}, {200, 600}}, 2, 4},
-		{"levels passed on the way are no curve", ms / 2, report.CauseLockContention, []level{{1, 300}, {12, 540}, {17, 720}, {31, 880}, {196, 660}}, 2, 4},
-		{"with no lock to blame there is room to share commits", ms / 2, report.CauseOverload, []level{{0.1, 50}, {0.1, 50}, {180, 2200}}, 16, 32},
+		{"a ramp gives a curve", 10 * ms, diagnose.LockContention, []level{{2, 200}, {4, 400}, {8, 780}, {16, 1400}, {32, 1420}, {64, 1300}}, 16, 16},
+		{"a jump to full gives the work done", ms / 2, diagnose.LockContention, []level{{0.1, 50}, {200, 600}}, 2, 4},
+		{"levels passed on the way are no curve", ms / 2, diagnose.LockContention, []level{{1, 300}, {12, 540}, {17, 720}, {31, 880}, {196, 660}}, 2, 4},
+		{"with no lock to blame there is room to share commits", ms / 2, diagnose.Overload, []level{{0.1, 50}, {0.1, 50}, {180, 2200}}, 16, 32},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var points []point
@@ -41,14 +42,14 @@ func TestAGaugeReadAsABurstBeginsIsNoKnee(t *testing.T) {
 	step := func(active float64, done int64, cause report.Cause) point {
 		return point{Period: frame.Period{Span: time.Second}, active: active, done: done, holds: done, held: time.Duration(done) * hold, cause: cause}
 	}
-	points := []point{step(1, 10, ""), step(1, 10, ""), step(11, 33, report.CauseOverload), step(22, 212, report.CauseOverload)}
+	points := []point{step(1, 10, ""), step(1, 10, ""), step(11, 33, diagnose.Overload), step(22, 212, diagnose.Overload)}
 	if knee, _ := estimateKnee(points, hold, nil); knee != nil {
 		t.Errorf("got %+v", knee)
 	}
 }
 
 func TestEachSessionThatWasFreeToWorkCountsTwiceTowardsTheKnee(t *testing.T) {
-	p := point{active: 200, done: 4000, holds: 4000, held: 400 * time.Second, cause: report.CauseLockContention}
+	p := point{active: 200, done: 4000, holds: 4000, held: 400 * time.Second, cause: diagnose.LockContention}
 	p.End, p.Span = time.Unix(2, 0), 2*time.Second
 	sample := report.DatabaseSample{Period: p.Period}
 	sample.Counts[report.SessionRunning], sample.Counts[report.SessionLocked] = 12, 90

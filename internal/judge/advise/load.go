@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -43,17 +44,10 @@ type Load struct {
 	callers, kneeWork float64
 }
 
-// distorts reports whether holds under a cause say nothing of demand.
-func distorts(cause report.Cause) bool {
-	return slices.Contains([]report.Cause{
-		report.CauseLeak, report.CauseNestedAcquire, report.CauseIdleInTransaction, report.CauseSlowQuery, report.CauseUnreachable,
-	}, cause)
-}
-
 // Measure reduces a window to its load. The findings say which part not to trust.
 func Measure(w *report.PoolWindow, findings []report.Finding) Load {
 	all, step := seriesOf(w, findings)
-	points := where(all, func(p point) bool { return !distorts(p.cause) })
+	points := where(all, func(p point) bool { return !diagnose.Of(p.cause).Distorts })
 	load := Load{Limit: w.Instances[0].Settings.Max.Or(0), Permits: permitsOf(&w.Instances[0]).Or(0)}
 	load.Dial, load.SlowDial = dialsOf(w)
 	load.DiedAfter = diedAfter(w, findings)
@@ -71,7 +65,7 @@ func Measure(w *report.PoolWindow, findings []report.Finding) Load {
 }
 
 func calm(p point) bool {
-	return !p.harmed && !p.shed && p.cause != report.CauseLockContention && p.cause != report.CausePoolerQueue
+	return !p.harmed && !p.shed && !diagnose.Of(p.cause).Queues
 }
 
 // uncontendedHold comes from calm steps. Hold swells under contention, and would
@@ -122,7 +116,7 @@ func (l *Load) findPeak(points []point, step time.Duration, size float64) {
 // readings, which the mean over a frame understates. It is 0 without one.
 func burstRate(w *report.PoolWindow, findings []report.Finding, usual float64) (rate float64) {
 	for _, f := range findings {
-		if f.PoolKey != w.PoolKey || f.Cause != report.CauseOverload {
+		if f.PoolKey != w.PoolKey || f.Cause != diagnose.Overload {
 			continue
 		}
 		var sum float64
@@ -176,7 +170,7 @@ func dialsOf(w *report.PoolWindow) (usual, slow time.Duration) {
 }
 
 func diedAfter(w *report.PoolWindow, findings []report.Finding) (least time.Duration) {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Cause != report.CauseDeadConnections })
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Cause != diagnose.DeadConnections })
 	for i := range w.Instances {
 		for _, e := range w.Instances[i].Events {
 			died := e.Close == frame.CloseBroken || e.Close == frame.CloseFailedPing

@@ -2,6 +2,7 @@ package advise
 
 import (
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -63,11 +64,11 @@ func (p *plan) grownMax(now, needed int) report.Recommendation {
 func (p *plan) growingHelps() bool {
 	stillAsSmall := p.Settings.Max.Or(0) <= p.Load.Limit
 	switch p.Load.Cause {
-	case report.CauseOverload:
+	case diagnose.Overload:
 		return stillAsSmall
-	case report.CausePoolerQueue:
+	case diagnose.PoolerQueue:
 		return stillAsSmall && p.Driver.Pooler
-	case report.CauseGateTooTight:
+	case diagnose.GateTooTight:
 		return stillAsSmall && p.gateTooTight()
 	case "":
 		return p.Given.PeakRate > p.Load.PeakRate

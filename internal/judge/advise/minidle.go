@@ -2,8 +2,10 @@ package advise
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -16,7 +18,7 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 	size, sized := afterAdvice(p.max)
 	now, known := p.Settings.MinIdle.Get()
 	usual := min(int(size), roundUp(p.Load.UsualActive/float64(p.Instances)))
-	cold := p.Load.Cause == report.CauseColdPool || p.Load.Cause == report.CauseIdleChurn
+	cold := slices.Contains(diagnose.Of(p.Load.Cause).Cures, report.SettingMinIdle)
 	switch why := p.whyNoDemand(); {
 	case sized && p.max.IsChange() && now > int(size):
 		return a.set(size, "It cannot be above the new maximum.")

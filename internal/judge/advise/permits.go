@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -45,7 +46,7 @@ func (p *plan) advisePermits() report.Recommendation {
 
 // gateTooTight reports whether the gate is still as tight as when that was the finding.
 func (p *plan) gateTooTight() bool {
-	return p.Load.Cause == report.CauseGateTooTight && p.Permits.Or(0) <= p.Load.Permits
+	return p.Load.Cause == diagnose.GateTooTight && p.Permits.Or(0) <= p.Load.Permits
 }
 
 func sayOrigin(knee *report.Knee) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -36,7 +37,7 @@ func drawFleet(random *rand.Rand) ([]Subject, *report.Budget) {
 		s.Load = Load{
 			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, PeakRate: pick(random, 5.0, 300, 20_000), Hold: pick(random, ms, 20*ms, 500*ms),
 			Dial: pick(random, 2*ms, 75*ms, 400*ms), PeakGap: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),
-			Cause: pick(random, append(report.Causes(), "", "", "")...), Limit: size, Permits: s.Permits.Or(0),
+			Cause: pick(random, append(diagnose.Causes(), "", "", "")...), Limit: size, Permits: s.Permits.Or(0),
 		}
 		subjects[i] = s
 	}

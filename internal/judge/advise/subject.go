@@ -7,6 +7,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -75,7 +76,7 @@ func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []repor
 	if w.Database != nil && !w.Pooled() {
 		s.Database = w.Database.Name()
 	}
-	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Active() && distorts(f.Cause) }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Active() && diagnose.Of(f.Cause).Distorts }); i >= 0 {
 		s.Distortion = findings[i].Cause
 	}
 	return s

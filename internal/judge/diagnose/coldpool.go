@@ -18,15 +18,25 @@ const (
 	growthSpan = 6 * time.Second
 )
 
-// coldPool: a peak met a pool that had shrunk, and callers waited for it to grow.
-func coldPool(e *exam) *suspicion {
+// ColdPool: a peak met a pool that had shrunk, and callers waited for it to grow.
+var ColdPool = register(Cause{
+	Name: "cold_pool", rank: 140,
+	check: coldPool, turn: 160,
+	possible: func(e *evidence) bool { return e.trouble.Opened.Sum() > e.trouble.Closed.Sum() },
+	do:       "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
+	avoid:    "Blaming the database, or raising the maximum.",
+	Cures:    []report.Setting{report.SettingMinIdle},
+})
+
+func coldPool(e *evidence) *detection {
 	frames, ok := e.climb()
 	if !ok {
 		return nil
 	}
 	climb := merge(frames)
-	floor, growth := e.totalBefore(frames[0]), climb.Opened.Sum()-climb.Opened[frame.OpenRefill]
-	if growth < max(2, int64(floor)/2) || climb.Total.Max-floor < max(2, floor/2) || !e.dialsExplain(climb, growth) || !e.hadSettled(climb, growth) {
+	had, growth := e.totalBefore(frames[0]), climb.Opened.Sum()-climb.Opened[frame.OpenRefill]
+	grew := growth >= max(2, int64(had)/2) && climb.Total.Max-had >= max(2, had/2)
+	if !grew || !e.dialsExplain(climb, growth) || !e.hadSettled(climb, growth) {
 		return nil
 	}
 	shrank := e.Totals.Closed[frame.CloseIdle]
@@ -35,18 +45,16 @@ func coldPool(e *exam) *suspicion {
 		return nil
 	}
 	// A pool also grows when holds lengthen, and that shows only once they end.
-	if _, up := e.holdIs(e.hold(climb)); up || climb.Released < growth || e.stillQueueing() {
+	if e.holdIsUp(e.hold(climb)) || climb.Released < growth || e.stillQueueing() {
 		return nil
 	}
 	f := report.Finding{
-		Cause: report.CauseColdPool, Since: climb.Start(),
-		Summary: fmt.Sprintf("callers waited up to %s while it grew from %d to %d connections", say(longest), floor, climb.Total.Max),
+		Since:   climb.Start(),
+		Summary: fmt.Sprintf("callers waited up to %s while it grew from %d to %d connections", say(longest), had, climb.Total.Max),
 		Evidence: []string{
 			fmt.Sprintf("It dialled %s at %s each, with callers waiting for them.", words.Count(growth, "connection"), say(climb.Dial.Mean())),
 			"Holds did not lengthen: the time went into dialling, not into the database.",
 		},
-		Do:    "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
-		Avoid: "Blaming the database, or raising the maximum.",
 	}
 	if shrank > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("It had closed %s as idle before.", words.Count(shrank, "connection")))
@@ -58,7 +66,7 @@ func coldPool(e *exam) *suspicion {
 }
 
 // climb returns the frames since the pool began to dial, if it did so lately.
-func (e *exam) climb() ([]frame.PoolFrame, bool) {
+func (e *evidence) climb() ([]frame.PoolFrame, bool) {
 	dials := func(f frame.PoolFrame) bool { return f.Opened.Sum() > f.Opened[frame.OpenRefill] || f.Opening.Max > 0 }
 	if !slices.ContainsFunc(e.recent, dials) {
 		return nil, false
@@ -84,7 +92,7 @@ func (e *exam) climb() ([]frame.PoolFrame, bool) {
 	return frame.Between(frames[best:], time.Time{}, frames[end-1].End.Add(time.Second)), true
 }
 
-func (e *exam) totalBefore(f frame.PoolFrame) int32 {
+func (e *evidence) totalBefore(f frame.PoolFrame) int32 {
 	before := frame.Between(e.Frames, time.Time{}, f.Start().Add(f.Span/2))
 	if len(before) == 0 {
 		return f.Total.Min
@@ -93,7 +101,7 @@ func (e *exam) totalBefore(f frame.PoolFrame) int32 {
 }
 
 // dialsExplain reports whether callers waited no longer than the dials made them.
-func (e *exam) dialsExplain(climb frame.PoolFrame, growth int64) bool {
+func (e *evidence) dialsExplain(climb frame.PoolFrame, growth int64) bool {
 	dialling := max(climb.Dial.Max, climb.Dial.Mean())
 	if pause := driver.Of(e.Driver).SerialDialPause; pause > 0 {
 		dialling = time.Duration(growth) * (climb.Dial.Mean() + pause)
@@ -104,14 +112,14 @@ func (e *exam) dialsExplain(climb frame.PoolFrame, growth int64) bool {
 }
 
 // copesSince reports whether the grown pool serves as many callers as came during the climb, and harms none.
-func (e *exam) copesSince(climb frame.PoolFrame) bool {
+func (e *evidence) copesSince(climb frame.PoolFrame) bool {
 	const asMany = 0.9
-	return e.last.End.After(climb.End) && !e.harmed() && e.last.Rate(e.last.Attempts) >= asMany*climb.Rate(climb.Attempts)
+	return e.newest.End.After(climb.End) && !e.harmed() && e.newest.Rate(e.newest.Attempts) >= asMany*climb.Rate(climb.Attempts)
 }
 
 // hadSettled rules out a first fill, and a refill after connections were lost.
-func (e *exam) hadSettled(climb frame.PoolFrame, growth int64) bool {
-	before := merge(frame.Between(e.Frames, climb.Start().Add(-lookback), climb.Start()))
+func (e *evidence) hadSettled(climb frame.PoolFrame, growth int64) bool {
+	before := merge(frame.Between(e.Frames, climb.Start().Add(-recentSpan), climb.Start()))
 	lost := before.Closed.Sum() + climb.Closed.Sum() - before.Closed[frame.CloseIdle] - climb.Closed[frame.CloseIdle]
 	if !e.Facts.Has(frame.FactCloseReasons) {
 		// Closes that are derived from the total show a reading late, but a refill never passes the old total.
@@ -126,4 +134,4 @@ func (e *exam) hadSettled(climb frame.PoolFrame, growth int64) bool {
 }
 
 // stillQueueing reports whether the pool has grown all it can, and callers are harmed even so.
-func (e *exam) stillQueueing() bool { return e.last.Exhausted() }
+func (e *evidence) stillQueueing() bool { return e.newest.Exhausted() }

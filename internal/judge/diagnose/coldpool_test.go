@@ -6,7 +6,6 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // dialledFive is a quiet HikariCP pool whose last reading has five dials, callers
@@ -30,7 +29,7 @@ func dialledFive(had int32, total frame.Gauge) *story {
 }
 
 func TestDialsThatGrowThePoolAreAColdPool(t *testing.T) {
-	dialledFive(3, frame.Gauge{Last: 8, Min: 3, Max: 8}).requireNamed(t, report.CauseColdPool)
+	dialledFive(3, frame.Gauge{Last: 8, Min: 3, Max: 8}).requireNamed(t, ColdPool)
 }
 
 func TestDialsThatReplaceLostConnectionsAreNoColdPool(t *testing.T) {

@@ -14,8 +14,16 @@ import (
 // broke sooner was lost with its server.
 const deadIdle = 500 * time.Millisecond
 
-// deadConnections: something on the path ends connections that sit idle.
-func deadConnections(e *exam) *suspicion {
+// DeadConnections: something on the path ends connections that sit idle.
+var DeadConnections = register(Cause{
+	Name: "dead_connections", rank: 100,
+	check: deadConnections, turn: 20,
+	do:    "Turn keepalive on, well below the idle time that kills them, or shorten the lifetime to below it.",
+	avoid: "Shorter acquire timeouts, which turn the redial into an error.",
+	Cures: []report.Setting{report.SettingKeepalive, report.SettingIdleTimeout, report.SettingMaxLifetime},
+})
+
+func deadConnections(e *evidence) *detection {
 	if !e.Facts.Has(frame.FactHolders) {
 		return serverTimedOut(e)
 	}
@@ -29,7 +37,8 @@ func deadConnections(e *exam) *suspicion {
 		switch broke := event.Close == frame.CloseBroken || event.Close == frame.CloseFailedPing; {
 		case event.At.Before(since):
 		case broke && event.Code == frame.CodeIdleSessionTimeout:
-			dead, timedOut = append(dead, event), timedOut+1
+			dead = append(dead, event)
+			timedOut++
 		case broke && event.IdleFor >= deadIdle && event.Code != frame.CodeTerminated:
 			dead = append(dead, event)
 		case event.Kind == frame.EventDialFailed, broke && event.Code != "":
@@ -38,7 +47,8 @@ func deadConnections(e *exam) *suspicion {
 			others++
 		}
 	}
-	if len(dead) == 0 || timedOut == 0 && (len(dead) < 2 || others > len(dead)/4 || e.dialsHang() || e.serverWasAway(since)) {
+	onlyIdleDied := len(dead) >= 2 && others <= len(dead)/4
+	if timedOut == 0 && (!onlyIdleDied || e.dialsHang() || e.serverWasAway(since)) {
 		return nil
 	}
 	shortest := slices.MinFunc(dead, func(a, b frame.Event) int { return int(a.IdleFor - b.IdleFor) }).IdleFor
@@ -54,7 +64,7 @@ func deadConnections(e *exam) *suspicion {
 }
 
 // serverWasAway reports whether the monitor, which is never idle, lost the server too.
-func (e *exam) serverWasAway(since time.Time) bool {
+func (e *evidence) serverWasAway(since time.Time) bool {
 	db := e.pool.Database
 	if db == nil || len(db.Samples) == 0 {
 		return false
@@ -70,8 +80,8 @@ func (e *exam) serverWasAway(since time.Time) bool {
 
 // serverTimedOut finds the same without close reasons: the server has an idle
 // timeout, and had fewer sessions than the pool believed before the pool closed some.
-func serverTimedOut(e *exam) *suspicion {
-	db, closed := e.server(), e.lately.Closed[frame.CloseUnknown]
+func serverTimedOut(e *evidence) *detection {
+	db, closed := e.server(), e.recentSum.Closed[frame.CloseUnknown]
 	if db == nil || e.pool.Pooled() || closed < 2 || e.serverWasAway(e.recent[0].Start()) {
 		return nil
 	}
@@ -98,7 +108,7 @@ func serverTimedOut(e *exam) *suspicion {
 
 // countsAt returns the service's connections at its last readings before a
 // moment, and the most sessions that the server had around those readings.
-func (e *exam) countsAt(at time.Time) (believed, real int64) {
+func (e *evidence) countsAt(at time.Time) (believed, real int64) {
 	// A gauge may be cached for a second, and the server is not sampled at the same instant.
 	const lag = 1500 * time.Millisecond
 	for _, in := range e.pool.Fresh() {
@@ -121,9 +131,7 @@ func (e *exam) countsAt(at time.Time) (believed, real int64) {
 
 func deadFinding(dead int64, since time.Time) report.Finding {
 	return report.Finding{
-		Cause: report.CauseDeadConnections, Since: since,
+		Since:   since,
 		Summary: fmt.Sprintf("%s died while idle, and callers found out", words.Count(dead, "connection")),
-		Do:      "Turn keepalive on, well below the idle time that kills them, or shorten the lifetime to below it.",
-		Avoid:   "Shorter acquire timeouts, which turn the redial into an error.",
 	}
 }

@@ -11,11 +11,8 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// A check looks for one cause, and returns nil if the evidence is not there.
-type check func(*exam) *suspicion
-
-// suspicion is a finding as one evaluation sees it; the Tracker confirms it.
-type suspicion struct {
+// detection is a finding as one evaluation sees it; the Tracker confirms it.
+type detection struct {
 	report.Finding
 	// through is the end of the newest frame that shows it.
 	through time.Time
@@ -23,65 +20,48 @@ type suspicion struct {
 	certain bool
 }
 
-var (
-	// cutOff are the ways to lose the server. Whatever else goes wrong then follows from them.
-	cutOff = []check{serverLimit, deadConnections, unreachable, readOnly}
-	// exhaustion explains callers who queue at a full pool. The first that fits is the cause.
-	exhaustion = []check{lockContention, pausedApplication, nestedAcquire, poolerQueue, overload, idleInTransaction, slowQuery}
-	// churn explains dials that should not have been needed. Exhaustion causes
-	// them too, so they count only without it.
-	churn = []check{lifetimeWave, cancelChurn, idleChurn, coldPool}
-)
-
-// suspect returns what troubles one instance, root cause first.
-func suspect(e *exam) []*suspicion {
-	if found := firstOf(cutOff, e); found != nil {
-		return []*suspicion{found}
-	}
-	found := []*suspicion{leak(e)}
-	switch {
-	case found[0] != nil:
-		// The queue behind a leak is no finding, unless it would be there without the leak.
-		found = append(found, overloadBesideLeak(e))
-	case e.exhausted():
-		found[0] = cmp.Or(firstOf(exhaustion, e), firstOf(churn, e))
-	default:
-		found[0] = cmp.Or(nestedAcquire(e), poolerQueue(e), firstOf(churn, e), gateTooTight(e))
-	}
-	if found[0] == nil {
-		found[0] = unexplained(e)
-	}
-	return slices.DeleteFunc(found, func(s *suspicion) bool {
-		return s == nil || s.Cause == report.CauseUnexplained && e.firstFill()
-	})
-}
-
-func firstOf(checks []check, e *exam) *suspicion {
-	for _, check := range checks {
-		if found := check(e); found != nil {
-			return found
+// detect returns what troubles one instance, root cause first.
+func detect(e *evidence) []*detection {
+	for _, c := range inTurn {
+		if !e.Facts.Has(c.needs) || c.needsExhaustion && !e.exhausted() {
+			continue
 		}
+		found := c.check(e)
+		if found == nil {
+			continue
+		}
+		found.Cause = cmp.Or(found.Cause, c.Name)
+		if found.Cause == report.CauseUnexplained && e.firstFill() {
+			return nil
+		}
+		if c.beside != nil {
+			if second := c.beside(e); second != nil {
+				return []*detection{found, second}
+			}
+		}
+		return []*detection{found}
 	}
 	return nil
 }
 
-// suspectPool makes one suspicion of each cause among a pool's instances, in the
+// detectInPool makes one detection of each cause among a pool's instances, in the
 // words of the instance that has had it longest.
-func suspectPool(pool *report.PoolWindow) []*suspicion {
-	var all []*suspicion
+func detectInPool(pool *report.PoolWindow) []*detection {
+	var all []*detection
 	fresh := pool.Fresh()
 	for i := range fresh {
-		e := newExam(pool, &fresh[i])
+		e := gather(pool, &fresh[i])
 		if e == nil {
 			continue
 		}
-		for _, s := range suspect(e) {
+		for _, s := range detect(e) {
 			s.PoolKey, s.Instances = pool.PoolKey, []string{e.Instance}
+			s.Do, s.Avoid = cmp.Or(s.Do, Of(s.Cause).do), Of(s.Cause).avoid
 			all = mergeInto(all, s)
 		}
 	}
 	if len(all) > 1 {
-		all = slices.DeleteFunc(all, func(s *suspicion) bool { return s.Cause == report.CauseUnexplained })
+		all = slices.DeleteFunc(all, func(s *detection) bool { return s.Cause == report.CauseUnexplained })
 	}
 	for _, s := range all {
 		nameInstances(s, len(fresh))
@@ -89,8 +69,8 @@ func suspectPool(pool *report.PoolWindow) []*suspicion {
 	return all
 }
 
-func mergeInto(all []*suspicion, s *suspicion) []*suspicion {
-	i := slices.IndexFunc(all, func(other *suspicion) bool { return other.Cause == s.Cause })
+func mergeInto(all []*detection, s *detection) []*detection {
+	i := slices.IndexFunc(all, func(other *detection) bool { return other.Cause == s.Cause })
 	if i < 0 {
 		return append(all, s)
 	}
@@ -106,7 +86,7 @@ func mergeInto(all []*suspicion, s *suspicion) []*suspicion {
 // namedInstances is the most that a finding's evidence lists.
 const namedInstances = 5
 
-func nameInstances(s *suspicion, reporting int) {
+func nameInstances(s *detection, reporting int) {
 	switch n := len(s.Instances); {
 	case reporting == 1:
 	case n == 1:

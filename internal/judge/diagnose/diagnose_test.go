@@ -51,7 +51,7 @@ func TestMoreCallersAreAnOverloadAtAnySizeAndPace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := anyPool(t)
 		s.run(2*time.Second, load{use: rapid.Float64Range(1.3, 20).Draw(t, "use"), slowdown: 1})
-		s.requireNamed(t, report.CauseOverload)
+		s.requireNamed(t, Overload)
 	})
 }
 
@@ -60,7 +60,7 @@ func TestLongerHoldsWithNoViewAreUnexplainedAndSayWhatWouldDecide(t *testing.T) 
 	s.run(5*time.Second, slowed)
 	s.requireNamed(t, report.CauseUnexplained)
 	f := s.findings[0]
-	if !slices.Contains(f.Candidates, report.CauseSlowQuery) || slices.Contains(f.Candidates, report.CauseOverload) || !strings.Contains(f.Do, "--database") {
+	if !slices.Contains(f.Candidates, SlowQuery) || slices.Contains(f.Candidates, Overload) || !strings.Contains(f.Do, "--database") {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -85,7 +85,7 @@ func TestTheRootCauseComesFirst(t *testing.T) {
 	s := shop(2)
 	s.run(2*time.Second, rush, usualLoad)
 	s.run(2*time.Second, rush, load{use: 0.4, refused: frame.CodeTooManyConnections})
-	if len(s.findings) != 2 || s.findings[0].Cause != report.CauseServerLimit || s.findings[1].Cause != report.CauseOverload {
+	if len(s.findings) != 2 || s.findings[0].Cause != ServerLimit || s.findings[1].Cause != Overload {
 		t.Errorf("got %+v", s.findings)
 	}
 }
@@ -120,7 +120,8 @@ func TestAFindingBeginsAndEndsOnceWithItsHarmAndIsListedForAnHour(t *testing.T) 
 	}
 	for after, want := range []int{1, 0} {
 		s.window.Now = ended.Add(KeptFor + time.Duration(after))
-		if s.judge(); len(s.findings) != want {
+		s.judge()
+		if len(s.findings) != want {
 			t.Errorf("%d ns past the hour there are %d findings", after, len(s.findings))
 		}
 	}

@@ -1,5 +1,5 @@
 // Package diagnose says why a pool is in trouble. Each cause has a file, with a
-// check that takes an exam of one instance. Thresholds are relative to the
+// Cause whose check reads one instance's evidence. Thresholds are relative to the
 // pool's own size and usual behaviour.
 //
 // A confident wrong cause is worse than none, so a check that lacks its evidence

@@ -19,11 +19,19 @@ const (
 	sheddingSpan = time.Second
 )
 
-// gateTooTight: the gate turns callers away from a pool, and a server, that have room.
-func gateTooTight(e *exam) *suspicion {
+// GateTooTight: the gate turns callers away from a pool, and a server, that have room.
+var GateTooTight = register(Cause{
+	Name: "gate_too_tight", rank: 150,
+	check: gateTooTight, turn: 170,
+	do:    "Raise the permits towards the database's knee.",
+	avoid: "A bigger pool: the gate would not use it.",
+	Cures: []report.Setting{report.SettingPermits},
+})
+
+func gateTooTight(e *evidence) *detection {
 	since, shedding := e.shedding()
 	gate := e.RecentGate(sheddingSpan)
-	if !shedding || e.harmed() || float64(gate.Permits) > tightGate*e.size() || float64(e.lately.Active.Mean) > tightGate*e.size() {
+	if !shedding || e.harmed() || float64(gate.Permits) > tightGate*e.size() || float64(e.recentSum.Active.Mean) > tightGate*e.size() {
 		return nil
 	}
 	s, usual, hold := e.sessions(), e.usualBefore(since).hold, merge(e.Recent(sheddingSpan)).Hold.Mean()
@@ -32,28 +40,28 @@ func gateTooTight(e *exam) *suspicion {
 		flat = flatHold
 	}
 	contended := s.locked > s.busy()/10
-	if contended || usual > 0 && hold > scale(usual, flat) || usual == 0 && !s.seen {
+	holdRose := usual > 0 && hold > scale(usual, flat)
+	cannotTell := usual == 0 && !s.seen
+	if contended || holdRose || cannotTell {
 		return nil
 	}
 	share := float64(gate.Rejected()) / float64(max(gate.Attempts, gate.Rejected()))
 	return e.found(report.Finding{
-		Cause: report.CauseGateTooTight, Since: since,
+		Since:   since,
 		Summary: fmt.Sprintf("the gate turns away %s of callers with %s, while the pool has room for %s", words.Share(share), words.Count(gate.Permits, "permit"), words.Number(e.size())),
 		Evidence: []string{
-			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.lately.Active.Mean)),
+			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.recentSum.Active.Mean)),
 			fmt.Sprintf("A hold takes %s, as it does without the load: the database is not contended.", say(hold)),
 		},
 		Blame: e.Gates[0].Name,
-		Do:    "Raise the permits towards the database's knee.",
-		Avoid: "A bigger pool: the gate would not use it.",
 	})
 }
 
 // shedding returns since when a gate has been rejecting, if it has for long enough.
-func (e *exam) shedding() (time.Time, bool) {
+func (e *evidence) shedding() (time.Time, bool) {
 	sheds := func(f *frame.GateFrame) bool { return float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts) }
 	for _, gate := range e.Gates {
-		if first, _, lasted := frame.LastEpisode(gate.Frames, e.last.End, episodeGap, sheds); lasted >= sheddingSpan {
+		if first, _, lasted := frame.LastEpisode(gate.Frames, e.newest.End, episodeGap, sheds); lasted >= sheddingSpan {
 			return gate.Frames[first].Start(), true
 		}
 	}

@@ -17,10 +17,18 @@ const (
 	churnRate = 2
 )
 
-// idleChurn: under steady traffic, connections are closed as idle and dialled again at once.
-func idleChurn(e *exam) *suspicion {
+// IdleChurn: under steady traffic, connections are closed as idle and dialled again at once.
+var IdleChurn = register(Cause{
+	Name: "idle_churn", rank: 130,
+	check: idleChurn, turn: 150, needs: frame.FactCloseReasons,
+	do:    "Raise the idle floor to what the traffic uses.",
+	avoid: "Raising the maximum, which only gives it more to close.",
+	Cures: []report.Setting{report.SettingMinIdle},
+})
+
+func idleChurn(e *evidence) *detection {
 	frames := e.Recent(churnParts * max(churnPart, e.Resolution))
-	redials := e.lately.Rate(min(e.lately.Closed[frame.CloseIdle], e.lately.Opened.Sum()))
+	redials := e.recentSum.Rate(min(e.recentSum.Closed[frame.CloseIdle], e.recentSum.Opened.Sum()))
 	if len(frames) < churnParts || redials < churnRate {
 		return nil
 	}
@@ -30,16 +38,13 @@ func idleChurn(e *exam) *suspicion {
 			return nil
 		}
 	}
-	floor := "The pool keeps fewer idle connections than the traffic needs."
+	keeps := "The pool keeps fewer idle connections than the traffic needs."
 	if n, known := e.Settings.MinIdle.Get(); known {
-		floor = fmt.Sprintf("The pool keeps %d idle, and the traffic uses up to %d at once.", n, e.lately.Active.Max)
+		keeps = fmt.Sprintf("The pool keeps %d idle, and the traffic uses up to %d at once.", n, e.recentSum.Active.Max)
 	}
 	return e.found(report.Finding{
-		Cause:    report.CauseIdleChurn,
 		Since:    frames[0].Start(),
 		Summary:  fmt.Sprintf("%s connections a second are closed as idle and dialled again", words.Number(redials)),
-		Evidence: []string{fmt.Sprintf("In %s it closed %d as idle and opened %d.", say(e.lately.Span), e.lately.Closed[frame.CloseIdle], e.lately.Opened.Sum()), floor},
-		Do:       "Raise the idle floor to what the traffic uses.",
-		Avoid:    "Raising the maximum, which only gives it more to close.",
+		Evidence: []string{fmt.Sprintf("In %s it closed %d as idle and opened %d.", say(e.recentSum.Span), e.recentSum.Closed[frame.CloseIdle], e.recentSum.Opened.Sum()), keeps},
 	})
 }

@@ -25,32 +25,37 @@ const (
 	fewestReadOnly = 3
 )
 
+var (
+	_ = registerUnexplained(Cause{check: readOnly, turn: 40})
+	_ = registerUnexplained(Cause{check: pausedApplication, turn: 70, needsExhaustion: true})
+)
+
 // paused reports whether the process itself stood still for long enough to explain its holds.
-func (e *exam) paused() bool {
+func (e *evidence) paused() bool {
 	var lost, longest time.Duration
-	frames := frame.Between(e.Frames, e.now.Start().Add(-frame.FrameLength), e.now.End)
+	frames := frame.Between(e.Frames, e.trouble.Start().Add(-frame.FrameLength), e.trouble.End)
 	for i := range frames {
 		lost, longest = lost+frames[i].Lag, max(longest, frames[i].Lag)
 	}
-	rise := e.hold(e.now) - e.usual().hold
-	return longest >= max(pausedLag, scale(rise, explainShare)) && lost >= e.now.Span/10
+	rise := e.hold(e.trouble) - e.usual().hold
+	return longest >= max(pausedLag, scale(rise, explainShare)) && lost >= e.trouble.Span/10
 }
 
-func pausedApplication(e *exam) *suspicion {
+func pausedApplication(e *evidence) *detection {
 	// A flood of callers also makes the process late.
 	if !e.paused() || e.arrivalsUp(merge(e.Frames[max(0, e.onset-1):])) {
 		return nil
 	}
 	return e.foundUnexplained(
-		fmt.Sprintf("the application itself stood still for up to %s at a time", say(e.now.Lag)),
+		fmt.Sprintf("the application itself stood still for up to %s at a time", say(e.trouble.Lag)),
 		"Its own timer fired that late. A paused or throttled process holds its connections for longer, whatever they do.",
 		"Look at the process: CPU limits and throttling, garbage collection, swapping.")
 }
 
 // serverStarved reports whether the server is slow for everybody, or busy with somebody else's work.
-func (e *exam) serverStarved() bool {
-	db, usual, hold := e.server(), e.usual(), e.hold(e.now)
-	if _, up := e.holdIs(hold); db == nil || !up {
+func (e *evidence) serverStarved() bool {
+	db, usual, hold := e.server(), e.usual(), e.hold(e.trouble)
+	if db == nil || !e.holdIsUp(hold) {
 		return false
 	}
 	before := frame.Between(db.Samples, usual.until.Add(-usualSpan), usual.until)
@@ -75,13 +80,13 @@ func meanRunning(samples []report.DatabaseSample) (mean float64) {
 	return mean
 }
 
-func readOnly(e *exam) *suspicion {
-	refused := e.lately.Errors.Of(frame.CodeReadOnly)
+func readOnly(e *evidence) *detection {
+	refused := e.recentSum.Errors.Of(frame.CodeReadOnly)
 	if refused < fewestReadOnly {
 		return nil
 	}
 	s := e.foundUnexplained(
-		fmt.Sprintf("the server refuses %s writes a second as read-only", words.Number(e.lately.Rate(refused))),
+		fmt.Sprintf("the server refuses %s writes a second as read-only", words.Number(e.recentSum.Rate(refused))),
 		"It answers with 25006, as a standby does. After a failover, pooled connections may still lead to the old primary.",
 		"Point the pool at the primary, with target_session_attrs=read-write, and reset its connections.")
 	s.Candidates = nil

@@ -23,17 +23,28 @@ const (
 )
 
 // mayLeak is the cheap sign of one: something has been held all through the recent frames.
-func (e *exam) mayLeak() bool {
+func (e *evidence) mayLeak() bool {
 	if e.Facts.Has(frame.FactHolders) {
-		return e.last.OldestHolder >= 2*suspectAge
+		return e.newest.OldestHolder >= 2*suspectAge
 	}
-	return e.last.Active.Min >= fewestLeaked && e.floor() >= fewestLeaked
+	return e.newest.Active.Min >= fewestLeaked && e.unreturned() >= fewestLeaked
 }
 
-// leak: one call site's connections only ever age, while others come and go.
-func leak(e *exam) *suspicion {
+// Leak: one call site's connections only ever age, while others come and go.
+var Leak = register(Cause{
+	Name: "leak", rank: 30,
+	check: leak, turn: 50, beside: overloadBesideLeak,
+	possible: func(e *evidence) bool {
+		return e.mayIdleLonger() && (!e.Facts.Has(frame.FactHolders) || e.trouble.Released == 0)
+	},
+	do:       "Close the rows, or end the transaction, on every path out of that code. Until then a restart gives the connections back.",
+	avoid:    "A bigger pool, which only delays the stall.",
+	Distorts: true,
+})
+
+func leak(e *evidence) *detection {
 	if !e.Facts.Has(frame.FactHolders) {
-		return risingFloor(e)
+		return leakFromCounts(e)
 	}
 	if !e.mayLeak() {
 		return nil
@@ -55,21 +66,18 @@ func leak(e *exam) *suspicion {
 		fmt.Sprintf("99%% of the holds that ended took %s or less.", say(ended.Quantile(0.99))),
 	}
 	found := e.found(f)
-	found.through = e.last.End
+	found.through = e.newest.End
 	return found
 }
 
 func leakFinding(leaked int, size float64) report.Finding {
 	return report.Finding{
-		Cause:   report.CauseLeak,
 		Summary: fmt.Sprintf("%d of %s connections have not come back", leaked, words.Number(size)),
-		Do:      "Close the rows, or end the transaction, on every path out of that code. Until then a restart gives the connections back.",
-		Avoid:   "A bigger pool, which only delays the stall.",
 	}
 }
 
 // mostAbandoned returns the call site with the most old holders that wait for nothing, oldest first.
-func (e *exam) mostAbandoned(suspect time.Duration) (top frame.Site, most []frame.Call) {
+func (e *evidence) mostAbandoned(suspect time.Duration) (top frame.Site, most []frame.Call) {
 	working := map[uint32]bool{}
 	for _, s := range e.sessions().latest {
 		working[s.PID] = s.State == report.SessionRunning || s.State == report.SessionLocked
@@ -93,7 +101,7 @@ func (e *exam) mostAbandoned(suspect time.Duration) (top frame.Site, most []fram
 	return top, most
 }
 
-func (e *exam) nestedAt(site frame.Site) bool {
+func (e *evidence) nestedAt(site frame.Site) bool {
 	n, nests := e.findNesting()
 	return nests && n.outer == site && !slices.ContainsFunc(e.Callers.Holders, func(g frame.CallGroup) bool {
 		return g.Stack.Site() == site && len(g.Calls) > 0 && g.Calls[0].Orphaned
@@ -101,7 +109,7 @@ func (e *exam) nestedAt(site frame.Site) bool {
 }
 
 // accumulating tells a leak from a fixed set of workers that each keep a connection.
-func (e *exam) accumulating(calls []frame.Call) bool {
+func (e *evidence) accumulating(calls []frame.Call) bool {
 	oldest, newest, n := calls[0].Age, calls[len(calls)-1].Age, float64(len(calls))
 	if n >= e.size()/2 && e.harmed() {
 		return true
@@ -111,8 +119,8 @@ func (e *exam) accumulating(calls []frame.Call) bool {
 }
 
 // patienceWith is how old the oldest of calls must be before they are given up for lost.
-func (e *exam) patienceWith(calls []frame.Call) time.Duration {
-	meanwhile := merge(frame.Between(e.Frames, e.Callers.At.Add(-calls[0].Age+frame.FrameLength), e.last.End))
+func (e *evidence) patienceWith(calls []frame.Call) time.Duration {
+	meanwhile := merge(frame.Between(e.Frames, e.Callers.At.Add(-calls[0].Age+frame.FrameLength), e.newest.End))
 	switch {
 	case meanwhile.Lag >= suspectAge/2:
 		// They aged while the whole process stood still.

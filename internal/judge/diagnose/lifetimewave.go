@@ -14,9 +14,17 @@ const (
 	waveSpan  = 1500 * time.Millisecond
 )
 
-// lifetimeWave: connections that were opened together retired together.
-func lifetimeWave(e *exam) *suspicion {
-	if e.coarse() || e.lately.Closed[frame.CloseLifetime] < 2 {
+// LifetimeWave: connections that were opened together retired together.
+var LifetimeWave = register(Cause{
+	Name: "lifetime_wave", rank: 110,
+	check: lifetimeWave, turn: 130, needs: frame.FactCloseReasons,
+	do:    "Add jitter to the lifetime, so that connections retire one at a time.",
+	avoid: "Hunting for a leak: the dip is connections being replaced.",
+	Cures: []report.Setting{report.SettingLifetimeJitter},
+})
+
+func lifetimeWave(e *evidence) *detection {
+	if e.coarse() || e.recentSum.Closed[frame.CloseLifetime] < 2 {
 		return nil
 	}
 	for i := range e.recent {
@@ -34,21 +42,19 @@ func lifetimeWave(e *exam) *suspicion {
 		felt := merge(e.recent[i:])
 		if longest := max(felt.DialWait.Max, felt.Wait.Max); longest >= e.budget/2 && (felt.DialWait.Count > 0 || !e.Facts.Has(frame.FactWaitSplit)) {
 			return e.found(report.Finding{
-				Cause: report.CauseLifetimeWave, Since: start,
+				Since:   start,
 				Summary: fmt.Sprintf("%d of %d connections reached their lifetime together, and callers waited up to %s for new ones", retired, had, say(longest)),
 				Evidence: []string{
 					fmt.Sprintf("The total dipped from %d to %d. The connections were closed for their age: none leaked.", had, wave.Total.Min),
 					e.sayLifetime(),
 				},
-				Do:    "Add jitter to the lifetime, so that connections retire one at a time.",
-				Avoid: "Hunting for a leak: the dip is connections being replaced.",
 			})
 		}
 	}
 	return nil
 }
 
-func (e *exam) sayLifetime() string {
+func (e *evidence) sayLifetime() string {
 	lifetime, known := e.Settings.MaxLifetime.Get()
 	if !known {
 		return "This source does not tell the lifetime."

@@ -14,10 +14,19 @@ import (
 // and not just the present owner of a busy row.
 const sittingOnLock = time.Second
 
-// lockContention: the held connections wait for each other, or for one blocker.
-func lockContention(e *exam) *suspicion {
+// LockContention: the held connections wait for each other, or for one blocker.
+var LockContention = register(Cause{
+	Name: "lock_contention", rank: 40,
+	check: lockContention, turn: 60, needsExhaustion: true,
+	possible: func(e *evidence) bool { return e.mayHoldLonger() && !e.sessions().seen },
+	do:       "Let fewer callers in at once, with a gate of a few permits, or write the row in batches.",
+	avoid:    "A bigger pool, which lengthens the lock queue.",
+	Queues:   true,
+})
+
+func lockContention(e *evidence) *detection {
 	s := e.sessions()
-	flat, _ := e.holdIs(e.hold(e.now))
+	flat := e.holdIsFlat(e.hold(e.trouble))
 	// Behind a pooler few of the held connections have a session, and other
 	// services' sessions may be among ours: then the hold must have risen too.
 	behindPooler := s.seen && !s.joined && !flat && s.locked >= max(1, s.busy()/2)
@@ -27,12 +36,9 @@ func lockContention(e *exam) *suspicion {
 	statement, _ := s.topStatement(report.SessionLocked)
 	waiting := fmt.Sprintf("%s wait", e.sayConnections(s.locked))
 	f := report.Finding{
-		Cause:    report.CauseLockContention,
 		Summary:  waiting + " on one row's lock",
 		Evidence: []string{fmt.Sprintf("%s of the busy sessions wait for a lock, most of them in: %s", words.Share(s.locked/s.busy()), statement), e.sayLoad()},
 		Blame:    statement,
-		Do:       "Let fewer callers in at once, with a gate of a few permits, or write the row in batches.",
-		Avoid:    "A bigger pool, which lengthens the lock queue.",
 	}
 	if blocker, ok := s.rootBlocker(); ok && blocker.TransactionAge >= sittingOnLock {
 		f.Summary = fmt.Sprintf("%s behind session %d, which has been in its transaction for %s", waiting, blocker.PID, say(blocker.TransactionAge))

@@ -18,41 +18,48 @@ const (
 	sharedFrames = 4
 )
 
-// nestedAcquire: the callers who hold every connection are each waiting for another.
-func nestedAcquire(e *exam) *suspicion {
+// NestedAcquire: the callers who hold every connection are each waiting for another.
+var NestedAcquire = register(Cause{
+	Name: "nested_acquire", rank: 50,
+	check: nestedAcquire, turn: 80, needs: frame.FactHolders,
+	possible: func(e *evidence) bool { return e.mayIdleLonger() && !e.Facts.Has(frame.FactHolders) },
+	do:       "Run the second query on the connection already held, or release the first before it.",
+	avoid:    "A bigger pool: it deadlocks just the same, at a higher load.",
+	Distorts: true,
+})
+
+func nestedAcquire(e *evidence) *detection {
 	if !e.harmed() {
 		return nil
 	}
 	n, ok := e.findNesting()
 	// A total stall lasts only until the first deadline, so one look at it must do.
-	stalled := e.last.Released == 0 && 2*merge(e.episode).Hold.Quantile(0.9) < n.age && n.age > 2*e.usual().hold
-	if !ok || float64(n.holders) < e.size()/2 || !stalled && (!e.exhausted() || !e.deadlocked()) {
+	stalled := e.newest.Released == 0 && 2*merge(e.episode).Hold.Quantile(0.9) < n.age && n.age > 2*e.usual().hold
+	stuck := stalled || e.exhausted() && e.deadlocked()
+	if !ok || float64(n.holders) < e.size()/2 || !stuck {
 		return nil
 	}
 	found := e.found(report.Finding{
-		Cause:   report.CauseNestedAcquire,
 		Summary: fmt.Sprintf("%d of %s connections are held by callers who wait for a second one", n.holders, words.Number(e.size())),
 		Evidence: []string{
 			fmt.Sprintf("They took the first at %s, and ask for the second at %s.", n.outer, n.inner),
 			"The holders run no statement, and give a connection back only when they time out.",
 		},
 		Blame: fmt.Sprintf("%s, inside %s", n.inner, n.outer),
-		Do:    "Run the second query on the connection already held, or release the first before it.",
-		Avoid: "A bigger pool: it deadlocks just the same, at a higher load.",
 	})
 	found.certain = stalled
 	return found
 }
 
 // deadlocked reports whether connections come back only because their holders give up.
-func (e *exam) deadlocked() bool {
+func (e *evidence) deadlocked() bool {
 	newest := merge(e.Recent(lastingHarm))
 	return newest.Timeouts >= newest.Released/2
 }
 
 // mayBeNested reports whether a nested acquire cannot be ruled out.
-func (e *exam) mayBeNested() bool {
-	if e.topHolder() == (frame.Site{}) || float64(e.last.Active.Last) < e.size()/2 {
+func (e *evidence) mayBeNested() bool {
+	if e.topHolder() == (frame.Site{}) || float64(e.newest.Active.Last) < e.size()/2 {
 		return e.deadlocked()
 	}
 	_, nests := e.findNesting()
@@ -68,12 +75,12 @@ type nesting struct {
 
 // findNesting looks for as many waiters as holders, in the holders' own functions,
 // and no older. Two queries in a row also give such stacks, but not such numbers.
-func (e *exam) findNesting() (best nesting, found bool) {
+func (e *evidence) findNesting() (best nesting, found bool) {
 	sampled, total, most := 0, 0, 0
 	for _, waiters := range e.Callers.Waiters {
 		sampled += len(waiters.Calls)
 	}
-	standsFor := max(1, float64(e.last.Waiters.Last)/float64(max(sampled, 1)))
+	standsFor := max(1, float64(e.newest.Waiters.Last)/float64(max(sampled, 1)))
 	for _, holders := range e.Callers.Holders {
 		idle := len(slices.DeleteFunc(slices.Clone(holders.Calls), func(c frame.Call) bool { return c.Reading }))
 		inner, site := e.waitersInside(holders)
@@ -82,7 +89,8 @@ func (e *exam) findNesting() (best nesting, found bool) {
 		if inner == 0 || idle == 0 || waiting < float64(idle)-slack || waiting > float64(idle)+slack {
 			continue
 		}
-		if total += idle; idle > most {
+		total += idle
+		if idle > most {
 			best, most = nesting{outer: holders.Stack.Site(), inner: site, age: holders.Calls[len(holders.Calls)/2].Age}, idle
 		}
 	}
@@ -91,11 +99,12 @@ func (e *exam) findNesting() (best nesting, found bool) {
 }
 
 // waitersInside counts the sampled waiters who could be these holders.
-func (e *exam) waitersInside(holders frame.CallGroup) (n int, site frame.Site) {
+func (e *evidence) waitersInside(holders frame.CallGroup) (n int, site frame.Site) {
 	var oldest time.Duration
 	for _, waiters := range e.Callers.Waiters {
 		if len(waiters.Calls) > 0 && len(holders.Calls) > 0 && waiters.Calls[0].Age <= holders.Calls[0].Age && continues(holders.Stack, waiters.Stack) {
-			if n += len(waiters.Calls); waiters.Calls[0].Age >= oldest {
+			n += len(waiters.Calls)
+			if waiters.Calls[0].Age >= oldest {
 				site, oldest = waiters.Stack.Site(), waiters.Calls[0].Age
 			}
 		}

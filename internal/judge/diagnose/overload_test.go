@@ -36,7 +36,7 @@ func TestAQueueThatDeadlinesKeepUpIsAnOverloadUnlessAStallMadeIt(t *testing.T) {
 			s.cutShort(6 * time.Second)
 			want := report.CauseUnexplained
 			if c.overload {
-				want = report.CauseOverload
+				want = Overload
 			}
 			if len(s.findings) != 1 || s.findings[0].Cause != want {
 				t.Errorf("want %s alone, got %+v", want, s.findings)

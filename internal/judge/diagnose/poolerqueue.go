@@ -9,20 +9,35 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// poolerQueue: the pool's holds are long because its clients queue inside PgBouncer.
+// PoolerQueue: the pool's holds are long because its clients queue inside PgBouncer.
 // The pooler's own pool is examined like any other, and its overload is this cause.
-func poolerQueue(e *exam) *suspicion {
+var PoolerQueue = register(Cause{
+	Name: poolerQueueName, rank: 80,
+	check: poolerQueue, turn: 90,
+	possible: func(e *evidence) bool {
+		return e.mayHoldLonger() && e.pool.Pooler == nil && e.sessions().fewerThanHeld()
+	},
+	do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
+	avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
+	Cures: []report.Setting{report.SettingMax}, Queues: true,
+})
+
+// poolerQueueName is for the other checks that find it.
+const poolerQueueName report.Cause = "pooler_queue"
+
+func poolerQueue(e *evidence) *detection {
 	pooler := e.pool.Pooler
 	if pooler == nil {
 		return nil
 	}
-	hold, inside := e.hold(e.now), pooler.Summary(present)
+	hold, inside := e.hold(e.trouble), pooler.Summary(troubleSpan)
 	if inside.Waiters.Max == 0 || hold != 0 && hold < scale(inside.Hold.Mean(), flatHold) {
 		return nil
 	}
 	found := overloadIn(pooler)
 	// Behind a small pool, PgBouncer's queue stays too short to be harm in itself, and still fills that pool.
-	if found == nil && e.exhausted() && e.heldUpInPooler() && inside.Limit > 0 && inside.Active.Max >= inside.Limit {
+	poolerFull := inside.Limit > 0 && inside.Active.Max >= inside.Limit
+	if found == nil && poolerFull && e.exhausted() && e.heldUpInPooler() {
 		found = e.foundPoolerQueue(pooler, inside, inside.Hold.Mean())
 	}
 	if found != nil {
@@ -31,9 +46,9 @@ func poolerQueue(e *exam) *suspicion {
 	return found
 }
 
-func overloadIn(pooler *report.PoolWindow) *suspicion {
+func overloadIn(pooler *report.PoolWindow) *detection {
 	for _, instance := range pooler.Fresh() {
-		inner := newExam(pooler, &instance)
+		inner := gather(pooler, &instance)
 		if inner == nil || !inner.exhausted() || lockContention(inner) != nil {
 			continue
 		}
@@ -45,25 +60,23 @@ func overloadIn(pooler *report.PoolWindow) *suspicion {
 }
 
 // heldUpInPooler reports whether holds have grown while transactions take the server as long as ever.
-func (e *exam) heldUpInPooler() bool {
+func (e *evidence) heldUpInPooler() bool {
 	if e.pool.Pooler == nil {
 		return false
 	}
-	onServer := e.pool.Pooler.Summary(present).Hold.Mean()
-	flat, _ := e.holdIs(onServer)
-	return flat && e.hold(e.now) >= scale(onServer, flatHold)
+	onServer := e.pool.Pooler.Summary(troubleSpan).Hold.Mean()
+	flat := e.holdIsFlat(onServer)
+	return flat && e.hold(e.trouble) >= scale(onServer, flatHold)
 }
 
-func (e *exam) foundPoolerQueue(pooler *report.PoolWindow, inside frame.PoolFrame, hold time.Duration) *suspicion {
+func (e *evidence) foundPoolerQueue(pooler *report.PoolWindow, inside frame.PoolFrame, hold time.Duration) *detection {
 	return e.found(report.Finding{
-		Cause:   report.CausePoolerQueue,
+		Cause:   poolerQueueName,
 		Summary: fmt.Sprintf("PgBouncer has %s queueing for its %d server connections", words.Count(inside.Waiters.Max, "client"), inside.Limit),
 		Evidence: []string{
 			fmt.Sprintf("All %d server connections of %s are in use.", inside.Limit, pooler.PoolKey),
 			fmt.Sprintf("A transaction takes %s on the server: the rest of the time is PgBouncer's queue.", say(hold)),
 		},
 		Blame: pooler.String(),
-		Do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
-		Avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
 	})
 }

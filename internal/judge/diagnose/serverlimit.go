@@ -9,39 +9,48 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// serverLimit: the server has no session left to give.
-func serverLimit(e *exam) *suspicion {
-	refused := e.lately.Errors.Of(frame.CodeTooManyConnections)
+// ServerLimit: the server has no session left to give.
+var ServerLimit = register(Cause{
+	Name: "server_limit", rank: 10,
+	check: serverLimit, turn: 10,
+	possible: func(e *evidence) bool {
+		return !e.trouble.IsFull() && !e.Facts.Has(frame.FactDialFailures) && !e.sessions().seen
+	},
+	do:    "Cut each instance's maximum until the fleet fits the server's limit, or put PgBouncer in front.",
+	avoid: "A bigger pool, which asks for more of what is not there.",
+	Cures: []report.Setting{report.SettingMax},
+})
+
+func serverLimit(e *evidence) *detection {
+	refused := e.recentSum.Errors.Of(frame.CodeTooManyConnections)
 	limit, reached := e.limitReached()
 	// A source that hides its failed dials shows callers waiting at a pool that does not grow.
-	stunted := !e.Facts.Has(frame.FactDialFailures) && reached && e.harmedFor >= lastingHarm && e.now.Total.Max < e.now.Limit && e.now.Total.Max == e.last.Total.Last && e.last.Opened.Sum() == 0
-	if refused == 0 && !stunted {
+	notGrowing := e.trouble.Total.Max < e.trouble.Limit && e.trouble.Total.Max == e.newest.Total.Last && e.newest.Opened.Sum() == 0
+	refusedUnseen := !e.Facts.Has(frame.FactDialFailures) && reached && e.harmedFor >= lastingHarm && notGrowing
+	if refused == 0 && !refusedUnseen {
 		return nil
 	}
 	f := report.Finding{
-		Cause:   report.CauseServerLimit,
 		Since:   e.firstRecent(func(f frame.PoolFrame) bool { return f.Errors.Of(frame.CodeTooManyConnections) > 0 }),
-		Summary: fmt.Sprintf("the server has no session left, and the pool is stuck at %d of its %s connections", e.lately.Total.Max, words.Number(e.size())),
-		Do:      "Cut each instance's maximum until the fleet fits the server's limit, or put PgBouncer in front.",
-		Avoid:   "A bigger pool, which asks for more of what is not there.",
+		Summary: fmt.Sprintf("the server has no session left, and the pool is stuck at %d of its %s connections", e.recentSum.Total.Max, words.Number(e.size())),
 	}
 	if refused > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("The server refused %s with 53300 (too many connections) in %s.", words.Count(refused, "dial"), say(e.lately.Span)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The server refused %s with 53300 (too many connections) in %s.", words.Count(refused, "dial"), say(e.recentSum.Span)))
 	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.", words.Count(len(e.pool.Fresh()), "instance"), e.pool.Summary(lookback).Limit))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.", words.Count(len(e.pool.Fresh()), "instance"), e.pool.Summary(recentSpan).Limit))
 	if reached {
 		f.Blame = blameFor(limit)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("There are %d sessions against %s, which allows %d.", limit.InUse, f.Blame, limit.Allowed))
 	}
 	if reached && limit.Kind == report.LimitPooler {
-		f.Summary = fmt.Sprintf("PgBouncer admits no more clients, and the pool is stuck at %d of its %s connections", e.lately.Total.Max, words.Number(e.size()))
+		f.Summary = fmt.Sprintf("PgBouncer admits no more clients, and the pool is stuck at %d of its %s connections", e.recentSum.Total.Max, words.Number(e.size()))
 		f.Do = "Raise max_client_conn, or cut each instance's maximum until the fleet fits it."
 	}
 	return e.found(f)
 }
 
 // limitReached returns the fullest of the pool's own limits, if that admits no more.
-func (e *exam) limitReached() (*report.Budget, bool) {
+func (e *evidence) limitReached() (*report.Budget, bool) {
 	seen := e.server() != nil
 	full := slices.DeleteFunc(e.pool.Limits(), func(b *report.Budget) bool { return !b.Full() || !seen && b.Kind != report.LimitPooler })
 	return report.Fullest(full)

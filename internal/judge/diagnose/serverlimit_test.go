@@ -38,7 +38,7 @@ func stuck(ownRole, fullRole string) *story {
 func TestOnlyAPoolsOwnLimitIsItsServerLimit(t *testing.T) {
 	for _, own := range []string{"shop", ""} {
 		for _, full := range []string{"shop", "analyst"} {
-			if s := stuck(own, full); slices.Contains(s.named, report.CauseServerLimit) != (full == "shop") {
+			if s := stuck(own, full); slices.Contains(s.named, ServerLimit) != (full == "shop") {
 				t.Errorf("role %q, with %s at its limit: %v", own, full, s.named)
 			}
 		}

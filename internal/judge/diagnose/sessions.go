@@ -44,8 +44,11 @@ func (s sessions) mostly(n float64) bool {
 	return s.seen && n >= s.busy()/2 && n >= accountShare*s.held && n > 0
 }
 
+// fewerThanHeld reports whether too few sessions are busy for the connections that are held, and none is ours by pid.
+func (s sessions) fewerThanHeld() bool { return s.seen && !s.joined && s.busy() < accountShare*s.held }
+
 // server returns the database's view, if it is there to be used.
-func (e *exam) server() *report.Database {
+func (e *evidence) server() *report.Database {
 	if db := e.pool.Database; db != nil && !db.Silent(e.pool.Now) {
 		return db
 	}
@@ -59,7 +62,7 @@ func transactionTimer(s report.SessionSettings) frame.Maybe[time.Duration] {
 
 // shortestPossible returns one of the server's timers for the pool, or 0 if it is off. For a pool
 // that does not tell its role it is the shortest of any role, so it needs evidence beside it.
-func (e *exam) shortestPossible(timer func(report.SessionSettings) frame.Maybe[time.Duration]) time.Duration {
+func (e *evidence) shortestPossible(timer func(report.SessionSettings) frame.Maybe[time.Duration]) time.Duration {
 	shortest := timer(e.pool.SessionSettings()).Or(0)
 	if e.pool.Path.Role != "" {
 		return shortest
@@ -74,29 +77,29 @@ func (e *exam) shortestPossible(timer func(report.SessionSettings) frame.Maybe[t
 	return shortest
 }
 
-func (e *exam) joinSessions() sessions {
+func (e *evidence) joinSessions() sessions {
 	db := e.server()
 	if db == nil {
 		return sessions{}
 	}
 	// A scraped source lags the server, so the newest samples count as well.
-	samples := frame.Between(db.Samples, e.now.End.Add(-min(e.now.Span, present)), e.now.End.Add(e.Resolution))
+	samples := frame.Between(db.Samples, e.trouble.End.Add(-min(e.trouble.Span, troubleSpan)), e.trouble.End.Add(e.Resolution))
 	samples = slices.DeleteFunc(slices.Clone(samples), func(s report.DatabaseSample) bool { return int64(len(s.Sessions)) != s.Counts.Sum() })
 	if len(samples) == 0 {
 		return sessions{}
 	}
 	pids := e.pids()
 	s := summarise(samples, func(s *report.Session) bool { return pids[s.PID] })
-	s.joined, s.held = true, float64(e.now.Active.Mean)
-	if float64(len(s.ours)) < max(1, joinShare*float64(e.now.Total.Mean))*float64(len(samples)) {
+	s.joined, s.held = true, float64(e.trouble.Active.Mean)
+	if float64(len(s.ours)) < max(1, joinShare*float64(e.trouble.Total.Mean))*float64(len(samples)) {
 		s = summarise(samples, e.couldBeOurs(s.latest))
-		s.held = float64(e.pool.Summary(e.now.Span).Active.Mean)
+		s.held = float64(e.pool.Summary(e.trouble.Span).Active.Mean)
 	}
 	s.seen = !slices.ContainsFunc(s.ours, func(s report.Session) bool { return s.State == report.SessionHidden })
 	return s
 }
 
-func (e *exam) pids() map[uint32]bool {
+func (e *evidence) pids() map[uint32]bool {
 	pids := make(map[uint32]bool, len(e.Conns))
 	for _, c := range e.Conns {
 		pids[c.PID] = true
@@ -105,7 +108,7 @@ func (e *exam) pids() map[uint32]bool {
 }
 
 // couldBeOurs goes by role and database, unless no session has the pool's: a pooler may rename both.
-func (e *exam) couldBeOurs(all []report.Session) func(*report.Session) bool {
+func (e *evidence) couldBeOurs(all []report.Session) func(*report.Session) bool {
 	matches := func(s *report.Session) bool {
 		return cmp.Or(e.Endpoint.Role, s.Role) == s.Role && cmp.Or(e.Endpoint.Database, s.Database) == s.Database
 	}
@@ -164,7 +167,7 @@ func (s sessions) topStatement(state report.SessionState) (statement string, sha
 }
 
 // sayConnections words a number of our sessions as a part of the connections that they belong to.
-func (e *exam) sayConnections(n float64) string {
+func (e *evidence) sayConnections(n float64) string {
 	of := e.size()
 	if !e.sessions().joined {
 		of *= float64(len(e.pool.Fresh()))
@@ -173,12 +176,13 @@ func (e *exam) sayConnections(n float64) string {
 }
 
 // topHolder returns the call site that holds the most connections, if the source tells.
-func (e *exam) topHolder() frame.Site {
+func (e *evidence) topHolder() frame.Site {
 	var top frame.Site
 	held := map[frame.Site]int{}
 	for _, group := range e.Callers.Holders {
 		site := group.Stack.Site()
-		if held[site] += len(group.Calls); held[site] > held[top] {
+		held[site] += len(group.Calls)
+		if held[site] > held[top] {
 			top = site
 		}
 	}

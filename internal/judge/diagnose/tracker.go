@@ -15,7 +15,7 @@ const (
 	confirmAfter       = 400 * time.Millisecond
 	confirmUnexplained = 2500 * time.Millisecond
 	confirmConsequence = 4 * time.Second
-	// A suspicion may be out of sight for flicker, and a finding for linger, and go on.
+	// A detection may be out of sight for flicker, and a finding for linger, and go on.
 	flicker = 600 * time.Millisecond
 	linger  = 3 * time.Second
 
@@ -24,7 +24,7 @@ const (
 	maxEnded = 500
 )
 
-// Tracker turns the suspicions of successive snapshots into findings that begin
+// Tracker turns the detections of successive snapshots into findings that begin
 // and end once. The zero value is ready; it is not safe for concurrent use.
 type Tracker struct {
 	open  map[frame.PoolKey][]*tracked
@@ -32,7 +32,7 @@ type Tracker struct {
 }
 
 type tracked struct {
-	suspicion
+	detection
 	firstSeen, lastSeen time.Time
 	confirmed           bool
 }
@@ -42,7 +42,7 @@ func (t *Tracker) Resume(findings []report.Finding, now time.Time) {
 	t.open = map[frame.PoolKey][]*tracked{}
 	for _, f := range findings {
 		if f.Active() {
-			t.open[f.PoolKey] = append(t.open[f.PoolKey], &tracked{suspicion: suspicion{Finding: f}, lastSeen: now, confirmed: true})
+			t.open[f.PoolKey] = append(t.open[f.PoolKey], &tracked{detection: detection{Finding: f}, lastSeen: now, confirmed: true})
 		}
 	}
 }
@@ -55,7 +55,7 @@ func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
 	}
 	for i := range snapshot.Pools {
 		pool := &snapshot.Pools[i]
-		for _, s := range suspectPool(pool) {
+		for _, s := range detectInPool(pool) {
 			t.see(s, snapshot.Now)
 		}
 	}
@@ -73,7 +73,7 @@ func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
 	return append(active, t.ended...)
 }
 
-func (t *Tracker) see(s *suspicion, now time.Time) {
+func (t *Tracker) see(s *detection, now time.Time) {
 	open := t.open[s.PoolKey]
 	if s.Cause == report.CauseUnexplained {
 		// The evidence for a cause ages out of the window while its harm goes on.
@@ -84,11 +84,11 @@ func (t *Tracker) see(s *suspicion, now time.Time) {
 	}
 	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
 	if i < 0 {
-		t.open[s.PoolKey] = append(open, &tracked{suspicion: *s, firstSeen: now, lastSeen: now})
+		t.open[s.PoolKey] = append(open, &tracked{detection: *s, firstSeen: now, lastSeen: now})
 		return
 	}
 	since := open[i].Since
-	open[i].suspicion, open[i].lastSeen = *s, now
+	open[i].detection, open[i].lastSeen = *s, now
 	if since.Before(s.Since) {
 		open[i].Since = since
 	}
@@ -96,7 +96,7 @@ func (t *Tracker) see(s *suspicion, now time.Time) {
 
 func isCause(tr *tracked) bool { return tr.confirmed && tr.Cause != report.CauseUnexplained }
 
-// review confirms, ends and drops one pool's suspicions.
+// review confirms, ends and drops one pool's detections.
 func (t *Tracker) review(key frame.PoolKey, now time.Time) {
 	open := t.open[key]
 	for _, tr := range open {
@@ -121,7 +121,8 @@ func (t *Tracker) review(key frame.PoolKey, now time.Time) {
 		}
 		return false
 	})
-	if t.open[key] = open; len(open) == 0 {
+	t.open[key] = open
+	if len(open) == 0 {
 		delete(t.open, key)
 	}
 }
@@ -138,7 +139,7 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 	}
 	for _, other := range open {
 		// Two causes that one look finds together are independent, but needless dials follow from most trouble.
-		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now) && rank(tr.Cause) <= rank(report.CauseOverload)
+		together := other.lastSeen.Equal(now) && tr.lastSeen.Equal(now) && rank(tr.Cause) <= rank(Overload)
 		if (other.confirmed || other.lastSeen.Equal(now)) && !together && rank(tr.Cause) > rank(other.Cause) {
 			return confirmConsequence
 		}
@@ -156,16 +157,6 @@ func (t *Tracker) end(tr *tracked) {
 	}
 	t.ended = slices.Insert(t.ended[:min(len(t.ended), maxEnded-1)], min(i, maxEnded-1), f)
 }
-
-// rootOrder puts a cause before those that it can bring about.
-var rootOrder = []report.Cause{
-	report.CauseServerLimit, report.CauseUnreachable, report.CauseLeak, report.CauseLockContention, report.CauseNestedAcquire,
-	report.CauseSlowQuery, report.CauseIdleInTransaction, report.CausePoolerQueue, report.CauseOverload, report.CauseDeadConnections,
-	report.CauseLifetimeWave, report.CauseCancelChurn, report.CauseIdleChurn, report.CauseColdPool, report.CauseGateTooTight,
-	report.CauseUnexplained,
-}
-
-func rank(cause report.Cause) int { return slices.Index(rootOrder, cause) }
 
 func rootFirst(a, b report.Finding) int {
 	return cmp.Or(rank(a.Cause)-rank(b.Cause), a.Since.Compare(b.Since), cmp.Compare(a.Service, b.Service), cmp.Compare(a.Pool, b.Pool))

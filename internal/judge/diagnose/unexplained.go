@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -9,16 +11,25 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// unexplained: callers are harmed, and no cause fits. It says what would decide.
-func unexplained(e *exam) *suspicion {
+// Unexplained: callers are harmed, and no cause fits. It says what would decide.
+var _ = registerUnexplained(Cause{check: unexplained, turn: math.MaxInt32})
+
+// registerUnexplained adds a check that tells what it saw, and names no cause.
+func registerUnexplained(c Cause) report.Cause {
+	c.Name, c.rank = report.CauseUnexplained, math.MaxInt32
+	c.avoid = "Growing the pool on a guess: it makes most causes worse."
+	return register(c)
+}
+
+func unexplained(e *evidence) *detection {
 	if e.harmedFor < lastingHarm {
 		return nil
 	}
 	s := e.sessions()
 	switch {
-	case e.now.DialsFailed > 0 && len(e.now.Errors) > 0:
+	case e.trouble.DialsFailed > 0 && len(e.trouble.Errors) > 0:
 		return e.foundUnexplained(
-			fmt.Sprintf("%s dials a second fail, with code %s", words.Number(e.now.Rate(e.now.DialsFailed)), e.now.Errors[0].Code),
+			fmt.Sprintf("%s dials a second fail, with code %s", words.Number(e.trouble.Rate(e.trouble.DialsFailed)), e.trouble.Errors[0].Code),
 			"A code that starts with 28 is a wrong password or role; 3D000 is a missing database.",
 			"Read the server's log, and try the pool's connection string by hand.")
 	case e.paused():
@@ -32,14 +43,14 @@ func unexplained(e *exam) *suspicion {
 			"Look at the database's machine: CPU, disk, and what else runs there.")
 	}
 	missing, do := e.missingEvidence()
-	if !e.Facts.CountsWaits() && e.now.Waiting.Count > 0 {
-		return e.foundUnexplained(words.Count(e.now.Waiting.Count, "caller")+" stand in the queue, and the data does not show why", missing, do)
+	if !e.Facts.CountsWaits() && e.trouble.Waiting.Count > 0 {
+		return e.foundUnexplained(words.Count(e.trouble.Waiting.Count, "caller")+" stand in the queue, and the data does not show why", missing, do)
 	}
-	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", words.Share(max(e.now.Harm.Share(), frame.HarmShare))), missing, do)
+	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", words.Share(max(e.trouble.Harm.Share(), frame.HarmShare))), missing, do)
 }
 
 // firstFill reports whether the harm is only that of a new pool's first dials, however slow they are.
-func (e *exam) firstFill() bool {
+func (e *evidence) firstFill() bool {
 	if !e.harmed() || e.episode[len(e.episode)-1].End.Sub(e.Started) > settledAge {
 		return false
 	}
@@ -47,7 +58,7 @@ func (e *exam) firstFill() bool {
 	return fill.DialsFailed == 0 && (fill.Opening.Max > 0 || fill.Opened.Sum() > 0)
 }
 
-func (e *exam) missingEvidence() (missing, do string) {
+func (e *evidence) missingEvidence() (missing, do string) {
 	s := e.sessions()
 	switch {
 	case e.coarse():
@@ -69,11 +80,8 @@ func (e *exam) missingEvidence() (missing, do string) {
 	return "The evidence fits none of the known causes well enough.", "Look at the pool's holders, and at the Database page."
 }
 
-func (e *exam) foundUnexplained(summary, evidence, do string) *suspicion {
-	f := report.Finding{
-		Cause: report.CauseUnexplained, Summary: summary, Evidence: []string{evidence, e.sayLoad()}, Candidates: e.candidates(),
-		Do: do, Avoid: "Growing the pool on a guess: it makes most causes worse.",
-	}
+func (e *evidence) foundUnexplained(summary, seen, do string) *detection {
+	f := report.Finding{Summary: summary, Evidence: []string{seen, e.sayLoad()}, Candidates: e.candidates(), Do: do}
 	if len(f.Candidates) > 0 {
 		names := make([]string, len(f.Candidates))
 		for i, cause := range f.Candidates {
@@ -85,31 +93,23 @@ func (e *exam) foundUnexplained(summary, evidence, do string) *suspicion {
 }
 
 // candidates are the causes that the data at hand can neither show nor rule out.
-func (e *exam) candidates() []report.Cause {
+func (e *evidence) candidates() []report.Cause {
 	if !e.harmed() {
 		return nil
 	}
+	return slices.DeleteFunc(Causes(), func(name report.Cause) bool { return Of(name).possible == nil || !Of(name).possible(e) })
+}
+
+// mayHoldLonger reports whether holds are not known to be as usual.
+func (e *evidence) mayHoldLonger() bool { return !e.holdIsFlat(e.hold(e.trouble)) }
+
+// mayHoldLongerIn adds that the time may be going in the state that so many sessions are in.
+func (e *evidence) mayHoldLongerIn(sessions float64) bool {
+	return e.mayHoldLonger() && (!e.sessions().seen || e.sessions().mostly(sessions))
+}
+
+// mayIdleLonger adds that the time is not known to be going in the server.
+func (e *evidence) mayIdleLonger() bool {
 	s := e.sessions()
-	flat, up := e.holdIs(e.hold(e.now))
-	holders := e.Facts.Has(frame.FactHolders)
-	var causes []report.Cause
-	for _, c := range []struct {
-		cause report.Cause
-		open  bool
-	}{
-		{report.CauseOverload, !up || e.arrivalsUp(e.now)},
-		{report.CauseSlowQuery, !flat && (!s.seen || s.mostly(s.running))},
-		{report.CauseLockContention, !flat && !s.seen},
-		{report.CauseIdleInTransaction, !flat && (!s.seen || s.mostly(s.inTransaction))},
-		{report.CauseLeak, !flat && !s.mostly(s.running+s.locked) && (!holders || e.now.Released == 0)},
-		{report.CauseNestedAcquire, !flat && !s.mostly(s.running+s.locked) && !holders},
-		{report.CauseColdPool, e.now.Opened.Sum() > e.now.Closed.Sum()},
-		{report.CausePoolerQueue, !flat && s.seen && !s.joined && s.busy() < accountShare*s.held && e.pool.Pooler == nil},
-		{report.CauseServerLimit, !e.now.IsFull() && !e.Facts.Has(frame.FactDialFailures) && !s.seen},
-	} {
-		if c.open {
-			causes = append(causes, c.cause)
-		}
-	}
-	return causes
+	return e.mayHoldLonger() && !s.mostly(s.running+s.locked)
 }

@@ -16,7 +16,8 @@ func fillsLate(started time.Time) *story {
 	for i := range 5 {
 		s.window.Now = s.window.Now.Add(s.step)
 		f := s.frame(rush)
-		if f.Lag = 70 * time.Millisecond; i == 0 {
+		f.Lag = 70 * time.Millisecond
+		if i == 0 {
 			f.Opened[frame.OpenDemand] = int64(s.size)
 		}
 		in.Frames = append(in.Frames, f)

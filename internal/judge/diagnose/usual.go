@@ -37,14 +37,14 @@ type usual struct {
 	until time.Time
 }
 
-func (e *exam) findUsual() usual {
+func (e *evidence) findUsual() usual {
 	if e.harmed() {
 		return e.usualBefore(e.episode[0].Start())
 	}
 	return e.usualBefore(e.recent[0].Start())
 }
 
-func (e *exam) usualBefore(trouble time.Time) usual {
+func (e *evidence) usualBefore(trouble time.Time) usual {
 	var u usual
 	var calm frame.Period
 	var attempts, released int64
@@ -54,7 +54,9 @@ func (e *exam) usualBefore(trouble time.Time) usual {
 		if trouble.Sub(f.End)+e.Resolution < leadIn+frame.FrameLength || !f.Start().Before(trouble) || f.Harm.Hurts() {
 			continue
 		}
-		calm.Span, attempts, released = calm.Span+f.Span, attempts+f.Attempts, released+f.Released
+		calm.Span += f.Span
+		attempts += f.Attempts
+		released += f.Released
 		u.until = frame.Later(u.until, f.End)
 		if f.Hold.Count > 0 {
 			holds = append(holds, f.Hold.Mean())
@@ -70,24 +72,24 @@ func (e *exam) usualBefore(trouble time.Time) usual {
 }
 
 // arrivalsUp reports whether more callers came during f than usual, by more than chance.
-func (e *exam) arrivalsUp(f frame.PoolFrame) bool {
+func (e *evidence) arrivalsUp(f frame.PoolFrame) bool {
 	expected := e.usual().arrivals * f.Span.Seconds()
 	return e.usual().known && e.Facts.Has(frame.FactAttempts) &&
 		float64(f.Attempts) >= max(moreArrivals*expected, expected+3*math.Sqrt(expected)+1)
 }
 
-// holdIs compares a hold with the usual one. Where either is unknown it is neither flat nor up.
-func (e *exam) holdIs(hold time.Duration) (flat, up bool) {
-	usual := e.usual().hold
-	if usual == 0 || hold == 0 {
-		return false, false
-	}
-	return hold <= scale(usual, flatHold), hold >= scale(usual, longHold)
+// holdIsFlat and holdIsUp compare a hold with the usual one. Where either is unknown it is neither.
+func (e *evidence) holdIsFlat(hold time.Duration) bool {
+	return hold > 0 && hold <= scale(e.usual().hold, flatHold)
+}
+
+func (e *evidence) holdIsUp(hold time.Duration) bool {
+	return e.usual().hold > 0 && hold >= scale(e.usual().hold, longHold)
 }
 
 // sayLoad compares the present with the usual.
-func (e *exam) sayLoad() string {
-	u, arrivals, hold := e.usual(), words.Number(e.now.Rate(e.now.Attempts)), say(e.hold(e.now))
+func (e *evidence) sayLoad() string {
+	u, arrivals, hold := e.usual(), words.Number(e.trouble.Rate(e.trouble.Attempts)), say(e.hold(e.trouble))
 	switch {
 	case !e.Facts.Has(frame.FactAttempts | frame.FactHold):
 		return "This source gives neither arrivals nor hold time."

@@ -9,6 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -65,7 +66,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 			r.Advice = []report.Advice{{PoolKey: r.Pools[0].PoolKey, Settings: []report.Recommendation{{Name: report.SettingMinIdle, Recommended: frame.Known(5.0)}}}}
 		}, ""},
 		{"dials that fail", func(r *report.Report) { second(r).Frames[0].DialsFailed = 1 }, ruleTrouble},
-		{"a leak", func(r *report.Report) { r.Findings = []report.Finding{{Cause: report.CauseLeak}} }, ruleTrouble},
+		{"a leak", func(r *report.Report) { r.Findings = []report.Finding{{Cause: diagnose.Leak}} }, ruleTrouble},
 		{"no view of the database", func(r *report.Report) { r.Databases = nil }, driver.RuleUnknown},
 		{"a silent database", func(r *report.Report) { r.Databases[0].Samples = nil }, driver.RuleUnknown},
 		{"a blind monitor", func(r *report.Report) { r.Databases[0].Blind = true }, driver.RuleUnknown},

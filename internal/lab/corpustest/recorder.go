@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -104,8 +103,7 @@ func after[F frame.Framed](frames, old []F) []F {
 	if len(old) == 0 {
 		return frames
 	}
-	last := old[len(old)-1].When().End
-	return frame.Between(frames, last, last.Add(time.Hour))
+	return frame.After(frames, old[len(old)-1].When().End)
 }
 
 // withoutFolders keeps the recording machine's paths out of a case.

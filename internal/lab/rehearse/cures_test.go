@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/knee"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -20,9 +21,9 @@ import (
 // harm is in the drill's own measure. Dials count for churn, and rejections where the gate is the fault.
 func harm(drill string, f Figures) float64 {
 	switch report.Cause(drill) {
-	case report.CauseIdleChurn:
+	case diagnose.IdleChurn:
 		return float64(f.Dials)
-	case report.CauseGateTooTight:
+	case diagnose.GateTooTight:
 		return f.Overdue + float64(f.Failed+f.Rejected)
 	}
 	return f.Overdue + float64(f.Failed)
@@ -41,7 +42,7 @@ func growByHalf(o Outcome) Tuning {
 
 // TestAdviceCutsTheHarmTenfold logs a line for each drill: the table in docs/figures.md.
 func TestAdviceCutsTheHarmTenfold(t *testing.T) {
-	curable := slices.DeleteFunc(Drills(), func(d Drill) bool { return !d.curable })
+	curable := slices.DeleteFunc(Drills(), func(d Drill) bool { return !d.curable() })
 	together(t, 2, curable, drillName, func(t *testing.T, drill Drill) {
 		run := Run{Drill: drill, Variation: Vary(1)}
 		if drill.Name == gateTooTight.Name {

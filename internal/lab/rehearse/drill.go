@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -14,8 +15,6 @@ import (
 type Drill struct {
 	report.Drill
 	workload func(Variation) workload
-	// curable is set if the pool's own settings can cure its trouble.
-	curable bool
 }
 
 // workload is a drill in one variation.
@@ -65,9 +64,11 @@ func Names() string {
 }
 
 func newDrill(cause report.Cause, about string, build func(Variation) workload) Drill {
-	curable := slices.Contains([]report.Cause{
-		report.CauseOverload, report.CauseColdPool, report.CauseLifetimeWave, report.CauseIdleChurn,
-		report.CauseDeadConnections, report.CauseServerLimit, report.CauseGateTooTight,
-	}, cause)
-	return Drill{Drill: report.Drill{Name: string(cause), About: about}, workload: build, curable: curable}
+	return Drill{Drill: report.Drill{Name: string(cause), About: about}, workload: build}
+}
+
+// curable reports whether the pool's own settings can cure its trouble. A pooler's are not among them.
+func (d Drill) curable() bool {
+	cause := report.Cause(d.Name)
+	return len(diagnose.Of(cause).Cures) > 0 && cause != diagnose.PoolerQueue
 }

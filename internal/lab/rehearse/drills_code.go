@@ -4,14 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/pause"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // The drills in which the application's code is at fault. Its functions have
 // names, since a finding blames them.
 
-var idleInTransaction = newDrill(report.CauseIdleInTransaction, "A remote call between two statements becomes slow.", func(v Variation) workload {
+var idleInTransaction = newDrill(diagnose.IdleInTransaction, "A remote call between two statements becomes slow.", func(v Variation) workload {
 	return workload{
 		tuning:  v.warm(),
 		calm:    []traffic{v.at(v.Use, checkout{query: v.Hold, payment: time.Millisecond}.pay)},
@@ -19,15 +19,15 @@ var idleInTransaction = newDrill(report.CauseIdleInTransaction, "A remote call b
 	}
 })
 
-var nestedAcquire = newDrill(report.CauseNestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) workload {
+var nestedAcquire = newDrill(diagnose.NestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) workload {
 	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(1.2, checkout{query: v.Hold}.quote)}}
 })
 
-var leak = newDrill(report.CauseLeak, "One path in twenty forgets to close its rows.", func(v Variation) workload {
+var leak = newDrill(diagnose.Leak, "One path in twenty forgets to close its rows.", func(v Variation) workload {
 	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use, leaky(v))}}
 })
 
-var cancelChurn = newDrill(report.CauseCancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) workload {
+var cancelChurn = newDrill(diagnose.CancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) workload {
 	hasty := traffic{rate: 8, deadline: v.Hold / 2, call: query(2 * v.Hold)}
 	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use/2, query(v.Hold)), hasty}}
 })

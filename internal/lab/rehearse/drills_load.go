@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 )
 
 // The drills in which only the number of callers changes.
@@ -12,7 +12,7 @@ import (
 // burst is more callers than the pool can serve, as a share of its capacity.
 const burst = 1.8
 
-var overload = newDrill(report.CauseOverload, "A burst beyond the pool's capacity, with no gate and no shared row.", func(v Variation) workload {
+var overload = newDrill(diagnose.Overload, "A burst beyond the pool's capacity, with no gate and no shared row.", func(v Variation) workload {
 	backOffice := v.at(0.02, query(v.Hold/2))
 	return workload{
 		tuning:  v.warm(),
@@ -21,7 +21,7 @@ var overload = newDrill(report.CauseOverload, "A burst beyond the pool's capacit
 	}
 })
 
-var gateTooTight = newDrill(report.CauseGateTooTight, "A gate with a few permits in front of a pool that could take them all.", func(v Variation) workload {
+var gateTooTight = newDrill(diagnose.GateTooTight, "A gate with a few permits in front of a pool that could take them all.", func(v Variation) workload {
 	tuning := v.warm()
 	tuning.Permits = max(1, v.Size/10)
 	gateCapacity := float64(tuning.Permits) / float64(v.Size)
@@ -30,7 +30,7 @@ var gateTooTight = newDrill(report.CauseGateTooTight, "A gate with a few permits
 	return workload{tuning: tuning, calm: []traffic{trickle}, trouble: []traffic{v.at(0.5, query(v.Hold))}}
 })
 
-var poolerQueue = newDrill(report.CausePoolerQueue, "An ample pool in front of a PgBouncer with a small pool_size.", func(v Variation) workload {
+var poolerQueue = newDrill(diagnose.PoolerQueue, "An ample pool in front of a PgBouncer with a small pool_size.", func(v Variation) workload {
 	return workload{
 		tuning: v.warm(), poolerSize: max(2, v.Size/4),
 		calm:    []traffic{v.at(0.08, query(v.Hold))},
@@ -38,7 +38,7 @@ var poolerQueue = newDrill(report.CausePoolerQueue, "An ample pool in front of a
 	}
 })
 
-var serverLimit = newDrill(report.CauseServerLimit, "Three instances whose pools add up to more than their role may open.", func(v Variation) workload {
+var serverLimit = newDrill(diagnose.ServerLimit, "Three instances whose pools add up to more than their role may open.", func(v Variation) workload {
 	const instances, quick = 3, 10 * time.Millisecond
 	v.Size = min(v.Size, 40)
 	tuning := v.warm()

@@ -7,12 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 )
 
 // The drills in which the server changes.
 
-var slowQuery = newDrill(report.CauseSlowQuery, "An index is dropped, and one statement reads the whole table.", func(v Variation) workload {
+var slowQuery = newDrill(diagnose.SlowQuery, "An index is dropped, and one statement reads the whole table.", func(v Variation) workload {
 	// A sleep for each row that a plan visits stands in for a cold disk.
 	const setup = `
 		CREATE TABLE orders AS SELECT generate_series(1, 6) AS customer;
@@ -32,7 +32,7 @@ var slowQuery = newDrill(report.CauseSlowQuery, "An index is dropped, and one st
 	}
 })
 
-var lockContention = newDrill(report.CauseLockContention, "Every caller updates one row, or one transaction sits on a lock.", func(v Variation) workload {
+var lockContention = newDrill(diagnose.LockContention, "Every caller updates one row, or one transaction sits on a lock.", func(v Variation) workload {
 	reserve := func(products int64) call {
 		return func(ctx context.Context, s *service, caller int64) error {
 			return s.exec(ctx, "UPDATE stock SET units = units - 1 WHERE product = $1 RETURNING pg_sleep($2)", 1+caller%products, v.Hold.Seconds())
@@ -64,7 +64,7 @@ func holdLock(ctx context.Context, env *environment) error {
 	return err
 }
 
-var unreachable = newDrill(report.CauseUnreachable, "The server stops, or the network to it does.", func(v Variation) workload {
+var unreachable = newDrill(diagnose.Unreachable, "The server stops, or the network to it does.", func(v Variation) workload {
 	// The deadline is what tells a caller that nothing answers.
 	steady := v.usual()
 	steady.deadline = max(time.Second, 2*v.Hold)

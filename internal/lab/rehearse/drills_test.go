@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/corpustest"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -132,8 +133,8 @@ func describe(o Outcome) string {
 
 func TestEachDrillIsNamedForItsCause(t *testing.T) {
 	blames := map[report.Cause]string{
-		report.CauseLeak: "findCoupon", report.CauseNestedAcquire: "lookUpPrice", report.CauseIdleInTransaction: "checkout.pay",
-		report.CauseSlowQuery: "FROM orders", report.CauseLockContention: "UPDATE stock",
+		diagnose.Leak: "findCoupon", diagnose.NestedAcquire: "lookUpPrice", diagnose.IdleInTransaction: "checkout.pay",
+		diagnose.SlowQuery: "FROM orders", diagnose.LockContention: "UPDATE stock",
 	}
 	together(t, 4, Drills(), drillName, func(t *testing.T, drill Drill) {
 		cause := report.Cause(drill.Name)

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 )
 
 // The drills in which a minimum or a timer is at fault. The timers are seconds
 // here, where a real service's are minutes.
 
-var coldPool = newDrill(report.CauseColdPool, "A low minimum and slow dials: quiet, then a peak, again and again.", func(v Variation) workload {
+var coldPool = newDrill(diagnose.ColdPool, "A low minimum and slow dials: quiet, then a peak, again and again.", func(v Variation) workload {
 	tuning := v.warm()
 	tuning.MinIdle = max(1, v.Size/6)
 	tuning.IdleTimeout = time.Second
@@ -22,13 +22,13 @@ var coldPool = newDrill(report.CauseColdPool, "A low minimum and slow dials: qui
 	}
 })
 
-var lifetimeWave = newDrill(report.CauseLifetimeWave, "Connections that were opened together, with no jitter, retire together.", func(v Variation) workload {
+var lifetimeWave = newDrill(diagnose.LifetimeWave, "Connections that were opened together, with no jitter, retire together.", func(v Variation) workload {
 	tuning := v.warm()
 	tuning.MaxLifetime, tuning.LifetimeJitter = v.Calm+time.Second, 0
 	return workload{tuning: tuning, dial: v.Dial, calm: []traffic{v.usual()}, trouble: []traffic{v.usual()}}
 })
 
-var idleChurn = newDrill(report.CauseIdleChurn, "database/sql keeps two connections idle, and each page needs many.", func(v Variation) workload {
+var idleChurn = newDrill(diagnose.IdleChurn, "database/sql keeps two connections idle, and each page needs many.", func(v Variation) workload {
 	const quick = 20 * time.Millisecond
 	v.Size = min(v.Size, 30)
 	return workload{
@@ -38,7 +38,7 @@ var idleChurn = newDrill(report.CauseIdleChurn, "database/sql keeps two connecti
 	}
 })
 
-var deadConnections = newDrill(report.CauseDeadConnections, "The server, or a balancer, drops connections that sit idle.", func(v Variation) workload {
+var deadConnections = newDrill(diagnose.DeadConnections, "The server, or a balancer, drops connections that sit idle.", func(v Variation) workload {
 	const cutoff = 2 * time.Second
 	hold := min(v.Hold, 100*time.Millisecond)
 	lulls := v.pulse(0.5, 3*time.Second, query(hold))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -30,10 +31,10 @@ func TestALeakDuringAnOverloadIsTwoFindings(t *testing.T) {
 	active := func(o Outcome, cause report.Cause) bool {
 		return slices.ContainsFunc(o.Report.Findings, func(f report.Finding) bool { return f.Cause == cause && f.Active() })
 	}
-	enough := func(o Outcome) bool { return active(o, report.CauseLeak) && active(o, report.CauseOverload) }
+	enough := func(o Outcome) bool { return active(o, diagnose.Leak) && active(o, diagnose.Overload) }
 	o := record(t, "leak+overload/both", Run{Drill: both, Variation: quick(1), Trouble: patience, Enough: enough})
-	requireOnly(t, o, report.CauseLeak, report.CauseOverload)
-	if !enough(o) || o.Report.Findings[0].Cause != report.CauseLeak {
+	requireOnly(t, o, diagnose.Leak, diagnose.Overload)
+	if !enough(o) || o.Report.Findings[0].Cause != diagnose.Leak {
 		t.Errorf("want the leak and then the overload\n%s", describe(o))
 	}
 }

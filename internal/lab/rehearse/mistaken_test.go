@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -27,7 +28,7 @@ func TestAQueueThatAStallLeftIsNoOverload(t *testing.T) {
 		return w
 	})
 	o := record(t, "lock_contention/stall-leaves-a-queue", Run{Drill: stall, Variation: quick(1), Trouble: 9 * time.Second})
-	requireNamed(t, o, report.CauseLockContention)
+	requireNamed(t, o, diagnose.LockContention)
 }
 
 func TestARefillOfLostConnectionsIsNoColdPool(t *testing.T) {

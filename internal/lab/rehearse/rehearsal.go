@@ -5,6 +5,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -55,7 +56,7 @@ func (r Rehearsal) Named() bool { return len(r.Findings) > 0 && string(r.Finding
 func Rehearse(ctx context.Context, run Run) (Rehearsal, error) {
 	progress := run.Progress
 	share := 1.0
-	if run.Drill.curable {
+	if run.Drill.curable() {
 		share = 0.5
 	}
 	progressFrom := func(prefix string, from float64) func(string, float64) {
@@ -72,7 +73,7 @@ func Rehearse(ctx context.Context, run Run) (Rehearsal, error) {
 	}
 	r := rehearsalOf(run, before)
 	advised := before.Tuning.With(r.Advice)
-	if !run.Drill.curable || advised == before.Tuning {
+	if !run.Drill.curable() || advised == before.Tuning {
 		return r, nil
 	}
 	r.Predicted = predict(before, advised)
@@ -102,7 +103,7 @@ func rehearsalOf(run Run, o Outcome) Rehearsal {
 func predict(o Outcome, advised Tuning) *Prediction {
 	w := o.Window()
 	load := advise.Measure(&w, o.Report.Findings)
-	if load.Cause != report.CauseOverload && load.Cause != report.CauseColdPool && load.Cause != report.CauseGateTooTight {
+	if load.Cause != diagnose.Overload && load.Cause != diagnose.ColdPool && load.Cause != diagnose.GateTooTight {
 		return nil
 	}
 	trouble := report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: o.troubleBegan.Add(-frame.FrameLength), To: w.Now}).Pools[0]

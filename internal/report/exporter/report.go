@@ -14,6 +14,9 @@ import (
 // Reports is the dashboard's prometheus.Collector: its conclusions, and the pools
 // that do not export themselves. The zero value is ready, and safe for concurrent use.
 type Reports struct {
+	// Causes each get a series for every pool.
+	Causes []report.Cause
+
 	mu      sync.Mutex
 	latest  *report.Report
 	relayed map[relayKey]relay
@@ -39,7 +42,7 @@ func (r *Reports) Collect(out chan<- prometheus.Metric) {
 	}
 	e := metrics.Emitter{Out: out}
 	e.Value(Evaluated, float64(rep.Now.UnixMilli())/1e3)
-	collectFindings(e, rep)
+	collectFindings(e, rep, r.Causes)
 	collectAdvice(e, rep.Advice)
 	collectDatabases(e, rep.Snapshot)
 	for _, t := range rep.Sources() {
@@ -58,7 +61,7 @@ func (r *Reports) Collect(out chan<- prometheus.Metric) {
 }
 
 // collectFindings sends every cause of every pool, so that series do not come and go.
-func collectFindings(e metrics.Emitter, rep *report.Report) {
+func collectFindings(e metrics.Emitter, rep *report.Report, causes []report.Cause) {
 	type trouble struct {
 		pool  frame.PoolKey
 		cause report.Cause
@@ -70,7 +73,7 @@ func collectFindings(e metrics.Emitter, rep *report.Report) {
 		}
 	}
 	for _, w := range rep.Pools {
-		for _, cause := range report.Causes() {
+		for _, cause := range causes {
 			e.Value(Finding, oneIf(recent[trouble{w.PoolKey, cause}]), w.Service, w.Pool, string(cause))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -24,7 +25,7 @@ func (s Shop) Report(r report.Range) *report.Report {
 	budget.OfFleet(&rep.Snapshot)
 	if s.Rush.Holds(r.To) {
 		finding := report.Finding{
-			Cause: report.CauseLockContention, PoolKey: s.PoolKey, Instances: []string{w.Instances[0].Instance}, Since: s.Rush.From,
+			Cause: diagnose.LockContention, PoolKey: s.PoolKey, Instances: []string{w.Instances[0].Instance}, Since: s.Rush.From,
 			Summary: "187 of 200 connections wait on one row's lock", Blame: s.statement(),
 			Evidence: []string{"187 sessions wait on Lock:tuple", "hold rose from 15 ms to 410 ms"},
 			Do:       "lower permits to 12.", Avoid: "a bigger pool, which lengthens the lock queue.",

@@ -48,7 +48,8 @@ func (s Shop) Window(r report.Range) report.PoolWindow {
 				gate.Frames = append(gate.Frames, gateFrame(f))
 			}
 			if n := f.Closed[frame.CloseLifetime]; n > 0 {
-				in.Events = append(in.Events, frame.Event{At: p.End, Kind: frame.EventClosed, Conn: uint64(p.End.Unix()), Close: frame.CloseLifetime, Age: time.Minute, Uses: 900})
+				retired := frame.Event{At: p.End, Kind: frame.EventClosed, Conn: uint64(p.End.Unix()), Close: frame.CloseLifetime, Age: time.Minute, Uses: 900}
+				in.Events = append(in.Events, retired)
 			}
 		}
 		if s.Gated {
@@ -93,7 +94,8 @@ func (s Shop) frame(p frame.Period, instance int) frame.PoolFrame {
 	}
 	if s.Rush.Holds(p.End) {
 		waiting := 4600 + random.Int32N(300)
-		f.Total, f.Active, f.Idle, f.Waiters, f.Full = frame.Steady(Max), frame.Steady(Max), frame.Gauge{}, frame.Steady(waiting), p.Span
+		f.Total, f.Active, f.Idle = frame.Steady(Max), frame.Steady(Max), frame.Gauge{}
+		f.Waiters, f.Full = frame.Steady(waiting), p.Span
 		f.Attempts, f.Timeouts = 3*callers, 70+random.Int64N(16)
 		f.Wait, f.Waiting = spread(random, 900*time.Millisecond, callers), spread(random, 600*time.Millisecond, int64(waiting))
 		f.Closed[frame.CloseCancelled], f.Opened[frame.OpenDemand] = 2+random.Int64N(4), 2+random.Int64N(4)
@@ -118,7 +120,8 @@ func (s Shop) status(now time.Time) frame.PoolStatus {
 	stack := frame.Stack{{Function: "example.com/shop." + s.Pool, File: "/src/shop/cart.go", Line: 41}, {Function: "net/http.HandlerFunc.ServeHTTP", File: "server.go", Line: 2294}}
 	status.Callers = frame.Callers{At: now, Holders: []frame.CallGroup{{Stack: stack, Calls: []frame.Call{{Age: 4 * time.Second, Conn: 1, PID: 4001}}}}}
 	for i := range 20 {
-		status.Conns = append(status.Conns, frame.Conn{ID: uint64(i + 1), Opened: now.Truncate(time.Minute).Add(-time.Duration(i) * 3 * time.Second), Dial: 75 * time.Millisecond, Uses: 90})
+		opened := now.Truncate(time.Minute).Add(-time.Duration(i) * 3 * time.Second)
+		status.Conns = append(status.Conns, frame.Conn{ID: uint64(i + 1), Opened: opened, Dial: 75 * time.Millisecond, Uses: 90})
 	}
 	return status
 }

@@ -32,7 +32,8 @@ func locateValue(err error, body ast.Node) error {
 		return err
 	}
 	values := slices.Concat(ast.Filter(ast.StringType, body), ast.Filter(ast.IntegerType, body), ast.Filter(ast.FloatType, body))
-	if values = slices.DeleteFunc(values, func(n ast.Node) bool { return n.GetToken().Value != wrong.text }); len(values) != 1 {
+	values = slices.DeleteFunc(values, func(n ast.Node) bool { return n.GetToken().Value != wrong.text })
+	if len(values) != 1 {
 		return err
 	}
 	return wrong.at(values[0])

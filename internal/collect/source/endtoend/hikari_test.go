@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -25,11 +26,11 @@ func steadyThenOverloaded(t *testing.T, db database) {
 	d.requireSilence()
 
 	shop.send(200)
-	d.awaitVerdict(orders, report.CauseOverload, "PoolExhausted")
+	d.awaitVerdict(orders, diagnose.Overload, "PoolExhausted")
 	d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size >= 20 })
 	shop.send(30)
 	d.watchFor(3 * time.Second)
-	d.requireOnly(report.CauseOverload)
+	d.requireOnly(diagnose.Overload)
 }
 
 func TestHikarisLeakIsNamed(t *testing.T) {
@@ -44,10 +45,10 @@ func leaking(t *testing.T, db database) {
 	d.record("leak/hikari")
 	d.watchFor(calm)
 	shop.sendLeaking(20, 15)
-	d.awaitVerdict(orders, report.CauseLeak, "PoolConnectionLeak")
+	d.awaitVerdict(orders, diagnose.Leak, "PoolConnectionLeak")
 	d.await("the pool to run dry", func() bool { return d.hasFired("PoolExhausted", orders) })
 	d.watchFor(2 * time.Second)
-	d.requireOnly(report.CauseLeak)
+	d.requireOnly(diagnose.Leak)
 }
 
 func TestTheAdvisedSettingsCureHikarisColdStart(t *testing.T) {
@@ -63,11 +64,11 @@ func coldThenCured(t *testing.T, db database) {
 	d.record("cold_pool/hikari")
 	d.watchFor(calm)
 	cold.send(peak)
-	d.awaitVerdict(orders, report.CauseColdPool, "PoolSlowToGrow")
+	d.awaitVerdict(orders, diagnose.ColdPool, "PoolSlowToGrow")
 	advice := d.awaitAdvice(orders, report.SettingMinIdle, func(floor float64) bool { return floor >= peak/10 })
 	d.watchFor(2 * time.Second)
 	cold.send(0)
-	d.requireOnly(report.CauseColdPool)
+	d.requireOnly(diagnose.ColdPool)
 	before, _ := d.report.Pool(orders)
 	d.stop()
 
@@ -82,7 +83,7 @@ func coldThenCured(t *testing.T, db database) {
 	// A pause of the machine fills even a warm pool, so the cure is judged by its dials and its waits in all.
 	after, _ := d.report.Pool(orders)
 	was, is := before.Summary(time.Minute), after.Summary(time.Minute)
-	if is.Acquired < peak || is.Opened.Sum() > 1 || d.hasFound(orders, report.CauseColdPool) || d.hasFired("PoolSlowToGrow", orders) {
+	if is.Acquired < peak || is.Opened.Sum() > 1 || d.hasFound(orders, diagnose.ColdPool) || d.hasFired("PoolSlowToGrow", orders) {
 		t.Error("the warm pool did not serve the peak without dialling")
 	}
 	if harm, left := was.Wait.Excess(before.WaitBudget), is.Wait.Excess(after.WaitBudget); left > harm/10 || harm == 0 {
@@ -100,7 +101,7 @@ func TestMariaDBsShortWaitTimeoutIsNamedForHikarisDeadConnections(t *testing.T) 
 	shop.send(0)
 	d.watchFor(6 * time.Second)
 	shop.send(30)
-	d.await("dead connections", func() bool { return d.hasFound(orders, report.CauseDeadConnections) })
+	d.await("dead connections", func() bool { return d.hasFound(orders, diagnose.DeadConnections) })
 	d.watchFor(2 * time.Second)
-	d.requireOnly(report.CauseDeadConnections)
+	d.requireOnly(diagnose.DeadConnections)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -48,9 +49,9 @@ func TestReadEvery15sHikarisThreeSecondBurstIsNoticed(t *testing.T) {
 			d.watchFor(3 * time.Second)
 			shop.send(30)
 			awaitReadings(d, 2)
-			d.awaitVerdict(orders, report.CauseOverload, "PoolExhausted")
+			d.awaitVerdict(orders, diagnose.Overload, "PoolExhausted")
 			d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size >= 20 && size <= 40 })
-			d.requireOnly(report.CauseOverload)
+			d.requireOnly(diagnose.Overload)
 		})
 	}
 }
@@ -62,9 +63,9 @@ func TestReadEvery15sHikarisColdStartIsNamed(t *testing.T) {
 	d := betweenReadings(shop, "cold_pool/hikari-every-15s")
 	d.watchFor(4 * time.Second)
 	shop.send(220)
-	d.awaitVerdict(orders, report.CauseColdPool, "PoolSlowToGrow")
+	d.awaitVerdict(orders, diagnose.ColdPool, "PoolSlowToGrow")
 	d.awaitAdvice(orders, report.SettingMinIdle, func(floor float64) bool { return floor >= 22 })
-	d.requireOnly(report.CauseColdPool)
+	d.requireOnly(diagnose.ColdPool)
 }
 
 func TestReadEvery15sHikarisLeakIsNamed(t *testing.T) {
@@ -73,8 +74,8 @@ func TestReadEvery15sHikarisLeakIsNamed(t *testing.T) {
 	shop.send(20)
 	d := betweenReadings(shop, "leak/hikari-every-15s")
 	shop.sendLeaking(20, 80)
-	d.awaitVerdict(orders, report.CauseLeak, "PoolConnectionLeak")
-	d.requireOnly(report.CauseLeak)
+	d.awaitVerdict(orders, diagnose.Leak, "PoolConnectionLeak")
+	d.requireOnly(diagnose.Leak)
 }
 
 func TestHikariOnMariaDB(t *testing.T) {
@@ -107,7 +108,7 @@ func TestABurstThatPrometheusScrapedFromHikariIsFoundAfterwards(t *testing.T) {
 	direct.watchFor(2 * calm)
 
 	d := startDashboard(t, config.Settings{Prometheus: prometheusAt(prometheus)})
-	d.awaitVerdict(orders, report.CauseOverload, "PoolExhausted")
+	d.awaitVerdict(orders, diagnose.Overload, "PoolExhausted")
 	d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size >= 20 })
-	d.requireOnly(report.CauseOverload)
+	d.requireOnly(diagnose.Overload)
 }

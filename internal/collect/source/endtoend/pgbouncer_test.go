@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -85,14 +86,14 @@ func TestClientsWhoWaitInPgBouncerRaiseItsPoolSizeWithinTheServersBudget(t *test
 	d.requireSilence()
 
 	p.addClients(t, 28)
-	d.awaitVerdict(bouncer, report.CausePoolerQueue, "PoolExhausted")
-	d.await("the application's pool to blame PgBouncer", func() bool { return d.hasFound(orders, report.CausePoolerQueue) })
+	d.awaitVerdict(bouncer, diagnose.PoolerQueue, "PoolExhausted")
+	d.await("the application's pool to blame PgBouncer", func() bool { return d.hasFound(orders, diagnose.PoolerQueue) })
 	advice := d.awaitAdvice(bouncer, report.SettingMax, func(size float64) bool { return size > 4 && size < serverLimit-3 })
 	if !strings.Contains(advice.Paste, "pool_size = ") {
 		t.Errorf("nothing to paste into pgbouncer.ini: %q", advice.Paste)
 	}
 	d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size <= 40 })
-	d.requireOnly(report.CausePoolerQueue)
+	d.requireOnly(diagnose.PoolerQueue)
 }
 
 func TestAPgBouncerWhoseClientsAlreadyWaitIsExplainedFromItsConsoleAlone(t *testing.T) {
@@ -101,9 +102,9 @@ func TestAPgBouncerWhoseClientsAlreadyWaitIsExplainedFromItsConsoleAlone(t *test
 	p.addClients(t, 30)
 	d := startDashboard(t, config.Settings{Targets: []config.Target{p.console}})
 	d.record("pooler_queue/console-alone")
-	d.awaitVerdict(bouncer, report.CausePoolerQueue, "PoolExhausted")
+	d.awaitVerdict(bouncer, diagnose.PoolerQueue, "PoolExhausted")
 	d.awaitAdvice(bouncer, report.SettingMax, func(size float64) bool { return size > 4 })
-	d.requireOnly(report.CausePoolerQueue)
+	d.requireOnly(diagnose.PoolerQueue)
 }
 
 func TestPoolsBehindPgBouncerShareItsClientLimit(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -102,10 +103,10 @@ func TestIncidentsInPrometheussPastGiveAlertsAndAdviceAtFirstStart(t *testing.T)
 	// The second start finds the same past, and must not record it again.
 	for range 2 {
 		d := startDashboard(t, settings)
-		d.awaitVerdict(orders, report.CauseOverload, "PoolExhausted")
+		d.awaitVerdict(orders, diagnose.Overload, "PoolExhausted")
 		d.awaitAdvice(orders, report.SettingMax, func(size float64) bool { return size >= 20 && size <= 40 })
 		d.awaitAdvice(nightly, report.SettingMinIdle, func(floor float64) bool { return floor >= 24 })
-		d.requireOnly(report.CauseOverload)
+		d.requireOnly(diagnose.Overload)
 		if len(d.fired) != 1 || d.fired[0].State != report.AlertResolved || d.fired[0].Since.Sub(now.Add(-30*time.Minute)).Abs() > time.Minute {
 			t.Errorf("want one alert, resolved, from half an hour ago; got %+v", d.fired)
 		}
@@ -144,12 +145,12 @@ func TestAnIncidentIsFoundWhereverItLiesInPrometheussPast(t *testing.T) {
 	d := startDashboard(t, config.Settings{Prometheus: prometheusAt(prometheus)})
 	for name := range cases {
 		pool := frame.PoolKey{Service: name, Pool: "orders"}
-		d.awaitVerdict(pool, report.CauseOverload, "PoolExhausted")
+		d.awaitVerdict(pool, diagnose.Overload, "PoolExhausted")
 		d.awaitAdvice(pool, report.SettingMax, func(size float64) bool { return size >= 20 && size <= 40 })
 	}
 	d.await("an incident for each", func() bool { return len(d.incidents()) >= len(cases) })
 	d.watchFor(2 * time.Second)
-	d.requireOnly(report.CauseOverload)
+	d.requireOnly(diagnose.Overload)
 	if len(d.incidents()) != len(cases) {
 		t.Errorf("want one incident for each, got %+v", d.incidents())
 	}

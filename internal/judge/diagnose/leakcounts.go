@@ -9,102 +9,104 @@ import (
 )
 
 const (
-	// The floor of held connections is followed over floorSpan, in floorSteps.
-	floorSpan  = 8 * time.Second
-	floorSteps = 4
+	// Unreturned connections are followed over riseSpan, in riseSteps.
+	riseSpan  = 8 * time.Second
+	riseSteps = 4
 	// longHeld is how long half a pool must have been out of use to be the reason that it ran dry.
 	longHeld = 30 * time.Second
 )
 
-// risingFloor finds a leak without seeing holders. The holds that ended account
-// for some of the held connections; the rest are a floor, which a leak only raises.
-func risingFloor(e *exam) *suspicion {
-	if e.floor() < fewestLeaked || !e.Facts.Has(frame.FactHold) && !e.sessions().seen {
+// leakFromCounts finds a leak without seeing holders. The holds that ended account
+// for some of the held connections; the rest are unreturned, and a leak only adds to them.
+func leakFromCounts(e *evidence) *detection {
+	if e.unreturned() < fewestLeaked || !e.Facts.Has(frame.FactHold) && !e.sessions().seen {
 		return nil
 	}
 	end := len(e.Frames)
 	if e.harmed() {
-		// Once the pool is full the floor cannot rise any more.
+		// Once the pool is full they cannot rise any more.
 		end = min(end, e.onset+2)
-	} else if e.last.End.Sub(e.Frames[0].Start()) < floorSpan {
+	} else if e.newest.End.Sub(e.Frames[0].Start()) < riseSpan {
 		// In less time a stall looks the same, and with nobody harmed the answer can wait.
 		return nil
 	}
 	// A slow leak shows only over a longer span. Without holds, so would growing traffic.
-	for n := e.floorFrames(); ; n *= 2 {
+	for n := e.riseFrames(); ; n *= 2 {
 		if found := e.leakOver(e.Frames[max(0, end-n):end]); found != nil || n >= end || !e.Facts.Has(frame.FactHold) {
 			return found
 		}
 	}
 }
 
-func (e *exam) floorFrames() int {
-	return max(2*floorSteps, int(floorSpan/max(e.Resolution, frame.FrameLength)))
+func (e *evidence) riseFrames() int {
+	return max(2*riseSteps, int(riseSpan/max(e.Resolution, frame.FrameLength)))
 }
 
-func (e *exam) leakOver(frames []frame.PoolFrame) *suspicion {
-	if len(frames) < floorSteps {
+func (e *evidence) leakOver(frames []frame.PoolFrame) *detection {
+	if len(frames) < riseSteps {
 		return nil
 	}
-	var floors [floorSteps]float64
+	var steps [riseSteps]float64
 	rises := 0
-	for i := range floors {
-		floors[i] = e.unaccounted(frames[i*len(frames)/floorSteps : (i+1)*len(frames)/floorSteps])
-		if i > 0 && floors[i] < floors[i-1]-1 {
+	for i := range steps {
+		steps[i] = e.unaccounted(frames[i*len(frames)/riseSteps : (i+1)*len(frames)/riseSteps])
+		if i > 0 && steps[i] < steps[i-1]-1 {
 			return nil
-		} else if i > 0 && floors[i] >= floors[i-1]+0.75 {
+		} else if i > 0 && steps[i] >= steps[i-1]+0.75 {
 			rises++
 		}
 	}
-	floor := e.floor()
-	reached := floor
-	if len(frames) > e.floorFrames() {
+	unreturned := e.unreturned()
+	reached := unreturned
+	if len(frames) > e.riseFrames() {
 		// A long span has time for a stray rise or two, and a stall at its end must not make a leak of them.
-		reached = floors[floorSteps-1]
+		reached = steps[riseSteps-1]
 	}
-	rose := rises >= 2 && reached-floors[0] >= max(fewestLeaked, e.size()/5)
+	rose := rises >= 2 && reached-steps[0] >= max(fewestLeaked, e.size()/5)
 	// Of a leak that took hours, only the last connections are seen to go.
 	drained := e.harmed() && e.Facts.Has(frame.FactHold) && e.episode[0].Start().Sub(frames[0].Start()) >= longHeld &&
-		floors[0] >= max(fewestLeaked, e.size()/2) && floor > e.size()-0.5
-	if !rose && !drained || floor < floors[floorSteps-1]-1 || !e.floorIsIdle(floor) || e.onlyDialing(frames, floor-floors[0]) {
+		steps[0] >= max(fewestLeaked, e.size()/2) && unreturned > e.size()-0.5
+	leaked := rose || drained
+	cameBack := unreturned < steps[riseSteps-1]-1
+	if !leaked || cameBack || !e.areIdle(unreturned) || e.onlyDialing(frames, unreturned-steps[0]) {
 		return nil
 	}
-	f := leakFinding(int(floor+0.5), e.size())
+	f := leakFinding(int(unreturned+0.5), e.size())
 	f.Since = frames[0].Start()
 	f.Evidence = []string{
-		fmt.Sprintf("The connections that never come back rose from %.0f to %.0f in %s, and never fell.", floors[0], floor, say(e.last.End.Sub(f.Since))),
+		fmt.Sprintf("The connections that never come back rose from %.0f to %.0f in %s, and never fell.", steps[0], unreturned, say(e.newest.End.Sub(f.Since))),
 		"This source does not name call sites. HikariCP logs them with leakDetectionThreshold; pgxwatch shows them here.",
 	}
 	found := e.found(f)
-	found.through = e.last.End
+	found.through = e.newest.End
 	return found
 }
 
-func (e *exam) floor() float64 { return e.unaccounted(e.Frames[max(0, len(e.Frames)-2):]) }
+func (e *evidence) unreturned() float64 { return e.unaccounted(e.Frames[max(0, len(e.Frames)-2):]) }
 
 // unaccounted is the least number of held connections that ended holds do not explain.
-func (e *exam) unaccounted(frames []frame.PoolFrame) float64 {
+func (e *evidence) unaccounted(frames []frame.PoolFrame) float64 {
 	f := merge(frames)
 	f.Hold.Sum += time.Duration(f.Hold.Count) * driver.Of(e.Driver).HoldResolution
 	return max(0, min(float64(f.Active.Min), float64(f.Active.Mean)-f.Hold.Sum.Seconds()/f.Span.Seconds()))
 }
 
-// floorIsIdle rules out statements that pile up, and callers who are only slow.
-func (e *exam) floorIsIdle(floor float64) bool {
+// areIdle rules out statements that pile up, and callers who are only slow.
+func (e *evidence) areIdle(unreturned float64) bool {
 	s := e.sessions()
-	if s.seen && s.held-s.running-s.locked < floor/2 {
+	if s.seen && s.held-s.running-s.locked < unreturned/2 {
 		return false
 	}
 	if !e.Facts.Has(frame.FactHold) {
-		return s.held-s.busy() >= floor/2 && !e.pool.Pooled()
+		return s.held-s.busy() >= unreturned/2 && !e.pool.Pooled()
 	}
 	all := merge(e.Frames)
-	return all.Hold.Count > 0 && max(e.lately.Hold.Max, e.lately.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
+	return all.Hold.Count > 0 && max(e.recentSum.Hold.Max, e.recentSum.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
 }
 
-// onlyDialing reports whether the server lacks the sessions for most of the floor's
+// onlyDialing reports whether the server lacks the sessions for most of the
 // rise over frames. database/sql, which tells no holds, counts a dial that hangs as in use.
-func (e *exam) onlyDialing(frames []frame.PoolFrame, rise float64) bool {
+func (e *evidence) onlyDialing(frames []frame.PoolFrame, rise float64) bool {
 	if e.Facts.Has(frame.FactHold) {
 		return false
 	}

@@ -34,16 +34,16 @@ func oneEach(inUse int32) int32 { return inUse }
 var noTimeouts report.ServerTimeouts
 
 func TestARisingFloorOfIdleSessionsIsALeak(t *testing.T) {
-	climbing(10*time.Second, time.Second, noTimeouts, oneEach).requireNamed(t, report.CauseLeak)
+	climbing(10*time.Second, time.Second, noTimeouts, oneEach).requireNamed(t, Leak)
 }
 
 func TestALeakIsFoundAmongOtherInstancesSessions(t *testing.T) {
-	climbing(10*time.Second, time.Second, noTimeouts, func(inUse int32) int32 { return 11 + inUse }).requireNamed(t, report.CauseLeak)
+	climbing(10*time.Second, time.Second, noTimeouts, func(inUse int32) int32 { return 11 + inUse }).requireNamed(t, Leak)
 }
 
 func TestALeakIsFoundThoughTheServerEndsItsSessions(t *testing.T) {
 	for _, timeouts := range []report.ServerTimeouts{{IdleSession: 2 * time.Second}, {IdleInTransaction: 2 * time.Second}} {
-		climbing(10*time.Second, time.Second, timeouts, func(inUse int32) int32 { return min(inUse, 2) }).requireNamed(t, report.CauseLeak)
+		climbing(10*time.Second, time.Second, timeouts, func(inUse int32) int32 { return min(inUse, 2) }).requireNamed(t, Leak)
 	}
 }
 

@@ -12,57 +12,58 @@ import (
 )
 
 const (
-	// lookback is how much of the past the checks read, if the source is fine enough.
-	lookback = 3 * time.Second
-	// present is the part of an episode that describes it now.
-	present = 2 * time.Second
+	// recentSpan is how much of the past the checks read, if the source is fine enough.
+	recentSpan = 3 * time.Second
+	// troubleSpan is the part of an episode that describes it now.
+	troubleSpan = 2 * time.Second
 	// episodeGap is the longest calm inside one episode of harm.
 	episodeGap = time.Second
 	// lastingHarm is the least harm worth explaining: a hiccup of the machine is shorter.
 	lastingHarm = 750 * time.Millisecond
 )
 
-// exam is one instance's window, with what several checks derive from it.
-type exam struct {
+// evidence is one instance's window, with what several checks derive from it.
+type evidence struct {
 	*report.InstanceWindow
 	pool   *report.PoolWindow
 	budget time.Duration
-	// last is the newest frame; recent is the last three seconds, and lately their sum.
-	last   *frame.PoolFrame
-	recent []frame.PoolFrame
-	lately frame.PoolFrame
+	// recent is the frames of the last recentSpan, and recentSum their sum.
+	newest    *frame.PoolFrame
+	recent    []frame.PoolFrame
+	recentSum frame.PoolFrame
 
 	// episode is the frames of the harm that goes on, if any does; it starts at
 	// Frames[onset]. harmedFor is the time of those in it that were harmed.
 	episode   []frame.PoolFrame
 	onset     int
 	harmedFor time.Duration
-	// now sums up the episode's last two seconds; without one it is lately.
-	now frame.PoolFrame
+	// trouble sums up the episode's last troubleSpan; without an episode it is recentSum.
+	trouble frame.PoolFrame
 
 	usual    func() usual
 	sessions func() sessions
 }
 
-// newExam returns nil for an instance in which nothing has happened that a check could find.
-func newExam(pool *report.PoolWindow, in *report.InstanceWindow) *exam {
-	e := &exam{InstanceWindow: in, pool: pool, budget: pool.WaitBudget, last: &in.Frames[len(in.Frames)-1]}
-	e.recent = in.Recent(max(lookback, 3*in.Resolution))
+// gather returns nil for an instance in which nothing has happened that a check could find.
+func gather(pool *report.PoolWindow, in *report.InstanceWindow) *evidence {
+	e := &evidence{InstanceWindow: in, pool: pool, budget: pool.WaitBudget, newest: &in.Frames[len(in.Frames)-1]}
+	e.recent = in.Recent(max(recentSpan, 3*in.Resolution))
 	e.findEpisode()
 	if !in.Facts.Has(frame.FactConnections) || e.uneventful() {
 		return nil
 	}
-	e.lately = merge(e.recent)
-	if e.now = e.lately; e.harmed() {
+	e.recentSum = merge(e.recent)
+	e.trouble = e.recentSum
+	if e.harmed() {
 		end := e.episode[len(e.episode)-1].End
-		e.now = merge(frame.Between(e.episode, end.Add(-max(present, in.Resolution)), end))
+		e.trouble = merge(frame.Between(e.episode, end.Add(-max(troubleSpan, in.Resolution)), end))
 	}
 	e.usual, e.sessions = sync.OnceValue(e.findUsual), sync.OnceValue(e.joinSessions)
 	return e
 }
 
 // uneventful spares a healthy fleet the cost of the checks.
-func (e *exam) uneventful() bool {
+func (e *evidence) uneventful() bool {
 	if e.harmed() || e.pool.Pooler != nil || e.mayLeak() {
 		return false
 	}
@@ -76,26 +77,26 @@ func (e *exam) uneventful() bool {
 	})
 }
 
-func (e *exam) findEpisode() {
+func (e *evidence) findEpisode() {
 	var end int
-	e.onset, end, e.harmedFor = frame.LastEpisode(e.Frames, e.last.End, episodeGap, func(f *frame.PoolFrame) bool { return f.Harm.Hurts() })
+	e.onset, end, e.harmedFor = frame.LastEpisode(e.Frames, e.newest.End, episodeGap, func(f *frame.PoolFrame) bool { return f.Harm.Hurts() })
 	e.episode = e.Frames[e.onset:end]
 }
 
-func (e *exam) harmed() bool { return len(e.episode) > 0 }
+func (e *evidence) harmed() bool { return len(e.episode) > 0 }
 
 // exhausted reports whether callers have been queueing at a full pool for long enough to ask why.
-func (e *exam) exhausted() bool { return e.harmedFor >= lastingHarm && e.now.IsFull() }
+func (e *evidence) exhausted() bool { return e.harmedFor >= lastingHarm && e.trouble.IsFull() }
 
 // size is the pool's maximum or, where it has none, the most that it has had lately.
-func (e *exam) size() float64 { return float64(max(e.last.Limit, e.lately.Total.Max, 1)) }
+func (e *evidence) size() float64 { return float64(max(e.newest.Limit, e.recentSum.Total.Max, 1)) }
 
 // coarse reports whether a whole incident can fit between two readings.
-func (e *exam) coarse() bool { return e.Resolution > present }
+func (e *evidence) coarse() bool { return e.Resolution > troubleSpan }
 
 // hold is how long a connection is kept during f. By Little's law it counts
 // the holds that have not ended, and so grows during a stall. It is 0 if unknown.
-func (e *exam) hold(f frame.PoolFrame) time.Duration {
+func (e *evidence) hold(f frame.PoolFrame) time.Duration {
 	if !e.Facts.Has(frame.FactHold) {
 		return 0
 	}
@@ -105,14 +106,15 @@ func (e *exam) hold(f frame.PoolFrame) time.Duration {
 	return time.Duration(float64(f.Active.Mean) * float64(f.Span) / float64(max(f.Released, 1)))
 }
 
-// found starts a suspicion about the present episode or, without one, the recent frames.
-func (e *exam) found(f report.Finding) *suspicion {
-	s := &suspicion{Finding: f, through: e.last.End}
+// found starts a detection about the present episode or, without one, the recent frames.
+func (e *evidence) found(f report.Finding) *detection {
+	s := &detection{Finding: f, through: e.newest.End}
 	if s.Since.IsZero() {
 		s.Since = e.recent[0].Start()
 	}
 	if e.harmed() {
-		if s.through = e.now.End; f.Since.IsZero() || e.episode[0].Start().Before(f.Since) {
+		s.through = e.trouble.End
+		if f.Since.IsZero() || e.episode[0].Start().Before(f.Since) {
 			s.Since = e.episode[0].Start()
 		}
 		s.Evidence = append(s.Evidence, e.sayHarm())
@@ -121,17 +123,17 @@ func (e *exam) found(f report.Finding) *suspicion {
 }
 
 // firstRecent returns the start of the first recent frame that shows something.
-func (e *exam) firstRecent(shows func(frame.PoolFrame) bool) time.Time {
+func (e *evidence) firstRecent(shows func(frame.PoolFrame) bool) time.Time {
 	return e.recent[max(0, slices.IndexFunc(e.recent, shows))].Start()
 }
 
-func (e *exam) sayHarm() string {
-	text := fmt.Sprintf("The longest wait was %s, against a budget of %s", say(e.now.LongestWait()), say(e.budget))
-	if e.now.Waiters.Max > 0 {
-		text += fmt.Sprintf("; up to %s queued", words.Count(e.now.Waiters.Max, "caller"))
+func (e *evidence) sayHarm() string {
+	text := fmt.Sprintf("The longest wait was %s, against a budget of %s", say(e.trouble.LongestWait()), say(e.budget))
+	if e.trouble.Waiters.Max > 0 {
+		text += fmt.Sprintf("; up to %s queued", words.Count(e.trouble.Waiters.Max, "caller"))
 	}
-	if failed := e.now.Timeouts + e.now.Refused; failed > 0 {
-		text += fmt.Sprintf("; %s a second got no connection", words.Number(e.now.Rate(failed)))
+	if failed := e.trouble.Timeouts + e.trouble.Refused; failed > 0 {
+		text += fmt.Sprintf("; %s a second got no connection", words.Number(e.trouble.Rate(failed)))
 	}
 	return text + "."
 }

@@ -1,0 +1,66 @@
+package diagnose
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Cause is all that is known of one kind of trouble. Each is declared in a file of
+// its own, and has a section under its name in docs/runbooks/causes.md.
+type Cause struct {
+	Name report.Cause
+	// rank puts a cause before those that it can bring about.
+	rank int
+
+	// check looks for it on one instance, and returns nil if the evidence is not there.
+	check func(*evidence) *detection
+	// turn orders the checks. The first that finds its cause has the answer, so a
+	// cause comes after those that would also give its signs. A lost server comes first.
+	turn int
+	// needs is what a source must tell for the check to run, and
+	// needsExhaustion is set if callers must also be queueing at a full pool.
+	needs           frame.Facts
+	needsExhaustion bool
+	// beside finds a second, independent cause once this one is found. It may be nil.
+	beside func(*evidence) *detection
+	// possible reports whether unexplained harm may yet be this cause. It may be nil.
+	possible func(*evidence) bool
+
+	// do and avoid are a finding's, unless the check has better words.
+	do, avoid string
+	// Cures are the settings that it calls for, the best first.
+	Cures []report.Setting
+	// Distorts is set if holds say nothing of demand while it lasts, and Queues if they include a queue at the server.
+	Distorts, Queues bool
+}
+
+var (
+	// inTurn has every check, and byName every cause.
+	inTurn []*Cause
+	byName = map[report.Cause]*Cause{}
+)
+
+func register(c Cause) report.Cause {
+	byName[c.Name] = &c
+	inTurn = append(inTurn, &c)
+	slices.SortFunc(inTurn, func(a, b *Cause) int { return a.turn - b.turn })
+	return c.Name
+}
+
+// Of returns what is known of a cause: nothing, of one that this version lacks.
+func Of(name report.Cause) *Cause {
+	if c, known := byName[name]; known {
+		return c
+	}
+	return &Cause{Name: name}
+}
+
+// Causes lists every cause, root causes first.
+func Causes() []report.Cause {
+	return slices.SortedFunc(maps.Keys(byName), func(a, b report.Cause) int { return rank(a) - rank(b) })
+}
+
+func rank(name report.Cause) int { return Of(name).rank }
