@@ -56,10 +56,11 @@ func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
 
 func (d *dashboard) forecast(ctx context.Context, form url.Values) (report.Forecast, error) {
 	load, err := strconv.ParseFloat(form.Get("load"), 64)
-	if inRange := load > 0 && load <= maxLoad; err != nil || !inRange {
+	inRange := load > 0 && load <= maxLoad
+	if err != nil || !inRange {
 		return report.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
 	}
-	question := report.WhatIf{PoolKey: poolOf(form), Load: load}
+	question := report.WhatIf{PoolKey: view.PoolKey(form), Load: load}
 	for _, field := range []struct {
 		name  report.Setting
 		least int

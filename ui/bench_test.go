@@ -73,7 +73,8 @@ func readRaw(tb testing.TB, url string, least int, arrived chan<- struct{}) {
 	for size := 0; err == nil; {
 		var n int
 		n, err = answer.Body.Read(buffer[size:])
-		if size += n; bytes.HasSuffix(buffer[:size], []byte(flushMark)) {
+		size += n
+		if bytes.HasSuffix(buffer[:size], []byte(flushMark)) {
 			if size > least {
 				arrived <- struct{}{}
 			}

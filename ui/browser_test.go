@@ -60,7 +60,8 @@ type tab struct {
 
 func openTab(tb testing.TB, origin string) *tab {
 	tb.Helper()
-	if chromium.once.Do(startChromium); chromium.err != nil {
+	chromium.once.Do(startChromium)
+	if chromium.err != nil {
 		tb.Fatalf("cannot start Chromium: %v", chromium.err)
 	}
 	ctx, closeTab := chromedp.NewContext(chromium.ctx)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
 // longestName is inside what a Watcher takes. It refuses a whole set for one control's sake.
@@ -31,7 +32,7 @@ func (d *dashboard) applyControl(r *http.Request) (string, error) {
 }
 
 func (d *dashboard) undoControl(r *http.Request) (string, error) {
-	return controlsPath(poolOf(r.PostForm)), d.Controls.Undo(r.PostForm.Get("service"), r.PathValue("id"))
+	return controlsPath(view.PoolKey(r.PostForm)), d.Controls.Undo(r.PostForm.Get("service"), r.PathValue("id"))
 }
 
 func controlsPath(key frame.PoolKey) string {
@@ -45,7 +46,7 @@ func operator(r *http.Request) string {
 }
 
 func parseControl(form url.Values, rep *report.Report) (c frame.Control, err error) {
-	c = frame.Control{Kind: frame.ControlKind(form.Get("kind")), PoolKey: poolOf(form), Gate: form.Get("gate"), Since: time.Now()}
+	c = frame.Control{Kind: frame.ControlKind(form.Get("kind")), PoolKey: view.PoolKey(form), Gate: form.Get("gate"), Since: time.Now()}
 	if rep == nil {
 		return c, errors.New("the dashboard is still starting")
 	}
@@ -60,7 +61,8 @@ func parseControl(form url.Values, rep *report.Report) (c frame.Control, err err
 	case !hasGate(pool, c.Gate):
 		return c, fmt.Errorf("%s has no gate named %q", c.PoolKey, c.Gate)
 	}
-	if c.Value, err = parseCount(form, "value", 1); err != nil {
+	c.Value, err = parseCount(form, "value", 1)
+	if err != nil {
 		return c, err
 	}
 	c.Until, err = parseEnd(form, c.Since)

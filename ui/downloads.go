@@ -16,6 +16,7 @@ import (
 // recordings is the part of History that a replay has too.
 type recordings interface {
 	Recording(ctx context.Context, id string) (*report.Recording, error)
+	// Export returns an incident or a recording as an incident file.
 	Export(ctx context.Context, id string) ([]byte, error)
 }
 

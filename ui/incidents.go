@@ -13,10 +13,8 @@ import (
 func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 	d.route(mux, "/incidents", func(_ *http.Request, p *view.Page) (templ.Component, error) { return view.Incidents(p), nil })
 	d.route(mux, "/incidents/{id}", func(r *http.Request, p *view.Page) (_ templ.Component, err error) {
-		if p.Recording, err = d.History.Recording(r.Context(), r.PathValue("id")); err != nil {
-			return nil, err
-		}
-		return view.Incident(p), nil
+		p.Recording, err = d.History.Recording(r.Context(), r.PathValue("id"))
+		return view.Incident(p), err
 	})
 	mux.Handle("POST /recordings", d.serveForm(d.keepRecording))
 	mux.Handle("POST /incidents/{id}/evidence", d.serveForm(func(r *http.Request) (string, error) {
@@ -45,6 +43,6 @@ func (d *dashboard) keepRecording(r *http.Request) (string, error) {
 		return "", err
 	}
 	rep, _ := d.Reports.Latest()
-	id, err := d.History.Keep(r.Context(), r.PostForm.Get("name"), cmp.Or(rep, &report.Report{}), poolOf(r.PostForm), kept)
+	id, err := d.History.Keep(r.Context(), r.PostForm.Get("name"), cmp.Or(rep, &report.Report{}), view.PoolKey(r.PostForm), kept)
 	return "/incidents/" + id, err
 }

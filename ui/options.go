@@ -6,6 +6,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
 
 // Options is what the dashboard shows and offers. It needs Reports or Replay;
@@ -36,7 +37,7 @@ type Reports interface {
 	Latest() (*report.Report, <-chan struct{})
 }
 
-// Controls carries an operator's orders to the services. Those in force, and
+// Controls carries an operator's controls to the services. Those in force, and
 // how far they have reached, come back in the reports. Errors are shown to the operator.
 type Controls interface {
 	// Apply puts a control in force, in place of any of its kind on the same pool
@@ -67,13 +68,8 @@ type Drills interface {
 // History is the past beyond what a report holds. Errors are shown to the
 // operator; one for an id that names nothing wraps fs.ErrNotExist.
 type History interface {
-	// Timeline returns a subject's frames within a range, none finer than its step.
-	Timeline(context.Context, report.Subject, report.Range) (report.Timeline, error)
-	// Incidents returns the incidents and recordings, latest first, without waiting for a disk.
-	Incidents() []report.Incident
-	Recording(ctx context.Context, id string) (*report.Recording, error)
-	// Export returns an incident or a recording as an incident file.
-	Export(ctx context.Context, id string) ([]byte, error)
+	view.History
+	recordings
 	// Keep makes a recording of a range of one of the report's pools, and returns its id.
 	Keep(ctx context.Context, name string, rep *report.Report, pool frame.PoolKey, r report.Range) (string, error)
 	// Choose makes an incident or a recording the evidence for its pool's advice, or no longer.

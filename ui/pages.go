@@ -10,7 +10,6 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/ui/internal/view"
 )
@@ -32,15 +31,9 @@ func (d *dashboard) routePages(mux *http.ServeMux) {
 }
 
 var (
-	errNoPage   = notFound("there is no page at this address")
+	errNoPage   = errors.New("there is no page at this address")
 	errReadOnly = errors.New("this dashboard runs with --no-login, so nobody may change anything through it")
 )
-
-// notFound is an error for something that does not exist.
-type notFound string
-
-func (e notFound) Error() string { return string(e) }
-func (notFound) Unwrap() error   { return fs.ErrNotExist }
 
 // route serves a page, and the stream that keeps it live.
 func (d *dashboard) route(mux *http.ServeMux, pattern string, page pageFunc) {
@@ -78,7 +71,7 @@ func (d *dashboard) render(r *http.Request, page pageFunc, rep *report.Report) (
 // refuse answers with a page that says what was wrong.
 func (d *dashboard) refuse(w http.ResponseWriter, r *http.Request, problem error) {
 	status, title := http.StatusBadRequest, "That did not work"
-	if errors.Is(problem, fs.ErrNotExist) {
+	if errors.Is(problem, errNoPage) || errors.Is(problem, fs.ErrNotExist) {
 		status, title = http.StatusNotFound, "Not found"
 	}
 	if errors.Is(problem, errReadOnly) {
@@ -107,8 +100,4 @@ func (d *dashboard) serveForm(act func(*http.Request) (string, error)) http.Hand
 		}
 		http.Redirect(w, r, d.Prefix+next, http.StatusSeeOther)
 	}
-}
-
-func poolOf(values url.Values) frame.PoolKey {
-	return frame.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}
 }

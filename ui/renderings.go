@@ -98,7 +98,8 @@ func (r *renderings) join(address string) (page *viewedPage, leave func()) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.viewers--
-		if page.viewers--; page.viewers == 0 {
+		page.viewers--
+		if page.viewers == 0 {
 			delete(r.pages, address)
 		}
 	}

@@ -45,7 +45,7 @@ func (d *dashboard) serveStream(page pageFunc) http.HandlerFunc {
 			return
 		}
 		s := openStream(w, r)
-		for err == nil && s.send(current) && s.outlast(r.Context(), current) {
+		for err == nil && s.send(current) && s.awaitOutdated(r.Context(), current) {
 			current, err = viewed.current(render)
 		}
 	}
@@ -79,25 +79,23 @@ func (s stream) send(r *rendering) bool {
 	return err == nil && control.Flush() == nil
 }
 
-// outlast waits until the rendering is out of date.
-func (s stream) outlast(ctx context.Context, r *rendering) bool {
+// awaitOutdated waits until the rendering is out of date.
+func (s stream) awaitOutdated(ctx context.Context, r *rendering) bool {
 	heartbeat := time.NewTicker(aliveInterval)
 	defer heartbeat.Stop()
 	newer, rested := r.newer, time.After(time.Until(r.rested))
-	for waiting := 2; waiting > 0; {
+	for !r.outdated() {
 		select {
 		case <-ctx.Done():
 			return false
 		case <-newer:
 			newer = nil
-			waiting--
 		case <-rested:
-			waiting--
 		case <-heartbeat.C:
 			if !s.send(alive) {
 				return false
 			}
 		}
 	}
-	return true
+	return ctx.Err() == nil
 }

@@ -145,14 +145,8 @@ func withNewCauses(findings, more []report.Finding) []report.Finding {
 	return findings
 }
 
-// reportedBy returns how far every instance has reported.
-func reportedBy(w report.PoolWindow) time.Time {
-	var arrived seriesUpdate[frame.PoolFrame]
-	for _, in := range w.Instances {
-		arrived.add(in.Presence, in.Frames, nil)
-	}
-	return cmp.Or(arrived.fromAll, arrived.fromAny)
-}
+// reportedBy returns how far every instance has reported or, once all are silent, how far any did.
+func reportedBy(w report.PoolWindow) time.Time { return cmp.Or(w.CompleteUntil(), w.LastEnd()) }
 
 // takeFrames stores the frames that every instance has now reported as the next part.
 func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.Report) {

@@ -105,7 +105,7 @@ func (r *recorder) recordIncidents(db *transaction, rep *report.Report, known []
 		// A pool's incidents do not overlap. And Prometheus still serves the last
 		// scrapes of a dead pool, whose incident the backfill has recorded.
 		since = frame.Later(since, ends()[w.PoolKey])
-		if lastEnd(w).After(since) {
+		if w.LastEnd().After(since) {
 			r.captures = append(r.captures, newCapture(w, since))
 		}
 	}
@@ -127,22 +127,17 @@ func (r *recorder) recordIncidents(db *transaction, rep *report.Report, known []
 
 // troubleSince reports whether the pool has had a finding or been exhausted since the last write, and from when.
 func (p poolReport) troubleSince(sinceWrite time.Duration) (since time.Time, troubled bool) {
-	note := func(t time.Time) {
-		if !troubled || t.Before(since) {
-			since, troubled = t, true
-		}
-	}
 	for _, finding := range p.findings {
-		note(finding.Since)
+		since = frame.Earlier(since, finding.Since)
 	}
 	for _, in := range p.window.Fresh() {
 		for _, f := range in.Recent(sinceWrite + harmSpan) {
 			if f.Exhausted() {
-				note(f.Start())
+				since = frame.Earlier(since, f.Start())
 			}
 		}
 	}
-	return since, troubled
+	return since, !since.IsZero()
 }
 
 // lastEnds returns when each pool's last incident ended.

@@ -38,10 +38,6 @@ func partAbout(w report.PoolWindow, rep *report.Report) report.Snapshot {
 	return s
 }
 
-func adviceOn(key frame.PoolKey, rep *report.Report) []report.Advice {
-	return slices.DeleteFunc(slices.Clone(rep.Advice), func(a report.Advice) bool { return a.PoolKey != key })
-}
-
 // momentOf has the pool's settings, holders and the database's sessions now, and no frames.
 func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
 	s := partAbout(w, rep).Within(report.Range{})

@@ -70,7 +70,7 @@ func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, er
 
 // extent returns the range that the window's frames cover.
 func extent(w report.PoolWindow) report.Range {
-	r := report.Range{From: w.Now.Add(-time.Second), To: frame.Later(w.Now, lastEnd(w))}
+	r := report.Range{From: w.Now.Add(-time.Second), To: frame.Later(w.Now, w.LastEnd())}
 	for _, in := range w.Instances {
 		if len(in.Frames) > 0 {
 			r.From = frame.Earlier(r.From, in.Frames[0].Start())
@@ -121,7 +121,8 @@ func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool 
 			return
 		}
 		putIncident(db, incident, nil)
-		putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: adviceOn(pool, rep)})
+		advice := slices.DeleteFunc(slices.Clone(rep.Advice), func(a report.Advice) bool { return a.PoolKey != pool })
+		putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: advice})
 		// Recordings never expire, so they could push out the rest of history.
 		if integer(db, "recorded bytes") > s.options.MaxBytes/2 {
 			db.note(errors.New("recordings would take over half of history's size; keep a shorter range, delete one, or raise --history-max-size"))

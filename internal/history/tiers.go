@@ -51,7 +51,10 @@ func (k kind[F]) rollUp(db *transaction, series int64, minute time.Time) {
 	if len(loose) == 0 {
 		return
 	}
-	seconds := overlay(packed, loose)
+	// A second that was written again replaces the packed one.
+	start := loose[0].When().Start()
+	packed = slices.DeleteFunc(packed, func(f F) bool { return f.When().End.Add(-f.When().Span / 2).After(start) })
+	seconds := slices.Concat(packed, loose)
 	var peak int64
 	for _, f := range seconds {
 		if k.load != nil {
@@ -64,12 +67,6 @@ func (k kind[F]) rollUp(db *transaction, series int64, minute time.Time) {
 	hour := stepStart(minute, time.Hour)
 	minutes, peak := k.slots(db, series, tierMinute, hour, hour.Add(time.Hour))
 	db.exec("put slot", series, tierHour, hour.Unix(), peak, k.encode(k.merge(frame.OverTime, minutes)))
-}
-
-// overlay puts newer frames in place of the older ones that they begin before the end of. There is a newer one.
-func overlay[F frame.Framed](older, newer []F) []F {
-	start := newer[0].When().Start()
-	return append(slices.DeleteFunc(older, func(f F) bool { return f.When().End.Add(-f.When().Span / 2).After(start) }), newer...)
 }
 
 // read returns a series' frames within r, merged to step. Where seconds have expired, minutes stand in.

@@ -38,17 +38,9 @@ func (s *Store) snapshotOf(ctx context.Context, live report.PoolWindow, rep *rep
 	if err == nil && len(w.Instances) == 0 {
 		err = errors.New("the pool has no data in that range")
 	}
-	w.Now = lastEnd(*w)
+	w.Now = w.LastEnd()
 	kept.Now = w.Now
 	return kept, err
-}
-
-func lastEnd(w report.PoolWindow) (end time.Time) {
-	for _, in := range w.Instances {
-		latest, _ := in.Latest()
-		end = frame.Later(end, latest.End)
-	}
-	return end
 }
 
 // readWindow returns a pool as it was during r, with no instance if nothing is
@@ -69,7 +61,7 @@ func readWindow(db *transaction, live report.PoolWindow, r report.Range) report.
 			w.Instances = append(w.Instances, instanceOf(name, t, live.Instances[0]))
 		}
 	}
-	w.Now = lastEnd(w)
+	w.Now = w.LastEnd()
 	w.Assess()
 	if live.Database != nil {
 		d := *live.Database

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -18,6 +19,16 @@ type Report struct {
 	Controls []ControlStatus `json:"-"`
 	// Warnings are the dashboard's own troubles, for the top of every page.
 	Warnings []string `json:"-"`
+}
+
+// AdviceOn returns the advice on one pool, which may be empty. The report may be nil.
+func (r *Report) AdviceOn(pool frame.PoolKey) Advice {
+	if r != nil {
+		if i := slices.IndexFunc(r.Advice, func(a Advice) bool { return a.PoolKey == pool }); i >= 0 {
+			return r.Advice[i]
+		}
+	}
+	return Advice{PoolKey: pool}
 }
 
 // Drill is a workload that brings one cause about, or one way to run the sale.

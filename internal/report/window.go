@@ -151,6 +151,24 @@ func (w *PoolWindow) Assess() {
 	}
 }
 
+// LastEnd is how far any instance has reported.
+func (w PoolWindow) LastEnd() (end time.Time) {
+	for _, in := range w.Instances {
+		latest, _ := in.Latest()
+		end = frame.Later(end, latest.End)
+	}
+	return end
+}
+
+// CompleteUntil is how far every fresh instance has reported. Beyond it, their sum would show a dip that is not there.
+func (w PoolWindow) CompleteUntil() (end time.Time) {
+	for _, in := range w.Fresh() {
+		latest, _ := in.Latest()
+		end = frame.Earlier(end, latest.End)
+	}
+	return end
+}
+
 // Step is the length of the coarsest instance's frames.
 func (w PoolWindow) Step() time.Duration {
 	step := frame.FrameLength

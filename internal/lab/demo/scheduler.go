@@ -148,7 +148,7 @@ func (s *scheduler) execute(ctx context.Context, drill report.Drill, number int,
 	plan := rehearse.SalePlan{NoGate: drill == ungated, Queue: drill == queued, Progress: func(done float64) { s.report("selling", done) }}
 	if drill == gated {
 		rep, _ := dashboard.Latest()
-		plan.Permits = int(rehearse.AdviceOn(rep, rehearse.ShopPool).Setting(report.SettingPermits).Recommended.Or(0))
+		plan.Permits = int(rep.AdviceOn(rehearse.ShopPool).Setting(report.SettingPermits).Recommended.Or(0))
 	}
 	result, err := shop.Sell(ctx, plan)
 	if err == nil {

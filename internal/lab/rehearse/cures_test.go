@@ -97,7 +97,7 @@ func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 				t.Fatal(err)
 			}
 			rep, _ := dashboard.Latest()
-			advice := AdviceOn(rep, ShopPool)
+			advice := rep.AdviceOn(ShopPool)
 			permits := int(advice.Setting(report.SettingPermits).Recommended.Or(0))
 			t.Logf("%+v\n%s", rep.Findings, advise.Text(advice))
 
@@ -107,8 +107,8 @@ func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 				t.Errorf("the harm was not cut tenfold: %v", err)
 			}
 			rep, _ = dashboard.Latest()
-			if AdviceOn(rep, ShopPool).Setting(report.SettingPermits).IsChange() {
-				t.Errorf("asked again:\n%s", advise.Text(AdviceOn(rep, ShopPool)))
+			if rep.AdviceOn(ShopPool).Setting(report.SettingPermits).IsChange() {
+				t.Errorf("asked again:\n%s", advise.Text(rep.AdviceOn(ShopPool)))
 			}
 			if share := shareOfBest(t, shop, products, permits); share < 0.8 {
 				t.Errorf("%d permits reach %.2f of the best", permits, share)

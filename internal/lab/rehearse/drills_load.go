@@ -46,12 +46,8 @@ var serverLimit = newDrill(diagnose.ServerLimit, "Three instances whose pools ad
 	trickle := traffic{rate: 10, deadline: time.Second, call: query(quick)}
 	return workload{
 		tuning: tuning, instances: instances,
-		setup:   limitRole(instances * v.Size / 2),
+		setup:   fmt.Sprintf("ALTER ROLE shop CONNECTION LIMIT %d", instances*v.Size/2),
 		calm:    []traffic{{every: 100 * time.Millisecond, deadline: time.Second, call: query(quick)}},
 		trouble: []traffic{trickle, v.pulse(1, 500*time.Millisecond, query(quick))},
 	}
 })
-
-func limitRole(sessions int) string {
-	return fmt.Sprintf("ALTER ROLE shop CONNECTION LIMIT %d", sessions)
-}

@@ -52,16 +52,6 @@ func (o Outcome) Window() report.PoolWindow {
 	return window
 }
 
-// AdviceOn returns a report's advice on one pool.
-func AdviceOn(rep *report.Report, pool frame.PoolKey) report.Advice {
-	if rep != nil {
-		if i := slices.IndexFunc(rep.Advice, func(a report.Advice) bool { return a.PoolKey == pool }); i >= 0 {
-			return rep.Advice[i]
-		}
-	}
-	return report.Advice{PoolKey: pool}
-}
-
 // trouble sums up the pool's frames, and its gate's, since the trouble began.
 func (o Outcome) trouble() (frame.PoolFrame, frame.GateFrame) {
 	w := o.Window()

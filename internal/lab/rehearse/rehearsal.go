@@ -81,14 +81,14 @@ func Rehearse(ctx context.Context, run Run) (Rehearsal, error) {
 	run.Progress = progressFrom("with the advice: ", share)
 	after, err := run.Execute(ctx)
 	r.After = new(after.Figures())
-	r.Stable = advised.With(AdviceOn(after.Report, after.Pool)) == advised
+	r.Stable = advised.With(after.Report.AdviceOn(after.Pool)) == advised
 	return r, err
 }
 
 func rehearsalOf(run Run, o Outcome) Rehearsal {
 	r := Rehearsal{
 		Drill: run.Drill.Name, About: run.Drill.About, Variation: run.Variation.String(),
-		Findings: []report.Finding{}, Advice: AdviceOn(o.Report, o.Pool), Before: o.Figures(), before: o,
+		Findings: []report.Finding{}, Advice: o.Report.AdviceOn(o.Pool), Before: o.Figures(), before: o,
 	}
 	for _, s := range o.Findings {
 		r.Findings = append(r.Findings, s.Finding)

@@ -60,7 +60,7 @@ func RehearseSale(ctx context.Context, buyers int, progress func(phase string, d
 	}
 	rep, _ := dashboard.Latest()
 	r.Findings = append([]report.Finding{}, rep.Findings...)
-	r.Advice = AdviceOn(rep, ShopPool)
+	r.Advice = rep.AdviceOn(ShopPool)
 	rule := shopPoolSize * 4 / 5
 	advised := int(r.Advice.Setting(report.SettingPermits).Recommended.Or(float64(rule)))
 	if err := sell(fmt.Sprintf("80%% rule: %d permits", rule), SalePlan{Permits: rule}); err != nil {

@@ -61,7 +61,7 @@ const (
 func (u Unit) say(value float64) string {
 	switch u {
 	case Seconds:
-		return words.Duration(time.Duration(value * float64(time.Second)))
+		return words.Seconds(value)
 	case PerSecond:
 		return words.Number(value) + "/s"
 	default:

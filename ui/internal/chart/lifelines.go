@@ -35,7 +35,8 @@ func Lifelines(in report.InstanceWindow, axis Axis) Chart {
 	for _, l := range lives {
 		row := slices.IndexFunc(rowEnds, func(end time.Time) bool { return !end.After(l.opened) })
 		if row < 0 {
-			row, rowEnds = len(rowEnds), append(rowEnds, time.Time{})
+			row = len(rowEnds)
+			rowEnds = append(rowEnds, time.Time{})
 		}
 		rowEnds[row] = l.end
 		add := func(key Key, from, to time.Time) {

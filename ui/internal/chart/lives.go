@@ -49,7 +49,8 @@ func endedLives(events []frame.Event) []life {
 		case frame.EventOpened:
 			dials[e.Conn] = e.Dial
 		case frame.EventClosed:
-			opened, ending := e.At.Add(-e.Age), closedKey(e.Close)
+			opened := e.At.Add(-e.Age)
+			ending := closedKey(e.Close)
 			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-dials[e.Conn]), opened: opened, end: e.At, ending: ending,
 				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, words.Duration(e.Age), words.Count(e.Uses, "use"))})
 		}
@@ -85,7 +86,9 @@ func openLives(in report.InstanceWindow, ended []life) []life {
 func markHeld(lives []life, callers frame.Callers) {
 	byID := map[uint64]*life{}
 	for i := range lives {
-		if l := &lives[i]; !l.opened.After(callers.At) && (l.ending == stillOpen || l.end.After(callers.At)) {
+		l := &lives[i]
+		openThen := !l.opened.After(callers.At) && (l.ending == stillOpen || l.end.After(callers.At))
+		if openThen {
 			byID[l.id] = l
 		}
 	}

@@ -26,6 +26,8 @@ type trace[F any] struct {
 	// stack names the pile that an area joins; one that is below hangs under the axis.
 	stack string
 	below bool
+	// needs is what the source must be able to tell.
+	needs frame.Facts
 	// optional leaves it out where it is zero throughout.
 	optional bool
 	value    func(*F) float64
@@ -35,13 +37,15 @@ type trace[F any] struct {
 type plot struct {
 	Chart
 	axis Axis
-	line *charts.Line
+	// facts is what the source can tell.
+	facts frame.Facts
+	line  *charts.Line
 	// units has the left axis' unit, then the right's.
 	units []Unit
 }
 
-func newPlot(id, title string, axis Axis) *plot {
-	return &plot{Chart: Chart{ID: id, Title: title, Timed: true}, axis: axis, line: charts.NewLine()}
+func newPlot(id, title string, facts frame.Facts, axis Axis) *plot {
+	return &plot{Chart: Chart{ID: id, Title: title, Timed: true}, axis: axis, facts: facts, line: charts.NewLine()}
 }
 
 // draw adds a series for each trace. They share one table, whose first column is the time.
@@ -49,6 +53,9 @@ func draw[F frame.Framed](p *plot, frames []F, traces ...trace[F]) {
 	times, sources := rows(frames, p.axis.Step())
 	table := []column{times}
 	for _, t := range traces {
+		if !p.facts.Has(t.needs) {
+			continue
+		}
 		values, peak := t.read(frames, sources)
 		if math.IsNaN(peak) || t.optional && peak == 0 {
 			continue
@@ -92,7 +99,8 @@ func rows[F frame.Framed](frames []F, step time.Duration) (times column, sources
 }
 
 func (t trace[F]) read(frames []F, sources []int) (values column, peak float64) {
-	values, peak = make(column, len(sources)), gap
+	values = make(column, len(sources))
+	peak = gap
 	for row, source := range sources {
 		value := gap
 		if source >= 0 {
@@ -101,9 +109,10 @@ func (t trace[F]) read(frames []F, sources []int) (values column, peak float64) 
 		if math.IsNaN(peak) || value > peak {
 			peak = value
 		}
-		if values[row] = value; t.below && value > 0 {
-			values[row] = -value
+		if t.below && value > 0 {
+			value = -value
 		}
+		values[row] = value
 	}
 	return values, peak
 }
@@ -174,10 +183,12 @@ func (c column) MarshalJSON() ([]byte, error) {
 	return append(text, ']'), nil
 }
 
-// quantile reads a sketch's quantile in seconds; an empty sketch has none.
-func quantile(s frame.Sketch, q float64) float64 {
+func quantile(s frame.Sketch, q float64) float64 { return ifAny(s, s.Quantile(q)) }
+
+// ifAny gives a figure of a sketch in seconds; an empty sketch has none.
+func ifAny(s frame.Sketch, figure time.Duration) float64 {
 	if s.Count == 0 {
 		return gap
 	}
-	return s.Quantile(q).Seconds()
+	return figure.Seconds()
 }

@@ -25,7 +25,7 @@ func until(seen time.Time, value func(*frame.SaleFrame) float64) func(*frame.Sal
 
 // Answers shows what buyers are told, and how soon.
 func Answers(t report.Timeline, axis Axis) Chart {
-	p := newPlot("answers", "Answers", axis)
+	p := newPlot("answers", "Answers", t.Facts, axis)
 	var traces []saleTrace
 	for i := range len(frame.AnswerCounts{}) {
 		answer := frame.Answer(i)
@@ -43,7 +43,7 @@ func Answers(t report.Timeline, axis Axis) Chart {
 // Orders shows the rate at which orders commit, against the stock that is left.
 // seen is when the stock was last seen, or zero if it still is.
 func Orders(t report.Timeline, axis Axis, seen time.Time) Chart {
-	p := newPlot("orders", "Orders", axis)
+	p := newPlot("orders", "Orders", t.Facts, axis)
 	draw(p, t.Sale,
 		saleTrace{name: "orders", color: palette.OK, shape: Area, unit: PerSecond,
 			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Orders) }},
@@ -58,7 +58,7 @@ func Orders(t report.Timeline, axis Axis, seen time.Time) Chart {
 // Queue shows how many orders wait to be written, and for how long.
 // seen is when the queue was last seen, or zero if it still is.
 func Queue(t report.Timeline, axis Axis, seen time.Time) Chart {
-	p := newPlot("queue", "Queue", axis)
+	p := newPlot("queue", "Queue", t.Facts, axis)
 	draw(p, t.Sale,
 		saleTrace{name: "queue depth", color: palette.Waiters, shape: Area, unit: Count,
 			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.QueueDepth.Max) })},

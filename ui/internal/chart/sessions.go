@@ -9,7 +9,7 @@ type sessionsTrace = trace[report.DatabaseSample]
 
 // Sessions shows all a server's sessions by state, under the pools' budget, and the server's limit where that is higher.
 func Sessions(t report.Timeline, d report.Database, axis Axis) Chart {
-	p := newPlot("sessions", "Sessions", axis)
+	p := newPlot("sessions", "Sessions", t.Facts, axis)
 	var traces []sessionsTrace
 	for _, state := range []report.SessionState{
 		report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle, report.SessionHidden,

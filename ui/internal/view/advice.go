@@ -22,15 +22,6 @@ type Asked struct {
 	ForecastProblem, ControlProblem error
 }
 
-func (p *Page) adviceOn(key frame.PoolKey) report.Advice {
-	for _, advice := range p.Report.Advice {
-		if advice.PoolKey == key {
-			return advice
-		}
-	}
-	return report.Advice{PoolKey: key}
-}
-
 // adviceChoices offers the chosen pool and the worst of the others.
 func (p *Page) adviceChoices(chosen *pool) []choice {
 	pools := slices.Clone(first(p.pools, maxRows))
@@ -40,7 +31,7 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Compare(a.String(), b.String()) })
 	var choices []choice
 	for _, q := range pools {
-		note := tally(q.Driver(), p.adviceOn(q.PoolKey))
+		note := tally(q.Driver(), p.Report.AdviceOn(q.PoolKey))
 		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: note, chosen: q == chosen})
 	}
 	if more := len(p.pools) - len(pools); more > 0 {

@@ -58,7 +58,7 @@ func Advice(p *Page, asked Asked) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				advice := p.adviceOn(q.PoolKey)
+				advice := p.Report.AdviceOn(q.PoolKey)
 				templ_7745c5c3_Err = heading("Advice", "What to set on each instance, worked out from what was measured.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -24,10 +24,9 @@ func (p *pool) gateNames() []string {
 
 // controlsFrom lists all the controls, those on the given pool first.
 func (p *Page) controlsFrom(key frame.PoolKey) []report.ControlStatus {
-	elsewhere := map[bool]int{true: 1}
-	return slices.SortedStableFunc(slices.Values(p.Report.Controls), func(a, b report.ControlStatus) int {
-		return elsewhere[a.PoolKey != key] - elsewhere[b.PoolKey != key]
-	})
+	own := where(p.Report.Controls, func(c report.ControlStatus) bool { return c.PoolKey == key })
+	others := where(p.Report.Controls, func(c report.ControlStatus) bool { return c.PoolKey != key })
+	return append(own, others...)
 }
 
 func (p *Page) undoLink(c frame.Control) string {
@@ -48,18 +47,14 @@ func sayReach(c report.ControlStatus) string {
 	if c.Undoing {
 		return "undone, but still held by " + words.Count(len(c.Instances), "instance")
 	}
-	taken := 0
-	for _, reach := range c.Instances {
-		if reach.Taken {
-			taken++
-		}
-	}
-	return fmt.Sprintf("taken by %d of %s", taken, words.Count(len(c.Instances), "instance"))
+	taken := where(c.Instances, func(reach report.ControlReach) bool { return reach.Taken })
+	return fmt.Sprintf("taken by %d of %s", len(taken), words.Count(len(c.Instances), "instance"))
 }
 
 // preview says what a control comes to over the whole fleet, and what speaks against it.
 func (p *pool) preview(c frame.Control, reach []report.ControlReach) (total string, cautions []string) {
-	sum, present := c.Value*len(p.Instances), int(p.Summary(nowSpan).Total.Last)
+	sum := c.Value * len(p.Instances)
+	present := int(p.Summary(nowSpan).Total.Last)
 	if c.Kind == frame.ControlPermits {
 		present = p.permitsAt(c.Gate)
 	}

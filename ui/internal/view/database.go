@@ -16,7 +16,7 @@ import (
 // database is a server's view, with its latest sample if that still describes the present.
 type database struct {
 	report.Database
-	now    report.DatabaseSample
+	latest report.DatabaseSample
 	silent bool
 	// pools are those that connect to it, directly or through a pooler.
 	pools []*pool
@@ -35,20 +35,17 @@ func (p *Page) database() database {
 func newDatabase(view report.Database, pools []*pool, now time.Time) database {
 	d := database{Database: view, silent: unseen(view, now)}
 	if !d.silent {
-		d.now, _ = d.Latest()
+		d.latest, _ = d.Latest()
 	}
-	for _, q := range pools {
-		if q.Database != nil && q.Database.Endpoint.Address == d.Endpoint.Address {
-			d.pools = append(d.pools, q)
-		}
-	}
+	d.pools = where(pools, func(q *pool) bool { return q.Database != nil && q.Database.Endpoint.Address == d.Endpoint.Address })
 	return d
 }
 
 // unseen reports whether the view's last look failed or is overdue, so that its figures are not the present's.
 func unseen(view report.Database, now time.Time) bool {
 	sample, _ := view.Latest()
-	return view.Silent(now) || view.Failed.After(sample.End) || !view.Blind && view.ProblemAt(now) != ""
+	failed := view.Failed.After(sample.End) || !view.Blind && view.ProblemAt(now) != ""
+	return failed || view.Silent(now)
 }
 
 func (p *Page) databaseChoices(chosen database) []choice {
@@ -72,8 +69,8 @@ func (d database) budgets() []*report.Budget {
 	budgets := slices.Clone(d.Budgets)
 	for _, q := range d.pools {
 		for _, b := range q.Budgets {
-			if b.Kind == report.LimitPooler && !slices.Contains(budgets, b) {
-				budgets = append(budgets, b)
+			if b.Kind == report.LimitPooler {
+				budgets = appendNew(budgets, b)
 			}
 		}
 	}
@@ -82,17 +79,10 @@ func (d database) budgets() []*report.Budget {
 
 // unusedLimits are those of the roles and databases that no watched pool is known to use.
 func (d database) unusedLimits() []report.NamedLimit {
-	used := map[report.NamedLimit]bool{}
-	for _, b := range d.Budgets {
-		switch b.Kind {
-		case report.LimitRole:
-			used[report.NamedLimit{Role: b.Name}] = true
-		case report.LimitDatabase:
-			used[report.NamedLimit{Database: b.Name}] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(d.Limits.Named), func(l report.NamedLimit) bool {
-		return used[report.NamedLimit{Role: l.Role, Database: l.Database}]
+	return where(d.Limits.Named, func(l report.NamedLimit) bool {
+		return !slices.ContainsFunc(d.Budgets, func(b *report.Budget) bool {
+			return b.Kind == report.LimitRole && b.Name == l.Role || b.Kind == report.LimitDatabase && b.Name == l.Database
+		})
 	})
 }
 
@@ -164,7 +154,8 @@ type loginSettings struct {
 // settings returns the server's own, and then those of the pools' logins that differ from them.
 func (d database) settings() []loginSettings {
 	server := d.SettingsFor(report.Login{})
-	list, seen := []loginSettings{{SessionSettings: server}}, map[report.Login]bool{}
+	list := []loginSettings{{SessionSettings: server}}
+	seen := map[report.Login]bool{}
 	for _, q := range d.pools {
 		login := q.Path.Login
 		if own := d.SettingsFor(login); own != server && !seen[login] {
@@ -178,7 +169,7 @@ func (d database) settings() []loginSettings {
 func (d database) figures(now time.Time) []figure {
 	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
 	for _, state := range []report.SessionState{report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle} {
-		f := figure{label: state.String(), value: words.Number(d.now.Counts[state]), note: "sessions"}
+		f := figure{label: state.String(), value: words.Number(d.latest.Counts[state]), note: "sessions"}
 		if d.silent || d.Blind {
 			f.value, f.note = unknown, "the monitor cannot see"
 		}
@@ -187,45 +178,46 @@ func (d database) figures(now time.Time) []figure {
 	return figures
 }
 
-// crowd is the sessions that have something in common.
-type crowd struct {
+// sessionGroup is the sessions that have something in common.
+type sessionGroup struct {
 	// Session is the one that has been in its state for longest.
 	report.Session
 	count int
 }
 
-// crowds groups sessions by key, largest group first.
-func crowds(sessions []report.Session, key func(report.Session) string) []crowd {
-	groups := map[string]crowd{}
+// groupSessions groups sessions by key, largest group first.
+func groupSessions(sessions []report.Session, key func(report.Session) string) []sessionGroup {
+	groups := map[string]sessionGroup{}
 	for _, s := range sessions {
 		group := groups[key(s)]
-		if group.count++; s.StateAge >= group.StateAge {
+		group.count++
+		if s.StateAge >= group.StateAge {
 			group.Session = s
 		}
 		groups[key(s)] = group
 	}
-	return first(slices.SortedFunc(maps.Values(groups), func(a, b crowd) int {
+	return first(slices.SortedFunc(maps.Values(groups), func(a, b sessionGroup) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(key(a.Session), key(b.Session)))
 	}), maxRows)
 }
 
-func (d database) waits() []crowd {
-	return crowds(d.now.Sessions, func(s report.Session) string { return s.State.String() + s.Wait })
+func (d database) waits() []sessionGroup {
+	return groupSessions(d.latest.Sessions, func(s report.Session) string { return s.State.String() + s.Wait })
 }
 
-func (d database) statements() []crowd {
-	busy := slices.DeleteFunc(slices.Clone(d.now.Sessions), func(s report.Session) bool { return s.State == report.SessionIdle || s.Statement == "" })
-	return crowds(busy, func(s report.Session) string { return s.Statement })
+func (d database) statements() []sessionGroup {
+	busy := where(d.latest.Sessions, func(s report.Session) bool { return s.State != report.SessionIdle && s.Statement != "" })
+	return groupSessions(busy, func(s report.Session) string { return s.Statement })
 }
 
 // blockers returns the sessions at the head of each chain of waits, and how many wait behind them.
-func (d database) blockers() []crowd {
-	byPID := make(map[uint32]report.Session, len(d.now.Sessions))
-	for _, s := range d.now.Sessions {
+func (d database) blockers() []sessionGroup {
+	byPID := make(map[uint32]report.Session, len(d.latest.Sessions))
+	for _, s := range d.latest.Sessions {
 		byPID[s.PID] = s
 	}
 	var heads []report.Session
-	for _, s := range d.now.Sessions {
+	for _, s := range d.latest.Sessions {
 		head := s
 		// The bound ends the walk round a deadlock.
 		for hops := 0; len(head.BlockedBy) > 0 && hops < len(byPID); hops++ {
@@ -237,7 +229,7 @@ func (d database) blockers() []crowd {
 			heads = append(heads, head)
 		}
 	}
-	return crowds(heads, func(s report.Session) string { return strconv.Itoa(int(s.PID)) })
+	return groupSessions(heads, func(s report.Session) string { return strconv.Itoa(int(s.PID)) })
 }
 
 // holderOf names the pool and call site that hold a session, if a watched one does.

@@ -25,7 +25,8 @@ type figures struct {
 }
 
 func (p *pool) figures() figures {
-	now, gate, facts := p.Summary(nowSpan), p.GateSummary(nowSpan), p.Facts()
+	now, gate := p.Summary(nowSpan), p.GateSummary(nowSpan)
+	facts := p.Facts()
 	if len(p.Fresh()) == 0 {
 		facts = 0
 	}
@@ -41,11 +42,12 @@ func (p *pool) figures() figures {
 	wait := figure{label: "wait p99", value: words.Duration(now.WaitQuantile(0.99)),
 		note: "budget " + words.Duration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
 	if !facts.Has(frame.FactWaitQuantiles) && facts.Has(frame.FactWait) {
-		wait.label, wait.value, wait.bad = "mean wait", words.Duration(now.Wait.Mean()), now.Wait.Mean() > p.WaitBudget
+		wait = figure{label: "mean wait", value: words.Duration(now.Wait.Mean()), note: wait.note, bad: now.Wait.Mean() > p.WaitBudget}
 	}
 	rejected := figure{label: "rejected", value: "no gate", note: "every caller reaches the pool"}
 	if gate.Span > 0 {
-		rejected.value, rejected.note = perSecond(gate.Period, gate.Rejected()), "by a gate of "+words.Count(gate.Permits, "permit")
+		rejected.value = perSecond(gate.Period, gate.Rejected())
+		rejected.note = "by a gate of " + words.Count(gate.Permits, "permit")
 	}
 	return figures{
 		inUse: tell(frame.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
@@ -83,7 +85,8 @@ func (p *pool) databaseFigure() figure {
 		return figure{label: "database", value: unknown, note: "not watched"}
 	}
 	f := sessionsFigure(*p.Database, p.Now)
-	if f.label = "database"; f.value != unknown {
+	f.label = "database"
+	if f.value != unknown {
 		f.note = "sessions " + f.note
 	}
 	return f
@@ -98,7 +101,8 @@ const (
 // sparkline draws the peaks of active connections as a share of the maximum, as an SVG path.
 func (p *pool) sparkline() string {
 	var active [sparkWidth]float64
-	ceiling, end := 0.0, p.Now.Truncate(sparkStep).Add(sparkStep)
+	var ceiling float64
+	end := p.Now.Truncate(sparkStep).Add(sparkStep)
 	for _, in := range p.Instances {
 		var peaks [sparkWidth]int32
 		var limit int32

@@ -30,8 +30,9 @@ type Site struct {
 
 // History is the past beyond what a report holds.
 type History interface {
+	// Timeline returns a subject's frames within a range, none finer than its step.
 	Timeline(context.Context, report.Subject, report.Range) (report.Timeline, error)
-	// Incidents returns the incidents and recordings, latest first.
+	// Incidents returns the incidents and recordings, latest first, without waiting for a disk.
 	Incidents() []report.Incident
 }
 
@@ -78,7 +79,8 @@ func (p *Page) here(pairs ...string) string { return p.address(p.Path, maps.Clon
 
 func (p *Page) address(path string, query url.Values, pairs []string) string {
 	for pair := range slices.Chunk(pairs, 2) {
-		if query.Del(pair[0]); pair[1] != "" {
+		query.Del(pair[0])
+		if pair[1] != "" {
 			query.Set(pair[0], pair[1])
 		}
 	}
@@ -94,36 +96,36 @@ func (p *Page) causeLink(cause report.Cause) string {
 }
 
 // Key returns the pool that the query names.
-func (p *Page) Key() frame.PoolKey {
-	return frame.PoolKey{Service: p.Query.Get("service"), Pool: p.Query.Get("pool")}
+func (p *Page) Key() frame.PoolKey { return PoolKey(p.Query) }
+
+// PoolKey returns the pool that a query or a form names.
+func PoolKey(values url.Values) frame.PoolKey {
+	return frame.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}
 }
 
 // tab is one entry of the navigation.
 type tab struct {
 	name, path string
 	// also is the start of other paths that belong to it.
-	also  string
-	badge int
+	also   string
+	badge  int
+	hidden bool
 }
 
 func (p *Page) tabs() []tab {
 	rep := cmp.Or(p.Report, &report.Report{})
-	var tabs []tab
-	add := func(shown bool, t tab) {
-		if shown {
-			tabs = append(tabs, t)
-		}
+	tabs := []tab{
+		{name: "Overview", path: "/"},
+		{name: "Pools", path: "/pools", also: "/pool"},
+		{name: "Sale", path: "/sale", hidden: len(rep.Sales) == 0},
+		{name: "Database", path: "/database"},
+		{name: "Advice", path: "/advice"},
+		{name: "Alerts", path: "/alerts", badge: len(firing(rep))},
+		{name: "Incidents", path: "/incidents", also: "/incidents/", hidden: p.History == nil},
+		{name: "Targets", path: "/targets", badge: downTargets(rep), hidden: p.Replay != nil},
+		{name: "Drills", path: "/drills", hidden: !p.Drills},
 	}
-	add(true, tab{name: "Overview", path: "/"})
-	add(true, tab{name: "Pools", path: "/pools", also: "/pool"})
-	add(len(rep.Sales) > 0, tab{name: "Sale", path: "/sale"})
-	add(true, tab{name: "Database", path: "/database"})
-	add(true, tab{name: "Advice", path: "/advice"})
-	add(true, tab{name: "Alerts", path: "/alerts", badge: len(firing(rep))})
-	add(p.History != nil, tab{name: "Incidents", path: "/incidents", also: "/incidents/"})
-	add(p.Replay == nil, tab{name: "Targets", path: "/targets", badge: downTargets(rep)})
-	add(p.Drills, tab{name: "Drills", path: "/drills"})
-	return tabs
+	return where(tabs, func(t tab) bool { return !t.hidden })
 }
 
 func (t tab) holds(path string) bool {

@@ -32,7 +32,9 @@ func (p *Page) stored() report.Subject {
 func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	in := q.instances()[0].Instances[0]
 	if p.Recording != nil {
-		in = p.recordedWhole(q.PoolKey, in.Instance)
+		// The recording also has the frames and events after its worst moment.
+		whole, _ := p.Recording.Report.Pool(q.PoolKey)
+		in = whole.Only(in.Instance).Instances[0]
 	}
 	lifelines := chart.Lifelines(in, t.axis)
 	if len(q.Instances) > 1 {
@@ -41,24 +43,18 @@ func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	return append(t.poolCharts(), chart.Traffic(t.Timeline, t.unmarked()), lifelines)
 }
 
-// recordedWhole includes the frames and events after the recording's worst moment.
-func (p *Page) recordedWhole(key frame.PoolKey, instance string) report.InstanceWindow {
-	w, _ := p.Recording.Report.Pool(key)
-	return w.Only(instance).Instances[0]
-}
-
 // instances splits the pool into one for each instance, worst first.
 func (p *pool) instances() []*pool {
 	each := make([]*pool, len(p.Instances))
 	for i, in := range p.Instances {
 		each[i] = p.only(in.Instance)
 	}
-	slices.SortStableFunc(each, func(a, b *pool) int { return slices.Compare(b.concern(), a.concern()) })
+	slices.SortStableFunc(each, func(a, b *pool) int { return slices.Compare(b.urgency(), a.urgency()) })
 	return each
 }
 
-// site is the callers that share a call site, over all instances.
-type site struct {
+// callSite is the callers that share a call site, over all instances.
+type callSite struct {
 	stack  frame.Stack
 	count  int
 	oldest frame.Call
@@ -67,8 +63,8 @@ type site struct {
 }
 
 // sites groups the callers that pick chooses by their call site, oldest first.
-func (p *pool) sites(pick func(frame.Callers) []frame.CallGroup) []site {
-	bySite := map[frame.Site]site{}
+func (p *pool) sites(pick func(frame.Callers) []frame.CallGroup) []callSite {
+	bySite := map[frame.Site]callSite{}
 	for _, in := range p.Fresh() {
 		for _, group := range pick(in.Callers) {
 			if len(group.Calls) == 0 {
@@ -76,13 +72,13 @@ func (p *pool) sites(pick func(frame.Callers) []frame.CallGroup) []site {
 			}
 			s := bySite[group.Stack.Site()]
 			if s.count == 0 || group.Calls[0].Age > s.oldest.Age {
-				s.stack, s.oldest, s.instance = group.Stack, group.Calls[0], in.Instance
+				s = callSite{stack: group.Stack, count: s.count, oldest: group.Calls[0], instance: in.Instance}
 			}
 			s.count += len(group.Calls)
 			bySite[group.Stack.Site()] = s
 		}
 	}
-	return slices.SortedFunc(maps.Values(bySite), func(a, b site) int {
+	return slices.SortedFunc(maps.Values(bySite), func(a, b callSite) int {
 		return cmp.Or(cmp.Compare(b.oldest.Age, a.oldest.Age), cmp.Compare(a.stack.Site().String(), b.stack.Site().String()))
 	})
 }
@@ -96,9 +92,7 @@ func (p *pool) settings() []figure {
 	add := func(label string, say func(report.InstanceWindow) string) {
 		var values []string
 		for _, in := range p.Instances {
-			if value := say(in); !slices.Contains(values, value) {
-				values = append(values, value)
-			}
+			values = appendNew(values, say(in))
 		}
 		f := figure{label: label, value: sayList(values, 3), bad: len(values) > 1}
 		if f.bad {

@@ -668,7 +668,7 @@ func callersCard(q *pool) templ.Component {
 	})
 }
 
-func siteTable(sites []site, doing string, several bool) templ.Component {
+func siteTable(sites []callSite, doing string, several bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -39,7 +39,8 @@ func recordedPool(rep *report.Report) *pool {
 
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
 func rankPools(rep *report.Report) []*pool {
-	pools, byKey := make([]*pool, len(rep.Pools)), make(map[frame.PoolKey]*pool, len(rep.Pools))
+	pools := make([]*pool, len(rep.Pools))
+	byKey := make(map[frame.PoolKey]*pool, len(rep.Pools))
 	for i, w := range rep.Pools {
 		pools[i] = &pool{PoolWindow: w, verdict: rep.Verdicts.Pools[w.PoolKey]}
 		byKey[w.PoolKey] = pools[i]
@@ -59,11 +60,11 @@ func rankPools(rep *report.Report) []*pool {
 			q.sells = true
 		}
 	}
-	slices.SortStableFunc(pools, func(a, b *pool) int { return slices.Compare(b.concern(), a.concern()) })
+	slices.SortStableFunc(pools, func(a, b *pool) int { return slices.Compare(b.urgency(), a.urgency()) })
 	return pools
 }
 
-func (p *pool) concern() []int {
+func (p *pool) urgency() []int {
 	one := map[bool]int{true: 1}
 	return []int{verdict.Urgency(p.verdict), one[len(p.findings) > 0], one[p.sells]}
 }
@@ -103,11 +104,7 @@ func (p *pool) only(instance string) *pool {
 	if len(one.Instances) == 0 {
 		return nil
 	}
-	for _, finding := range p.findings {
-		if len(finding.Instances) == 0 || slices.Contains(finding.Instances, instance) {
-			one.findings = append(one.findings, finding)
-		}
-	}
+	one.findings = where(p.findings, func(f report.Finding) bool { return len(f.Instances) == 0 || slices.Contains(f.Instances, instance) })
 	one.verdict = verdict.OfPool(one.PoolWindow, one.findings, p.alerts, p.Now)
 	return one
 }
@@ -122,16 +119,13 @@ func (p *pool) labels() []string {
 	values := map[string][]string{}
 	for _, in := range p.Instances {
 		for _, label := range in.Labels {
-			if values[label.Name] == nil {
-				names = append(names, label.Name)
-			}
-			if !slices.Contains(values[label.Name], label.Value) {
-				values[label.Name] = append(values[label.Name], label.Value)
-			}
+			names = appendNew(names, label.Name)
+			values[label.Name] = appendNew(values[label.Name], label.Value)
 		}
 	}
 	for i, name := range names {
-		if names[i] = name + "=" + values[name][0]; len(values[name]) > 1 {
+		names[i] = name + "=" + values[name][0]
+		if len(values[name]) > 1 {
 			names[i] = fmt.Sprintf("%s ×%d", name, len(values[name]))
 		}
 	}
@@ -172,7 +166,7 @@ func paginate[T any](all []T, query url.Values) listing[T] {
 // listPools keeps a service's pools together, and puts the service with the worst pool first.
 func (p *Page) listPools() listing[*pool] {
 	phrase := strings.Fields(strings.ToLower(p.Query.Get("q")))
-	pools := slices.DeleteFunc(slices.Clone(p.pools), func(q *pool) bool { return !q.matches(phrase) })
+	pools := where(p.pools, func(q *pool) bool { return q.matches(phrase) })
 	place := map[string]int{}
 	for i, q := range slices.Backward(pools) {
 		place[q.Service] = i
@@ -181,18 +175,16 @@ func (p *Page) listPools() listing[*pool] {
 	return paginate(pools, p.Query)
 }
 
-// census counts the pools with each verdict, worst first: "2 exhausted, 498 ok".
-func (p *Page) census() string {
-	var phrase []report.VerdictWord
+// verdictCounts counts the pools with each verdict, worst first: "2 exhausted, 498 ok".
+func (p *Page) verdictCounts() string {
+	var found []report.VerdictWord
 	counts := map[report.VerdictWord]int{}
 	for _, q := range p.pools {
-		if counts[q.verdict.Word] == 0 {
-			phrase = append(phrase, q.verdict.Word)
-		}
+		found = appendNew(found, q.verdict.Word)
 		counts[q.verdict.Word]++
 	}
-	parts := make([]string, len(phrase))
-	for i, word := range phrase {
+	parts := make([]string, len(found))
+	for i, word := range found {
 		parts[i] = words.Number(counts[word]) + " " + string(word)
 	}
 	return strings.Join(parts, ", ")

@@ -16,7 +16,7 @@ import (
 type sale struct {
 	report.SaleWindow
 	frame.SaleStatus
-	now frame.SaleFrame
+	lastSecond frame.SaleFrame
 	// stock and queue come from the instances that can see them, and are zero if none can.
 	stock, queue frame.SaleFrame
 	// unseen says what cannot be seen, if anything.
@@ -29,7 +29,7 @@ func (p *Page) saleOf(service string) sale {
 	w := sales[max(0, slices.IndexFunc(sales, func(w report.SaleWindow) bool { return w.Service == service }))]
 	now := p.Report.Now
 	return sale{
-		SaleWindow: w, SaleStatus: bestStatus(w, now), now: w.Summary(nowSpan), unseen: w.Unseen(now),
+		SaleWindow: w, SaleStatus: bestStatus(w, now), lastSecond: w.Summary(nowSpan), unseen: w.Unseen(now),
 		stock: w.Current(now, nowSpan, frame.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, frame.SaleStatus.SeesQueue),
 	}
 }
@@ -57,7 +57,7 @@ func (p *Page) saleChoices(chosen sale) []choice {
 	return choices
 }
 
-func (s sale) stale() bool { return s.now.Span == 0 }
+func (s sale) stale() bool { return s.lastSecond.Span == 0 }
 
 func (s sale) about() string {
 	if s.stale() {
@@ -67,7 +67,8 @@ func (s sale) about() string {
 }
 
 func (s sale) figures() []figure {
-	now, queue, delay := s.now, s.queue, s.now.Stages[frame.StageQueue]
+	now, queue := s.lastSecond, s.queue
+	delay := now.Stages[frame.StageQueue]
 	figures := []figure{
 		ifSeen(s.stock, figure{label: "stock left", value: words.Number(s.stock.StockLeft.Last), note: "units on sale"}),
 		{label: "orders", value: perSecond(now.Period, now.Orders), note: "of " + perSecond(now.Period, now.Answers.Sum()) + " requests"},
@@ -134,9 +135,7 @@ func (s sale) lastSeen(current frame.SaleFrame) (last time.Time) {
 		return time.Time{}
 	}
 	for _, b := range s.Books {
-		if at := cmp.Or(b.Audited, b.Followed); at.After(last) {
-			last = at
-		}
+		last = frame.Later(last, cmp.Or(b.Audited, b.Followed))
 	}
 	return last
 }
@@ -150,21 +149,17 @@ func (s sale) queued(t past) bool {
 type stage struct {
 	frame.StageFrame
 	name string
-	// widest is the most requests that met any stage.
-	widest int64
 }
 
-func (s sale) funnel(t past) []stage {
-	var stages []stage
-	var widest int64
+// funnel also returns the most requests that met any stage.
+func (s sale) funnel(t past) (stages []stage, widest int64) {
 	for i, f := range frame.MergeSaleFrames(frame.OverTime, t.Sale).Stages {
-		if at := frame.Stage(i); s.queued(t) || at != frame.StageReserve && at != frame.StageQueue {
+		at := frame.Stage(i)
+		needsQueue := at == frame.StageReserve || at == frame.StageQueue
+		if !needsQueue || s.queued(t) {
 			stages = append(stages, stage{StageFrame: f, name: spaced(at.String())})
 			widest = max(widest, f.Passed+f.Dropped+f.Failed)
 		}
 	}
-	for i := range stages {
-		stages[i].widest = widest
-	}
-	return stages
+	return stages, widest
 }

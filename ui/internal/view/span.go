@@ -97,24 +97,19 @@ func (p *Page) watched() time.Duration {
 	return watched
 }
 
-// preset is a range that one click chooses.
-type preset struct {
-	name, link string
-	chosen     bool
-}
-
-func (p *Page) presets() []preset {
+// presets are the ranges that one click chooses.
+func (p *Page) presets() []choice {
 	if p.Recording != nil {
-		return []preset{{name: "all", link: p.here("from", "", "to", ""), chosen: !p.span.isFixed()}}
+		return []choice{{name: "all", link: p.here("from", "", "to", ""), chosen: !p.span.isFixed()}}
 	}
 	names := []string{"1m", "2m"}
 	if p.History != nil {
 		names = append(names, "15m", "1h", "6h", "1d", "7d", "30d")
 	}
-	presets := make([]preset, len(names))
+	presets := make([]choice, len(names))
 	for i, name := range names {
 		chosen := !p.span.isFixed() && name == cmp.Or(p.Query.Get("range"), "2m")
-		presets[i] = preset{name: name, link: p.here("range", name, "from", "", "to", ""), chosen: chosen}
+		presets[i] = choice{name: name, link: p.here("range", name, "from", "", "to", ""), chosen: chosen}
 	}
 	return presets
 }

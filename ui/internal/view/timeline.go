@@ -29,15 +29,16 @@ type past struct {
 
 // pastOf takes what it can from the report, which is finer and newer, and the rest from history.
 func (p *Page) pastOf(ctx context.Context, of report.Subject) past {
-	r, snapshot := p.shown(), p.Report.Snapshot
+	r := p.shown()
+	snapshot := p.Report.Snapshot
 	if p.Recording != nil {
 		snapshot = p.Recording.Report.Snapshot
 	}
 	result := past{axis: chart.Axis{Range: r}}
-	recent := r
-	recent.To = earliest(r.To, settled(snapshot, of))
+	w, _ := snapshot.Pool(of.PoolKey)
+	complete := report.Range{From: r.From, To: frame.Earlier(r.To, w.Only(of.Instance).CompleteUntil())}
 	if p.History == nil || p.Recording != nil || r.Step() < time.Minute {
-		result.Timeline = snapshot.Timeline(of, recent, r.Step())
+		result.Timeline = snapshot.Timeline(of, complete, r.Step())
 	}
 	if p.History != nil && p.Recording == nil {
 		result.problem = result.prepend(ctx, p.History, of, r)
@@ -45,26 +46,6 @@ func (p *Page) pastOf(ctx context.Context, of report.Subject) past {
 	result.axis.Incidents = p.shaded(of.PoolKey)
 	result.axis.Marks = marksOf(result.Events)
 	return result
-}
-
-// settled returns the time up to which every instance has reported. Beyond it,
-// their sum would show a dip that is not there.
-func settled(snapshot report.Snapshot, of report.Subject) (until time.Time) {
-	if w, ok := snapshot.Pool(of.PoolKey); ok {
-		for _, in := range w.Only(of.Instance).Fresh() {
-			latest, _ := in.Latest()
-			until = earliest(until, latest.End)
-		}
-	}
-	return until
-}
-
-// earliest ignores a zero time.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // prepend fills the part of r before the timeline's first frame from history.

@@ -36,7 +36,8 @@ func (p *Page) bannerFor(v report.Verdict, q *pool) banner {
 	}
 	switch {
 	case v.Alert != nil:
-		b.lasted, b.note = sayAge(p.Report.Now.Sub(v.Alert.Since)), v.Alert.Annotations.Description
+		b.lasted = sayAge(p.Report.Now.Sub(v.Alert.Since))
+		b.note = v.Alert.Annotations.Description
 		b.link, b.linkText = p.link("/alerts"), "Alerts"
 	case v.Word == report.VerdictIncomplete:
 		b.note = "What can be seen is well. Nothing says that the rest is."
@@ -57,12 +58,14 @@ func (p *Page) explain(b *banner, q *pool) {
 		b.do = "check that it is running and can be reached. Until then, nothing says that it is well."
 		b.link, b.linkText = p.link("/targets"), "Targets"
 	case explained:
-		b.lasted, b.do, b.avoid = sayAge(q.Now.Sub(finding.Since)), finding.Do, finding.Avoid
+		b.lasted = sayAge(q.Now.Sub(finding.Since))
+		b.do, b.avoid = finding.Do, finding.Avoid
 		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+spaced(finding.Cause)
 	case q.verdict.Word == report.VerdictUnknown:
 		b.link, b.linkText = p.link("/targets"), "What would tell more"
 	case q.verdict.Word == report.VerdictOK:
-		b.summary, b.note = unharmed+" wait less than the budget of "+words.Duration(q.WaitBudget), q.calm()
+		b.summary = unharmed + " wait less than the budget of " + words.Duration(q.WaitBudget)
+		b.note = q.noteWhileWell()
 	default:
 		b.summary, b.note = q.harm(), "The cause is not known yet."
 	}
@@ -88,7 +91,8 @@ func (p *Page) overviewBanner() banner {
 	}
 	b := p.poolBanner(p.pools[0])
 	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
-		b.subject, b.summary = fmt.Sprintf("All %s pools", words.Number(len(p.pools))), unharmed+" wait less than their budget"
+		b.subject = fmt.Sprintf("All %s pools", words.Number(len(p.pools)))
+		b.summary = unharmed + " wait less than their budget"
 		b.note = p.pools[0].String() + ": " + b.note
 	}
 	return b
@@ -122,7 +126,7 @@ func (p *pool) silence() (lasted, summary string) {
 		if in.Stale {
 			silent = append(silent, in.Instance)
 			latest, _ := in.Latest()
-			last = earliest(last, cmp.Or(latest.End, in.LastSeen))
+			last = frame.Earlier(last, cmp.Or(latest.End, in.LastSeen))
 		}
 	}
 	return sayAge(p.Now.Sub(last)), "no news from " + sayList(silent, 3)
@@ -141,8 +145,8 @@ func (p *pool) harm() string {
 		words.Share(harm.Share()), words.Duration(p.WaitBudget), outOf(now.Active.Max, now.Limit))
 }
 
-// calm says what is worth knowing about a pool that is well.
-func (p *pool) calm() string {
+// noteWhileWell says what is worth knowing about a pool that is well.
+func (p *pool) noteWhileWell() string {
 	if gate := p.GateSummary(nowSpan); gate.Rejected() > 0 {
 		return fmt.Sprintf("The gate turns away %s to keep the pool well, which is its job.", perSecond(gate.Period, gate.Rejected()))
 	}
@@ -158,29 +162,18 @@ func (p *pool) calm() string {
 
 // firing returns the alerts that somebody should look at.
 func firing(rep *report.Report) []report.Alert {
-	return slices.DeleteFunc(slices.Clone(rep.Alerts), func(a report.Alert) bool {
-		return a.State != report.AlertFiring || a.Labels.Severity == report.SeverityNone
-	})
+	return where(alertsIn(rep, report.AlertFiring), func(a report.Alert) bool { return a.Labels.Severity != report.SeverityNone })
 }
 
-func downTargets(rep *report.Report) (down int) {
-	for _, target := range rep.Sources() {
-		if target.Down {
-			down++
-		}
-	}
-	return down
+func downTargets(rep *report.Report) int {
+	return len(where(rep.Sources(), func(t report.Target) bool { return t.Down }))
 }
 
 // freshness says how old the newest frame is.
 func (p *Page) freshness() string {
 	var newest time.Time
 	for _, q := range p.pools {
-		for _, in := range q.Instances {
-			if n := len(in.Frames); n > 0 && in.Frames[n-1].End.After(newest) {
-				newest = in.Frames[n-1].End
-			}
-		}
+		newest = frame.Later(newest, q.LastEnd())
 	}
 	if newest.IsZero() {
 		return "no data yet"

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,6 +57,18 @@ func sayList(names []string, most int) string {
 }
 
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+// where returns the items that keep accepts, in a new slice.
+func where[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
 
 func tone(c palette.Color) string { return "tone-" + c.Name }
 

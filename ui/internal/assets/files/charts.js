@@ -1,5 +1,5 @@
 // Keeps an ECharts instance for each figure on the page, and the series that the reader hid.
-import { dress } from "./dress.js";
+import { themed } from "./theme.js";
 
 export const plots = new Map(); // by canvas element
 const hidden = new Set();
@@ -39,7 +39,7 @@ export function drawCharts() {
 }
 
 function paint(plot) {
-  plot.option = dress(plot.json, plot.figure);
+  plot.option = themed(plot.json, plot.figure);
   plot.option.legend.selected = Object.fromEntries(plot.option.series.map(({ name }) => [name, !isHidden(plot, name)]));
   plot.chart.setOption(plot.option, { replaceMerge: ["series", "dataset", "yAxis"] });
 }

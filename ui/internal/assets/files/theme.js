@@ -2,7 +2,7 @@
 // colours, and functions.
 import { say, sayBriefly } from "./words.js";
 
-export function dress(json, figure) {
+export function themed(json, figure) {
   const css = getComputedStyle(figure);
   const color = (name) => css.getPropertyValue(name).trim();
   const option = JSON.parse(json, (key, value) => (key === "color" && value.startsWith?.("--") ? color(value) : value));
@@ -39,7 +39,7 @@ export function dress(json, figure) {
   option.dataset = [option.dataset ?? []].flat().map(({ source }) => ({ source: timed ? stepped(source) : source, sourceHeader: false }));
   for (const series of option.series) {
     if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
-    else if (series.id === "backdrop") dressBackdrop(series, color, (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min));
+    else if (series.id === "backdrop") styleBackdrop(series, color, (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min));
     else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
   }
   return option;
@@ -86,7 +86,7 @@ function thinned(marks, pixelsPerMs) {
   });
 }
 
-function dressBackdrop(series, color, pixelsPerMs) {
+function styleBackdrop(series, color, pixelsPerMs) {
   series.data = [];
   series.markArea = { ...series.markArea, silent: true, itemStyle: { color: color("--exhausted"), opacity: 0.08 } };
   series.markLine = {
