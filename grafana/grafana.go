@@ -21,19 +21,14 @@ var Files embed.FS
 // Write copies Files into dir, which it creates if need be, and returns their
 // paths. It replaces files of the same names.
 func Write(dir string) (paths []string, err error) {
-	entries, err := Files.ReadDir(".")
-	if err != nil {
-		return nil, err
-	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
-		content, err := fs.ReadFile(Files, entry.Name())
-		if err != nil {
-			return paths, err
-		}
-		path := filepath.Join(dir, entry.Name())
+	// Embedded files cannot fail to be read.
+	names, _ := fs.Glob(Files, "*")
+	for _, name := range names {
+		content, _ := Files.ReadFile(name)
+		path := filepath.Join(dir, name)
 		if err := os.WriteFile(path, content, 0o644); err != nil {
 			return paths, err
 		}

@@ -130,7 +130,8 @@ func (s *scrapedSale) exhaust(t *testing.T) {
 	for range poolSize {
 		callers.Go(func() {
 			first, err := s.pool.Acquire(ctx)
-			if holding.Done(); err == nil {
+			holding.Done()
+			if err == nil {
 				defer first.Release()
 				holding.Wait()
 				_ = s.pool.Ping(ctx)

@@ -47,7 +47,7 @@ func formats() map[string]*driver.Driver {
 func formatNames() string { return strings.Join(slices.Sorted(maps.Keys(formats())), ", ") }
 
 func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
-	if api.IsDashboard(c.Source) && typedAFlagBut(line, "format") {
+	if address.IsHTTP(c.Source) && typedAFlagBut(line, "format") {
 		return errors.New("a dashboard works from its own settings; give these flags to poolwatch serve, or use an incident file")
 	}
 	advice, err := c.advice(ctx)

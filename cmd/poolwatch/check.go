@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/config"
 
+	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/collect/dbview"
 	"github.com/poolwatch/poolwatch/internal/collect/settingsfile"
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -55,7 +56,7 @@ func (c *checkCommand) Validate() error {
 func (c *checkCommand) Run(ctx context.Context, line *kong.Context, out *output) error {
 	examine := c.files
 	verdict, failed := "Passed", "Failed"
-	if slices.ContainsFunc(c.Source, api.IsDashboard) {
+	if slices.ContainsFunc(c.Source, address.IsHTTP) {
 		if len(c.Source) > 1 || typedAFlagBut(line, "strict") {
 			return errors.New("a dashboard is checked alone, and by its own settings; give these flags to poolwatch serve")
 		}

@@ -113,7 +113,9 @@ func (s mysqlServer) config() (*mysql.Config, error) {
 	if err != nil {
 		return nil, errMySQLParameter
 	}
-	config.User, config.Passwd, config.DBName, config.Net, config.Addr = s.user, s.password, s.database, s.network, s.address
+	config.User, config.Passwd = s.user, s.password
+	config.Net, config.Addr = s.network, s.address
+	config.DBName = s.database
 	if s.network == "unix" {
 		// Nobody can listen in on a socket.
 		return config, encryption.apply(config, "localhost", tlsDisabled)

@@ -65,7 +65,8 @@ func parseQuery(query string) (parameters []parameter, err error) {
 		case err != nil:
 			return nil, errPercent
 		}
-		parameters, afterPassword = append(parameters, parameter{name, value, written}), isSecret(name)
+		parameters = append(parameters, parameter{name, value, written})
+		afterPassword = isSecret(name)
 	}
 	return parameters, nil
 }
@@ -97,7 +98,8 @@ func parseKeywords(text string) (parameters []parameter, err error) {
 			return nil, errKeywords
 		}
 		parameters = append(parameters, parameter{name, escape.ReplaceAllString(value, "$1"), written})
-		text, afterPassword = text[len(match[0]):], isSecret(name) && !quoted
+		text = text[len(match[0]):]
+		afterPassword = isSecret(name) && !quoted
 	}
 	return parameters, nil
 }

@@ -103,10 +103,9 @@ func parsePostgresKeywords(text string) (postgres, error) {
 	if err != nil {
 		return postgres{}, err
 	}
-	miscased := func(p parameter) bool {
-		return !keywordOfItsOwn.MatchString(p.name) && keywordOfItsOwn.MatchString(strings.ToLower(p.name))
-	}
-	if slices.ContainsFunc(parameters, miscased) || !slices.ContainsFunc(parameters, func(p parameter) bool { return keywordOfItsOwn.MatchString(p.name) }) {
+	isKeyword := func(p parameter) bool { return keywordOfItsOwn.MatchString(p.name) }
+	miscased := func(p parameter) bool { return !isKeyword(p) && keywordOfItsOwn.MatchString(strings.ToLower(p.name)) }
+	if slices.ContainsFunc(parameters, miscased) || !slices.ContainsFunc(parameters, isKeyword) {
 		return postgres{}, errNotPostgres
 	}
 	p := postgres{values: map[string]string{}, forPgx: text, portable: true}

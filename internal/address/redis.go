@@ -17,7 +17,8 @@ var (
 // Redis reads the address of a single server or, with +cluster after its scheme,
 // of a cluster. It returns the options of the one or of the other.
 func Redis(text string) (single *redis.Options, cluster *redis.ClusterOptions, err error) {
-	if text, err = trimmed(text); err != nil {
+	text, err = trimmed(text)
+	if err != nil {
 		return nil, nil, err
 	}
 	scheme, isCluster := strings.CutSuffix(schemeOf(text), "+cluster")

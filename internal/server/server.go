@@ -52,7 +52,7 @@ type Server struct {
 	// monitors has the *dbview.Monitor of each config.Database that is being looked at.
 	monitors sync.Map
 	judge    judge.Judge
-	controls *controls.Keeper
+	controls *controls.Reconciler
 	reports  *reports
 	history  *history.Store
 	notices  notices
@@ -104,7 +104,7 @@ func New(settings config.Settings, options Options) (_ *Server, err error) {
 	}
 	s.alerting = newAlerting(s.URL(), data, &s.settings, &s.notices, s.log)
 	s.judge.Alerts = s.alerting
-	s.controls, err = controls.NewKeeper(data)
+	s.controls, err = controls.NewReconciler(data)
 	if err != nil {
 		s.log.Warn("the controls of the last run stay in force and can be undone, but reach no further instance", "error", err)
 	}

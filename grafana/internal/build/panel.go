@@ -42,16 +42,21 @@ type placed struct {
 	id, width uint32
 }
 
+type override = dashboard.DashboardFieldConfigSourceOverrides
+
 // Build implements cog.Builder.
 func (p placed) Build() (dashboard.Panel, error) {
 	built, err := p.kind.look.Build()
 	if err != nil {
 		return built, err
 	}
-	built.Id, built.Title, built.Description, built.Datasource = &p.id, &p.title, &p.about, &prometheusSource
+	built.Id = &p.id
+	built.Title, built.Description = &p.title, &p.about
+	built.Datasource = &prometheusSource
 	built.GridPos = &dashboard.GridPos{W: p.width, H: p.kind.height}
 	fields := *built.FieldConfig
-	fields.Defaults.Unit, fields.Overrides = &p.unit, append([]dashboard.DashboardFieldConfigSourceOverrides{}, fields.Overrides...)
+	fields.Defaults.Unit = &p.unit
+	fields.Overrides = append([]override{}, fields.Overrides...)
 	for i, q := range p.queries {
 		ref := string(rune('A' + i))
 		target := prometheus.NewDataqueryBuilder().RefId(ref).Datasource(prometheusSource).Expr(q.expr).LegendFormat(q.legend).Range()
@@ -69,10 +74,10 @@ func (p placed) Build() (dashboard.Panel, error) {
 	return built, nil
 }
 
-func (q query) overrides(ref string) (list []dashboard.DashboardFieldConfigSourceOverrides) {
+func (q query) overrides(ref string) (list []override) {
 	add := func(matcher, name string, properties ...dashboard.DynamicConfigValue) {
 		if len(properties) > 0 {
-			list = append(list, dashboard.DashboardFieldConfigSourceOverrides{Matcher: dashboard.MatcherConfig{Id: matcher, Options: name}, Properties: properties})
+			list = append(list, override{Matcher: dashboard.MatcherConfig{Id: matcher, Options: name}, Properties: properties})
 		}
 	}
 	add("byFrameRefID", ref, q.properties()...)

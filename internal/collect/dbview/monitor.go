@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/address"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -88,33 +89,33 @@ func (m *Monitor) View() report.Database { return *m.view.Load() }
 // Run looks at the server until ctx ends, and reconnects whenever it has to.
 func (m *Monitor) Run(ctx context.Context) {
 	defer m.server.close()
-	for {
-		view, began := m.View(), time.Now()
+	for ctx.Err() == nil {
+		view := m.View()
+		began := time.Now()
 		err := m.look(ctx, &view)
 		if ctx.Err() != nil {
 			return
 		}
 		rest := min(max(report.DatabaseInterval, restFactor*time.Since(began)), longestRest)
 		if err != nil {
-			view.Problem, view.Failed, rest = err.Error(), time.Now(), max(rest, time.Second)
+			view.Problem, view.Failed = err.Error(), time.Now()
+			rest = max(rest, time.Second)
 		}
 		m.view.Store(&view)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
-		}
+		pause.For(ctx, rest)
 	}
 }
 
 func (m *Monitor) look(ctx context.Context, view *report.Database) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if view.Problem != "" && !view.Blind || time.Since(m.described) >= describeEvery {
+	failedLast := view.Problem != "" && !view.Blind
+	if failedLast || time.Since(m.described) >= describeEvery {
 		if err := m.server.describe(ctx, view); err != nil {
 			return err
 		}
-		m.described, m.named = time.Now(), view.Limits.Named
+		m.described = time.Now()
+		m.named = view.Limits.Named
 	}
 	began := time.Now()
 	sessions, err := m.server.sessions(ctx)
@@ -139,7 +140,7 @@ var errNoPrivilege = errors.New("the monitor lacks a privilege")
 
 // addBlockers asks about the sessions that have waited longest, which are at
 // the head of their queues. Between two look-ups the last answers stand.
-func (m *Monitor) addBlockers(ctx context.Context, sessions []report.Session, view *report.Database) error {
+func (m *Monitor) addBlockers(ctx context.Context, sessions []report.Session, view *report.Database) (err error) {
 	var locked []*report.Session
 	for i := range sessions {
 		if sessions[i].State == report.SessionLocked {
@@ -149,7 +150,7 @@ func (m *Monitor) addBlockers(ctx context.Context, sessions []report.Session, vi
 	if len(locked) == 0 {
 		return nil
 	}
-	blockers, err := lastBlockers(view), error(nil)
+	blockers := lastBlockers(view)
 	if time.Since(m.blockersAsked) >= blockersEvery {
 		m.blockersAsked = time.Now()
 		blockers, err = m.server.blockers(ctx, longestWaiting(locked))

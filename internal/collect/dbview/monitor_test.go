@@ -99,7 +99,8 @@ func TestPostgresShowsWhoBlocksWhomAndWhatToGrant(t *testing.T) {
 	sample, _ := view.Latest()
 	asked := 0
 	for _, s := range sample.Sessions {
-		if asked += min(1, len(s.BlockedBy)); s.State == report.SessionLocked && s.Statement != "UPDATE account SET card = ?" {
+		asked += min(1, len(s.BlockedBy))
+		if s.State == report.SessionLocked && s.Statement != "UPDATE account SET card = ?" {
 			t.Errorf("statement %q", s.Statement)
 		}
 	}

@@ -161,7 +161,8 @@ func (m *mysqlServer) describe(ctx context.Context, view *report.Database) error
 	})
 	if errors.Is(err, errNoPrivilege) {
 		// Any account may ask for its own.
-		limits.RolesHidden, err = true, nil
+		limits.RolesHidden = true
+		err = nil
 		if ownLimit > 0 {
 			limits.Named = []report.NamedLimit{{Role: m.config.User, Limit: ownLimit}}
 		}
@@ -173,7 +174,7 @@ func (m *mysqlServer) describe(ctx context.Context, view *report.Database) error
 }
 
 func (m *mysqlServer) sessions(ctx context.Context) ([]report.Session, error) {
-	m.statements.turn()
+	m.statements.nextLook()
 	return firstListing(ctx, m, m.scanSession, mysqlSessions, mysqlSessionsHalfInstrumented, mysqlSessionsInstrumented)
 }
 
@@ -182,15 +183,17 @@ func (m *mysqlServer) scanSession(rows *sql.Rows) (s report.Session, err error) 
 	var command, transaction, query string
 	var stateAge, transactionAge int64
 	err = rows.Scan(&id, &s.Role, &s.Database, &command, &s.Wait, &transaction, &query, &stateAge, &transactionAge)
-	s.PID, s.State = uint32(id), mysqlState(command, s.Wait, transaction)
+	s.PID = uint32(id)
+	s.State = mysqlState(command, s.Wait, transaction)
 	s.StateAge, s.TransactionAge = time.Duration(stateAge)*time.Second, time.Duration(transactionAge)*time.Second
 	s.Statement = m.statements.redact(query, frame.ServerMySQL)
 	return s, err
 }
 
 func mysqlState(command, doing, transaction string) report.SessionState {
+	waitsForLock := strings.HasPrefix(doing, "Waiting for") && strings.HasSuffix(doing, "lock")
 	switch {
-	case transaction == "LOCK WAIT" || doing == "User lock" || strings.HasPrefix(doing, "Waiting for") && strings.HasSuffix(doing, "lock"):
+	case waitsForLock || transaction == "LOCK WAIT" || doing == "User lock":
 		return report.SessionLocked
 	case command != "Sleep":
 		return report.SessionRunning

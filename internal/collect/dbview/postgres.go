@@ -92,7 +92,7 @@ func (p *postgres) describe(ctx context.Context, view *report.Database) error {
 }
 
 func (p *postgres) sessions(ctx context.Context) (sessions []report.Session, err error) {
-	p.statements.turn()
+	p.statements.nextLook()
 	err = p.ask(ctx, func(batch *pgx.Batch) {
 		batch.Queue(postgresSessions).Query(func(rows pgx.Rows) (err error) {
 			sessions, err = pgx.CollectRows(rows, p.scanSession)

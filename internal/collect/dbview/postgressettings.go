@@ -42,7 +42,8 @@ func (p *postgres) describeSettings(ctx context.Context, view *report.Database) 
 		var overridden bool
 		_, err := pgx.ForEachRow(rows, []any{&name, &value, &builtIn, &overridden, &readsFiles, &readsCommandLine}, func() error {
 			if overridden {
-				masked, defaults[name] = append(masked, name), builtIn
+				masked = append(masked, name)
+				defaults[name] = builtIn
 			} else {
 				own[name] = value
 			}

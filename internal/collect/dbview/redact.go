@@ -1,6 +1,7 @@
 package dbview
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,16 +13,14 @@ import (
 // statements remembers the last look's redactions: most sessions run the same few statements.
 type statements struct{ last, current map[string]string }
 
-func (s *statements) turn() { s.last, s.current = s.current, map[string]string{} }
+func (s *statements) nextLook() { s.last, s.current = s.current, map[string]string{} }
 
 func (s *statements) redact(query string, kind frame.ServerKind) string {
-	clean, ok := s.current[query]
-	if !ok {
-		if clean, ok = s.last[query]; !ok {
-			clean = redact(query, kind)
-		}
-		s.current[query] = clean
+	clean := cmp.Or(s.current[query], s.last[query])
+	if clean == "" {
+		clean = redact(query, kind)
 	}
+	s.current[query] = clean
 	return clean
 }
 
@@ -64,7 +63,8 @@ func redact(query string, server frame.ServerKind) string {
 }
 
 func statementsOf(query string, server frame.ServerKind) []statement {
-	all, spaced := []statement{nil}, false
+	all := []statement{nil}
+	spaced := false
 	for query != "" {
 		kind, length := nextToken(query, server)
 		if kind != tokenSpace {
@@ -73,7 +73,8 @@ func statementsOf(query string, server frame.ServerKind) []statement {
 		if query[:length] == ";" {
 			all = append(all, nil)
 		}
-		query, spaced = query[length:], kind == tokenSpace
+		query = query[length:]
+		spaced = kind == tokenSpace
 	}
 	return all
 }

@@ -20,9 +20,10 @@ const (
 
 // To both servers, any character beyond ASCII is a letter.
 var (
-	word      = regexp.MustCompile(`^(?:[a-zA-Z_[:^ascii:]][\w$[:^ascii:]]*|\$\d+)`)
-	number    = regexp.MustCompile(`^\.?\d(?:[eE][-+]\d|[\w.[:^ascii:]])*`)
-	dollarTag = regexp.MustCompile(`^\$(?:[a-zA-Z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+	word             = regexp.MustCompile(`^(?:[a-zA-Z_[:^ascii:]][\w$[:^ascii:]]*|\$\d+)`)
+	number           = regexp.MustCompile(`^\.?\d(?:[eE][-+]\d|[\w.[:^ascii:]])*`)
+	dollarTag        = regexp.MustCompile(`^\$(?:[a-zA-Z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+	mysqlLineComment = regexp.MustCompile(`^(?:#|--(?:$|[\x00-\x20\x7f]))`)
 	// MySQL reads strings inside the comments that it runs, and those that have hints.
 	runComment   = regexp.MustCompile(`^/\*(M?!|\+)`)
 	quotesClosed = regexp.MustCompile("^(?:[^'\"`]|'[^'\\\\]*'|\"[^\"\\\\]*\"|`[^`]*`)*$")
@@ -38,7 +39,7 @@ func nextToken(s string, server frame.ServerKind) (kind tokenKind, length int) {
 		return tokenSpace, 1
 	case strings.HasPrefix(s, "--") && !mysql:
 		return tokenSpace, throughAny(s, "\r\n")
-	case mysql && (s[0] == '#' || strings.HasPrefix(s, "--") && (len(s) == 2 || s[2] <= ' ' || s[2] == 0x7f)):
+	case mysql && mysqlLineComment.MatchString(s):
 		return tokenSpace, throughAny(s, "\n")
 	case strings.HasPrefix(s, "/*") && mysql:
 		return mysqlComment(s)
@@ -122,9 +123,12 @@ func nestedComment(s string) int {
 	for i := 0; i+1 < len(s); i++ {
 		switch s[i : i+2] {
 		case "/*":
-			depth, i = depth+1, i+1
+			depth++
+			i++
 		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
+			depth--
+			i++
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -45,6 +45,3 @@ func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err
 	}
 	return body, nil
 }
-
-// IsDashboard reports whether a command's source is meant as a dashboard's address.
-func IsDashboard(source string) bool { return address.IsHTTP(source) }

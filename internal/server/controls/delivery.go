@@ -26,7 +26,7 @@ const (
 type Watcher interface {
 	// Check fails if controls would not reach it. It changes nothing.
 	Check(context.Context) error
-	// Replace gives it a new set, if it still holds the one that it reported. Otherwise it returns model.ErrControlsChanged.
+	// Replace gives it a new set, if it still holds the one that it reported. Otherwise it returns frame.ErrControlsChanged.
 	Replace(ctx context.Context, reported []frame.ControlAck, with frame.ControlSet) error
 }
 
@@ -40,61 +40,61 @@ type link struct {
 }
 
 // Connect lets controls reach a target, until the returned function is called.
-func (k *Keeper) Connect(target string, watcher Watcher) (disconnect func()) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.links[target] = &link{watcher: watcher}
+func (r *Reconciler) Connect(target string, watcher Watcher) (disconnect func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.links[target] = &link{watcher: watcher}
 	return func() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		delete(k.links, target)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.links, target)
 	}
 }
 
 // Reach says which of a pool's instances a new control would reach.
-func (k *Keeper) Reach(pool report.PoolWindow) []report.ControlReach {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (r *Reconciler) Reach(pool report.PoolWindow) []report.ControlReach {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	reach := make([]report.ControlReach, len(pool.Instances))
 	for i, in := range pool.Instances {
-		problem := k.obstacle(&process{Presence: in.Presence, service: pool.Service})
+		problem := r.obstacle(&process{Presence: in.Presence, service: pool.Service})
 		reach[i] = report.ControlReach{Instance: in.Instance, Taken: problem == "", Problem: problem}
 	}
 	return reach
 }
 
 // obstacle says why a process's controls cannot be changed, or is empty.
-func (k *Keeper) obstacle(p *process) string {
+func (r *Reconciler) obstacle(p *process) string {
 	switch {
 	case p.Stale:
 		return notReporting
 	case !p.TakesControls:
 		return "it takes no controls: its owner must set Options.ControlToken"
-	case k.links[p.Target] == nil:
+	case r.links[p.Target] == nil:
 		return "its target has no control_token in the dashboard's settings"
-	case slices.ContainsFunc(k.heldBy(p), cannotBeKept):
+	case slices.ContainsFunc(r.heldBy(p), cannotBeKept):
 		return "any change would end the controls that it holds and does not describe; undo all of those first"
 	default:
-		return k.links[p.Target].problem
+		return r.links[p.Target].problem
 	}
 }
 
 // cannotBeKept reports whether a new set, which replaces the whole of the old, would end h unasked.
 func cannotBeKept(h held) bool { return !h.Described() && !h.undone() }
 
-// Run brings each instance into line with the orders after every report, until ctx ends.
-func (k *Keeper) Run(ctx context.Context, latest func() (*report.Report, <-chan struct{}), log *slog.Logger) {
+// Run brings each instance into line with the directives after every report, until ctx ends.
+func (r *Reconciler) Run(ctx context.Context, latest func() (*report.Report, <-chan struct{}), log *slog.Logger) {
 	var requests sync.WaitGroup
 	defer requests.Wait()
 	var failing bool
 	for {
 		rep, newer := latest()
 		if rep != nil {
-			for to, request := range k.due(rep.Snapshot) {
-				requests.Go(func() { k.finish(to, request(ctx)) })
+			for to, request := range r.due(rep.Snapshot) {
+				requests.Go(func() { r.finish(to, request(ctx)) })
 			}
 		}
-		err := k.save()
+		err := r.save()
 		if err != nil && !failing {
 			log.Warn("cannot store the controls; will keep trying", "error", err)
 		}
@@ -109,16 +109,16 @@ func (k *Keeper) Run(ctx context.Context, latest func() (*report.Report, <-chan 
 	}
 }
 
-func (k *Keeper) due(snapshot report.Snapshot) map[*link]func(context.Context) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (r *Reconciler) due(snapshot report.Snapshot) map[*link]func(context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	due := map[*link]func(context.Context) error{}
 	for _, p := range processesIn(snapshot) {
-		to := k.links[p.Target]
+		to := r.links[p.Target]
 		if to == nil || p.Stale || to.busy || snapshot.Now.Sub(to.sent) < resendAfter {
 			continue
 		}
-		set, differs := k.wanted(p, snapshot.Now)
+		set, differs := r.wanted(p, snapshot.Now)
 		unchecked := !to.run.Equal(p.Started) || to.problem != "" && snapshot.Now.Sub(to.sent) >= recheckAfter
 		switch {
 		case differs:
@@ -132,14 +132,15 @@ func (k *Keeper) due(snapshot report.Snapshot) map[*link]func(context.Context) e
 		default:
 			continue
 		}
-		to.busy, to.run = true, p.Started
+		to.busy = true
+		to.run = p.Started
 	}
 	return due
 }
 
-// wanted is what a process holds, less what is undone and with what is spreading.
-func (k *Keeper) wanted(p *process, now time.Time) (set frame.ControlSet, differs bool) {
-	holds := k.heldBy(p)
+// wanted is what a process holds, less what is undone and with what is enforced.
+func (r *Reconciler) wanted(p *process, now time.Time) (set frame.ControlSet, differs bool) {
+	holds := r.heldBy(p)
 	if slices.ContainsFunc(holds, cannotBeKept) {
 		return set, false
 	}
@@ -151,17 +152,19 @@ func (k *Keeper) wanted(p *process, now time.Time) (set frame.ControlSet, differ
 			set.Controls = append(set.Controls, h.Control)
 		}
 	}
-	for _, o := range k.orders {
-		if o.Standing == spreading && o.Service == p.service && o.Until.After(now) && !slices.ContainsFunc(set.Controls, o.is) {
-			set.Controls, differs = append(set.Controls, o.Control), true
+	for _, d := range r.directives {
+		applies := d.Intent == enforced && d.Service == p.service && d.Until.After(now)
+		if applies && !slices.ContainsFunc(set.Controls, d.is) {
+			set.Controls = append(set.Controls, d.Control)
+			differs = true
 		}
 	}
 	return set, differs
 }
 
-func (k *Keeper) finish(to *link, err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (r *Reconciler) finish(to *link, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	to.busy, to.problem = false, ""
 	// If the set had changed, the next feed has the new one.
 	if err != nil && !errors.Is(err, frame.ErrControlsChanged) {

@@ -44,56 +44,58 @@ func processesIn(snapshot report.Snapshot) []*process {
 type held struct {
 	frame.Control
 	problem string
-	// order is nil for one that this dashboard neither applied nor undid.
-	order *order
+	// directive is nil for one that this dashboard neither applied nor undid.
+	directive *directive
 }
 
-func (h held) undone() bool { return h.order != nil && h.order.Standing == undone }
+func (h held) undone() bool { return h.directive != nil && h.directive.Intent == undone }
 
-// heldBy returns a process's controls. A feed may give only the id of one, which an order then describes.
-func (k *Keeper) heldBy(p *process) []held {
+// heldBy returns a process's controls. A feed may give only the id of one, which a directive then describes.
+func (r *Reconciler) heldBy(p *process) []held {
 	all := make([]held, len(p.Controls))
 	for i, ack := range p.Controls {
 		c := *cmp.Or(ack.Control, &frame.Control{ID: ack.ID})
 		c.Service, c.Pool = cmp.Or(c.Service, p.service), cmp.Or(c.Pool, p.gatePools[c.Gate])
-		o := k.orderFor(c)
-		if o != nil && !c.Described() {
-			c = o.Control
+		d := r.directiveFor(c)
+		if d != nil && !c.Described() {
+			c = d.Control
 		}
-		all[i] = held{c, ack.Problem, o}
+		all[i] = held{c, ack.Problem, d}
 	}
 	return all
 }
 
-// observe notes who holds each order, and forgets those that are over.
-func (k *Keeper) observe(snapshot report.Snapshot, processes []*process) {
-	k.orders = slices.DeleteFunc(k.orders, func(o order) bool { return snapshot.Now.Sub(o.Until) > clockSlack })
+// observe notes who holds each directive, and forgets those that are over.
+func (r *Reconciler) observe(snapshot report.Snapshot, processes []*process) {
+	r.directives = slices.DeleteFunc(r.directives, func(d directive) bool { return snapshot.Now.Sub(d.Until) > clockSlack })
 	for _, p := range processes {
 		if p.Stale {
 			continue
 		}
-		holds, run := k.heldBy(p), holder{p.Target, p.Started}
-		for i := range k.orders {
-			o := &k.orders[i]
-			if o.Service != p.service {
+		holds := r.heldBy(p)
+		run := instanceRun{p.Target, p.Started}
+		for i := range r.directives {
+			d := &r.directives[i]
+			if d.Service != p.service {
 				continue
 			}
-			at := slices.IndexFunc(holds, func(h held) bool { return h.order == o })
-			before, had := o.Holders[p.Instance]
+			at := slices.IndexFunc(holds, func(h held) bool { return h.directive == d })
+			before, had := d.HeldBy[p.Instance]
 			sameRun := had && before.Started.Equal(run.Started)
 			switch {
 			case at >= 0 && holds[at].problem == "" && !sameRun:
-				if o.Holders == nil {
-					o.Holders = map[string]holder{}
+				if d.HeldBy == nil {
+					d.HeldBy = map[string]instanceRun{}
 				}
-				o.Holders[p.Instance], k.unsaved = run, true
+				d.HeldBy[p.Instance] = run
+				r.unsaved = true
 			case at < 0 && had:
 				// An instance forgets a control only by restarting. Otherwise another dashboard took it away.
-				if sameRun && o.Standing == spreading {
-					o.Standing = withdrawn
+				if sameRun && d.Intent == enforced {
+					d.Intent = withdrawn
 				}
-				delete(o.Holders, p.Instance)
-				k.unsaved = true
+				delete(d.HeldBy, p.Instance)
+				r.unsaved = true
 			}
 		}
 	}
@@ -101,40 +103,40 @@ func (k *Keeper) observe(snapshot report.Snapshot, processes []*process) {
 
 // Statuses lists each control that an instance reports or is about to be given, oldest first.
 // It must see every snapshot.
-func (k *Keeper) Statuses(snapshot report.Snapshot) []report.ControlStatus {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (r *Reconciler) Statuses(snapshot report.Snapshot) []report.ControlStatus {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	processes := processesIn(snapshot)
-	k.observe(snapshot, processes)
+	r.observe(snapshot, processes)
 
 	var list listing
 	for _, p := range processes {
-		for _, h := range k.heldBy(p) {
+		for _, h := range r.heldBy(p) {
 			if !p.Stale || !h.Described() || h.Until.After(snapshot.Now) {
 				status := list.of(h.Control, h.undone())
-				status.Instances = append(status.Instances, k.reachOfHeld(p, h))
+				status.Instances = append(status.Instances, r.reachOfHeld(p, h))
 			}
 		}
 	}
-	for _, o := range k.orders {
-		if !o.Until.After(snapshot.Now) {
+	for _, d := range r.directives {
+		if !d.Until.After(snapshot.Now) {
 			continue
 		}
-		if o.Standing == spreading {
-			list.of(o.Control, false)
+		if d.Intent == enforced {
+			list.of(d.Control, false)
 		}
-		for _, name := range slices.Sorted(maps.Keys(o.Holders)) {
-			if unanswered(o.Holders[name].Target, snapshot.Targets) {
-				status := list.of(o.Control, o.Standing == undone)
+		for _, name := range slices.Sorted(maps.Keys(d.HeldBy)) {
+			if unanswered(d.HeldBy[name].Target, snapshot.Targets) {
+				status := list.of(d.Control, d.Intent == undone)
 				status.Instances = append(status.Instances, report.ControlReach{Instance: name, Problem: notReporting})
 			}
 		}
 	}
 	for i := range list {
-		k.addThoseWithout(&list[i], snapshot)
+		r.addThoseWithout(&list[i], snapshot)
 	}
 	slices.SortStableFunc(list, func(a, b report.ControlStatus) int { return a.Since.Compare(b.Since) })
-	k.listed = list
+	r.listed = list
 	return list
 }
 
@@ -142,9 +144,10 @@ func (k *Keeper) Statuses(snapshot report.Snapshot) []report.ControlStatus {
 type listing []report.ControlStatus
 
 func (l *listing) of(c frame.Control, undoing bool) *report.ControlStatus {
-	i := slices.IndexFunc(*l, func(s report.ControlStatus) bool { return order{Control: s.Control}.is(c) })
+	i := slices.IndexFunc(*l, func(s report.ControlStatus) bool { return directive{Control: s.Control}.is(c) })
 	if i < 0 {
-		i, *l = len(*l), append(*l, report.ControlStatus{Control: c, Undoing: undoing})
+		i = len(*l)
+		*l = append(*l, report.ControlStatus{Control: c, Undoing: undoing})
 	}
 	if !(*l)[i].Described() {
 		(*l)[i].Control = c
@@ -157,11 +160,11 @@ func unanswered(name string, targets []report.Target) bool {
 	return slices.ContainsFunc(targets, func(t report.Target) bool { return t.Name == name && t.LastSeen.IsZero() })
 }
 
-func (k *Keeper) reachOfHeld(p *process, h held) report.ControlReach {
+func (r *Reconciler) reachOfHeld(p *process, h held) report.ControlReach {
 	problem := h.problem
 	switch {
 	case h.undone():
-		problem = cmp.Or(k.obstacle(p), notAnswered)
+		problem = cmp.Or(r.obstacle(p), notAnswered)
 	case p.Stale:
 		problem = notReporting
 	}
@@ -169,21 +172,21 @@ func (k *Keeper) reachOfHeld(p *process, h held) report.ControlReach {
 }
 
 // addThoseWithout adds the instances of a control's pool that do not hold it, with the reason.
-func (k *Keeper) addThoseWithout(status *report.ControlStatus, snapshot report.Snapshot) {
+func (r *Reconciler) addThoseWithout(status *report.ControlStatus, snapshot report.Snapshot) {
 	if !status.Undoing {
 		holds := make(map[string]bool, len(status.Instances))
 		for _, reach := range status.Instances {
 			holds[reach.Instance] = true
 		}
-		o := k.orderFor(status.Control)
+		d := r.directiveFor(status.Control)
 		pool, _ := snapshot.Pool(status.PoolKey)
 		for _, in := range pool.Instances {
 			if holds[in.Instance] {
 				continue
 			}
 			problem := "it does not hold this control; apply it again to reach every instance"
-			if o != nil && o.Standing == spreading {
-				problem = cmp.Or(k.obstacle(&process{Presence: in.Presence, service: pool.Service}), notAnswered)
+			if d != nil && d.Intent == enforced {
+				problem = cmp.Or(r.obstacle(&process{Presence: in.Presence, service: pool.Service}), notAnswered)
 			}
 			status.Instances = append(status.Instances, report.ControlReach{Instance: in.Instance, Problem: problem})
 		}
