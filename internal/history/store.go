@@ -63,6 +63,7 @@ func Open(options Options) (*Store, error) {
 	options.MaxAge = cmp.Or(options.MaxAge, DefaultMaxAge)
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
 	s := &Store{options: options}
+	s.failure.Store(new(error))
 	if options.Dir != "" {
 		err := s.openFile()
 		if err == nil {
@@ -74,7 +75,7 @@ func Open(options Options) (*Store, error) {
 			return nil, err
 		}
 		s.unusable = err
-		s.failure.Store(nil)
+		s.failure.Store(new(error))
 	}
 	s.options.MaxBytes = min(options.MaxBytes, memoryBytes)
 	if err := s.openMemory(); err != nil {
@@ -176,19 +177,12 @@ func (s *Store) noteDamage(err error) error {
 	return err
 }
 
-func (s *Store) lastFailure() error {
-	if failure := s.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
-}
-
-func (s *Store) damaged() bool { return isDamage(s.lastFailure()) }
+func (s *Store) damaged() bool { return isDamage(*s.failure.Load()) }
 
 // Warning says what is wrong with the history and what to do; empty if nothing is.
 func (s *Store) Warning() string {
 	const carriesOn = "The live view and alerts carry on, and nothing was deleted."
-	switch err := cmp.Or(s.unusable, s.lastFailure()); {
+	switch err := cmp.Or(s.unusable, *s.failure.Load()); {
 	case err == nil:
 		return ""
 	case isDamage(err):

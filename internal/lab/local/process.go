@@ -62,8 +62,7 @@ func (c *cleaner) run(ctx context.Context, argv ...string) error {
 	}
 	select {
 	case <-ctx.Done():
-		p.end(syscall.SIGKILL)
-		return ctx.Err()
+		return errors.Join(ctx.Err(), p.end(syscall.SIGKILL))
 	case <-p.done:
 		if p.err != nil {
 			return p.failure(p.err)
@@ -105,21 +104,21 @@ func (p *process) failure(cause error) error {
 	return fmt.Errorf("%w; its log ends:\n%s", cause, bytes.TrimSpace(log[max(0, len(log)-quotedLog):]))
 }
 
-// end signals the process's group and waits for the process to go. It reports
-// whether the signal was enough.
-func (p *process) end(signal syscall.Signal) bool {
-	if !p.running() {
-		return true
+// end signals the process's group and waits for the process to go. It fails
+// if the signal was not enough. A nil process has ended.
+func (p *process) end(signal syscall.Signal) error {
+	if p == nil || !p.running() {
+		return nil
 	}
 	_ = syscall.Kill(-p.pid, signal)
 	_ = syscall.Kill(-p.pid, syscall.SIGCONT) // a drill may have frozen it
 	select {
 	case <-p.done:
-		return true
+		return nil
 	case <-time.After(stopLimit):
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
 		<-p.done
-		return false
+		return fmt.Errorf("the server of %s did not stop within %s, and was killed", p.logPath, stopLimit)
 	}
 }
 

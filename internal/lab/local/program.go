@@ -31,7 +31,11 @@ func (p program) find() (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("%s is not installed; run: %s", p.names[0], p.installCommand())
+	install := "sudo apt-get install " + p.apt
+	if runtime.GOOS == "darwin" {
+		install = p.mac
+	}
+	return "", fmt.Errorf("%s is not installed; run: %s", p.names[0], install)
 }
 
 // findWith also finds a companion program, in the same installation so that
@@ -49,11 +53,4 @@ func (p program) findWith(companion string) (path, companionPath string, err err
 	p.names = []string{companion}
 	companionPath, err = p.find()
 	return path, companionPath, err
-}
-
-func (p program) installCommand() string {
-	if runtime.GOOS == "darwin" {
-		return p.mac
-	}
-	return "sudo apt-get install " + p.apt
 }

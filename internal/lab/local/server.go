@@ -100,8 +100,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	if err := p.awaitLog(ctx, s.recipe.ready); err != nil {
-		p.end(s.recipe.crash)
-		return err
+		return errors.Join(err, p.end(s.recipe.crash))
 	}
 	s.process = p
 	return nil
@@ -131,14 +130,14 @@ func (s *Server) Start(ctx context.Context) error {
 func (s *Server) Stop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.end(s.recipe.stop)
+	return s.process.end(s.recipe.stop)
 }
 
 // Kill ends the server as a crash would: what it has not written is lost.
 func (s *Server) Kill() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.end(s.recipe.crash)
+	return s.process.end(s.recipe.crash)
 }
 
 // Close ends the server for good, and removes its data.
@@ -148,14 +147,7 @@ func (s *Server) Close() error {
 	if s.cleaner == nil {
 		return nil
 	}
-	err := errors.Join(s.end(s.recipe.crash), s.cleaner.close()) // nothing is worth saving
+	err := errors.Join(s.process.end(s.recipe.crash), s.cleaner.close()) // nothing is worth saving
 	s.cleaner = nil
 	return err
-}
-
-func (s *Server) end(signal syscall.Signal) error {
-	if s.process != nil && !s.process.end(signal) {
-		return fmt.Errorf("%s did not stop within %s, and was killed", s.recipe.name, stopLimit)
-	}
-	return nil
 }

@@ -80,7 +80,8 @@ func (s *Shop) Sell(ctx context.Context, plan SalePlan) (SaleResult, error) {
 func (s *Shop) sendBuyers(ctx context.Context, each int, progress func(float64)) (SaleResult, error) {
 	var done atomic.Int64
 	finished := func() {
-		if n := done.Add(1); progress != nil {
+		n := done.Add(1)
+		if progress != nil {
 			progress(float64(n) / float64(each*len(s.products)))
 		}
 	}

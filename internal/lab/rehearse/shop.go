@@ -169,7 +169,8 @@ func (s *Shop) cutBackOffice() frame.Sketch {
 
 // replaceSale restarts the sale with other settings, and clears away the last one's products.
 func (s *Shop) replaceSale(ctx context.Context, config seckill.Config) (*seckill.Sale, error) {
-	if last := s.sale.Swap(nil); last != nil {
+	last := s.sale.Swap(nil)
+	if last != nil {
 		s.endSale()
 		for _, product := range s.products {
 			// One that still has a queue stays, and the next sale's writers empty it.

@@ -40,7 +40,8 @@ func Get[Body any](ctx context.Context, dashboard, route string) (body Body, err
 		return body, fmt.Errorf("%s wants a password; write the address like https://user:password@host:9470", name)
 	case response.StatusCode != http.StatusOK:
 		return body, fmt.Errorf("%s answers %s; is it a poolwatch dashboard's address?", name, response.Status)
-	case json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxAnswer)).Decode(&body) != nil:
+	}
+	if err := json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxAnswer)).Decode(&body); err != nil {
 		return body, fmt.Errorf("%s does not answer as a poolwatch dashboard does", name)
 	}
 	return body, nil
