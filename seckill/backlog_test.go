@@ -153,7 +153,7 @@ func TestTheQueueOutlivesAnyOneMissingKey(t *testing.T) {
 
 func TestAStrayInstanceRefusesTheProductAndHarmsNothing(t *testing.T) {
 	t.Parallel()
-	r := queueRigOn(t, localtest.Database(t), local.RedisOptions{Settings: map[string]string{"repl-diskless-sync-delay": "0"}})
+	r := queueRigOn(t, localtest.Database(t), replicatesAtOnce)
 	b, state := r.withBacklog(writesWait), r.key("state")
 	other, replica, gone := localtest.Redis(t, forgetful), localtest.Redis(t, forgetful), localtest.Redis(t, forgetful)
 	host, port, _ := net.SplitHostPort(r.redis.Addr())
@@ -197,10 +197,7 @@ func TestAStrayInstanceRefusesTheProductAndHarmsNothing(t *testing.T) {
 
 	// The others do no harm even while no proper instance runs.
 	b.sale.kill()
-	localtest.Eventually(t, "the last report to lapse", func() (lapsed bool) {
-		const sql = "SELECT max(seen_at) < now() - interval '3 s' FROM seckill_queues"
-		return r.pool.QueryRow(t.Context(), sql).Scan(&lapsed) == nil && lapsed
-	})
+	r.awaitLapse()
 	refuse()
 	b.sale.start()
 	if r.key("state") != state {

@@ -17,39 +17,60 @@ var (
 	ErrInUse = errors.New("an instance is using its queue")
 )
 
-// MayReplace reports why the Ledger may not take a product from its queue, if it
+// mayReplace reports why the Ledger may not take a product from its queue, if it
 // may not. An empty Redis looks like the wrong one, so there must be a sign that
-// the queue was here: its keys, its address, or that the caller has served it.
-func (l Ledger) MayReplace(row store.Product, sign bool) error {
+// the queue was here: its keys, its address, or that the caller has served the
+// current epoch. An older one is no sign, since the queue may have moved since.
+func (l Ledger) mayReplace(row store.Product, served int64, found bool) error {
+	const remedy = "if its Redis is gone for good, run poolwatch seckill abandon-queue"
 	here := queue.Address(l.Redis)
+	wasHere := found || served == row.Epoch || row.Home == here
 	switch {
 	case !row.HasQueue() || row.Source == 0:
 		return nil
-	case !sign && row.Home != here:
-		there := "another"
-		if row.Home != "" {
-			there = "the one at " + row.Home
-		}
-		return fmt.Errorf("its queue is not in the Redis at %s but in %s: %w; if that is gone for good, run poolwatch seckill abandon-queue", here, there, ErrStray)
+	case !wasHere && row.Home == "":
+		return fmt.Errorf("nothing records where its queue is, or how many buyers it holds, and the Redis at %s has lost its data, or is another: %w; %s", here, ErrStray, remedy)
+	case !wasHere:
+		return fmt.Errorf("its queue is not in the Redis at %s but in the one at %s: %w; %s", here, row.Home, ErrStray, remedy)
 	case row.Vouched:
-		return fmt.Errorf("%w, which the Redis at %s does not have: %w", ErrInUse, here, ErrStray)
+		return ErrInUse
 	}
 	return nil
 }
 
-// MayRebuild is MayReplace for keys that are stale or missing. served is the
-// last epoch that the caller used through this Redis client, or 0.
+// MayFallBack reports why a caller who cannot reach Redis may not leave the queue.
+// served is the last epoch that it used through this Redis client, or 0.
+func (l Ledger) MayFallBack(row store.Product, served int64) error {
+	err := l.mayReplace(row, served, false)
+	switch {
+	case errors.Is(err, ErrInUse):
+		return fmt.Errorf("an instance may have reached its queue in the last %v", store.VouchSpan)
+	case err != nil:
+		return fmt.Errorf("nothing shows that its queue is in the Redis at %s, which does not answer", queue.Address(l.Redis))
+	}
+	return nil
+}
+
+// MayRebuild is MayFallBack for keys that are stale or missing.
 func (l Ledger) MayRebuild(ctx context.Context, row store.Product, served int64) error {
+	here := queue.Address(l.Redis)
 	found, primary, err := l.source(row).Find(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !primary:
-		return fmt.Errorf("the Redis at %s is a replica: %w, and its primary", queue.Address(l.Redis), ErrStray)
+		return fmt.Errorf("the Redis at %s is a replica: %w, and its primary", here, ErrStray)
 	case found && served == row.Source:
 		return nil // they came through a restart, a failover or a move
 	}
-	return l.MayReplace(row, found || served != 0)
+	err = l.mayReplace(row, served, found)
+	switch {
+	case !errors.Is(err, ErrInUse):
+		return err
+	case found:
+		return fmt.Errorf("%w, or was in the last %v; the Redis at %s has a copy, which takes over once none is", err, store.VouchSpan, here)
+	}
+	return fmt.Errorf("%w, or was in the last %v, and the Redis at %s does not have it: %w", err, store.VouchSpan, here, ErrStray)
 }
 
 // whenUnused calls do with the stock row, and again for as long as an instance

@@ -144,7 +144,7 @@ func (k *keeper) restore(ctx context.Context, row *store.Product) error {
 	switch err := k.floor.Ledger.MayRebuild(ctx, *row, k.served); {
 	case errors.Is(err, books.ErrInUse) && k.served != 0 && time.Since(k.staleSince) < strayAfter:
 		return nil // the last report, perhaps its own, has yet to lapse
-	case errors.Is(err, books.ErrStray):
+	case errors.Is(err, books.ErrStray), errors.Is(err, books.ErrInUse):
 		k.refuse(err)
 		return nil
 	case err != nil:
@@ -184,7 +184,7 @@ func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause err
 		return nil
 	}
 	// A Redis that others can reach, or that never had the queue, is no reason to leave it.
-	if err := k.floor.Ledger.MayReplace(*row, k.served != 0); err != nil {
+	if err := k.floor.Ledger.MayFallBack(*row, k.served); err != nil {
 		k.floor.Warn("not falling back to PostgreSQL for now", k.id, err)
 		return nil
 	}
