@@ -48,6 +48,7 @@ func TestAnInstanceLeftOnTheOldPrimaryGoesOnRefusing(t *testing.T) {
 				r.ok(r.redis.Stop())
 			}
 			left.signal(syscall.SIGCONT)
+			r.await("UNAVAILABLE", r.status, left.instance, "queued0")
 
 			b.sale.kill()
 			r.expect(r.status(left.instance, "queued0"), 503, "UNAVAILABLE")
@@ -70,6 +71,7 @@ func TestAnInstanceThatWaitsForAQueueSaysWhy(t *testing.T) {
 	r.open(10)
 	first := r.spawn("--on-redis-down", "database")
 	r.buy(first.instance, "ann")
+	r.awaitReported(1)
 	next := r.spawn("--redis", r.promotedReplica().URL())
 	next.awaitLog("has a copy")
 	next.kill()

@@ -102,13 +102,29 @@ func outcome(passed bool, err error) meter.Outcome {
 	}
 }
 
-// OnSale lists the products whose sales have started and not ended, newest first.
-func (f *Floor) OnSale() []frame.Books {
-	var list []frame.Books
+// Offer is a product as buyers see it.
+type Offer struct {
+	Product string `json:"productId"`
+	Stock   int64  `json:"stock"`
+	// OnSale is nil while this instance cannot see the product's queue.
+	OnSale *int64 `json:"onSale"`
+}
+
+// Offers lists the products whose sales have started and not ended, newest first.
+func (f *Floor) Offers() []Offer {
+	offers, now := []Offer{}, time.Now()
 	for _, d := range slices.Backward(f.desks.Load().all) {
-		if row := d.row.Load(); !row.Ended && !time.Now().Before(row.StartsAt) {
-			list = append(list, d.books())
+		row := d.row.Load()
+		if row.Ended || now.Before(row.StartsAt) {
+			continue
 		}
+		offer := Offer{Product: d.id, Stock: row.Stock}
+		if row.Mode == frame.ModeSync {
+			offer.OnSale = &row.Remaining
+		} else if look := d.sighted.Load(); look != nil && d.queueBlindness(now) == "" {
+			offer.OnSale = &look.Left
+		}
+		offers = append(offers, offer)
 	}
-	return list
+	return offers
 }

@@ -4,6 +4,8 @@ import (
 	"embed"
 	"encoding/json"
 	"net/http"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/desk"
 )
 
 //go:embed page
@@ -21,23 +23,14 @@ func pageFile(name string) http.HandlerFunc {
 }
 
 type shopWindow struct {
-	Products []offer `json:"products"`
+	Products []desk.Offer `json:"products"`
 	// KnowsBuyer tells the page not to ask for a name.
 	KnowsBuyer bool `json:"knowsBuyer"`
 }
 
-type offer struct {
-	Product string `json:"productId"`
-	Stock   int64  `json:"stock"`
-	OnSale  int64  `json:"onSale"`
-}
-
 // serveProducts answers from memory.
 func (d *Door) serveProducts(w http.ResponseWriter, _ *http.Request) {
-	window := shopWindow{Products: []offer{}, KnowsBuyer: d.UserHeader != ""}
-	for _, books := range d.floor.OnSale() {
-		window.Products = append(window.Products, offer{Product: books.Product, Stock: books.Stock, OnSale: books.OnSale})
-	}
+	window := shopWindow{Products: d.floor.Offers(), KnowsBuyer: d.UserHeader != ""}
 	w.Header()["Content-Type"] = jsonType
 	w.Header().Set("Cache-Control", "no-store")
 	_ = json.NewEncoder(w).Encode(window) // fails only if the client has gone

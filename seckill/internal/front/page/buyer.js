@@ -89,8 +89,9 @@ function showStock({ products, knowsBuyer }) {
   const offer = products.find((p) => p.productId === productId);
   element("who").hidden = knowsBuyer;
   element("product").textContent = productId ?? "Nothing is on sale";
-  element("stock").value = offer ? offer.onSale / offer.stock : 0;
-  element("left").textContent = offer ? `${offer.onSale.toLocaleString("en")} of ${offer.stock.toLocaleString("en")} left` : "";
+  const known = offer && offer.onSale !== null;
+  element("stock").value = known ? offer.onSale / offer.stock : 0;
+  element("left").textContent = known ? `${offer.onSale.toLocaleString("en")} of ${offer.stock.toLocaleString("en")} left` : "";
   setBuying(buying);
 }
 
