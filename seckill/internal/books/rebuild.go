@@ -81,7 +81,7 @@ func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) 
 		return store.Rebuilt{}, err
 	}
 	r := store.Rebuilt{FoundTicket: -1, Ticket: backlog.Ticket}
-	if backlog.Whole {
+	if backlog.Whole || !seen.HasQueue() {
 		r.FoundTicket = backlog.Ticket
 	}
 	if r.Winners, err = l.loadWinners(ctx, line, seen.ID, backlog); err != nil {

@@ -52,8 +52,8 @@ func (r *reporter) takeUnsent() map[store.Queue]store.Progress {
 func (r *reporter) fillIn(status *frame.SaleStatus) {
 	l := r.losses.Load()
 	status.Lost = l.total
-	for i, loss := range l.recent {
-		if i < frame.MaxBooks {
+	for _, loss := range l.recent {
+		if loss.Buyers > 0 && len(status.Losses) < frame.MaxBooks {
 			status.Losses = append(status.Losses, frame.SaleLoss{Product: loss.Product, Buyers: loss.Buyers})
 		}
 		status.RecentlyLost += loss.Buyers
@@ -94,7 +94,11 @@ func (f *Floor) readLosses() {
 	}
 	total := before.total
 	for _, loss := range recent {
-		if more := loss.Buyers - counted[loss.Queue]; more > 0 {
+		known, logged := counted[loss.Queue]
+		if loss.Uncounted && !logged {
+			f.Log.Error("a queue that had no record was lost; any buyers who were in it must ask again", "product", loss.Product, "lost", "unknown")
+		}
+		if more := loss.Buyers - known; more > 0 {
 			total += more
 			f.Log.Error("buyers who held a unit were lost with Redis's data; they must ask again", "product", loss.Product, "lost", more)
 		}

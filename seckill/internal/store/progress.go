@@ -63,6 +63,8 @@ func (s *Store) Report(ctx context.Context, home string, queues map[Queue]Progre
 type Loss struct {
 	Queue
 	Buyers int64
+	// Uncounted is set if there may be more: the queue had no record.
+	Uncounted bool
 }
 
 // Losses returns those of the last model.LossSpan, newest first.
