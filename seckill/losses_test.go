@@ -1,7 +1,13 @@
 package seckill_test
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch"
@@ -108,4 +114,62 @@ func TestAQueueWhoseRedisIsGoneCanBeAbandoned(t *testing.T) {
 	r.awaitLost(w, 4)
 	release()
 	r.buy(next, "queued0")
+}
+
+func TestTheLossOfAQueueWithNoRecordIsLoggedAsUnknown(t *testing.T) {
+	t.Parallel()
+	dsn := localtest.Database(t)
+	localtest.Exec(t, dsn, string(must(os.ReadFile("testdata/first-release.sql"))))
+	empty := localtest.Redis(t, forgetful)
+	r := newRig(t, dsn, empty.URL(), redis.NewClient(&redis.Options{Addr: empty.Addr()}))
+	r.exec("UPDATE seckill_products SET lease_until = now()")
+	sale := r.spawn()
+	sale.awaitLog("has lost its data, or is another")
+	r.run("abandon-queue", 0, "is given up")
+	sale.awaitLog("product=7 lost=unknown")
+	r.buy(sale.instance, "ann")
+	if log := sale.log.String(); strings.Count(log, "lost=") != 1 {
+		t.Errorf("it logged:\n%s", log)
+	}
+}
+
+func TestALockOnTheOrdersStopsNoRecordOfTheQueues(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{1, 2, 4} {
+		t.Run(fmt.Sprint("pool=", size), func(t *testing.T) {
+			t.Parallel()
+			r := queueRig(t)
+			r.open(100)
+			others := []string{"a", "b", "c", "d"}
+			for _, id := range others {
+				must(r.Open(t.Context(), seckill.Product{ID: id, Stock: 1}))
+			}
+			pool := newPool(t, fmt.Sprint(r.dsn, "&pool_max_conns=", size))
+			sale, w := r.watched(seckill.Config{Pool: pool, CommitWait: -1})
+			release := r.lockOrders(readsWaitToo)
+			locked := time.Now()
+			for _, id := range others {
+				r.expect(sale.post(`{"productId": "`+id+`", "userId": "ann"}`), 202, "QUEUING")
+			}
+			awaitMetric(t, w, "poolwatch_sale_blind", 1, "audit")
+			queued := r.enqueue(sale, "queued", 30)
+			r.awaitReported(30)
+			// After 30 s the blocked statements give their connections up anyway.
+			if took := time.Since(locked); took > 25*time.Second {
+				t.Fatalf("the queue was recorded only after %v", took)
+			}
+			r.run("abandon-queue", 2, "an instance is using its queue")
+
+			// Every product's rebuild waits for the orders too.
+			r.restart(r.redis)
+			awaitMetric(t, w, "poolwatch_sale_blind", 1, "rebuild")
+			r.exec("INSERT INTO seckill_products (product_id, stock, remaining) VALUES ('later', 77, 77)")
+			awaitMetric(t, w, "poolwatch_sale_units", 77, "later", "on_sale")
+			awaitMetric(t, w, "poolwatch_sale_blind", 0, "postgres")
+			release()
+			for _, user := range queued {
+				r.await("COMPLETED", r.status, sale, user)
+			}
+		})
+	}
 }

@@ -55,6 +55,7 @@ func assemble(ctx context.Context, cfg Config, admin *Admin, gate *poolwatch.Gat
 	floor, err := desk.NewFloor(ctx, desk.Options{
 		Ledger: admin.ledger, Gate: gate, Meter: new(meter.Meter), Log: cfg.Log, PoolName: cfg.PoolName,
 		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
+		Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 	})
 	if err != nil {
 		return nil, err

@@ -44,6 +44,8 @@ type Options struct {
 	PoolName      string
 	CommitWait    time.Duration
 	QueueCapacity int
+	// Ungated is set if no gate keeps the orders within the pool.
+	Ungated bool
 	// FallBack sells from PostgreSQL while Redis is down.
 	FallBack bool
 	// Sync drains the queues, and then sells from PostgreSQL.

@@ -26,7 +26,7 @@ func (d *Desk) order(ctx context.Context, user string, now time.Time) (Reply, er
 	var orderID int64
 	err := d.floor.throughGate(ctx, 1, func() (err error) {
 		began := time.Now()
-		orderID, err = d.floor.Ledger.Store.Order(ctx, store.Buyer{Product: d.id, User: user})
+		orderID, err = d.floor.Ledger.Store.Order(ctx, store.Buyer{Product: d.id, User: user}, d.floor.Ungated)
 		if errors.Is(err, context.Canceled) {
 			m.Leave(frame.StageCommit, meter.Dropped, began) // the buyer hung up
 		} else {

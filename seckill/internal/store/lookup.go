@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
@@ -32,11 +30,7 @@ func (s *Store) Standings(ctx context.Context, buyers []Buyer) ([]Standing, erro
 	for i, buyer := range buyers {
 		products[i], users[i] = buyer.Product, buyer.User
 	}
-	rows, _ := s.pool.Query(ctx, standingsSQL, products, users)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (st Standing, err error) {
-		err = row.Scan(&st.OrderID, &st.Mode, &st.SoldOut, &st.Ended)
-		return st, err
-	})
+	return readOrders[Standing](ctx, s, standingsSQL, products, users)
 }
 
 // LatestOrder is a user's newest order. Its ID is 0 if there is none.
@@ -49,20 +43,22 @@ type LatestOrder struct {
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	rows, _ := s.pool.Query(ctx, latestOrdersSQL, users)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[LatestOrder])
+	return readOrders[LatestOrder](ctx, s, latestOrdersSQL, users)
 }
 
 // Winners returns up to limit of a product's order ids by user: those of the
 // first users who sort after the given one, and the last of those users.
 func (s *Store) Winners(ctx context.Context, product, after string, limit int) (orders map[string]int64, last string, err error) {
-	rows, _ := s.pool.Query(ctx, winnersSQL, product, after, limit)
-	orders = map[string]int64{}
-	var id int64
-	_, err = pgx.ForEachRow(rows, []any{&last, &id}, func() error {
-		orders[last] = id
-		return nil
-	})
+	type winner struct {
+		User string
+		ID   int64
+	}
+	winners, err := readOrders[winner](ctx, s, winnersSQL, product, after, limit)
+	orders = make(map[string]int64, len(winners))
+	for _, w := range winners {
+		orders[w.User] = w.ID
+		last = w.User
+	}
 	return orders, last, err
 }
 

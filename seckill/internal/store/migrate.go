@@ -39,6 +39,8 @@ func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
 		return nil, fmt.Errorf("prepare the sale's tables: %w", withPgBouncerHint(err))
 	}
 	s := &Store{pool: pool, redial: rate.Sometimes{Interval: redialEvery}}
+	s.otherConns = make(chan struct{}, pool.Stat().MaxConns()-1)
+	s.lastConn = make(chan struct{}, 1)
 	_ = s.IndexBuyers(ctx) // a running sale tries again, and says why it cannot
 	return s, nil
 }

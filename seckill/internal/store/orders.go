@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // Patience bounds the wait for a connection and the statement together. It is
@@ -19,20 +21,22 @@ var (
 
 // Order takes a unit for the buyer in sync mode, and returns the new order's id.
 // It returns 0 if it wrote nothing; Standings tells why. Ending ctx ends the
-// wait for a connection, but not the statement.
-func (s *Store) Order(ctx context.Context, buyer Buyer) (id int64, err error) {
-	deadline := time.Now().Add(Patience)
-	waiting, stopWaiting := context.WithDeadline(ctx, deadline)
+// wait for a connection, but not the statement. An ungated order goes straight to
+// the pool, where it may exhaust it.
+func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64, err error) {
+	waiting, stopWaiting := context.WithTimeout(ctx, Patience)
 	defer stopWaiting()
-	conn, err := s.pool.Acquire(waiting)
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Release()
-
-	writing, stopWriting := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Patience)
 	defer stopWriting()
-	_, err = s.write(writing, conn, orderSQL, []any{buyer.Product, buyer.User}, &id)
+	order := func(conn *pgx.Conn) error {
+		_, err := s.write(writing, conn, orderSQL, []any{buyer.Product, buyer.User}, &id)
+		return err
+	}
+	if ungated {
+		err = s.pool.AcquireFunc(waiting, func(conn *pgxpool.Conn) error { return order(conn.Conn()) })
+	} else {
+		err = s.onOrdersUntil(waiting, writing, order)
+	}
 	switch {
 	case isSecondOrder(err):
 		return 0, nil
@@ -55,7 +59,10 @@ func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, ti
 	defer cancel()
 	var current bool
 	var placed, ids []int64
-	_, err := s.write(ctx, s.pool, orderBatchSQL, []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
+	err := s.onOrders(ctx, func(conn *pgx.Conn) error {
+		_, err := s.write(ctx, conn, orderBatchSQL, []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -96,6 +96,10 @@ func (s *Store) Close(ctx context.Context, id string) error {
 // Drop deletes a product with its orders, and reports false unless its sale had
 // ended and its queue was gone.
 func (s *Store) Drop(ctx context.Context, id string) (dropped bool, err error) {
-	n, err := s.write(ctx, s.pool, dropSQL, []any{id})
+	var n int64
+	err = s.onOrders(ctx, func(conn *pgx.Conn) error {
+		n, err = s.write(ctx, conn, dropSQL, []any{id})
+		return err
+	})
 	return err == nil && n == 1, err
 }

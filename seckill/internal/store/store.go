@@ -1,6 +1,5 @@
-// Package store keeps the sale in PostgreSQL, which is the truth. Every call
-// but Recount is one round trip and none needs a session, so all of it works
-// behind PgBouncer in transaction mode.
+// Package store keeps the sale in PostgreSQL, which is the truth. No call needs
+// a session, so all of it works behind PgBouncer in transaction mode.
 package store
 
 import (
@@ -35,10 +34,13 @@ var (
 type Store struct {
 	pool   *pgxpool.Pool
 	redial rate.Sometimes
+	// These hold a token for each connection that onOrders uses.
+	otherConns, lastConn chan struct{}
 }
 
 const (
 	uniqueViolation = "23505"
+	lockTimeout     = "55P03"
 	oneOrderEach    = "seckill_one_order_each"
 )
 
@@ -55,7 +57,7 @@ var (
 	outageCodes = []string{
 		readOnly, // after a failover
 		"42P05",  // a prepared statement met again behind PgBouncer
-		"55P03",  // lock timeout
+		lockTimeout,
 	}
 )
 

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,23 +27,22 @@ type Tally struct {
 
 // Tally counts a product's orders. Redis still counted the reservations after
 // ticket delivered, and those of the users in unsettled.
-func (s *Store) Tally(ctx context.Context, id string, delivered int64, unsettled []string) (t Tally, err error) {
-	err = s.pool.QueryRow(ctx, tallySQL, id, delivered, unsettled).
-		Scan(&t.Stock, &t.Remaining, &t.Mode, &t.Epoch, &t.Orders, &t.Settled)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = ErrUnknownProduct
+func (s *Store) Tally(ctx context.Context, id string, delivered int64, unsettled []string) (Tally, error) {
+	rows, err := readOrders[Tally](ctx, s, tallySQL, id, delivered, unsettled)
+	if len(rows) == 0 {
+		return Tally{}, cmp.Or(err, ErrUnknownProduct)
 	}
-	return t, err
+	return rows[0], nil
 }
 
 // Recount sets the units remaining from the orders. It counts in a statement
 // that starts after it has the lock, so that it misses no order.
 func (s *Store) Recount(ctx context.Context, id string) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockSQL, id); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, recountSQL, id)
-		return err
+	return s.onOrders(ctx, func(conn *pgx.Conn) error {
+		var batch pgx.Batch
+		batch.Queue(readCommitted)
+		batch.Queue(lockSQL, id)
+		batch.Queue(recountSQL, id)
+		return conn.SendBatch(ctx, &batch).Close()
 	})
 }
