@@ -22,9 +22,9 @@ func (w *Watcher) Collect(out chan<- prometheus.Metric) {
 		pool.tally.Collect(out, in, pool.probe.Status())
 	}
 	for _, gate := range m.gates {
-		gate.tally.Collect(out, in, gate.gate.status())
+		gate.tally.Collect(out, in, gate.probe.Status())
 	}
-	if m.sale != nil {
-		m.sale.tally.Collect(out, in, m.sale.probe.Status())
+	for _, sale := range m.sales {
+		sale.tally.Collect(out, in, sale.probe.Status())
 	}
 }

@@ -36,7 +36,7 @@ type order struct {
 	frame.Control
 	// set takes the control's value, or 0 for the owner's own setting.
 	set  func(int)
-	note func(frame.Event)
+	note func(...frame.Event)
 	what string
 }
 
@@ -121,8 +121,9 @@ func (w *Watcher) applyControls(now time.Time) {
 	}
 	for k, o := range wanted {
 		if old := c.inForce[k]; old.ID != o.ID || old.Value != o.Value {
-			o.begin(now)
+			o.note(frame.Event{At: now, Kind: frame.EventControl, Note: o.describe()})
 		}
+		o.set(o.Value) // each time, since the gate or pool may have been replaced
 	}
 	c.inForce = wanted
 }
@@ -143,19 +144,20 @@ func (w *Watcher) resolve(c frame.Control, now time.Time) (knob, order, error) {
 }
 
 func (m members) resolvePermits(c frame.Control) (knob, order, error) {
-	gate := m.gate(c.Gate)
-	if gate == nil {
+	i := indexOf(m.gates, c.Gate)
+	if i < 0 {
 		return knob{}, order{}, fmt.Errorf("there is no gate %q", c.Gate)
 	}
 	what := fmt.Sprintf("set gate %s to %s", c.Gate, english.Plural(c.Value, "permit", ""))
-	return knob{c.Kind, c.Gate}, order{c, gate.gate.setOverride, gate.journal.note, what}, checkPermits(c.Value)
+	return knob{c.Kind, c.Gate}, order{c, m.gates[i].probe.(gateProbe).setOverride, m.gates[i].journal.note, what}, checkPermits(c.Value)
 }
 
 func (m members) resolveWarm(c frame.Control) (knob, order, error) {
-	pool := m.pool(c.Pool)
-	if pool == nil {
+	i := indexOf(m.pools, c.Pool)
+	if i < 0 {
 		return knob{}, order{}, fmt.Errorf("there is no pool %q", c.Pool)
 	}
+	pool := m.pools[i]
 	status := pool.probe.Status()
 	probe, ok := pool.probe.(warmer)
 	if !ok {
@@ -166,11 +168,6 @@ func (m members) resolveWarm(c frame.Control) (knob, order, error) {
 	}
 	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, english.Plural(c.Value, "connection", ""))
 	return knob{c.Kind, c.Pool}, order{c, probe.Warm, pool.journal.note, what}, nil
-}
-
-func (o order) begin(now time.Time) {
-	o.note(frame.Event{At: now, Kind: frame.EventControl, Note: o.describe()})
-	o.set(o.Value)
 }
 
 func (o order) end(now time.Time) {

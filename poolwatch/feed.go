@@ -27,21 +27,22 @@ func (w *Watcher) feed(cursor string) frame.Feed {
 		Started: w.started, Cursor: w.run + "-" + strconv.FormatUint(to, 10), More: to < latest,
 		TakesControls: w.opts.ControlToken != "", Controls: w.controls.acks(),
 	}
+	hasList := resumed && from/listTicks == latest/listTicks
 	for _, pool := range m.pools {
 		frames, events := pool.journal.read(from, to)
 		news := frame.PoolFeed{PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events}
-		if resumed && from/listTicks == latest/listTicks && len(news.Conns) > 0 && !slices.ContainsFunc(frames, churned) {
+		if hasList && len(news.Conns) > 0 && !slices.ContainsFunc(frames, churned) {
 			news.Conns, news.SameConns = nil, true
 		}
 		feed.Pools = append(feed.Pools, news)
 	}
 	for _, gate := range m.gates {
 		frames, events := gate.journal.read(from, to)
-		feed.Gates = append(feed.Gates, frame.GateFeed{GateStatus: gate.gate.status(), Frames: frames, Events: events})
+		feed.Gates = append(feed.Gates, frame.GateFeed{GateStatus: gate.probe.Status(), Frames: frames, Events: events})
 	}
-	if m.sale != nil {
-		frames, events := m.sale.journal.read(from, to)
-		feed.Sale = &frame.SaleFeed{SaleStatus: m.sale.probe.Status(), Frames: frames, Events: events}
+	for _, sale := range m.sales {
+		frames, events := sale.journal.read(from, to)
+		feed.Sale = &frame.SaleFeed{SaleStatus: sale.probe.Status(), Frames: frames, Events: events}
 	}
 	feed.Now = time.Now()
 	return feed

@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/frame/metrics"
-	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 )
 
 // cutFrames cuts on every wall clock multiple of the frame length. Lag comes
@@ -48,64 +46,34 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 	m, tick := w.current()
 	tick++
 	for _, pool := range m.pools {
-		pool.cut(tick, p, lag)
+		f, events := pool.cut(p)
+		f.Period, f.Lag = p, lag
+		pool.holders.NextFrame(f.Timeouts > 0 || f.Waiters.Last > 0)
+		f.Assess(w.opts.WaitBudget)
+		pool.tally.Add(f)
+		size := binBytes(f.Wait, f.QueueWait, f.DialWait, f.Waiting, f.Hold, f.Dial) + errorBytes*cap(f.Errors)
+		pool.journal.add(tick, f, size, events)
 	}
 	for _, gate := range m.gates {
-		gate.cut(tick, p)
+		f, events := gate.cut(p)
+		f.Period = p
+		gate.tally.Add(f)
+		gate.journal.add(tick, f, binBytes(f.Wait, f.Hold), events)
 	}
-	if m.sale != nil {
-		m.sale.cut(tick, p)
+	for _, sale := range m.sales {
+		f, events := sale.cut(p)
+		f.Period = p
+		sale.tally.Add(f)
+		size := binBytes(f.Latency)
+		for _, stage := range f.Stages {
+			size += binBytes(stage.Latency)
+		}
+		sale.journal.add(tick, f, size, events)
 	}
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.tick = tick
-	w.mu.Unlock()
-}
-
-type watchedPool struct {
-	name       string
-	probe      frame.PoolProbe
-	ledger     *ledger.Ledger
-	waitBudget time.Duration
-	tally      *metrics.PoolTally
-	journal    journal[frame.PoolFrame]
-}
-
-func (p *watchedPool) cut(tick uint64, period frame.Period, lag time.Duration) {
-	f, events := p.probe.Cut(period)
-	f.Period, f.Lag = period, lag
-	p.ledger.NextFrame(f.Timeouts > 0 || f.Waiters.Last > 0)
-	f.Assess(p.waitBudget)
-	p.tally.Add(f)
-	p.journal.add(tick, f, binBytes(f.Wait, f.QueueWait, f.DialWait, f.Waiting, f.Hold, f.Dial)+errorBytes*cap(f.Errors), events)
-}
-
-type watchedGate struct {
-	gate    *Gate
-	tally   metrics.GateTally
-	journal journal[frame.GateFrame]
-}
-
-func (g *watchedGate) cut(tick uint64, period frame.Period) {
-	f, events := g.gate.cut(period)
-	g.tally.Add(f)
-	g.journal.add(tick, f, binBytes(f.Wait, f.Hold), events)
-}
-
-type watchedSale struct {
-	probe   frame.SaleProbe
-	tally   metrics.SaleTally
-	journal journal[frame.SaleFrame]
-}
-
-func (s *watchedSale) cut(tick uint64, period frame.Period) {
-	f, events := s.probe.Cut(period)
-	f.Period = period
-	s.tally.Add(f)
-	size := binBytes(f.Latency)
-	for _, stage := range f.Stages {
-		size += binBytes(stage.Latency)
-	}
-	s.journal.add(tick, f, size, events)
+	w.members = members{dropClosed(w.members.pools), dropClosed(w.members.gates), dropClosed(w.members.sales)}
 }
 
 // errorBytes is what one model.ErrorCount takes, with its code.

@@ -48,6 +48,7 @@ type Gate struct {
 	name   string
 	opts   GateOptions
 	ledger *ledger.Ledger // nil if the gate names no pool
+	closed atomic.Bool
 
 	// mu guards what follows. Whenever it is free, the queue is empty or every
 	// permit is out; so a caller who finds a free permit overtakes nobody.
@@ -81,10 +82,13 @@ func newGate(name string, opts GateOptions) (*Gate, error) {
 		return nil, fmt.Errorf("MaxWait is %v; it cannot be negative", opts.MaxWait)
 	case opts.MaxQueue < 0 || opts.MaxQueue > maxCount:
 		return nil, fmt.Errorf("MaxQueue is %d; it must be from 0, for the default, to %d", opts.MaxQueue, maxCount)
+	case !fitsName(opts.Pool):
+		return nil, fmt.Errorf("its pool's name must be %d bytes of UTF-8 at most", maxNameBytes)
 	}
 	opts.MaxWait = cmp.Or(opts.MaxWait, frame.DefaultWaitBudget)
 	opts.MaxQueue = cmp.Or(opts.MaxQueue, defaultMaxQueue)
-	return &Gate{name: name, opts: opts, own: opts.Permits, record: newGateRecord()}, checkPermits(opts.Permits)
+	zero := meter.NewLevel(meter.Now())
+	return &Gate{name: name, opts: opts, own: opts.Permits, record: gateRecord{inUse: zero, waiters: zero}}, checkPermits(opts.Permits)
 }
 
 func checkPermits(n int) error {
@@ -197,6 +201,9 @@ func (g *Gate) SetPermits(n int) error {
 	g.resize(&g.own, n)
 	return nil
 }
+
+// Close frees the gate's name, and takes it off the dashboard. The gate goes on working.
+func (g *Gate) Close() { g.closed.Store(true) }
 
 func (g *Gate) setOverride(n int) { g.resize(&g.override, n) }
 

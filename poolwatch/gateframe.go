@@ -19,15 +19,9 @@ type gateRecord struct {
 	events         []frame.Event
 }
 
-func newGateRecord() gateRecord {
-	now := meter.Now()
-	return gateRecord{inUse: meter.NewLevel(now), waiters: meter.NewLevel(now)}
-}
-
 func (r *gateRecord) resized(permits int) {
-	kept := r.events[:min(len(r.events), maxResizeEvents-1)]
-	kept = append(kept, frame.Event{At: time.Now(), Kind: frame.EventPermits, Permits: permits})
-	r.events = kept
+	r.events = r.events[:min(len(r.events), maxResizeEvents-1)]
+	r.events = append(r.events, frame.Event{At: time.Now(), Kind: frame.EventPermits, Permits: permits})
 }
 
 func (g *Gate) observe(now meter.Instant) {
@@ -35,19 +29,25 @@ func (g *Gate) observe(now meter.Instant) {
 	g.record.waiters.Set(now, meter.Count(g.queue.Len()))
 }
 
-func (g *Gate) cut(p frame.Period) (frame.GateFrame, []frame.Event) {
+// gateProbe keeps a probe's methods out of the Gate's own.
+type gateProbe struct{ *Gate }
+
+func (g gateProbe) Closed() bool { return g.closed.Load() }
+
+func (g gateProbe) Cut(p frame.Period) (frame.GateFrame, []frame.Event) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r, now := &g.record, meter.Now()
 	f, events := r.counts, r.events
 	r.counts, r.events = frame.GateFrame{}, nil
-	f.Period, f.Permits = p, meter.Count(g.permits())
+	f.Period = p
+	f.Permits = meter.Count(g.permits())
 	f.InUse, f.Waiters = r.inUse.Cut(now), r.waiters.Cut(now)
 	f.Wait, f.Hold = r.wait.Cut(), r.hold.Cut()
 	return f, events
 }
 
-func (g *Gate) status() frame.GateStatus {
+func (g gateProbe) Status() frame.GateStatus {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return frame.GateStatus{Name: g.name, Pool: g.opts.Pool, Permits: g.permits(), MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue}

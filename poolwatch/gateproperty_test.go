@@ -119,7 +119,8 @@ func TestAGateAdmitsInOrderAndWithinItsPermits(t *testing.T) {
 					t.Fatal(err)
 				}
 				synctest.Wait()
-				if spec.settle(); spec.problem() != "" {
+				spec.settle()
+				if spec.problem() != "" {
 					t.Fatal(spec.problem())
 				}
 			}

@@ -1,6 +1,7 @@
 package poolwatch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
@@ -56,8 +57,11 @@ func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
 	if !allow(rw, r, http.MethodGet, http.MethodPut) || !authorize(rw, r, w.opts.ControlToken, "ControlToken") {
 		return
 	}
-	if r.Method == http.MethodPut && !w.putControls(rw, r) {
-		return
+	if r.Method == http.MethodPut {
+		if status, err := w.putControls(rw, r); err != nil {
+			http.Error(rw, err.Error(), status)
+			return
+		}
 	}
 	held := w.controls.acks()
 	rw.Header().Set("ETag", frame.ControlsTag(held))
@@ -66,26 +70,20 @@ func (w *Watcher) serveControls(rw http.ResponseWriter, r *http.Request) {
 	}{held})
 }
 
-// putControls reports whether the request was good. If not, it has answered.
-func (w *Watcher) putControls(rw http.ResponseWriter, r *http.Request) bool {
+// putControls returns the status that goes with its error.
+func (w *Watcher) putControls(rw http.ResponseWriter, r *http.Request) (status int, err error) {
 	body, err := io.ReadAll(http.MaxBytesReader(rw, r.Body, maxControlBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(rw, fmt.Sprintf("the body is over %d bytes", maxControlBytes), http.StatusRequestEntityTooLarge)
-		return false
+		return http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over %d bytes", maxControlBytes)
 	}
-	var set frame.ControlSet
-	if err == nil {
-		set, err = parseControls(body)
-	}
-	if err != nil {
-		http.Error(rw, "no control was changed: "+err.Error(), http.StatusBadRequest)
-		return false
+	set, invalid := parseControls(body)
+	if err := cmp.Or(err, invalid); err != nil {
+		return http.StatusBadRequest, fmt.Errorf("no control was changed: %w", err)
 	}
 	if err := w.setControls(set.Controls, r.Header.Get("If-Match")); err != nil {
-		http.Error(rw, "no control was changed: "+err.Error(), http.StatusPreconditionFailed)
-		return false
+		return http.StatusPreconditionFailed, fmt.Errorf("no control was changed: %w", err)
 	}
-	return true
+	return http.StatusOK, nil
 }
 
 func allow(rw http.ResponseWriter, r *http.Request, methods ...string) bool {

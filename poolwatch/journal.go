@@ -1,6 +1,7 @@
 package poolwatch
 
 import (
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -24,97 +25,78 @@ const (
 // the number of the cut that brought it.
 type journal[F any] struct {
 	mu          sync.Mutex
-	frames      ring[sized[F]]
+	frames      fifo[F]
 	sketchBytes int
-	events      ring[frame.Event]
+	events      fifo[frame.Event]
 	// notes are events from outside the probe, which join the next cut.
 	notes []frame.Event
-}
-
-type sized[F any] struct {
-	frame       F
-	sketchBytes int
 }
 
 func (j *journal[F]) add(tick uint64, f F, sketchBytes int, events []frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.sketchBytes += sketchBytes
-	for j.frames.size == keptFrames || j.frames.size > 0 && j.sketchBytes > keptSketchBytes {
-		j.sketchBytes -= j.frames.pop().sketchBytes
+	for len(j.frames) == keptFrames || len(j.frames) > 0 && j.sketchBytes > keptSketchBytes {
+		j.sketchBytes -= j.frames[0].sketchBytes
+		j.frames.drop(1)
 	}
-	j.frames.push(tick, sized[F]{f, sketchBytes}, keptFrames)
+	j.frames.push(entry[F]{tick, f, sketchBytes})
 
 	if len(j.notes) > 0 {
-		events, j.notes = append(j.notes, events...), nil
-		sort.SliceStable(events, func(a, b int) bool { return events[a].At.Before(events[b].At) })
+		events = append(j.notes, events...)
+		j.notes = nil
+		slices.SortStableFunc(events, func(a, b frame.Event) int { return a.At.Compare(b.At) })
 	}
 	for _, e := range events {
-		if j.events.size == keptEvents {
-			j.events.pop()
-		}
-		j.events.push(tick, e, keptEvents)
+		j.events.drop(max(0, len(j.events)+1-keptEvents))
+		j.events.push(entry[frame.Event]{tick: tick, value: e})
 	}
-	for j.events.size > 0 && j.events.at(0).tick < j.frames.at(0).tick {
-		j.events.pop()
-	}
+	j.events.drop(j.events.after(j.frames[0].tick - 1))
 }
 
-func (j *journal[F]) note(e frame.Event) {
+func (j *journal[F]) note(events ...frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.notes) < keptEvents {
-		j.notes = append(j.notes, e)
-	}
+	j.notes = append(j.notes, events[:min(len(events), keptEvents-len(j.notes))]...)
 }
 
 // read returns what the cuts after from, up to and including to, brought.
-func (j *journal[F]) read(from, to uint64) (frames []F, events []frame.Event) {
+func (j *journal[F]) read(from, to uint64) ([]F, []frame.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for i, end := j.frames.after(from), j.frames.after(to); i < end; i++ {
-		frames = append(frames, j.frames.at(i).value.frame)
+	return j.frames.between(from, to), j.events.between(from, to)
+}
+
+// fifo is in order of tick.
+type fifo[T any] []entry[T]
+
+type entry[T any] struct {
+	tick        uint64
+	value       T
+	sketchBytes int
+}
+
+// push grows the storage by less than append would, which keeps a full journal within its bound.
+func (q *fifo[T]) push(e entry[T]) {
+	if n := len(*q); n == cap(*q) {
+		*q = append(make(fifo[T], 0, n+n/16+16), *q...)
 	}
-	for i, end := j.events.after(from), j.events.after(to); i < end; i++ {
-		events = append(events, j.events.at(i).value)
+	*q = append(*q, e)
+}
+
+func (q *fifo[T]) drop(n int) {
+	clear((*q)[:n])
+	*q = (*q)[n:]
+}
+
+// after returns the index of the first entry that came after tick.
+func (q fifo[T]) after(tick uint64) int {
+	return sort.Search(len(q), func(i int) bool { return q[i].tick > tick })
+}
+
+func (q fifo[T]) between(from, to uint64) (values []T) {
+	for _, e := range q[q.after(from):q.after(to)] {
+		values = append(values, e.value)
 	}
-	return frames, events
-}
-
-// ring is a queue in order of tick, whose storage grows only as it fills.
-type ring[T any] struct {
-	slots      []slot[T]
-	head, size int
-}
-
-type slot[T any] struct {
-	tick  uint64
-	value T
-}
-
-func (r *ring[T]) at(i int) *slot[T] { return &r.slots[(r.head+i)%len(r.slots)] }
-
-// push needs the ring to hold fewer than limit values.
-func (r *ring[T]) push(tick uint64, value T, limit int) {
-	if r.size == len(r.slots) {
-		grown := make([]slot[T], min(limit, max(16, 2*r.size)))
-		for i := range r.size {
-			grown[i] = *r.at(i)
-		}
-		r.slots, r.head = grown, 0
-	}
-	*r.at(r.size) = slot[T]{tick, value}
-	r.size++
-}
-
-func (r *ring[T]) pop() T {
-	oldest := *r.at(0)
-	*r.at(0) = slot[T]{}
-	r.head, r.size = (r.head+1)%len(r.slots), r.size-1
-	return oldest.value
-}
-
-// after returns the index of the first value that came after tick.
-func (r *ring[T]) after(tick uint64) int {
-	return sort.Search(r.size, func(i int) bool { return r.at(i).tick > tick })
+	return values
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -18,13 +17,8 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 )
 
-const (
-	// maxMembers bounds a Watcher's pools, and its gates. It is far above real
-	// use, and stops a service that makes one for each request.
-	maxMembers = 256
-	// maxNameBytes keeps a name fit for a label and a page.
-	maxNameBytes = 200
-)
+// maxNameBytes keeps a name fit for a label and a page.
+const maxNameBytes = 200
 
 var errClosed = errors.New("the Watcher is closed")
 
@@ -58,21 +52,20 @@ type Watcher struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
-	// mu guards what follows, and is never held while a probe is called.
+	// mu guards what follows. No probe may call the Watcher, since some are called under it.
 	mu      sync.Mutex
 	members members
-	ledgers map[string]*ledger.Ledger
 	// tick counts the cuts that are stored in every member's journal.
 	tick uint64
 
 	controls controls
 }
 
-// members only grows, so a copy of it can be read without a lock.
+// members has lists that are replaced and never changed, so a copy can be read without a lock.
 type members struct {
-	pools []*watchedPool
-	gates []*watchedGate
-	sale  *watchedSale
+	pools []poolMember
+	gates []gateMember
+	sales []saleMember // at most one
 }
 
 // New starts a Watcher. Close stops it.
@@ -83,7 +76,7 @@ func New(opts Options) *Watcher {
 	if opts.WaitBudget <= 0 {
 		opts.WaitBudget = frame.DefaultWaitBudget
 	}
-	w := &Watcher{opts: opts, started: time.Now(), run: rand.Text()[:10], ledgers: map[string]*ledger.Ledger{}}
+	w := &Watcher{opts: opts, started: time.Now(), run: rand.Text()[:10]}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.workers.Go(w.cutFrames)
 	return w
@@ -110,95 +103,85 @@ type (
 )
 
 // AddPool is how pgxwatch, sqlwatch and rediswatch join a pool to the Watcher.
-// Services call those packages instead.
+// Services call those packages instead. A probe with a method Closed() bool
+// leaves once that reports true.
 func (w *Watcher) AddPool(probe frame.PoolProbe) error {
-	pool := &watchedPool{name: probe.Status().Name, probe: probe, tally: new(metrics.PoolTally), waitBudget: w.opts.WaitBudget}
+	name := probe.Status().Name
+	running, stop := context.WithCancel(w.ctx)
+	pool := poolMember{name: name, probe: probe, stop: stop, series: &series[frame.PoolFrame, metrics.PoolTally]{merge: frame.MergePoolFrames}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.checkNewMember(pool.name, w.members.pool(pool.name) != nil, len(w.members.pools)); err != nil {
-		return fmt.Errorf("poolwatch: pool %q: %w", frame.FitName(pool.name), err)
+	pool.holders = w.members.holdersOf(name)
+	if err := add(w, &w.members.pools, pool); err != nil {
+		stop()
+		return fmt.Errorf("poolwatch: pool %q: %w", frame.FitName(name), err)
 	}
-	pool.ledger = w.ledgerOf(pool.name)
-	w.members.pools = append(w.members.pools, pool)
 	if gated, ok := probe.(gatedProbe); ok {
-		gated.UseLedger(pool.ledger)
+		gated.UseLedger(pool.holders)
 	}
 	if r, ok := probe.(runner); ok {
-		w.workers.Go(func() { r.Run(w.ctx) })
+		w.workers.Go(func() { r.Run(running) })
 	}
 	return nil
 }
 
-// AddSale is how seckill joins its sale to the Watcher, which takes one.
+// AddSale is how seckill joins its sale to the Watcher, which takes one at a time.
 func (w *Watcher) AddSale(probe frame.SaleProbe) error {
+	sale := saleMember{name: "sale", probe: probe, series: &series[frame.SaleFrame, metrics.SaleTally]{merge: frame.MergeSaleFrames}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
-	case w.ctx.Err() != nil:
-		return fmt.Errorf("poolwatch: sale: %w", errClosed)
-	case w.members.sale != nil:
-		return errors.New("poolwatch: the Watcher already has a sale; one sale serves all products")
+	err := add(w, &w.members.sales, sale)
+	if errors.Is(err, errNameTaken) {
+		return errors.New("the Watcher already has a Sale, whose Run has not returned; one Sale serves all products")
 	}
-	w.members.sale = &watchedSale{probe: probe}
-	return nil
+	return err
 }
 
-// NewGate returns a gate that the Watcher records under name.
+// NewGate returns a gate that the Watcher records under name, until the gate is closed.
 func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 	gate, err := newGate(name, opts)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err = cmp.Or(err, w.checkNewMember(name, w.members.gate(name) != nil, len(w.members.gates))); err != nil {
+	if err == nil {
+		if opts.Pool != "" {
+			gate.ledger = w.members.holdersOf(opts.Pool)
+		}
+		recorded := &series[frame.GateFrame, metrics.GateTally]{merge: frame.MergeGateFrames}
+		err = add(w, &w.members.gates, gateMember{name: name, probe: gateProbe{gate}, holders: gate.ledger, series: recorded})
+	}
+	if err != nil {
 		return nil, fmt.Errorf("poolwatch: gate %q: %w", frame.FitName(name), err)
 	}
-	if len(opts.Pool) > maxNameBytes || !utf8.ValidString(opts.Pool) {
-		return nil, fmt.Errorf("poolwatch: gate %q: its pool's name must be %d bytes of UTF-8 at most", name, maxNameBytes)
-	}
-	if opts.Pool != "" {
-		gate.ledger = w.ledgerOf(opts.Pool)
-	}
-	w.members.gates = append(w.members.gates, &watchedGate{gate: gate})
 	return gate, nil
 }
 
-func (w *Watcher) checkNewMember(name string, taken bool, others int) error {
+func add[F, S, T any](w *Watcher, list *[]member[F, S, T], m member[F, S, T]) error {
 	switch {
 	case w.ctx.Err() != nil:
 		return errClosed
-	case name == "" || len(name) > maxNameBytes || !utf8.ValidString(name):
+	case m.name == "" || !fitsName(m.name):
 		return fmt.Errorf("a name must be 1 to %d bytes of UTF-8", maxNameBytes)
-	case taken:
-		return errors.New("the name is already in use; give each its own")
-	case others >= maxMembers:
-		return fmt.Errorf("the Watcher already has %d, which is the limit; make them once, at start", maxMembers)
 	}
-	return nil
+	return join(list, m)
 }
 
-// ledgerOf serves a pool and its gates, whichever comes first.
-func (w *Watcher) ledgerOf(pool string) *ledger.Ledger {
-	if w.ledgers[pool] == nil {
-		w.ledgers[pool] = ledger.New()
+func fitsName(name string) bool { return len(name) <= maxNameBytes && utf8.ValidString(name) }
+
+// holdersOf serves a pool and its gates, whichever comes first.
+func (m members) holdersOf(pool string) *ledger.Ledger {
+	if i := indexOf(m.pools, pool); i >= 0 {
+		return m.pools[i].holders
 	}
-	return w.ledgers[pool]
+	for _, gate := range m.gates {
+		if gate.holders != nil && gate.probe.Status().Pool == pool {
+			return gate.holders
+		}
+	}
+	return ledger.New()
 }
 
 func (w *Watcher) current() (members, uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.members, w.tick
-}
-
-func (m members) pool(name string) *watchedPool {
-	if i := slices.IndexFunc(m.pools, func(p *watchedPool) bool { return p.name == name }); i >= 0 {
-		return m.pools[i]
-	}
-	return nil
-}
-
-func (m members) gate(name string) *watchedGate {
-	if i := slices.IndexFunc(m.gates, func(g *watchedGate) bool { return g.gate.name == name }); i >= 0 {
-		return m.gates[i]
-	}
-	return nil
 }

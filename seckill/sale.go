@@ -11,7 +11,6 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill/internal/desk"
 	"github.com/poolwatch/poolwatch/seckill/internal/front"
-	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 )
 
 // Sale is one instance of the flash sale, for all products. It answers buyers
@@ -22,7 +21,7 @@ type Sale struct {
 	door  *front.Door
 	log   *slog.Logger
 
-	started, ended atomic.Bool
+	started atomic.Bool
 }
 
 // New creates the sale's tables if they are missing, and joins the Watcher.
@@ -40,25 +39,13 @@ func New(ctx context.Context, cfg Config) (*Sale, error) {
 		cfg.Watcher = poolwatch.New(poolwatch.Options{})
 		defer cfg.Watcher.Close()
 	}
-	seat, err := seatAt(cfg.Watcher)
-	if err != nil {
-		return nil, fmt.Errorf("seckill: %w", err)
-	}
-	sale, err := seat.take(cfg, func(gate *poolwatch.Gate) (*Sale, error) { return assemble(ctx, cfg, admin, gate) })
-	if err != nil {
-		return nil, fmt.Errorf("seckill: %w", err)
-	}
-	return sale, nil
-}
-
-func assemble(ctx context.Context, cfg Config, admin *Admin, gate *poolwatch.Gate) (*Sale, error) {
 	floor, err := desk.NewFloor(ctx, desk.Options{
-		Ledger: admin.ledger, Gate: gate, Meter: new(meter.Meter), Log: cfg.Log, PoolName: cfg.PoolName,
+		Ledger: admin.ledger, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
+		Permits: cfg.Permits, NoGate: cfg.NoGate, Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
-		Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("seckill: %w", err)
 	}
 	admin.changed = floor.Reread
 	door := front.New(floor, front.Options{
@@ -78,7 +65,6 @@ func (s *Sale) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("seckill: the Sale has been run already; make another")
 	}
-	defer s.ended.Store(true)
 	context.AfterFunc(ctx, s.door.EndStreams)
 	s.floor.Run(ctx)
 	return nil

@@ -72,7 +72,7 @@ func (p *probe) newAcquire(ctx context.Context) *acquire {
 func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpool.TraceAcquireStartData) context.Context {
 	// A caller whose context has already ended never reaches the pool, so its
 	// failure says nothing about the pool.
-	if ctx.Err() != nil || p.tended.Load() && errandOf(ctx) != nil {
+	if ctx.Err() != nil || p.tended.Load() && maintenanceOf(ctx) != nil {
 		return uncounted{ctx}
 	}
 	a := p.newAcquire(ctx)
@@ -176,7 +176,8 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		}
 		c.used, c.heard = now, now
 	}
-	c.holder, c.lent, c.touched = nil, false, now
+	c.holder, c.lent = nil, false
+	c.touched = now
 	if c.doom == frame.CloseUnknown {
 		p.move(c, stateIdle)
 	} else {
@@ -193,7 +194,8 @@ type acquireList struct {
 }
 
 func (l *acquireList) push(a *acquire) {
-	if a.prev = l.last; a.prev == nil {
+	a.prev = l.last
+	if a.prev == nil {
 		l.first = a
 	} else {
 		a.prev.next = a

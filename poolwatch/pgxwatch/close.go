@@ -46,7 +46,8 @@ func (p *probe) whyClosed(c *conn, dead bool, stat *pgxpool.Stat, now meter.Inst
 	if c.pinged != 0 && (dead || c.state == stateActive) {
 		// A ping that its caller's deadline cut short of a fair chance proves
 		// nothing. A dial takes several round trips, so it is the measure of fair.
-		if c.code == "" && c.pingEnds != 0 && now >= c.pingEnds && c.pingEnds.Since(c.pinged) < c.dialTime() {
+		timedOut := c.code == "" && c.pingEnds != 0 && now >= c.pingEnds
+		if timedOut && c.pingEnds.Since(c.pinged) < c.dialTime() {
 			return frame.CloseCancelled
 		}
 		return frame.CloseFailedPing

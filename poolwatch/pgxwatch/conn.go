@@ -72,5 +72,6 @@ func (p *probe) hold(c *conn, by *acquire, now meter.Instant) {
 	}
 	p.move(c, stateActive)
 	c.uses++
-	c.holder, c.heldSince, c.pinged, c.fault = by, now, 0, frame.CloseUnknown
+	c.holder, c.heldSince = by, now
+	c.pinged, c.fault = 0, frame.CloseUnknown
 }

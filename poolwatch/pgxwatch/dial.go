@@ -46,8 +46,8 @@ func (p *probe) beginDial(ctx context.Context) *conn {
 	p.move(c, stateOpening)
 	p.observe(c.dialled)
 	p.mu.Unlock()
-	if e := errandOf(ctx); e != nil {
-		e.dialling()
+	if onDial := maintenanceOf(ctx); onDial != nil {
+		onDial()
 	}
 	return c
 }
@@ -90,7 +90,9 @@ func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
 func (c *conn) endDial(now meter.Instant) {
 	c.opened = now
 	if a := c.dialer; a != nil {
-		a.dialing, a.dialWait, c.dialer = 0, a.dialWait+c.dialTime(), nil
+		a.dialing = 0
+		a.dialWait += c.dialTime()
+		c.dialer = nil
 	}
 }
 

@@ -62,7 +62,7 @@ func (p *probe) update(pc *pgx.Conn, change func(c *conn, now meter.Instant)) {
 
 func (p *probe) shouldPing(ctx context.Context, params pgxpool.ShouldPingParams) bool {
 	a := p.acquireOf(ctx)
-	if a == nil { // the probe's own errand
+	if a == nil { // the probe's own maintenance
 		return false
 	}
 	if p.tended.Load() {
@@ -78,7 +78,9 @@ func (p *probe) shouldPing(ctx context.Context, params pgxpool.ShouldPingParams)
 		deadline, bounded := ctx.Deadline()
 		p.update(params.Conn, func(c *conn, now meter.Instant) {
 			p.move(c, stateActive)
-			a.pinging, c.pinged, c.pingEnds, c.idleFor = c, now, 0, now.Since(c.heard)
+			a.pinging = c
+			c.pinged, c.pingEnds = now, 0
+			c.idleFor = now.Since(c.heard)
 			if bounded {
 				c.pingEnds = now + meter.Instant(time.Until(deadline))
 			}
@@ -90,7 +92,7 @@ func (p *probe) shouldPing(ctx context.Context, params pgxpool.ShouldPingParams)
 // prepareConn runs for Acquire, after any ping has succeeded, and for AcquireAllIdle.
 func (p *probe) prepareConn(ctx context.Context, pc *pgx.Conn) (bool, error) {
 	a := p.acquireOf(ctx)
-	if a == nil && errandOf(ctx) != nil {
+	if a == nil && maintenanceOf(ctx) != nil {
 		p.update(pc, func(c *conn, _ meter.Instant) { c.lent = true })
 		return true, nil
 	}

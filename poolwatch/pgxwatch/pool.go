@@ -1,6 +1,7 @@
 package pgxwatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func WithoutCallSites() Option {
 
 // NewPool is pgxpool.NewWithConfig for a pool that w records under name. cfg
 // must come from pgxpool.ParseConfig, and is not changed. The caller closes the
-// pool as usual.
+// pool as usual, which frees the name.
 func NewPool(ctx context.Context, w *poolwatch.Watcher, name string, cfg *pgxpool.Config, opts ...Option) (*pgxpool.Pool, error) {
 	var o options
 	for _, apply := range opts {
@@ -82,10 +83,7 @@ func check(w *poolwatch.Watcher, cfg *pgxpool.Config, o options) error {
 
 func describe(name string, cfg *pgxpool.Config, o options) frame.PoolStatus {
 	server := cfg.ConnConfig
-	database := server.Database
-	if database == "" { // as the server has it
-		database = server.User
-	}
+	database := cmp.Or(server.Database, server.User) // as the server has it
 	return frame.PoolStatus{
 		Name: name, Driver: frame.DriverPgx, Facts: frame.AllFacts,
 		Endpoint: frame.Endpoint{
@@ -97,7 +95,7 @@ func describe(name string, cfg *pgxpool.Config, o options) frame.PoolStatus {
 			MinIdle:        frame.Known(int(min(cfg.MaxConns, max(cfg.MinConns, cfg.MinIdleConns)))),
 			MaxLifetime:    frame.Known(max(0, cfg.MaxConnLifetime)),
 			LifetimeJitter: frame.Known(cfg.MaxConnLifetimeJitter),
-			// To pgxpool 0 means at once; to the model it means never.
+			// To pgxpool 0 means at once; in a frame it means never.
 			IdleTimeout:    frame.Known(max(time.Millisecond, cfg.MaxConnIdleTime)),
 			Keepalive:      frame.Known(o.keepalive),
 			AcquireTimeout: frame.Known(time.Duration(0)),

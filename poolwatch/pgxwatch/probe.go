@@ -10,6 +10,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/private"
 )
 
 // maxFrameEvents is room for a pool of 500 to be replaced within one frame.
@@ -49,34 +50,46 @@ type probe struct {
 // record is the frame in the making.
 type record struct {
 	counts                                frame.PoolFrame
-	total, idle, active, opening, waiters meter.Level
-	full                                  meter.Spell
+	gauges                                meter.Gauges
 	wait, queueWait, dialWait, hold, dial frame.Histogram
 	events                                []frame.Event
 }
 
 func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
-	now := meter.Now()
-	zero := meter.NewLevel(now)
 	return &probe{
 		cfg: cfg, opts: o, about: describe(name, cfg, o), built: make(chan struct{}), conns: map[*pgx.Conn]*conn{},
-		record: record{total: zero, idle: zero, active: zero, opening: zero, waiters: zero, full: meter.NewSpell(now)},
+		record: record{gauges: meter.NewGauges()},
 	}
 }
 
 // UseLedger is called by the Watcher, before the pool exists.
 func (p *probe) UseLedger(l *ledger.Ledger) { p.ledger = l }
 
+// Closed reports whether the pool has been closed, and has all its connections back.
+func (p *probe) Closed() bool {
+	switch {
+	case !isClosed(p.built):
+		return false
+	case p.pool == nil:
+		return true
+	}
+	closing := private.Field[chan struct{}](p.pool, "closeChan")
+	if closing == nil || !isClosed(*closing) {
+		return false
+	}
+	// The pool's count lags a little behind Close, and the probe's keeps hijacked connections.
+	empty := p.pool.Stat().TotalConns() == 0
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return empty || len(p.conns) == 0
+}
+
 // observe brings the gauges up to date. It follows every change of state.
 func (p *probe) observe(now meter.Instant) {
-	r, idle, active := &p.record, p.inState[stateIdle], p.inState[stateActive]
-	r.total.Set(now, idle+active)
-	r.idle.Set(now, idle)
-	r.active.Set(now, active)
-	r.opening.Set(now, p.inState[stateOpening])
-	r.waiters.Set(now, p.waiters())
+	r := meter.Reading{Idle: p.inState[stateIdle], Active: p.inState[stateActive], Opening: p.inState[stateOpening], Waiters: p.waiters()}
 	// An idle connection that is on its way to a caller is not to be had.
-	r.full.Set(now, p.acquires.size >= idle && p.slots() >= p.cfg.MaxConns)
+	r.Full = p.acquires.size >= r.Idle && p.slots() >= p.cfg.MaxConns
+	p.record.gauges.Set(now, r)
 }
 
 // waiters counts the callers inside Acquire for whom nothing is idle.
@@ -106,8 +119,7 @@ func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	r.counts, r.events = frame.PoolFrame{}, nil
 
 	f.Period, f.Limit = period, p.cfg.MaxConns
-	f.Total, f.Idle, f.Active = r.total.Cut(now), r.idle.Cut(now), r.active.Cut(now)
-	f.Opening, f.Waiters, f.Full = r.opening.Cut(now), r.waiters.Cut(now), r.full.Cut(now, period.Span)
+	r.gauges.Cut(now, &f)
 	f.Wait, f.QueueWait, f.DialWait = r.wait.Cut(), r.queueWait.Cut(), r.dialWait.Cut()
 	f.Hold, f.Dial = r.hold.Cut(), r.dial.Cut()
 

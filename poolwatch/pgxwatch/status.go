@@ -68,7 +68,8 @@ func sample(queue []call) []call {
 	seen := map[programCounters]bool{}
 	for place, c := range queue {
 		if pcs := c.counters(); place%stride == 0 || !seen[pcs] {
-			kept, seen[pcs] = append(kept, c), true
+			kept = append(kept, c)
+			seen[pcs] = true
 		}
 	}
 	return kept
@@ -83,7 +84,8 @@ func (p *probe) group(calls []call) []frame.CallGroup {
 		pcs := c.counters()
 		i, seen := index[pcs]
 		if !seen {
-			i, index[pcs] = len(groups), len(groups)
+			i = len(groups)
+			index[pcs] = i
 			groups = append(groups, frame.CallGroup{Stack: p.stacks.name(pcs)})
 		}
 		groups[i].Calls = append(groups[i].Calls, c.Call)

@@ -23,30 +23,28 @@ const (
 	warmRetry = time.Second
 )
 
-// errand marks a context as the probe's own, which no figure counts.
-type errand struct {
-	// dialling is called when a dial starts for it.
-	dialling func()
+type maintenanceKey struct{}
+
+// forMaintenance marks a context as the probe's own, which no figure counts.
+// onDial is called when a dial starts for it.
+func forMaintenance(ctx context.Context, onDial func()) context.Context {
+	return context.WithValue(ctx, maintenanceKey{}, onDial)
 }
 
-type errandKey struct{}
-
-func onErrand(ctx context.Context, dialling func()) context.Context {
-	return context.WithValue(ctx, errandKey{}, &errand{dialling})
-}
-
-func errandOf(ctx context.Context) *errand {
-	e, _ := ctx.Value(errandKey{}).(*errand)
-	return e
+// maintenanceOf returns the context's onDial, or nil if it is a caller's.
+func maintenanceOf(ctx context.Context) func() {
+	onDial, _ := ctx.Value(maintenanceKey{}).(func())
+	return onDial
 }
 
 // Warm keeps n connections open, or leaves that to the pool if n is 0.
 func (p *probe) Warm(n int) { p.warm.Store(meter.Count(n)) }
 
-// Run does keepalive and warming until the Watcher closes. While neither is on,
+// Run does keepalive and warming until the pool leaves the Watcher. While neither is on,
 // it never touches the pool.
 func (p *probe) Run(ctx context.Context) {
-	if <-p.built; p.pool == nil {
+	<-p.built
+	if p.pool == nil {
 		return
 	}
 	every := frame.FrameLength
@@ -105,12 +103,13 @@ func (p *probe) silent(c *conn, now meter.Instant, limit time.Duration) bool {
 // tendIdle borrows every idle connection, since pgxpool lends no chosen one,
 // and returns at once those that need nothing.
 func (p *probe) tendIdle(ctx context.Context, pings *sync.WaitGroup) {
-	for _, lent := range p.pool.AcquireAllIdle(onErrand(ctx, nil)) {
+	for _, lent := range p.pool.AcquireAllIdle(forMaintenance(ctx, func() {})) {
 		var retire, ping bool
 		p.update(lent.Conn(), func(c *conn, now meter.Instant) {
 			// With its idle clock restarted, pgxpool would never retire it.
-			floor := max(p.cfg.MinConns, p.cfg.MinIdleConns, p.warm.Load())
-			if retire = now.Since(c.used) > p.cfg.MaxConnIdleTime && p.inState[stateIdle]+p.inState[stateActive] > floor; retire {
+			minimum := max(p.cfg.MinConns, p.cfg.MinIdleConns, p.warm.Load())
+			retire = now.Since(c.used) > p.cfg.MaxConnIdleTime && p.inState[stateIdle]+p.inState[stateActive] > minimum
+			if retire {
 				c.doom, c.idleFor = frame.CloseIdle, now.Since(c.used)
 				p.move(c, stateClosing)
 			}
@@ -151,10 +150,10 @@ func (p *probe) visit(ctx context.Context, lent *pgxpool.Conn, do func(context.C
 // and finishes a dial whose caller has left; so open takes what is idle, then
 // asks for connections and leaves as soon as each dial starts.
 func (p *probe) open(ctx context.Context, n int32) {
-	lent := p.pool.AcquireAllIdle(onErrand(ctx, nil))
+	lent := p.pool.AcquireAllIdle(forMaintenance(ctx, func() {}))
 	for range n {
 		asking, leave := context.WithTimeout(ctx, startLimit)
-		got, err := p.pool.Acquire(onErrand(asking, leave))
+		got, err := p.pool.Acquire(forMaintenance(asking, leave))
 		started := errors.Is(asking.Err(), context.Canceled)
 		leave()
 		if err == nil {

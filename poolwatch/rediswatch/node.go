@@ -30,7 +30,7 @@ func (n *node) limit() int {
 }
 
 // sample adds what happened since the last reading to counts.
-func (n *node) sample(now meter.Instant, counts *frame.PoolFrame) sampled.Reading {
+func (n *node) sample(now meter.Instant, counts *frame.PoolFrame) meter.Reading {
 	s, was := *n.client.PoolStats(), n.last
 	n.last = s
 	// The counters are 32 bits wide. Subtracting at that width survives a wrap.
@@ -41,7 +41,7 @@ func (n *node) sample(now meter.Instant, counts *frame.PoolFrame) sampled.Readin
 	counts.Wait.Count += int64(s.WaitCount - was.WaitCount)
 	counts.Wait.Sum += time.Duration(s.WaitDurationNs - was.WaitDurationNs)
 
-	r := sampled.Reading{Idle: meter.Count(s.IdleConns), Active: meter.Count(int64(s.TotalConns) - int64(s.IdleConns))}
+	r := meter.Reading{Idle: meter.Count(s.IdleConns), Active: meter.Count(int64(s.TotalConns) - int64(s.IdleConns))}
 	r.Waiters, r.Full = max(0, meter.Count(s.PendingRequests)-r.Idle), int(r.Active) >= n.limit()
 	stuck := r.Full && served == 0 && timeouts == 0
 	counts.Timeouts += n.followStall(now, stuck, int64(s.PendingRequests)-int64(was.PendingRequests))

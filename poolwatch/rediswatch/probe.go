@@ -3,6 +3,8 @@ package rediswatch
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -18,7 +20,7 @@ import (
 const facts = frame.FactConnections | frame.FactWaiters | frame.FactAttempts | frame.FactWait |
 	frame.FactTimeouts | frame.FactOpens | frame.FactCloses
 
-// Watch has w record rdb's pool under name, until w is closed. rdb is a
+// Watch has w record rdb's pool under name, until either is closed. rdb is a
 // *redis.Client, which includes a failover client, a *redis.ClusterClient or a
 // *redis.Ring. The only command that the probe ever causes is a cluster's
 // look-up of its nodes, at the start and once a minute.
@@ -30,20 +32,20 @@ func Watch(w *poolwatch.Watcher, name string, rdb redis.UniversalClient) error {
 	if err != nil {
 		return fmt.Errorf("rediswatch: pool %q: %w", name, err)
 	}
-	p := &probe{name: name, topology: topology, nodes: map[*redis.Client]*node{}, gauges: sampled.NewGauges()}
+	p := &probe{name: name, topology: topology, nodes: map[*redis.Client]*node{}, gauges: meter.NewGauges()}
 	p.sample()
 	return w.AddPool(p)
 }
 
 type probe struct {
-	name     string
-	topology topology
+	name string
+	topology
 
 	mu      sync.Mutex
 	nodes   map[*redis.Client]*node
 	counts  frame.PoolFrame
 	counted int64 // closes since Watch
-	gauges  sampled.Gauges
+	gauges  meter.Gauges
 	balance sampled.Balance
 }
 
@@ -58,37 +60,25 @@ func (p *probe) Run(ctx context.Context) {
 }
 
 func (p *probe) sample() {
-	clients := p.topology.clients()
+	clients := p.clients()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.keepOnly(clients)
+	maps.DeleteFunc(p.nodes, func(c *redis.Client, _ *node) bool { return !slices.Contains(clients, c) })
+	for _, c := range clients {
+		if p.nodes[c] == nil {
+			p.nodes[c] = &node{client: c, last: *c.PoolStats()}
+		}
+	}
 
-	var sum sampled.Reading
+	var sum meter.Reading
 	now, closedBefore := meter.Now(), p.counts.Closed[frame.CloseUnknown]
 	for _, n := range p.nodes {
 		r := n.sample(now, &p.counts)
-		sum = sampled.Reading{Idle: sum.Idle + r.Idle, Active: sum.Active + r.Active, Waiters: sum.Waiters + r.Waiters, Full: sum.Full || r.Full}
+		sum = meter.Reading{Idle: sum.Idle + r.Idle, Active: sum.Active + r.Active, Waiters: sum.Waiters + r.Waiters, Full: sum.Full || r.Full}
 	}
 	p.gauges.Set(now, sum)
 	p.counted += p.counts.Closed[frame.CloseUnknown] - closedBefore
 	p.balance.Set(int64(sum.Idle+sum.Active) + p.counted)
-}
-
-func (p *probe) keepOnly(clients []*redis.Client) {
-	same := len(clients) == len(p.nodes)
-	for _, c := range clients {
-		same = same && p.nodes[c] != nil
-	}
-	if same {
-		return
-	}
-	nodes := make(map[*redis.Client]*node, len(clients))
-	for _, c := range clients {
-		if nodes[c] = p.nodes[c]; nodes[c] == nil {
-			nodes[c] = &node{client: c, last: *c.PoolStats()}
-		}
-	}
-	p.nodes = nodes
 }
 
 // Cut implements model.PoolProbe.
@@ -114,17 +104,18 @@ func (p *probe) Status() frame.PoolStatus {
 	status := frame.PoolStatus{Name: p.name, Driver: frame.DriverRedis, Facts: facts, Endpoint: frame.Endpoint{Kind: frame.ServerRedis}}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var limit, floor int
+	var limit, minIdle int
 	for _, n := range p.nodes {
 		opts := n.client.Options()
-		limit, floor = limit+n.limit(), floor+opts.MinIdleConns
+		limit += n.limit()
+		minIdle += opts.MinIdleConns
 		// All nodes share their timers. The lowest address stands for them.
 		if status.Endpoint.Address == "" || opts.Addr < status.Endpoint.Address {
-			status.Endpoint.Address, status.Endpoint.Database, status.Endpoint.Role = opts.Addr, strconv.Itoa(opts.DB), opts.Username
+			status.Endpoint = frame.Endpoint{Kind: frame.ServerRedis, Address: opts.Addr, Database: strconv.Itoa(opts.DB), Role: opts.Username}
 			status.Settings = timers(opts)
 		}
 	}
-	status.Settings.Max, status.Settings.MinIdle = frame.KnownIf(limit > 0, limit), frame.KnownIf(limit > 0, floor)
+	status.Settings.Max, status.Settings.MinIdle = frame.KnownIf(limit > 0, limit), frame.KnownIf(limit > 0, minIdle)
 	return status
 }
 

@@ -7,9 +7,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/poolwatch/poolwatch/poolwatch/internal/private"
 )
 
 const (
@@ -21,7 +24,10 @@ const (
 )
 
 // topology lists the clients of single servers behind a client, without I/O.
-type topology interface{ clients() []*redis.Client }
+type topology interface {
+	clients() []*redis.Client
+	Closed() bool
+}
 
 func topologyOf(rdb redis.UniversalClient) (topology, error) {
 	switch c := rdb.(type) {
@@ -48,9 +54,19 @@ type single struct{ client *redis.Client }
 
 func (s single) clients() []*redis.Client { return []*redis.Client{s.client} }
 
+func (s single) Closed() bool {
+	closed := private.Field[atomic.Uint32](s.client, "baseClient", "connPool", "_closed")
+	return closed != nil && closed.Load() != 0
+}
+
 type ring struct{ client *redis.Ring }
 
 func (r ring) clients() []*redis.Client { return r.client.GetShardClients() }
+
+func (r ring) Closed() bool {
+	_, err := r.client.GetShardClientForKey("any")
+	return errors.Is(err, redis.ErrClosed)
+}
 
 // cluster keeps its own list of nodes: ClusterClient.PoolStats adds them up,
 // leaves out the waiters, and asks the server when it has no list.
@@ -65,6 +81,17 @@ func (c *cluster) clients() []*redis.Client {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Collect(maps.Values(c.nodes))
+}
+
+func (c *cluster) Closed() bool {
+	mu := private.Field[sync.RWMutex](c.client, "nodes", "mu")
+	closed := private.Field[bool](c.client, "nodes", "closed")
+	if mu == nil || closed == nil {
+		return false
+	}
+	mu.RLock()
+	defer mu.RUnlock()
+	return *closed
 }
 
 func (c *cluster) add(node *redis.Client) {

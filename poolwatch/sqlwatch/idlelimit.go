@@ -32,7 +32,9 @@ func (l *idleLimit) see(idle, inUse int, closedAtLimit bool) {
 		l.unseen++
 	default:
 		// With nothing in use, all that was idle at the close is idle again.
-		if l.seen, l.unseen = l.seen+1, 0; l.seen >= sightings || inUse == 0 {
+		l.seen++
+		l.unseen = 0
+		if l.seen >= sightings || inUse == 0 {
 			l.value = frame.Known(l.top)
 		}
 	}

@@ -3,6 +3,7 @@ package sqlwatch
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -17,13 +18,13 @@ import (
 
 const facts = frame.FactConnections | frame.FactWait | frame.FactOpens | frame.FactCloses | frame.FactCloseReasons
 
-// Watch has w record db's pool under name, until w is closed. It never uses
+// Watch has w record db's pool under name, until either is closed. It never uses
 // one of db's connections.
 func Watch(w *poolwatch.Watcher, name string, db *sql.DB) error {
 	if w == nil || db == nil {
 		return fmt.Errorf("sqlwatch: pool %q: neither the Watcher nor the DB may be nil", name)
 	}
-	p := &probe{name: name, db: db, kind: serverKind(db), gauges: sampled.NewGauges(), last: db.Stats()}
+	p := &probe{name: name, db: db, kind: serverKind(db), gauges: meter.NewGauges(), last: db.Stats()}
 	p.sample()
 	return w.AddPool(p)
 }
@@ -55,7 +56,7 @@ type probe struct {
 	last      sql.DBStats
 	closed    frame.CloseCounts // in this frame
 	counted   int64             // closes since Watch
-	gauges    sampled.Gauges
+	gauges    meter.Gauges
 	balance   sampled.Balance
 	waits     waits
 	idleLimit idleLimit
@@ -64,6 +65,14 @@ type probe struct {
 // Run is started by the Watcher.
 func (p *probe) Run(ctx context.Context) { sampled.Run(ctx, p.sample) }
 
+// Closed asks with a context that has ended, which an open DB refuses before it touches its pool.
+func (p *probe) Closed() bool {
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	_, err := p.db.Conn(ended)
+	return !errors.Is(err, context.Canceled)
+}
+
 func (p *probe) sample() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,7 +80,7 @@ func (p *probe) sample() {
 	p.last = s
 
 	full := s.MaxOpenConnections > 0 && s.InUse >= s.MaxOpenConnections
-	p.gauges.Set(now, sampled.Reading{Idle: meter.Count(s.Idle), Active: meter.Count(s.InUse), Full: full})
+	p.gauges.Set(now, meter.Reading{Idle: meter.Count(s.Idle), Active: meter.Count(s.InUse), Full: full})
 	p.waits.see(now, s.WaitCount-was.WaitCount, s.WaitDuration-was.WaitDuration, full)
 
 	overLimit := s.MaxIdleClosed - was.MaxIdleClosed

@@ -39,10 +39,11 @@ func hold(t *testing.T, db *sql.DB, n int) (release func()) {
 	t.Helper()
 	held := make([]*sql.Conn, n)
 	for i := range held {
-		var err error
-		if held[i], err = db.Conn(t.Context()); err != nil {
+		conn, err := db.Conn(t.Context())
+		if err != nil {
 			t.Fatal(err)
 		}
+		held[i] = conn
 	}
 	return func() {
 		for _, c := range held {

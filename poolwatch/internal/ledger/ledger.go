@@ -59,7 +59,8 @@ func (l *Ledger) Leave(e Entry) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.holders[e]--; l.holders[e] == 0 {
+	l.holders[e]--
+	if l.holders[e] == 0 {
 		delete(l.holders, e)
 	}
 }

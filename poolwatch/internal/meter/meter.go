@@ -38,7 +38,8 @@ func (l *Level) Set(now Instant, n int32) {
 		return
 	}
 	l.advance(now)
-	l.last, l.low, l.high = n, min(l.low, n), max(l.high, n)
+	l.last = n
+	l.low, l.high = min(l.low, n), max(l.high, n)
 }
 
 func (l *Level) advance(now Instant) {
@@ -59,25 +60,41 @@ func (l *Level) Cut(now Instant) frame.Gauge {
 	return g
 }
 
-// Spell measures the time spent in a state.
-type Spell struct{ level Level }
-
-// NewSpell returns a Spell that is off from now on.
-func NewSpell(now Instant) Spell { return Spell{NewLevel(now)} }
-
-// Set records whether the state holds from now on.
-func (s *Spell) Set(now Instant, on bool) {
-	var n int32
-	if on {
-		n = 1
-	}
-	s.level.Set(now, n)
+// Reading is a pool at one moment.
+type Reading struct {
+	Idle, Active, Opening, Waiters int32
+	Full                           bool
 }
 
-// Cut returns the state's share of the time since the last cut, as a part of
-// span, so that a late cut never reports more than its frame covers.
-func (s *Spell) Cut(now Instant, span time.Duration) time.Duration {
-	return min(span, time.Duration(float64(s.level.Cut(now).Mean)*float64(span)))
+// Gauges follows a pool's readings through a frame.
+type Gauges struct{ total, idle, active, opening, waiters, full Level }
+
+// NewGauges returns the Gauges of an empty pool.
+func NewGauges() Gauges {
+	zero := NewLevel(Now())
+	return Gauges{zero, zero, zero, zero, zero, zero}
+}
+
+// Set records a reading, which holds until the next.
+func (g *Gauges) Set(now Instant, r Reading) {
+	g.total.Set(now, r.Idle+r.Active)
+	g.idle.Set(now, r.Idle)
+	g.active.Set(now, r.Active)
+	g.opening.Set(now, r.Opening)
+	g.waiters.Set(now, r.Waiters)
+	var full int32
+	if r.Full {
+		full = 1
+	}
+	g.full.Set(now, full)
+}
+
+// Cut fills the gauges of f, whose period is set.
+func (g *Gauges) Cut(now Instant, f *frame.PoolFrame) {
+	f.Total, f.Idle, f.Active = g.total.Cut(now), g.idle.Cut(now), g.active.Cut(now)
+	f.Opening, f.Waiters = g.opening.Cut(now), g.waiters.Cut(now)
+	// As a share of the span, so that a late cut never reports more than its frame covers.
+	f.Full = min(f.Span, time.Duration(float64(g.full.Cut(now).Mean)*float64(f.Span)))
 }
 
 // Count fits a driver's count into a gauge.

@@ -36,14 +36,15 @@ const (
 // Options configure a Floor.
 type Options struct {
 	// Without Redis in its Ledger, an instance refuses the products that have a queue.
-	Ledger books.Ledger
-	Gate   *poolwatch.Gate // nil for none
-	Meter  *meter.Meter
-	Log    *slog.Logger
+	Ledger  books.Ledger
+	Watcher *poolwatch.Watcher
+	Log     *slog.Logger
 
 	PoolName      string
 	CommitWait    time.Duration
 	QueueCapacity int
+	Permits       int
+	NoGate        bool
 	// Ungated is set if no gate keeps the orders within the pool.
 	Ungated bool
 	// FallBack sells from PostgreSQL while Redis is down.
@@ -55,7 +56,10 @@ type Options struct {
 // Floor is one instance's sale.
 type Floor struct {
 	Options
+	Meter      *meter.Meter
+	Gate       *poolwatch.Gate // nil for none
 	writerName string
+	ended      atomic.Bool
 
 	// life ends when Run does. Shared calls run on it, so that a buyer who hangs
 	// up cancels nobody's batch.
@@ -81,9 +85,9 @@ type deskSet struct {
 	all  []*Desk // oldest sale first
 }
 
-// NewFloor reads the stock rows. Nothing runs until Run.
+// NewFloor reads the stock rows, and joins the Watcher. Nothing runs until Run.
 func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
-	f := &Floor{Options: opts, writerName: rand.Text(), newDesks: newSignal()}
+	f := &Floor{Options: opts, Meter: new(meter.Meter), writerName: rand.Text(), newDesks: newSignal()}
 	f.life, f.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	f.desks.Store(&deskSet{})
 	f.rows = gather.New(func(ids []string) ([]*Desk, error) { return f.refresh(f.life, ids) })
@@ -95,7 +99,7 @@ func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
 	f.finder = gather.New((&finder{floor: f}).find)
 	f.reporter.losses.Store(new(losses))
 	if err := f.prepare(ctx); err != nil {
-		f.endLife()
+		f.end()
 		return nil, err
 	}
 	return f, nil
@@ -110,15 +114,31 @@ func (f *Floor) prepare(ctx context.Context) error {
 	if _, err := f.refresh(ctx, nil); err != nil {
 		return fmt.Errorf("read the products: %w", err)
 	}
-	return nil
+	err := f.Watcher.AddSale(f)
+	if err == nil && !f.NoGate {
+		f.Gate, err = f.Watcher.NewGate("seckill", poolwatch.GateOptions{Pool: f.PoolName, Permits: f.Permits})
+	}
+	return err
 }
+
+// end makes room in the Watcher for the next sale.
+func (f *Floor) end() {
+	f.endLife()
+	if f.Gate != nil {
+		f.Gate.Close()
+	}
+	f.ended.Store(true)
+}
+
+// Closed tells the Watcher that Run has returned.
+func (f *Floor) Closed() bool { return f.ended.Load() }
 
 func (f *Floor) wantsSync() bool { return f.Sync || f.Ledger.Redis == nil }
 
 // Run keeps every Desk going until ctx ends, and returns once the writers have
 // finished what they hold.
 func (f *Floor) Run(ctx context.Context) {
-	defer f.endLife()
+	defer f.end()
 	var running sync.WaitGroup
 	running.Go(func() { f.auditInTurn(ctx) })
 	running.Go(func() { f.report(ctx) })
