@@ -1,6 +1,7 @@
 package poolwatch
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type knob struct {
 // order is a control that can be obeyed.
 type order struct {
 	frame.Control
+	moves knob
 	// set takes the control's value, or 0 for the owner's own setting.
 	set  func(int)
 	note func(...frame.Event)
@@ -104,13 +106,13 @@ func (w *Watcher) applyControls(now time.Time) {
 	c.answers = nil
 	for _, control := range c.held {
 		ack := frame.ControlAck{ID: control.ID, Control: &control}
-		k, o, err := w.resolve(control, now)
-		if _, taken := wanted[k]; err != nil {
+		o, err := w.resolve(control, now)
+		if _, taken := wanted[o.moves]; err != nil {
 			ack.Problem = err.Error()
 		} else if taken {
 			ack.Problem = "a newer control moves the same setting"
 		} else {
-			wanted[k] = o
+			wanted[o.moves] = o
 		}
 		c.answers = append(c.answers, ack)
 	}
@@ -128,46 +130,46 @@ func (w *Watcher) applyControls(now time.Time) {
 	c.inForce = wanted
 }
 
-func (w *Watcher) resolve(c frame.Control, now time.Time) (knob, order, error) {
+func (w *Watcher) resolve(c frame.Control, now time.Time) (order, error) {
 	m, _ := w.current()
 	switch {
 	case c.Service != "" && c.Service != w.opts.Service:
-		return knob{}, order{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
+		return order{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
 	case !now.Before(c.Until):
-		return knob{}, order{}, errors.New("it has expired by this instance's clock")
+		return order{}, errors.New("it has expired by this instance's clock")
 	case c.Kind == frame.ControlPermits:
 		return m.resolvePermits(c)
 	case c.Kind == frame.ControlWarm:
 		return m.resolveWarm(c)
 	}
-	return knob{}, order{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
+	return order{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
 }
 
-func (m members) resolvePermits(c frame.Control) (knob, order, error) {
+func (m members) resolvePermits(c frame.Control) (order, error) {
 	i := indexOf(m.gates, c.Gate)
 	if i < 0 {
-		return knob{}, order{}, fmt.Errorf("there is no gate %q", c.Gate)
+		return order{}, fmt.Errorf("there is no gate %q", c.Gate)
 	}
 	what := fmt.Sprintf("set gate %s to %s", c.Gate, english.Plural(c.Value, "permit", ""))
-	return knob{c.Kind, c.Gate}, order{c, m.gates[i].probe.(gateProbe).setOverride, m.gates[i].journal.note, what}, checkPermits(c.Value)
+	return order{c, knob{c.Kind, c.Gate}, m.gates[i].probe.(gateProbe).setOverride, m.gates[i].journal.note, what}, checkPermits(c.Value)
 }
 
-func (m members) resolveWarm(c frame.Control) (knob, order, error) {
+func (m members) resolveWarm(c frame.Control) (order, error) {
 	i := indexOf(m.pools, c.Pool)
 	if i < 0 {
-		return knob{}, order{}, fmt.Errorf("there is no pool %q", c.Pool)
+		return order{}, fmt.Errorf("there is no pool %q", c.Pool)
 	}
 	pool := m.pools[i]
 	status := pool.probe.Status()
 	probe, ok := pool.probe.(warmer)
 	if !ok {
-		return knob{}, order{}, fmt.Errorf("a %s pool cannot be warmed; raise its own minimum", status.Driver)
+		return order{}, fmt.Errorf("a %s pool cannot be warmed; raise its own minimum", status.Driver)
 	}
 	if limit := status.Settings.Max.Or(0); c.Value < 1 || c.Value > limit {
-		return knob{}, order{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
+		return order{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
 	}
 	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, english.Plural(c.Value, "connection", ""))
-	return knob{c.Kind, c.Pool}, order{c, probe.Warm, pool.journal.note, what}, nil
+	return order{c, knob{c.Kind, c.Pool}, probe.Warm, pool.journal.note, what}, nil
 }
 
 func (o order) end(now time.Time) {
@@ -180,8 +182,5 @@ func (o order) end(now time.Time) {
 }
 
 func (o order) describe() string {
-	if o.By == "" {
-		return "an operator " + o.what
-	}
-	return o.By + " " + o.what
+	return cmp.Or(o.By, "an operator") + " " + o.what
 }

@@ -9,15 +9,12 @@ import (
 // cutFrames cuts on every wall clock multiple of the frame length. Lag comes
 // from the monotonic clock, so a step of the wall clock is not taken for a pause.
 func (w *Watcher) cutFrames() {
-	timer := time.NewTimer(frame.FrameLength)
-	defer timer.Stop()
 	for cutAt, end := w.started, w.started.Truncate(frame.FrameLength); ; {
 		due := nextDue(cutAt, end)
-		timer.Reset(time.Until(due.monotonic))
 		select {
 		case <-w.ctx.Done():
 			return
-		case <-timer.C:
+		case <-time.After(time.Until(due.monotonic)):
 		}
 		cutAt = time.Now()
 		lag := max(0, cutAt.Sub(due.monotonic))

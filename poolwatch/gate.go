@@ -138,18 +138,13 @@ func (g *Gate) arrive(now meter.Instant, ctxErr error) (*list.Element, error) {
 	return g.queue.PushBack(&waiter{arrived: now, admitted: make(chan struct{})}), nil
 }
 
-func waiterAt(place *list.Element) *waiter {
-	w, _ := place.Value.(*waiter)
-	return w
-}
+func waiterAt(place *list.Element) *waiter { return place.Value.(*waiter) }
 
 func (g *Gate) await(ctx context.Context, place *list.Element) error {
-	timer := time.NewTimer(g.opts.MaxWait)
-	defer timer.Stop()
 	select {
 	case <-waiterAt(place).admitted:
 		return nil
-	case <-timer.C:
+	case <-time.After(g.opts.MaxWait):
 		return g.leave(place, errTimedOut, &g.record.counts.TimedOut)
 	case <-ctx.Done():
 		return g.leave(place, ctx.Err(), &g.record.counts.Cancelled)

@@ -1,6 +1,7 @@
 package poolwatch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -86,10 +87,14 @@ func indexOf[F, S, T any](all []member[F, S, T], name string) int {
 
 // join puts m in a copy of the list: in the place of a closed namesake, at the
 // end, or at the limit in the place of any closed member.
-func join[F, S, T any](list *[]member[F, S, T], m member[F, S, T]) error {
+func join[F, S, T any](watching context.Context, list *[]member[F, S, T], m member[F, S, T]) error {
 	all := *list
 	place := indexOf(all, m.name)
 	switch {
+	case watching.Err() != nil:
+		return errClosed
+	case m.name == "" || !fitsName(m.name):
+		return fmt.Errorf("a name must be 1 to %d bytes of UTF-8", maxNameBytes)
 	case place >= 0 && !all[place].closed():
 		return errNameTaken
 	case place >= 0:

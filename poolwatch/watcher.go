@@ -112,7 +112,7 @@ func (w *Watcher) AddPool(probe frame.PoolProbe) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	pool.holders = w.members.holdersOf(name)
-	if err := add(w, &w.members.pools, pool); err != nil {
+	if err := join(w.ctx, &w.members.pools, pool); err != nil {
 		stop()
 		return fmt.Errorf("poolwatch: pool %q: %w", frame.FitName(name), err)
 	}
@@ -130,7 +130,7 @@ func (w *Watcher) AddSale(probe frame.SaleProbe) error {
 	sale := saleMember{name: "sale", probe: probe, series: &series[frame.SaleFrame, metrics.SaleTally]{merge: frame.MergeSaleFrames}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := add(w, &w.members.sales, sale)
+	err := join(w.ctx, &w.members.sales, sale)
 	if errors.Is(err, errNameTaken) {
 		return errors.New("the Watcher already has a Sale, whose Run has not returned; one Sale serves all products")
 	}
@@ -147,22 +147,12 @@ func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 			gate.ledger = w.members.holdersOf(opts.Pool)
 		}
 		recorded := &series[frame.GateFrame, metrics.GateTally]{merge: frame.MergeGateFrames}
-		err = add(w, &w.members.gates, gateMember{name: name, probe: gateProbe{gate}, holders: gate.ledger, series: recorded})
+		err = join(w.ctx, &w.members.gates, gateMember{name: name, probe: gateProbe{gate}, holders: gate.ledger, series: recorded})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("poolwatch: gate %q: %w", frame.FitName(name), err)
 	}
 	return gate, nil
-}
-
-func add[F, S, T any](w *Watcher, list *[]member[F, S, T], m member[F, S, T]) error {
-	switch {
-	case w.ctx.Err() != nil:
-		return errClosed
-	case m.name == "" || !fitsName(m.name):
-		return fmt.Errorf("a name must be 1 to %d bytes of UTF-8", maxNameBytes)
-	}
-	return join(list, m)
 }
 
 func fitsName(name string) bool { return len(name) <= maxNameBytes && utf8.ValidString(name) }

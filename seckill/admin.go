@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/front"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -66,22 +70,93 @@ func (p Product) check() error {
 // Open puts a product on sale. It never resets a sale: opening one again reports
 // false if the terms are the same, and is an error if they are not.
 func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
-	if err = p.check(); err == nil {
-		opened, err = a.ledger.Open(ctx, store.Product{ID: p.ID, Stock: p.Stock, StartsAt: p.StartsAt, EndsAt: p.EndsAt})
+	defer a.finish(ctx, p.ID, &err)
+	if err := p.check(); err != nil {
+		return false, err
 	}
-	return opened, a.finish(ctx, p.ID, err)
+	if a.ledger.Redis != nil {
+		if err := a.ledger.Redis.Ping(ctx).Err(); err != nil {
+			return false, fmt.Errorf("reach Redis: %w", err)
+		}
+		if err := queue.CheckEviction(ctx, a.ledger.Redis, slog.New(slog.DiscardHandler)); err != nil {
+			return false, err
+		}
+	}
+	err = a.ledger.Store.Open(ctx, p.ID, p.Stock, p.StartsAt, p.EndsAt)
+	if store.IgnoreFenced(err) != nil {
+		return false, err
+	}
+	opened = err == nil
+	row, err := a.ledger.Store.Product(ctx, p.ID)
+	switch {
+	case !opened && errors.Is(err, ErrUnknownProduct):
+		return false, fmt.Errorf("%d products are on sale, which is the limit; close one first", frame.MaxProducts)
+	case err != nil:
+		return false, err
+	case !opened:
+		return false, p.sameTerms(row)
+	case a.ledger.Redis == nil || row.Ended || row.Epoch != 0:
+		return true, nil
+	}
+	// Being fenced means that a running instance got there first.
+	if _, err := a.ledger.Rebuild(ctx, row); store.IgnoreFenced(err) != nil {
+		return true, fmt.Errorf("it is open, but the first instance to serve it must load it into Redis: %w", err)
+	}
+	return true, nil
+}
+
+func (p Product) sameTerms(row store.Product) error {
+	// PostgreSQL keeps microseconds.
+	differ := func(a, b time.Time) bool { return a.Sub(b).Abs() >= time.Microsecond }
+	switch {
+	case row.Ended:
+		return errors.New("its sale has ended, and a sale is never reset; use a new product id")
+	case row.Stock != p.Stock:
+		return fmt.Errorf("it is already on sale with a stock of %d, and a sale is never reset; use a new product id", row.Stock)
+	case differ(row.StartsAt, p.StartsAt) || differ(row.EndsAt, p.EndsAt):
+		return errors.New("it is already on sale at other times, and a sale is never reset; use a new product id")
+	}
+	return nil
 }
 
 // Close ends a product's sale. Buyers who are queued still get their orders, and
 // then its keys in Redis expire.
-func (a *Admin) Close(ctx context.Context, productID string) error {
-	return a.finish(ctx, productID, a.ledger.Close(ctx, productID))
+func (a *Admin) Close(ctx context.Context, productID string) (err error) {
+	defer a.finish(ctx, productID, &err)
+	if err := a.ledger.Store.Close(ctx, productID); err != nil || a.ledger.Redis == nil {
+		return err
+	}
+	row, err := a.ledger.Store.Product(ctx, productID)
+	if err != nil || row.Epoch == 0 {
+		return err
+	}
+	return a.ledger.WindUp(ctx, row)
 }
 
 // Drop deletes a product whose sale has ended, with its orders and its keys. It
 // refuses while buyers are queued or dead letters hold units.
-func (a *Admin) Drop(ctx context.Context, productID string) error {
-	return a.finish(ctx, productID, a.ledger.Drop(ctx, productID))
+func (a *Admin) Drop(ctx context.Context, productID string) (err error) {
+	defer a.finish(ctx, productID, &err)
+	row, err := a.ledger.Store.Product(ctx, productID)
+	switch {
+	case err != nil:
+		return err
+	case !row.Ended:
+		return errors.New("it is still on sale; close it first")
+	case row.HasQueue() && a.ledger.Redis == nil:
+		return books.ErrNeedsRedis
+	case row.HasQueue():
+		if err := a.ledger.WindUp(ctx, row); err != nil {
+			return err
+		}
+	}
+	switch err := a.ledger.Store.Drop(ctx, productID); {
+	case errors.Is(err, store.ErrFenced):
+		return errors.New("it still has queued buyers or dead letters; let an instance write them, or refund them")
+	case err != nil || a.ledger.Redis == nil || row.Epoch == 0:
+		return err
+	}
+	return errors.Join(a.ledger.Line(row).Delete(ctx), a.ledger.Directory().Forget(ctx, productID))
 }
 
 // AbandonQueue gives up a product's queue when the Redis that held it is gone for
@@ -89,15 +164,40 @@ func (a *Admin) Drop(ctx context.Context, productID string) error {
 // as lost. The product goes on with whichever Redis the instances have, or none.
 // It refuses while an instance is using the queue.
 func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned bool, err error) {
-	abandoned, err = a.ledger.Abandon(ctx, productID)
-	return abandoned, a.finish(ctx, productID, err)
+	defer a.finish(ctx, productID, &err)
+	err = a.whenUnused(ctx, productID, func(row store.Product) error {
+		abandoned = row.HasQueue()
+		switch {
+		case !abandoned:
+			return nil
+		case row.Vouched, row.Building && row.Leased:
+			return fmt.Errorf("%w, so its Redis is not gone", books.ErrInUse)
+		}
+		return a.ledger.Store.Abandon(ctx, row)
+	})
+	return abandoned && err == nil, err
 }
 
-func (a *Admin) finish(ctx context.Context, productID string, err error) error {
-	if err == nil {
+// whenUnused calls do with the stock row, and again for as long as an instance
+// that has stopped could still seem to use the queue.
+func (a *Admin) whenUnused(ctx context.Context, id string, do func(store.Product) error) error {
+	for deadline := time.Now().Add(2 * store.VouchSpan); ; {
+		row, err := a.ledger.Store.Product(ctx, id)
+		if err == nil {
+			err = do(row)
+		}
+		if !errors.Is(err, books.ErrInUse) || time.Now().After(deadline) || !pause.For(ctx, recountAfter) {
+			return err
+		}
+	}
+}
+
+// finish names the product in the error, or else tells the Sale of the change.
+func (a *Admin) finish(ctx context.Context, productID string, err *error) {
+	*err = aboutProduct(productID, *err)
+	if *err == nil {
 		a.changed(ctx)
 	}
-	return aboutProduct(productID, err)
 }
 
 func aboutProduct(productID string, err error) error {

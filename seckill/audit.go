@@ -2,8 +2,22 @@ package seckill
 
 import (
 	"context"
+	"errors"
+	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
+)
+
+const (
+	// A disagreement must last for this many counts, which gives a running
+	// instance time to notice stale keys or to set a malformed entry aside.
+	confirmations = 4
+	recountAfter  = 250 * time.Millisecond
+	// rebuildTimeout covers the rebuild of several million winners.
+	rebuildTimeout = 30 * time.Second
 )
 
 // Books is where a product's units were at one moment.
@@ -28,9 +42,19 @@ type Books struct {
 // Audit accounts for every unit of a product. It is exact during a live sale,
 // and holds up no buyer.
 func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
-	audit, err := a.ledger.Audit(ctx, productID)
-	if err == nil && audit.Partial {
-		err = books.ErrNeedsRedis
+	began := time.Now()
+	audit, err := a.ledger.Count(ctx, productID)
+	for disagreements := 0; ; {
+		if len(audit.Problems) > 0 {
+			disagreements++
+		}
+		rebuilding := errors.Is(err, books.ErrChanging) && time.Since(began) < rebuildTimeout
+		unconfirmed := len(audit.Problems) > 0 && disagreements < confirmations
+		if !rebuilding && !unconfirmed {
+			break
+		}
+		pause.For(ctx, recountAfter) // if ctx ends, the count fails
+		audit, err = a.ledger.Count(ctx, productID)
 	}
 	if err != nil {
 		return Books{}, aboutProduct(productID, err)
@@ -45,6 +69,26 @@ func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 // Repair sets a product's stock from its orders, and rebuilds Redis from both.
 // It changes no order. Queued buyers and dead letters keep their units, as far as
 // the stock allows.
-func (a *Admin) Repair(ctx context.Context, productID string) error {
-	return a.finish(ctx, productID, a.ledger.Repair(ctx, productID))
+func (a *Admin) Repair(ctx context.Context, productID string) (err error) {
+	defer a.finish(ctx, productID, &err)
+	return a.whenUnused(ctx, productID, func(row store.Product) error {
+		if row.Mode == frame.ModeSync {
+			return a.ledger.Store.Recount(ctx, productID)
+		}
+		if a.ledger.Redis == nil {
+			return books.ErrNeedsRedis
+		}
+		var served int64
+		if _, err := a.ledger.Source(row).Look(ctx); err == nil {
+			served = row.Source
+		}
+		if err := a.ledger.MayRebuild(ctx, row, served); err != nil {
+			return err
+		}
+		if err := a.ledger.Store.Recount(ctx, productID); err != nil {
+			return err
+		}
+		_, err := a.ledger.Rebuild(ctx, row)
+		return store.IgnoreFenced(err) // somebody else's rebuild has begun
+	})
 }

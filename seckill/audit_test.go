@@ -14,7 +14,8 @@ func TestTheBooksBalanceDuringALiveSale(t *testing.T) {
 		crowd.admitWave()
 		r.awaitBooks("the crowd to be served", func(b seckill.Books) bool {
 			for range 10 {
-				if b = must(r.Audit(r.Context(), product)); !b.Balanced || b.OnSale+b.Queued+b.Ordered != crowdStock {
+				b = must(r.Audit(r.Context(), product))
+				if !b.Balanced || b.OnSale+b.Queued+b.Ordered != crowdStock {
 					r.Fatalf("the books are %+v", b)
 				}
 			}

@@ -75,7 +75,8 @@ func (b *backlog) isWrittenInOrder() {
 			b.Errorf("%s heard %+v", letter.UserID, failed)
 		}
 	}
-	if slices.Sort(letters); !slices.Equal(letters, b.letters) {
+	slices.Sort(letters)
+	if !slices.Equal(letters, b.letters) {
 		b.Fatalf("the dead letters are %v", letters)
 	}
 	if log := b.sale.log.String(); strings.Contains(log, "lost=") {

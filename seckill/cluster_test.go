@@ -57,7 +57,8 @@ func (r *rig) owner() *local.Redis {
 			}
 			owners = append(owners, ranges[i].Nodes[0].Addr)
 		}
-		if owners = slices.Compact(owners); len(owners) > 1 {
+		owners = slices.Compact(owners)
+		if len(owners) > 1 {
 			return "", fmt.Errorf("they name %v", owners)
 		}
 		return owners[0], nil

@@ -53,7 +53,8 @@ func TestASaleFromTheCommandLine(t *testing.T) {
 	r.run("audit --repair", 0, "on sale 1", "The books balance")
 	r.run("close", 0, "has ended")
 	var books seckill.Books
-	if r.ok(json.Unmarshal([]byte(r.run("audit --json", 0)), &books)); !books.Ended || books.Ordered != 9 {
+	r.ok(json.Unmarshal([]byte(r.run("audit --json", 0)), &books))
+	if !books.Ended || books.Ordered != 9 {
 		t.Errorf("the books are %+v", books)
 	}
 }

@@ -2,9 +2,15 @@ package seckill
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
 // DeadLetter is a reservation whose order could not be written. It holds its
@@ -23,12 +29,8 @@ type DeadLetter struct {
 
 // DeadLetters lists a product's dead letters, oldest first.
 func (a *Admin) DeadLetters(ctx context.Context, productID string) ([]DeadLetter, error) {
-	letters, err := a.ledger.Letters(ctx, productID)
-	list := make([]DeadLetter, len(letters))
-	for i, letter := range letters {
-		list[i] = deadLetter(letter, 0)
-	}
-	return list, aboutProduct(productID, err)
+	_, letters, err := a.readLetters(ctx, productID)
+	return describe(letters), aboutProduct(productID, err)
 }
 
 // Retry sends the dead letters of the given buyers, or of all if none is given,
@@ -44,15 +46,82 @@ func (a *Admin) Refund(ctx context.Context, productID string, userIDs ...string)
 	return a.resolve(ctx, productID, queue.Refund, userIDs)
 }
 
-func (a *Admin) resolve(ctx context.Context, productID string, remedy queue.Remedy, userIDs []string) ([]DeadLetter, error) {
-	resolved, err := a.ledger.Resolve(ctx, productID, remedy, userIDs)
-	list := make([]DeadLetter, len(resolved))
-	for i, r := range resolved {
-		list[i] = deadLetter(r.Letter, r.OrderID)
+func (a *Admin) readLetters(ctx context.Context, id string) (store.Product, []queue.Letter, error) {
+	row, err := a.ledger.Store.Product(ctx, id)
+	switch {
+	case err != nil || !row.HasQueue():
+		return row, nil, err
+	case a.ledger.Redis == nil:
+		return row, nil, books.ErrNeedsRedis
+	case row.Mode == frame.ModeSync, row.Building:
+		return row, nil, books.ErrChanging
 	}
-	return list, a.finish(ctx, productID, err)
+	line := a.ledger.Line(row)
+	if _, err := line.Look(ctx); err != nil {
+		return row, nil, err
+	}
+	letters, err := line.Letters(ctx)
+	return row, letters, err
 }
 
-func deadLetter(l queue.Letter, orderID int64) DeadLetter {
-	return DeadLetter{UserID: l.User, Entry: l.Entry, Reason: l.Reason, At: l.At, OrderID: orderID}
+func (a *Admin) resolve(ctx context.Context, id string, remedy queue.Remedy, users []string) (resolved []DeadLetter, err error) {
+	defer a.finish(ctx, id, &err)
+	resolved = []DeadLetter{}
+	row, letters, err := a.readLetters(ctx, id)
+	if err == nil {
+		letters, err = choose(letters, remedy, users)
+	}
+	if err != nil || len(letters) == 0 {
+		return resolved, err
+	}
+	// A stalled writer may still hold one of these entries. After this it can
+	// write nothing, so an order that is not found below never appears.
+	if err := a.ledger.Store.Revise(ctx, id, row.Epoch); err != nil {
+		return resolved, err
+	}
+	for page := range slices.Chunk(letters, gather.MaxBatch) {
+		buyers := make([]store.Buyer, len(page))
+		for i, letter := range page {
+			buyers[i] = store.Buyer{Product: id, User: letter.User}
+		}
+		standings, err := a.ledger.Store.Standings(ctx, buyers)
+		if err != nil {
+			return resolved, err
+		}
+		for i, standing := range standings {
+			page[i].OrderID = standing.OrderID
+		}
+		if err := a.ledger.Line(row).Resolve(ctx, remedy, store.Quiet, page); err != nil {
+			return resolved, err
+		}
+		resolved = append(resolved, describe(page)...)
+	}
+	return resolved, nil
+}
+
+// choose returns the users' letters, or all. A malformed entry cannot be retried.
+func choose(letters []queue.Letter, remedy queue.Remedy, users []string) (chosen []queue.Letter, err error) {
+	if len(users) == 0 {
+		return slices.DeleteFunc(letters, func(l queue.Letter) bool { return remedy == queue.Retry && l.User == "" }), nil
+	}
+	byUser := make(map[string]queue.Letter, len(letters))
+	for _, letter := range letters {
+		byUser[letter.User] = letter
+	}
+	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
+		letter, ok := byUser[user]
+		if !ok || user == "" {
+			return nil, fmt.Errorf("buyer %q has no dead letter", user)
+		}
+		chosen = append(chosen, letter)
+	}
+	return chosen, nil
+}
+
+func describe(letters []queue.Letter) []DeadLetter {
+	list := make([]DeadLetter, len(letters))
+	for i, l := range letters {
+		list[i] = DeadLetter{UserID: l.User, Entry: l.Entry, Reason: l.Reason, At: l.At, OrderID: l.OrderID}
+	}
+	return list
 }

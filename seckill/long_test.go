@@ -44,7 +44,8 @@ func TestAMillionBuyersAndAFullQueueFitIn256MiB(t *testing.T) {
 	if runtime.GOOS == "linux" {
 		peak <<= 10
 	}
-	if t.Logf("the instance's peak was %d MiB", peak>>20); peak > 256<<20 {
+	t.Logf("the instance's peak was %d MiB", peak>>20)
+	if peak > 256<<20 {
 		t.Fail()
 	}
 }

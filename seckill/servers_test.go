@@ -31,7 +31,8 @@ func TestNoBuyerNoticesAStricterDefaultIsolation(t *testing.T) {
 				}
 				r.keepsPromises(placesKept, instances...)
 				var kept string
-				if r.ok(shared.QueryRow(r.Context(), "SHOW transaction_isolation").Scan(&kept)); kept != level {
+				r.ok(shared.QueryRow(r.Context(), "SHOW transaction_isolation").Scan(&kept))
+				if kept != level {
 					r.Errorf("the pool's other users now get %s", kept)
 				}
 			})

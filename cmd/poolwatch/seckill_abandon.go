@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 
 	"github.com/poolwatch/poolwatch/seckill"
 	"github.com/poolwatch/poolwatch/seckill/saleapp"
@@ -29,15 +27,10 @@ func (c *seckillAbandonCommand) Run(ctx context.Context, out *output) error {
 		if err != nil {
 			return err
 		}
-		return printResult(out, abandonedQueue{Product: c.Product, Abandoned: abandoned}, printAbandoned)
+		format := "Product %q has no queue; nothing changed."
+		if abandoned {
+			format = "The queue of product %q is given up. Buyers who were in it must ask again."
+		}
+		return printSentence(out, abandonedQueue{Product: c.Product, Abandoned: abandoned}, format, c.Product)
 	})
-}
-
-func printAbandoned(w io.Writer, q abandonedQueue) error {
-	format := "Product %q has no queue; nothing changed.\n"
-	if q.Abandoned {
-		format = "The queue of product %q is given up. Buyers who were in it must ask again.\n"
-	}
-	_, err := fmt.Fprintf(w, format, q.Product)
-	return err
 }

@@ -25,9 +25,10 @@ func (c *seckillAuditCommand) Run(ctx context.Context, out *output) error {
 		books, err := admin.Audit(ctx, c.Product)
 		if err == nil && c.Repair && !books.Balanced {
 			out.log.Info("repairing", "problems", books.Problems)
-			if err = admin.Repair(ctx, c.Product); err == nil {
-				books, err = admin.Audit(ctx, c.Product)
+			if err := admin.Repair(ctx, c.Product); err != nil {
+				return err
 			}
+			books, err = admin.Audit(ctx, c.Product)
 		}
 		if err != nil {
 			return err

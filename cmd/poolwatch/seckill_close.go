@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 
 	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
@@ -25,8 +23,5 @@ func (c *seckillCloseCommand) Run(ctx context.Context, out *output) error {
 	if err := saleapp.Close(ctx, c.servers(), c.Product, out.log); err != nil {
 		return err
 	}
-	return printResult(out, closedProduct{Product: c.Product, Ended: true}, func(w io.Writer, p closedProduct) error {
-		_, err := fmt.Fprintf(w, "The sale of product %q has ended.\n", p.Product)
-		return err
-	})
+	return printSentence(out, closedProduct{Product: c.Product, Ended: true}, "The sale of product %q has ended.", c.Product)
 }

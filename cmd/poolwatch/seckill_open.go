@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -46,14 +45,9 @@ func (c *seckillOpenCommand) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return printResult(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, printOpened)
-}
-
-func printOpened(w io.Writer, p openedProduct) error {
-	format := "Product %q is open, with %s.\n"
-	if !p.Opened {
-		format = "Product %q was open already, with %s; nothing changed.\n"
+	format := "Product %q is open, with %s."
+	if !opened {
+		format = "Product %q was open already, with %s; nothing changed."
 	}
-	_, err := fmt.Fprintf(w, format, p.Product, words.Count(p.Stock, "unit"))
-	return err
+	return printSentence(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, format, c.Product, words.Count(c.Stock, "unit"))
 }

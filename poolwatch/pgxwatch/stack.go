@@ -52,10 +52,7 @@ func (s *stackCache) name(pcs programCounters) frame.Stack {
 }
 
 func sitesOf(pcs programCounters) frame.Stack {
-	depth := slices.Index(pcs[:], 0)
-	if depth < 0 {
-		depth = len(pcs)
-	}
+	depth := slices.Index(append(pcs[:], 0), 0)
 	var stack frame.Stack
 	frames := runtime.CallersFrames(pcs[:depth])
 	for more := depth > 0; more; {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
 
 const (
@@ -51,19 +52,12 @@ func (p *probe) Run(ctx context.Context) {
 	if p.opts.keepalive > 0 {
 		every = min(every, p.opts.keepalive/4)
 	}
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
 	var pings sync.WaitGroup
 	defer pings.Wait()
 	var warmed time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	sampled.Every(ctx, every, func() {
 		if p.opts.keepalive == 0 && p.warm.Load() == 0 {
-			continue
+			return
 		}
 		p.tended.Store(true)
 		due, missing := p.survey()
@@ -74,7 +68,7 @@ func (p *probe) Run(ctx context.Context) {
 			p.open(ctx, missing)
 			warmed = time.Now()
 		}
-	}
+	})
 }
 
 // survey says whether an idle connection needs tending, and how many warming

@@ -56,7 +56,7 @@ func (p *probe) Run(ctx context.Context) {
 	if c, ok := p.topology.(*cluster); ok {
 		following.Go(func() { c.follow(ctx) })
 	}
-	sampled.Run(ctx, p.sample)
+	sampled.Every(ctx, sampled.Interval, p.sample)
 }
 
 func (p *probe) sample() {

@@ -63,7 +63,7 @@ type probe struct {
 }
 
 // Run is started by the Watcher.
-func (p *probe) Run(ctx context.Context) { sampled.Run(ctx, p.sample) }
+func (p *probe) Run(ctx context.Context) { sampled.Every(ctx, sampled.Interval, p.sample) }
 
 // Closed asks with a context that has ended, which an open DB refuses before it touches its pool.
 func (p *probe) Closed() bool {

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 )
 
 const (
@@ -52,7 +54,7 @@ func (b *buyer) shop(ctx context.Context, planned time.Time) visit {
 	v.toLast = v.toFirst
 	for {
 		next := b.nextStep(v.last)
-		if next == nil || !sleep(ctx, v.last.pause()) {
+		if next == nil || !pause.For(ctx, v.last.delay()) {
 			break
 		}
 		a := next(ctx)
@@ -78,18 +80,15 @@ func (b *buyer) nextStep(last answer) func(context.Context) answer {
 	return nil
 }
 
-// pause is spread out, so that a crowd that was turned away does not return as one.
-func (a answer) pause() time.Duration {
+// delay is spread out, so that a crowd that was turned away does not return as one.
+func (a answer) delay() time.Duration {
 	expected := time.Duration(min(a.EstimatedWait, longestPause.Seconds()) * float64(time.Second))
-	pause := max(shortestPause, expected, a.retryAfter)
-	return pause + rand.N(pause)
+	delay := max(shortestPause, expected, a.retryAfter)
+	return delay + rand.N(delay)
 }
 
 func (b *buyer) submit(ctx context.Context) answer {
-	body, _ := json.Marshal(struct { // strings always encode
-		Product string `json:"productId"`
-		User    string `json:"userId"`
-	}{b.plan.Product, b.id})
+	body, _ := json.Marshal(map[string]string{"productId": b.plan.Product, "userId": b.id}) // strings always encode
 	return b.ask(ctx, http.MethodPost, "submit", bytes.NewReader(body))
 }
 

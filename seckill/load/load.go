@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 )
 
 const (
@@ -93,7 +95,7 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	defer transport.CloseIdleConnections()
 
 	var (
-		score    tally
+		score    = tally{byStatus: map[string]*frame.Histogram{}}
 		buyers   sync.WaitGroup
 		underWay = make(chan struct{}, plan.Connections)
 		began    = time.Now()
@@ -103,7 +105,7 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 		if plan.Rate > 0 {
 			planned = began.Add(time.Duration(float64(i) / plan.Rate * float64(time.Second)))
 		}
-		if !sleep(ctx, time.Until(planned)) {
+		if !pause.For(ctx, time.Until(planned)) {
 			break
 		}
 		underWay <- struct{}{}
@@ -136,15 +138,4 @@ func basesOf(urls []string) (bases []string, err error) {
 		bases = append(bases, u.String()+"/seckill/")
 	}
 	return bases, nil
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"encoding/json"
 	"sync"
 	"time"
@@ -61,10 +62,10 @@ func (r Result) Outcome(status string) Outcome {
 
 // Troubled counts the buyers who ended with an error of theirs or the sale's.
 func (r Result) Troubled() (buyers int64) {
-	for _, answer := range []frame.Answer{frame.AnswerFailed, frame.AnswerInvalid, frame.AnswerUnknownProduct, frame.AnswerUnavailable, frame.AnswerNone} {
-		buyers += r.Outcome(answer.String()).Buyers
+	for _, status := range []string{"FAILED", "INVALID", "UNKNOWN_PRODUCT", Unavailable, None, NoAnswer} {
+		buyers += r.Outcome(status).Buyers
 	}
-	return buyers + r.Outcome(NoAnswer).Buyers
+	return buyers
 }
 
 // Latency is a distribution's quantiles, to within 4%.
@@ -96,18 +97,13 @@ type tally struct {
 func (t *tally) add(v visit) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.byStatus == nil {
-		t.byStatus = map[string]*frame.Histogram{}
-	}
 	if t.byStatus[v.last.Status] == nil {
 		t.byStatus[v.last.Status] = new(frame.Histogram)
 	}
 	t.byStatus[v.last.Status].Add(v.toLast)
 	t.first.Add(v.toFirst)
 	t.requests += int64(v.requests)
-	if t.err == nil {
-		t.err = v.last.err
-	}
+	t.err = cmp.Or(t.err, v.last.err)
 }
 
 func (t *tally) result(took time.Duration) Result {

@@ -47,7 +47,8 @@ func Run(ctx context.Context, s Settings) error {
 	}
 	var operators net.Listener
 	if s.AdminListen != "" {
-		if operators, err = net.Listen("tcp", s.AdminListen); err != nil {
+		operators, err = net.Listen("tcp", s.AdminListen)
+		if err != nil {
 			return fmt.Errorf("--admin-listen: %w", err)
 		}
 		defer operators.Close()
@@ -56,7 +57,8 @@ func Run(ctx context.Context, s Settings) error {
 	s.Watcher.Instance = cmp.Or(s.Watcher.Instance, instanceName(buyers))
 	s.Sale.Watcher = poolwatch.New(s.Watcher)
 	defer s.Sale.Watcher.Close()
-	if s.Sale.Redis, err = newRedis(s.Redis); err != nil {
+	s.Sale.Redis, err = newRedis(s.Redis)
+	if err != nil {
 		return err
 	}
 	if s.Sale.Redis != nil {
@@ -70,7 +72,8 @@ func Run(ctx context.Context, s Settings) error {
 		return err
 	}
 	s.Sale.PoolName = ordersPool
-	if s.Sale.Pool, err = pgxwatch.NewPool(ctx, s.Sale.Watcher, ordersPool, cfg); err != nil {
+	s.Sale.Pool, err = pgxwatch.NewPool(ctx, s.Sale.Watcher, ordersPool, cfg)
+	if err != nil {
 		return err
 	}
 	defer s.Sale.Pool.Close()

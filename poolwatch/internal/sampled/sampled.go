@@ -11,16 +11,16 @@ import (
 // less often than any real traffic does.
 const Interval = 10 * time.Millisecond
 
-// Run calls sample every Interval until ctx ends.
-func Run(ctx context.Context, sample func()) {
-	ticker := time.NewTicker(Interval)
+// Every calls do at each interval until ctx ends.
+func Every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			sample()
+			do()
 		}
 	}
 }

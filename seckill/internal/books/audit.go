@@ -12,44 +12,15 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
-const (
-	// A disagreement must last for this many counts, which gives a running
-	// instance time to notice stale keys or to set a malformed entry aside.
-	confirmations = 4
-	recountAfter  = 250 * time.Millisecond
-	// rebuildPatience covers the rebuild of several million winners.
-	rebuildPatience = 30 * time.Second
-)
-
 // ErrChanging means that a rebuild or a change of mode is under way.
 var ErrChanging = errors.New("the sale is being rebuilt; try again")
 
 // Audit is where a product's units are, and what is wrong with that.
 type Audit struct {
 	frame.Books
-	Mode  frame.SaleMode
-	Ended bool
-	// Partial is set when the sale has a queue and the Ledger has no Redis.
-	Partial  bool
+	Mode     frame.SaleMode
+	Ended    bool
 	Problems []string
-}
-
-// Audit counts until the books balance or a disagreement is confirmed.
-func (l Ledger) Audit(ctx context.Context, id string) (Audit, error) {
-	began := time.Now()
-	for disagreements := 0; ; {
-		audit, err := l.Count(ctx, id)
-		if len(audit.Problems) > 0 {
-			disagreements++
-		}
-		waiting := errors.Is(err, ErrChanging) && time.Since(began) < rebuildPatience
-		if !waiting && (len(audit.Problems) == 0 || disagreements == confirmations) {
-			return audit, err
-		}
-		if !Sleep(ctx, recountAfter) {
-			return Audit{}, ctx.Err()
-		}
-	}
 }
 
 // Count compares one atomic look at Redis with the orders that Redis had seen
@@ -60,10 +31,12 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 		return Audit{}, err
 	}
 	queued := row.Mode == frame.ModeQueue
-	audit := Audit{Mode: row.Mode, Ended: row.Ended, Partial: queued && l.Redis == nil}
-
+	if queued && l.Redis == nil {
+		return Audit{}, ErrNeedsRedis
+	}
+	audit := Audit{Mode: row.Mode, Ended: row.Ended}
 	var count queue.Count
-	if queued = queued && !audit.Partial; queued {
+	if queued {
 		count, err = l.Line(row).Count(ctx)
 		if err == nil && row.Building {
 			err = queue.ErrStale
@@ -72,7 +45,8 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 		case errors.Is(err, queue.ErrStale) && row.Leased:
 			return Audit{}, ErrChanging
 		case errors.Is(err, queue.ErrStale):
-			audit.Problems, queued = append(audit.Problems, err.Error()+", or this is not the Redis that its instances use"), false
+			audit.Problems = append(audit.Problems, err.Error()+", or this is not the Redis that its instances use")
+			queued = false
 		case err != nil:
 			return Audit{}, fmt.Errorf("read Redis: %w", err)
 		}
@@ -88,7 +62,8 @@ func (l Ledger) Count(ctx context.Context, id string) (Audit, error) {
 	audit.Books = frame.Books{Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders, Audited: time.Now()}
 	audit.Problems = append(audit.Problems, checkOrders(tally)...)
 	if queued {
-		audit.OnSale, audit.Queued, audit.DeadLetters, audit.Ordered = count.OnSale, count.Queued, count.DeadLetters, tally.Settled
+		audit.OnSale, audit.Queued, audit.DeadLetters = count.OnSale, count.Queued, count.DeadLetters
+		audit.Ordered = tally.Settled
 		audit.Problems = append(audit.Problems, checkUnits(audit.Books)...)
 	}
 	return audit, nil
@@ -112,31 +87,4 @@ func checkUnits(b frame.Books) []string {
 		return []string{"Redis counts " + words.Count(-missing, "unit") + " more than the orders leave"}
 	}
 	return nil
-}
-
-// Repair sets the stock row from the orders, and rebuilds Redis from both.
-func (l Ledger) Repair(ctx context.Context, id string) error {
-	return l.whenUnused(ctx, id, func(row store.Product) error {
-		if row.Mode == frame.ModeSync {
-			return l.Store.Recount(ctx, id)
-		}
-		if l.Redis == nil {
-			return ErrNeedsRedis
-		}
-		var served int64
-		if _, err := l.source(row).Look(ctx); err == nil {
-			served = row.Source
-		}
-		if err := l.MayRebuild(ctx, row, served); err != nil {
-			return err
-		}
-		if err := l.Store.Recount(ctx, id); err != nil {
-			return err
-		}
-		// Being fenced means that somebody else's rebuild has begun.
-		if _, err := l.Rebuild(ctx, row); !errors.Is(err, store.ErrFenced) {
-			return err
-		}
-		return nil
-	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -54,7 +53,7 @@ func (l Ledger) MayFallBack(row store.Product, served int64) error {
 // MayRebuild is MayFallBack for keys that are stale or missing.
 func (l Ledger) MayRebuild(ctx context.Context, row store.Product, served int64) error {
 	here := queue.Address(l.Redis)
-	found, primary, err := l.source(row).Find(ctx)
+	found, primary, err := l.Source(row).Find(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -71,57 +70,4 @@ func (l Ledger) MayRebuild(ctx context.Context, row store.Product, served int64)
 		return fmt.Errorf("%w, or was in the last %v; the Redis at %s has a copy, which takes over once none is", err, store.VouchSpan, here)
 	}
 	return fmt.Errorf("%w, or was in the last %v, and the Redis at %s does not have it: %w", err, store.VouchSpan, here, ErrStray)
-}
-
-// whenUnused calls do with the stock row, and again for as long as an instance
-// that has stopped could still seem to use the queue.
-func (l Ledger) whenUnused(ctx context.Context, id string, do func(store.Product) error) error {
-	for deadline := time.Now().Add(2 * store.VouchSpan); ; {
-		row, err := l.Store.Product(ctx, id)
-		if err == nil {
-			err = do(row)
-		}
-		if !errors.Is(err, ErrInUse) || time.Now().After(deadline) || !Sleep(ctx, recountAfter) {
-			return err
-		}
-	}
-}
-
-// Abandon gives up a queue whose Redis is gone, and reports false if there was none.
-func (l Ledger) Abandon(ctx context.Context, id string) (abandoned bool, err error) {
-	err = l.whenUnused(ctx, id, func(row store.Product) error {
-		abandoned = row.HasQueue()
-		switch {
-		case !abandoned:
-			return nil
-		case row.Vouched, row.Building && row.Leased:
-			return fmt.Errorf("%w, so its Redis is not gone", ErrInUse)
-		}
-		return l.Store.Abandon(ctx, row)
-	})
-	return abandoned && err == nil, err
-}
-
-// Drain takes one step towards sync mode, and reports whether the product is there.
-func (l Ledger) Drain(ctx context.Context, row store.Product) (done bool, err error) {
-	line := l.Line(row)
-	if sealed, err := line.Drain(ctx); err != nil || !sealed {
-		return false, err
-	}
-	if err := l.Store.SwitchToSync(ctx, row); err != nil {
-		return false, err
-	}
-	return true, errors.Join(line.Delete(ctx), l.Directory().Forget(ctx, row.ID))
-}
-
-// CheckEviction returns an error if Redis would evict a queue, and else the
-// servers that are one setting away from that. A Redis that is down passes.
-func (l Ledger) CheckEviction(ctx context.Context) (doubtful []queue.Eviction, err error) {
-	evictions, _ := queue.Evictions(ctx, l.Redis)
-	for _, e := range evictions {
-		if e.TakesQueues() {
-			return nil, fmt.Errorf("the Redis at %s has maxmemory-policy %s, and would evict queued buyers; set it to noeviction", e.Server, e.Policy)
-		}
-	}
-	return evictions, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -25,15 +26,23 @@ func (l Ledger) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt,
 		return store.Rebuilt{}, err
 	}
 	line := queue.NewLine(l.Redis, seen.ID, epoch)
-	stopRenewing := l.renewLease(ctx, seen.ID, epoch)
+	// The lease must hold while the rebuilder waits, as it does for a lock on the orders.
+	filling, filled := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for pause.For(filling, store.Lease/3) {
+			_ = l.Store.LeaseRebuild(ctx, seen.ID, epoch, store.Lease) // if the lease is lost, finishing is fenced
+		}
+	})
 	rebuilt, err := l.fill(ctx, line, seen)
-	stopRenewing()
+	filled()
+	renewing.Wait()
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Lease)
 	defer cancel()
 	if err != nil {
 		// Giving the lease up lets the next attempt start at once.
-		return rebuilt, errors.Join(err, l.Store.AbortRebuild(ctx, seen.ID, epoch))
+		return rebuilt, errors.Join(err, l.Store.LeaseRebuild(ctx, seen.ID, epoch, 0))
 	}
 	switch err := l.Store.FinishRebuild(ctx, seen, epoch, rebuilt); {
 	case errors.Is(err, store.ErrFenced):
@@ -41,24 +50,12 @@ func (l Ledger) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt,
 	case err != nil:
 		return rebuilt, err
 	}
-	return rebuilt, l.source(seen).Delete(ctx)
+	return rebuilt, l.Source(seen).Delete(ctx)
 }
 
-// source returns the keys that have the product's queue.
-func (l Ledger) source(row store.Product) *queue.Line {
+// Source returns the keys that have the product's queue.
+func (l Ledger) Source(row store.Product) *queue.Line {
 	return queue.NewLine(l.Redis, row.ID, row.Source)
-}
-
-// renewLease holds the lease while the rebuilder waits, as it does for a lock on the orders.
-func (l Ledger) renewLease(ctx context.Context, id string, epoch int64) (stop func()) {
-	waiting, stopWaiting := context.WithCancel(ctx)
-	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		for Sleep(waiting, store.Lease/3) {
-			_ = l.Store.RenewRebuild(ctx, id, epoch) // if the lease is lost, finishing is fenced
-		}
-	})
-	return func() { stopWaiting(); renewing.Wait() }
 }
 
 func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) (store.Rebuilt, error) {
@@ -76,7 +73,7 @@ func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) 
 	if err := line.Begin(ctx); err != nil {
 		return store.Rebuilt{}, err
 	}
-	backlog, err := l.source(seen).Salvage(ctx)
+	backlog, err := l.Source(seen).Salvage(ctx)
 	if err != nil {
 		return store.Rebuilt{}, err
 	}
@@ -84,12 +81,13 @@ func (l Ledger) fill(ctx context.Context, line *queue.Line, seen store.Product) 
 	if backlog.Whole || !seen.HasQueue() {
 		r.FoundTicket = backlog.Ticket
 	}
-	if r.Winners, err = l.loadWinners(ctx, line, seen.ID, backlog); err != nil {
+	r.Winners, err = l.loadWinners(ctx, line, seen.ID, backlog)
+	if err != nil {
 		return r, err
 	}
 	unordered := max(0, seen.Stock-r.Winners)
 	r.Carried, r.Dropped = backlog.Fit(unordered)
-	if !Sleep(ctx, time.Until(sellsFrom)) {
+	if !pause.For(ctx, time.Until(sellsFrom)) {
 		return r, ctx.Err()
 	}
 	return r, line.Publish(ctx, queue.Opening{Winners: r.Winners, Left: unordered - r.Carried, Closed: seen.Ended}, backlog)
@@ -106,7 +104,8 @@ func (l Ledger) loadWinners(ctx context.Context, line *queue.Line, id string, ba
 		}
 		backlog.Settle(orders)
 		winners += int64(len(orders))
-		after, more = last, len(orders) == winnersPage
+		after = last
+		more = len(orders) == winnersPage
 	}
 	return winners, nil
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
 func (f *Floor) auditInTurn(ctx context.Context) {
 	due := map[*Desk]time.Time{}
-	for books.Sleep(ctx, frame.AuditEvery) {
+	for pause.For(ctx, frame.AuditEvery) {
 		desks := f.desks.Load().all
 		if len(desks) == 0 {
 			continue
@@ -41,7 +42,8 @@ func (d *Desk) audit(ctx context.Context) {
 	count, cancel := context.WithTimeout(d.floor.life, store.Patience)
 	defer cancel()
 	audit, err := d.floor.Ledger.Count(count, d.id)
-	if ctx.Err() != nil || errors.Is(err, books.ErrChanging) || errors.Is(err, store.ErrUnknownProduct) || audit.Partial {
+	changed := errors.Is(err, books.ErrChanging) || errors.Is(err, books.ErrNeedsRedis) || errors.Is(err, store.ErrUnknownProduct)
+	if changed || ctx.Err() != nil {
 		return
 	}
 	d.auditFailed.Store(err != nil)

@@ -42,14 +42,16 @@ type Desk struct {
 	wakeKeeper, wakeWriter, wakeListener signal
 
 	started bool // belongs to Floor.Run
-	removed chan struct{}
+	removed context.Context
+	remove  context.CancelFunc
 }
 
 func newDesk(f *Floor, row store.Product) *Desk {
 	d := &Desk{
-		floor: f, id: row.ID, followed: time.Now(), removed: make(chan struct{}),
+		floor: f, id: row.ID, followed: time.Now(),
 		wakeKeeper: newSignal(), wakeWriter: newSignal(), wakeListener: newSignal(),
 	}
+	d.removed, d.remove = context.WithCancel(context.Background())
 	if row.Ended && row.Mode == frame.ModeSync {
 		d.asked.Store(new(time.Now())) // only a buyer brings a finished sale here
 	}
@@ -57,20 +59,14 @@ func newDesk(f *Floor, row store.Product) *Desk {
 	return d
 }
 
-func (d *Desk) run(ctx context.Context) {
+func (d *Desk) start(ctx context.Context, running *sync.WaitGroup) {
 	ctx, stop := context.WithCancel(ctx)
-	var running sync.WaitGroup
+	context.AfterFunc(d.removed, stop)
 	running.Go(func() { d.keep(ctx) })
 	if d.floor.Ledger.Redis != nil {
 		running.Go(func() { d.write(ctx) })
 		running.Go(func() { d.listen(ctx) })
 	}
-	select {
-	case <-ctx.Done():
-	case <-d.removed:
-	}
-	stop()
-	running.Wait()
 }
 
 func (d *Desk) setRow(row store.Product) {

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"context"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -42,15 +43,17 @@ type listing struct {
 	cursor queue.Cursor
 }
 
-func (x *finder) find(users []string) ([]whereabouts, error) {
+func (x *finder) find(ctx context.Context, users []string) ([]whereabouts, error) {
 	if x.changes != x.floor.changes.Load() || time.Since(x.surveyed) > relistEvery {
 		x.survey()
 	}
 	var products map[string][]string
-	if x.floor.Ledger.Redis != nil && (len(x.lanes) > 0 || !x.fellBack && !x.floor.Sync) {
+	// With no queue of its own it asks only in case a product is new to it.
+	hasQueues, mayGetOne := len(x.lanes) > 0, !x.fellBack && !x.floor.wantsSync()
+	if hasQueues || mayGetOne {
 		var err error
-		// With no queue of its own it asks only in case a product is new to it.
-		if products, err = x.lookUp(users); err != nil && len(x.lanes) > 0 {
+		products, err = x.lookUp(ctx, users)
+		if err != nil && hasQueues {
 			return nil, err
 		}
 	}
@@ -76,17 +79,18 @@ func (x *finder) survey() {
 	}
 }
 
-func (x *finder) lookUp(users []string) (map[string][]string, error) {
-	ctx, directory := x.floor.life, x.floor.Ledger.Directory()
+func (x *finder) lookUp(ctx context.Context, users []string) (map[string][]string, error) {
+	directory := x.floor.Ledger.Directory()
 	products, stamp, err := directory.Lookup(ctx, users)
 	if err != nil || len(x.lanes) == 0 || stamp != "" && stamp == x.stamp {
 		return products, err
 	}
-	if stamp, err = directory.Stamp(ctx); err != nil {
+	stamp, err = directory.Stamp(ctx)
+	if err != nil {
 		return nil, err
 	}
 	for _, l := range x.lanes {
-		if err := x.list(l, stamp); err != nil {
+		if err := x.list(ctx, l, stamp); err != nil {
 			return nil, err
 		}
 	}
@@ -95,7 +99,7 @@ func (x *finder) lookUp(users []string) (map[string][]string, error) {
 	return products, err
 }
 
-func (x *finder) list(l *lane, stamp string) error {
+func (x *finder) list(ctx context.Context, l *lane, stamp string) error {
 	ticket, from := l.desk.sighted.Load().Ticket, l.listed.cursor
 	switch {
 	case l.listed.stamp != stamp:
@@ -103,7 +107,7 @@ func (x *finder) list(l *lane, stamp string) error {
 	case l.listed.ticket == ticket:
 		return nil
 	}
-	to, err := x.floor.Ledger.Directory().List(x.floor.life, l.desk.id, l.line, from)
+	to, err := x.floor.Ledger.Directory().List(ctx, l.desk.id, l.line, from)
 	if err == nil {
 		l.listed = listing{stamp: stamp, ticket: ticket, cursor: to}
 	}

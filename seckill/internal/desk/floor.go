@@ -18,6 +18,7 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -90,13 +91,14 @@ func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
 	f := &Floor{Options: opts, Meter: new(meter.Meter), writerName: rand.Text(), newDesks: newSignal()}
 	f.life, f.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	f.desks.Store(&deskSet{})
-	f.rows = gather.New(func(ids []string) ([]*Desk, error) { return f.refresh(f.life, ids) })
-	f.standings = gather.New(func(buyers []store.Buyer) ([]store.Standing, error) { return f.Ledger.Store.Standings(f.life, buyers) })
-	f.latest = gather.New(func(users []string) ([]store.LatestOrder, error) { return f.Ledger.Store.LatestOrders(f.life, users) })
-	f.listings = gather.New(func(listings []queue.Listing) ([]struct{}, error) {
-		return make([]struct{}, len(listings)), f.Ledger.Directory().Add(f.life, listings)
+	f.rows = gather.New(f.life, f.refresh)
+	f.standings = gather.New(f.life, f.Ledger.Store.Standings)
+	f.latest = gather.New(f.life, f.Ledger.Store.LatestOrders)
+	f.listings = gather.New(f.life, func(ctx context.Context, listings []queue.Listing) ([]struct{}, error) {
+		return make([]struct{}, len(listings)), f.Ledger.Directory().Add(ctx, listings)
 	})
-	f.finder = gather.New((&finder{floor: f}).find)
+	f.finder = gather.New(f.life, (&finder{floor: f}).find)
+	f.reporter.unsent = map[store.Queue]store.Progress{}
 	f.reporter.losses.Store(new(losses))
 	if err := f.prepare(ctx); err != nil {
 		f.end()
@@ -107,7 +109,7 @@ func NewFloor(ctx context.Context, opts Options) (*Floor, error) {
 
 func (f *Floor) prepare(ctx context.Context) error {
 	if !f.wantsSync() {
-		if err := f.checkEviction(ctx); err != nil {
+		if err := queue.CheckEviction(ctx, f.Ledger.Redis, f.Log); err != nil {
 			return err
 		}
 	}
@@ -149,7 +151,7 @@ func (f *Floor) Run(ctx context.Context) {
 		running.Go(func() { f.watchEviction(ctx) })
 	}
 	running.Go(func() {
-		for books.Sleep(ctx, refreshEvery) {
+		for pause.For(ctx, refreshEvery) {
 			f.Reread(ctx)
 		}
 	})
@@ -157,7 +159,7 @@ func (f *Floor) Run(ctx context.Context) {
 		for _, d := range f.desks.Load().all {
 			if !d.started {
 				d.started = true
-				running.Go(func() { d.run(ctx) })
+				d.start(ctx, &running)
 			}
 		}
 	}
@@ -207,12 +209,13 @@ func (f *Floor) refresh(ctx context.Context, wanted []string) ([]*Desk, error) {
 			defer f.changes.Add(1)
 		}
 		d.setRow(row)
-		after.byID[row.ID], after.all = d, append(after.all, d)
+		after.byID[row.ID] = d
+		after.all = append(after.all, d)
 	}
 	f.desks.Store(after)
 	for _, d := range before.all {
 		if after.byID[d.id] == nil {
-			close(d.removed)
+			d.remove()
 			f.changes.Add(1)
 		}
 	}

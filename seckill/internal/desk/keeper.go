@@ -48,11 +48,12 @@ type keeper struct {
 func (d *Desk) keep(ctx context.Context) {
 	k := keeper{Desk: d}
 	for ctx.Err() == nil {
-		if err := k.step(ctx); err != nil && !errors.Is(err, store.ErrFenced) && ctx.Err() == nil {
+		if err := store.IgnoreFenced(k.step(ctx)); err != nil && ctx.Err() == nil {
 			d.floor.Warn("cannot keep the sale in step", d.id, err)
 		}
 		tick := idleTick
-		if d.askedWithin(idleAfter) || d.lane.Load() != nil && d.sighted.Load().Depth > 0 {
+		hasBacklog := d.lane.Load() != nil && d.sighted.Load().Depth > 0
+		if hasBacklog || d.askedWithin(idleAfter) {
 			tick = busyTick
 		}
 		select {
@@ -103,7 +104,8 @@ func (k *keeper) withoutQueue(ctx context.Context, row *store.Product) error {
 }
 
 func (k *keeper) follow(ctx context.Context, row *store.Product, l *lane, look queue.Look, asked time.Time) error {
-	k.served, k.staleSince = row.Epoch, time.Time{}
+	k.served = row.Epoch
+	k.staleSince = time.Time{}
 	k.sighted.Store(&sighting{Look: look, at: asked})
 	l.noteProgress(look.Ticket, look.Left)
 	l.drain.observe(look, asked)
@@ -119,18 +121,14 @@ func (k *keeper) follow(ctx context.Context, row *store.Product, l *lane, look q
 	case k.floor.Sync && look.DeadLetters > look.Malformed:
 		k.floor.Warn("the product stays in queue mode", k.id, errors.New("dead letters hold units; retry or refund them"))
 	case k.floor.Sync:
-		return k.drainQueue(ctx, row)
+		done, err := k.floor.Ledger.Drain(ctx, *row)
+		if done {
+			k.floor.Log.Info("drained the queue; selling from PostgreSQL", "product", k.id)
+			k.floor.Reread(ctx)
+		}
+		return err
 	}
 	return l.trackSoldOut(ctx, look, asked)
-}
-
-func (k *keeper) drainQueue(ctx context.Context, row *store.Product) error {
-	done, err := k.floor.Ledger.Drain(ctx, *row)
-	if done {
-		k.floor.Log.Info("drained the queue; selling from PostgreSQL", "product", k.id)
-		k.floor.Reread(ctx)
-	}
-	return err
 }
 
 // restore brings the queue back, unless a rebuilder or an instance that needs
@@ -179,7 +177,8 @@ func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause err
 	}
 	k.floor.Warn("cannot reach Redis", k.id, cause)
 	k.set(&k.redisDown, true)
-	k.downSince, k.staleSince = cmp.Or(k.downSince, time.Now()), time.Time{}
+	k.downSince = cmp.Or(k.downSince, time.Now())
+	k.staleSince = time.Time{}
 	if !k.floor.FallBack || time.Since(k.downSince) < fallBackAfter {
 		return nil
 	}
@@ -191,10 +190,6 @@ func (k *keeper) withoutRedis(ctx context.Context, row *store.Product, cause err
 	if row.Mode == frame.ModeSync {
 		return k.holdSync(ctx, row)
 	}
-	return k.fallBack(ctx, row)
-}
-
-func (k *keeper) fallBack(ctx context.Context, row *store.Product) error {
 	if !k.askedWithin(wantSyncFor) {
 		return nil
 	}

@@ -30,18 +30,18 @@ type lane struct {
 
 func newLane(d *Desk, row *store.Product) *lane {
 	f := d.floor
-	l := &lane{desk: d, epoch: row.Epoch, line: f.Ledger.Line(*row)}
-	l.holdings = gather.New(func(users []string) ([]queue.Holding, error) {
-		holdings, err := l.line.Holdings(f.life, users)
+	l := &lane{desk: d, epoch: row.Epoch, line: f.Ledger.Line(*row), waiters: waiters{byTicket: map[int64]*waiter{}}}
+	l.holdings = gather.New(f.life, func(ctx context.Context, users []string) ([]queue.Holding, error) {
+		holdings, err := l.line.Holdings(ctx, users)
 		return holdings, l.check(err)
 	})
-	l.reservations = gather.New(l.reserve)
+	l.reservations = gather.New(f.life, l.reserve)
 	return l
 }
 
-func (l *lane) reserve(users []string) ([]queue.Holding, error) {
+func (l *lane) reserve(ctx context.Context, users []string) ([]queue.Holding, error) {
 	f := l.desk.floor
-	holdings, ticket, left, err := l.line.Reserve(f.life, f.QueueCapacity, users)
+	holdings, ticket, left, err := l.line.Reserve(ctx, f.QueueCapacity, users)
 	if f.CommitWait <= 0 {
 		// Every holder is about to be told, so one call lists them all.
 		listings := make([]queue.Listing, 0, len(holdings))
@@ -50,7 +50,7 @@ func (l *lane) reserve(users []string) ([]queue.Holding, error) {
 				listings = append(listings, queue.Listing{User: users[i], Product: l.desk.id})
 			}
 		}
-		_ = f.Ledger.Directory().Add(f.life, listings) // if it fails, the finder makes up for it
+		_ = f.Ledger.Directory().Add(ctx, listings) // if it fails, the finder makes up for it
 	}
 	if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
 		l.desk.wakeWriter.send()

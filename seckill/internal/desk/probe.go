@@ -29,7 +29,9 @@ func (f *Floor) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 		row := d.row.Load()
 		onSale := row.Remaining
 		if look := d.sighted.Load(); look != nil && row.Mode == frame.ModeQueue {
-			onSale, depth, dead = look.Left, depth+look.Depth, dead+look.DeadLetters
+			onSale = look.Left
+			depth += look.Depth
+			dead += look.DeadLetters
 			fr.OldestEntry = max(fr.OldestEntry, look.Oldest)
 			fr.QueueUse = max(fr.QueueUse, float64(look.Depth)/float64(f.QueueCapacity))
 		}
@@ -93,9 +95,7 @@ func (d *Desk) queueBlindness(now time.Time) frame.Blindness {
 		return frame.BlindRedis
 	case d.stray.Load():
 		return frame.BlindStray
-	case row.Mode == frame.ModeSync:
-		return ""
-	case now.Sub(lastSeen) < outOfDate:
+	case row.Mode == frame.ModeSync, now.Sub(lastSeen) < outOfDate:
 		return ""
 	case d.lane.Load() == nil:
 		return frame.BlindRebuild

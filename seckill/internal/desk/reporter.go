@@ -2,11 +2,12 @@ package desk
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -34,18 +35,7 @@ func (r *reporter) note(q store.Queue, p store.Progress) {
 	if earlier, ok := r.unsent[q]; ok {
 		p = earlier.Merge(p)
 	}
-	if r.unsent == nil {
-		r.unsent = map[store.Queue]store.Progress{}
-	}
 	r.unsent[q] = p
-}
-
-func (r *reporter) takeUnsent() map[store.Queue]store.Progress {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	unsent := r.unsent
-	r.unsent = nil
-	return unsent
 }
 
 // fillIn adds the losses to a status.
@@ -61,7 +51,7 @@ func (r *reporter) fillIn(status *frame.SaleStatus) {
 }
 
 func (f *Floor) report(ctx context.Context) {
-	for books.Sleep(ctx, reportEvery) {
+	for pause.For(ctx, reportEvery) {
 		f.sendProgress()
 		f.readLosses()
 	}
@@ -69,7 +59,10 @@ func (f *Floor) report(ctx context.Context) {
 }
 
 func (f *Floor) sendProgress() {
-	unsent := f.reporter.takeUnsent()
+	f.reporter.mu.Lock()
+	unsent := maps.Clone(f.reporter.unsent)
+	clear(f.reporter.unsent)
+	f.reporter.mu.Unlock()
 	if len(unsent) == 0 {
 		return
 	}

@@ -2,9 +2,11 @@ package desk
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
+	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -16,7 +18,7 @@ const (
 // holdIdleProducts keeps an instance with a Redis from giving a queue to products
 // that this one sells from PostgreSQL, and would then have to refuse.
 func (f *Floor) holdIdleProducts(ctx context.Context) {
-	for running := true; running; running = books.Sleep(ctx, renewEvery) {
+	for running := true; running; running = pause.For(ctx, renewEvery) {
 		var rows []*store.Product
 		for _, d := range f.desks.Load().all {
 			if row := d.row.Load(); !row.Ended && !row.HasQueue() {
@@ -35,7 +37,7 @@ func (f *Floor) holdIdleProducts(ctx context.Context) {
 }
 
 func (f *Floor) indexBuyers(ctx context.Context) {
-	for running := true; running; running = books.Sleep(ctx, indexAgainAfter) {
+	for running := true; running; running = pause.For(ctx, indexAgainAfter) {
 		err := f.Ledger.Store.IndexBuyers(f.life)
 		if err == nil {
 			return
@@ -44,19 +46,10 @@ func (f *Floor) indexBuyers(ctx context.Context) {
 	}
 }
 
-// checkEviction returns an error if Redis would evict a queue, and warns if it nearly would.
-func (f *Floor) checkEviction(ctx context.Context) error {
-	doubtful, err := f.Ledger.CheckEviction(ctx)
-	for _, e := range doubtful {
-		f.Log.Warn("Redis may evict keys; set maxmemory-policy to noeviction", "redis", e.Server, "policy", e.Policy)
-	}
-	return err
-}
-
 // watchEviction notices a setting that changes, or comes with a failover.
 func (f *Floor) watchEviction(ctx context.Context) {
-	for books.Sleep(ctx, evictionEvery) {
-		if _, err := f.Ledger.CheckEviction(ctx); err != nil {
+	for pause.For(ctx, evictionEvery) {
+		if err := queue.CheckEviction(ctx, f.Ledger.Redis, slog.New(slog.DiscardHandler)); err != nil {
 			f.Log.Error("queued buyers are at risk", "error", err)
 		}
 	}

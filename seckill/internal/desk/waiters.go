@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/gather"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 )
 
@@ -33,11 +33,9 @@ type waiter struct {
 func (ws *waiters) join(user string, ticket int64) (w *waiter, first bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.byTicket == nil {
-		ws.byTicket = map[int64]*waiter{}
-	}
 	first = len(ws.byTicket) == 0
-	if w = ws.byTicket[ticket]; w == nil {
+	w = ws.byTicket[ticket]
+	if w == nil {
 		w = &waiter{user: user, done: make(chan struct{})}
 		ws.byTicket[ticket] = w
 	}
@@ -48,7 +46,8 @@ func (ws *waiters) join(user string, ticket int64) (w *waiter, first bool) {
 func (ws *waiters) leave(w *waiter, ticket int64) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if w.requests--; w.requests == 0 && ws.byTicket[ticket] == w {
+	w.requests--
+	if w.requests == 0 && ws.byTicket[ticket] == w {
 		delete(ws.byTicket, ticket)
 	}
 }
@@ -87,12 +86,10 @@ func (l *lane) await(ctx context.Context, user string, ticket int64, limit time.
 	if first {
 		l.desk.wakeListener.send()
 	}
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
 	select {
 	case <-w.done:
 		return w.settled, true
-	case <-timer.C:
+	case <-time.After(limit):
 	case <-ctx.Done():
 	}
 	l.waiters.leave(w, ticket)
@@ -108,21 +105,21 @@ func (f *Floor) AwaitChange(ctx context.Context, user string, last Reply, limit 
 			return
 		}
 	}
-	books.Sleep(ctx, limit)
+	pause.For(ctx, limit)
 }
 
 // listen wakes the waiters whose tickets were settled by another instance, or
 // before they began to wait. The local writer wakes the rest itself.
 func (d *Desk) listen(ctx context.Context) {
 	for d.wakeListener.wait(ctx) {
-		for books.Sleep(ctx, listenEvery) {
+		for pause.For(ctx, listenEvery) {
 			l := d.lane.Load()
 			if l == nil || !l.waiters.any() {
 				break
 			}
 			// After an error the waiters time out, and their buyers ask again.
 			if err := l.checkOnWaiters(ctx); err != nil {
-				books.Sleep(ctx, busyTick)
+				pause.For(ctx, busyTick)
 			}
 		}
 	}

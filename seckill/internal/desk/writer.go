@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
+	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -22,7 +22,7 @@ func (d *Desk) write(ctx context.Context) {
 		if err := d.emptyQueue(life, ctx.Err); err != nil && life.Err() == nil {
 			// The entries stay this writer's, and have used up no retry.
 			d.floor.Warn("cannot write queued orders; they wait", d.id, err)
-			books.Sleep(ctx, busyTick)
+			pause.For(ctx, busyTick)
 		}
 	}
 }
@@ -38,7 +38,7 @@ func (d *Desk) emptyQueue(ctx context.Context, stopped func() error) error {
 			return nil
 		}
 		taken, err := l.writeBatch(ctx, row)
-		switch err = l.check(err); {
+		switch err := l.check(err); {
 		case errors.Is(err, store.ErrFenced):
 			if _, err := d.floor.rows.Do(ctx, ""); err != nil {
 				return err
@@ -127,19 +127,21 @@ func (b *batch) findEarlierOrders(ctx context.Context) error {
 	if len(b.refused) == 0 {
 		return nil
 	}
-	users := make([]string, len(b.refused))
+	buyers := make([]store.Buyer, len(b.refused))
 	for i, r := range b.refused {
-		users[i] = r.User
+		buyers[i] = store.Buyer{Product: b.row.ID, User: r.User}
 	}
-	orders, err := b.desk.floor.Ledger.Store.OrderIDs(ctx, b.row.ID, users)
+	standings, err := b.desk.floor.Ledger.Store.Standings(ctx, buyers)
 	// If the table cannot be read either, the entries have failed all the same:
 	// a dead letter is checked for an order again before it is resolved.
-	if _, refused := store.Refusal(err); err != nil && !refused {
+	if _, refused := store.Refusal(err); refused {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	still := b.refused[:0]
-	for _, r := range b.refused {
-		if id, ok := orders[r.User]; ok {
+	for i, r := range b.refused {
+		if id := standings[i].OrderID; id != 0 {
 			b.done = append(b.done, queue.Completion{Entry: r.Entry, OrderID: id})
 		} else {
 			still = append(still, r)

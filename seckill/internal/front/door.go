@@ -5,7 +5,7 @@ package front
 import (
 	"math"
 	"net/http"
-	"sync"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -33,15 +33,14 @@ type Door struct {
 	overall   *rate.Limiter // nil for no limit
 
 	streams chan struct{} // holds a token for each open stream
-	closing chan struct{}
-	close   sync.Once
+	closing atomic.Bool
 }
 
 // New returns the handler for a floor.
 func New(floor *desk.Floor, opts Options) *Door {
 	d := &Door{
 		Options: opts, floor: floor, routes: http.NewServeMux(),
-		streams: make(chan struct{}, opts.MaxStreams), closing: make(chan struct{}),
+		streams: make(chan struct{}, opts.MaxStreams),
 	}
 	if opts.BuyerRate > 0 {
 		d.eachBuyer = limit.NewBuyers(opts.BuyerRate, int(math.Ceil(2*opts.BuyerRate)))
@@ -50,8 +49,8 @@ func New(floor *desk.Floor, opts Options) *Door {
 		d.overall = rate.NewLimiter(rate.Limit(opts.MaxRate), int(math.Ceil(opts.MaxRate)))
 	}
 	d.routes.HandleFunc("POST "+submitPath, d.serveSubmit)
-	d.routes.HandleFunc("GET /seckill/queue-status", d.serveStatus)
-	d.routes.HandleFunc("GET /seckill/events", d.serveEvents)
+	d.routes.HandleFunc("GET /seckill/queue-status", d.forBuyer(d.serveStatus))
+	d.routes.HandleFunc("GET /seckill/events", d.forBuyer(d.serveEvents))
 	d.routes.HandleFunc("GET /seckill/products", d.serveProducts)
 	d.routes.Handle("GET /seckill/{$}", pageFile("index.html"))
 	d.routes.Handle("GET /seckill/buyer.js", pageFile("buyer.js"))
@@ -70,4 +69,4 @@ func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // EndStreams ends the event streams, now and from now on, so that a server can stop.
-func (d *Door) EndStreams() { d.close.Do(func() { close(d.closing) }) }
+func (d *Door) EndStreams() { d.closing.Store(true) }

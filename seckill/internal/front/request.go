@@ -48,11 +48,7 @@ func (d *Door) readSubmission(r *http.Request) (buyer, error) {
 		return buyer{}, explainJSON(err)
 	}
 	product, productErr := fields.Product.check("productId")
-	if d.UserHeader != "" {
-		user, err := d.headerUser(r)
-		return buyer{product, user}, cmp.Or(productErr, err)
-	}
-	user, err := fields.User.check("userId")
+	user, err := d.userOf(r, fields.User)
 	return buyer{product, user}, cmp.Or(productErr, err)
 }
 
@@ -67,20 +63,19 @@ func explainJSON(err error) error {
 // readQuestion reads a status request, whose product may be left out.
 func (d *Door) readQuestion(r *http.Request) (b buyer, err error) {
 	query := r.URL.Query()
-	if b.product = query.Get("productId"); b.product != "" {
-		if err := CheckID("productId", b.product); err != nil {
-			return b, err
-		}
+	b.product = query.Get("productId")
+	if b.product != "" {
+		err = CheckID("productId", b.product)
 	}
-	if d.UserHeader != "" {
-		b.user, err = d.headerUser(r)
-		return b, err
-	}
-	b.user = query.Get("userId")
-	return b, CheckID("userId", b.user)
+	user, userErr := d.userOf(r, jsonID{text: query.Get("userId")})
+	return buyer{b.product, user}, cmp.Or(err, userErr)
 }
 
-func (d *Door) headerUser(r *http.Request) (string, error) {
+// userOf returns the buyer in the header, if one is configured, and else the claimed one.
+func (d *Door) userOf(r *http.Request, claimed jsonID) (string, error) {
+	if d.UserHeader == "" {
+		return claimed.check("userId")
+	}
 	// A proxy that adds its header beside the client's must not let the client choose.
 	if len(r.Header.Values(d.UserHeader)) > 1 {
 		return "", fmt.Errorf("the header %s came more than once", d.UserHeader)

@@ -27,9 +27,9 @@ type batch[In, Out any] struct {
 	done chan struct{}
 }
 
-// New returns a Gatherer whose call answers each request, in order.
-func New[In, Out any](call func([]In) ([]Out, error)) *Gatherer[In, Out] {
-	return &Gatherer[In, Out]{call: call}
+// New returns a Gatherer whose call answers each request, in order. It runs on ctx.
+func New[In, Out any](ctx context.Context, call func(context.Context, []In) ([]Out, error)) *Gatherer[In, Out] {
+	return &Gatherer[In, Out]{call: func(in []In) ([]Out, error) { return call(ctx, in) }}
 }
 
 // Do returns the answer to in, from a call that begins after Do does. Ending ctx

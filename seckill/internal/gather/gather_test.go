@@ -14,7 +14,7 @@ type server struct {
 	calls    [][]int
 }
 
-func (s *server) call(in []int) (out []int, err error) {
+func (s *server) call(_ context.Context, in []int) (out []int, err error) {
 	s.calls = append(s.calls, in)
 	for _, n := range in {
 		out = append(out, 2*n)
@@ -28,7 +28,8 @@ func arrive(ctx context.Context, t *testing.T, g *Gatherer[int, int], n int) []e
 	for i := range n {
 		go func() {
 			var out int
-			if out, errs[i] = g.Do(ctx, i); errs[i] == nil && out != 2*i {
+			out, errs[i] = g.Do(ctx, i)
+			if errs[i] == nil && out != 2*i {
 				t.Errorf("request %d got the answer %d", i, out)
 			}
 		}()
@@ -40,7 +41,7 @@ func arrive(ctx context.Context, t *testing.T, g *Gatherer[int, int], n int) []e
 func TestACrowdSharesBoundedCallsInOrderOfArrival(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{outcomes: make(chan error)}
-		errs := arrive(t.Context(), t, New(s.call), 1+MaxBatch+5)
+		errs := arrive(t.Context(), t, New(t.Context(), s.call), 1+MaxBatch+5)
 		close(s.outcomes)
 		synctest.Wait()
 		if len(s.calls) != 3 || len(s.calls[0]) != 1 || len(s.calls[1]) != MaxBatch || !slices.IsSorted(slices.Concat(s.calls...)) || errors.Join(errs...) != nil {
@@ -52,7 +53,7 @@ func TestACrowdSharesBoundedCallsInOrderOfArrival(t *testing.T) {
 func TestACallerWhoLeavesCancelsNobodyElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{outcomes: make(chan error)}
-		g := New(s.call)
+		g := New(t.Context(), s.call)
 		impatient, leave := context.WithCancel(t.Context())
 		left, stayed := arrive(impatient, t, g, 2), arrive(t.Context(), t, g, 2)
 		leave()
@@ -68,7 +69,7 @@ func TestACallerWhoLeavesCancelsNobodyElse(t *testing.T) {
 func TestAFailedCallFailsTheBacklogButNotTheNewest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, down := &server{outcomes: make(chan error, 1)}, errors.New("down")
-		errs := arrive(t.Context(), t, New(s.call), 1+MaxBatch+1)
+		errs := arrive(t.Context(), t, New(t.Context(), s.call), 1+MaxBatch+1)
 		s.outcomes <- down
 		close(s.outcomes)
 		synctest.Wait()

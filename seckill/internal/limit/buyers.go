@@ -47,7 +47,7 @@ func (l *Buyers) Allow(user string, now time.Time) (wait time.Duration, ok bool)
 	defer s.mu.Unlock()
 	b := s.find(buyer)
 	fullAt := max(b.fullAt, elapsed) + l.interval
-	if wait = fullAt - elapsed - l.credit; wait > 0 {
+	if wait := fullAt - elapsed - l.credit; wait > 0 {
 		return wait, false
 	}
 	b.fullAt = fullAt

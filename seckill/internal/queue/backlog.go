@@ -19,11 +19,6 @@ const (
 	noUnitReason = "your unit was sold while Redis was away"
 )
 
-var (
-	sealScript    = script("seal")
-	restoreScript = script("restore")
-)
-
 // Backlog is what a rebuild carries from old keys to new ones: all but the orders.
 // The zero Backlog is empty.
 type Backlog struct {
@@ -49,7 +44,7 @@ type carried struct {
 // Salvage seals the keys, after which every script answers ErrStale, and reads
 // their backlog. The holders and the streams each stand in for the other if it is missing.
 func (l *Line) Salvage(ctx context.Context) (*Backlog, error) {
-	n, err := l.run(ctx, sealScript).Int64Slice()
+	n, err := l.run(ctx, "unguarded/seal").Int64Slice()
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +96,13 @@ func (b *Backlog) addEntry(message redis.XMessage, hasHolders bool) {
 	}
 	if c.Kind == Queued && c.Ticket == ticket {
 		c.millis = millis
-		b.buyers[user], b.Ticket = c, max(b.Ticket, ticket)
+		b.buyers[user] = c
+		b.Ticket = max(b.Ticket, ticket)
 		return
 	}
 	text := fmt.Sprint(message.Values)
-	b.malformed = append(b.malformed, carried{Holding: Holding{Kind: Dead, Reason: unmatchedReason}, entry: text[:min(len(text), maxEntryText)], millis: millis})
+	letter := carried{Holding: Holding{Kind: Dead, Reason: unmatchedReason}, entry: text[:min(len(text), maxEntryText)], millis: millis}
+	b.malformed = append(b.malformed, letter)
 }
 
 // Settle takes out the buyers who have orders.
@@ -137,7 +134,8 @@ func (b *Backlog) inOrder(kind Kind) []carried {
 }
 
 func (c carried) compare(other carried) int {
-	return cmp.Or(cmp.Compare(c.Ticket, other.Ticket), cmp.Compare(c.millis, other.millis), cmp.Compare(c.sequence, other.sequence), cmp.Compare(c.user, other.user))
+	return cmp.Or(cmp.Compare(c.Ticket, other.Ticket), cmp.Compare(c.millis, other.millis),
+		cmp.Compare(c.sequence, other.sequence), cmp.Compare(c.user, other.user))
 }
 
 // restore loads buyers of one kind, in order. They keep their tickets and their ages.
@@ -148,24 +146,27 @@ func (l *Line) restore(ctx context.Context, all []carried) error {
 		entries := []any{"dead"}
 		for _, c := range page {
 			// Ids must rise, whatever the clocks did.
-			millis, sequence = max(millis, cmp.Or(c.millis, millis, time.Now().UnixMilli())), sequence+1
+			millis = max(millis, cmp.Or(c.millis, millis, time.Now().UnixMilli()))
+			sequence++
 			id, ticket := fmt.Sprintf("%d-%d", millis, sequence), strconv.FormatInt(c.Ticket, 10)
 			switch {
 			case c.Kind == Queued:
 				entries[0] = "queue"
-				holders, entries = append(holders, c.user, string(Queued)+ticket), append(entries, id, "user", c.user, "ticket", ticket)
+				holders = append(holders, c.user, string(Queued)+ticket)
+				entries = append(entries, id, "user", c.user, "ticket", ticket)
 			case c.Kind == Refunded:
 				holders = append(holders, c.user, string(Refunded)+c.Reason)
 			case c.user == "":
 				entries = append(entries, id, "reason", c.Reason, "entry", c.entry)
 			default:
-				holders, entries = append(holders, c.user, string(Dead)+id+" "+c.Reason), append(entries, id, "user", c.user, "reason", c.Reason)
+				holders = append(holders, c.user, string(Dead)+id+" "+c.Reason)
+				entries = append(entries, id, "user", c.user, "reason", c.Reason)
 			}
 		}
 		if err := l.setHolders(ctx, holders); err != nil {
 			return err
 		}
-		if err := l.run(ctx, restoreScript, entries...).Err(); err != nil {
+		if err := l.run(ctx, "unguarded/restore", entries...).Err(); err != nil {
 			return err
 		}
 	}

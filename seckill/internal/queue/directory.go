@@ -10,19 +10,10 @@ import (
 
 const directoryKey = "seckill:v1:directory"
 
-var (
-	lookupScript = script("directory", "directory_lookup")
-	stampScript  = script("directory", "directory_stamp")
-	tidyScript   = script("directory", "directory_tidy")
-)
-
 // Directory says in which products' keys to look for a buyer who has no order
 // yet. In a cluster it cannot change atomically with those keys, so it gives only
 // hints, and can be filled again from them.
-type Directory struct{ client redis.UniversalClient }
-
-// NewDirectory touches no key.
-func NewDirectory(client redis.UniversalClient) Directory { return Directory{client} }
+type Directory struct{ Client redis.UniversalClient }
 
 // Listing is one buyer of one product.
 type Listing struct{ User, Product string }
@@ -41,7 +32,7 @@ func (d Directory) Add(ctx context.Context, listings []Listing) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return d.client.Do(ctx, args...).Err()
+	return d.Client.Do(ctx, args...).Err()
 }
 
 // Remove unlists buyers who have their orders.
@@ -55,13 +46,13 @@ func (d Directory) Remove(ctx context.Context, product string, done []Completion
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return d.client.ZRem(ctx, directoryKey, members).Err()
+	return d.Client.ZRem(ctx, directoryKey, members).Err()
 }
 
 // Lookup returns the products under which each user is listed. The stamp changes,
 // or is empty, when listings may have been lost.
 func (d Directory) Lookup(ctx context.Context, users []string) (products map[string][]string, stamp string, err error) {
-	reply, err := runScript(ctx, d.client, lookupScript, []string{directoryKey}, appendUsers(nil, users)...).StringSlice()
+	reply, err := runScript(ctx, d.Client, "directory/lookup", []string{directoryKey}, appendUsers(nil, users)...).StringSlice()
 	if err != nil {
 		return nil, "", err
 	}
@@ -77,26 +68,27 @@ func (d Directory) Lookup(ctx context.Context, users []string) (products map[str
 
 // Stamp returns a stamp that is not empty.
 func (d Directory) Stamp(ctx context.Context) (string, error) {
-	return runScript(ctx, d.client, stampScript, []string{directoryKey}).Text()
+	return runScript(ctx, d.Client, "directory/stamp", []string{directoryKey}).Text()
 }
 
 // Forget unlists every buyer of a product.
 func (d Directory) Forget(ctx context.Context, product string) error {
 	pattern := Listing{User: "*", Product: product}.member()
 	for cursor := uint64(0); ; {
-		pairs, next, err := d.client.ZScan(ctx, directoryKey, cursor, pattern, scanPage).Result()
+		pairs, next, err := d.Client.ZScan(ctx, directoryKey, cursor, pattern, scanPage).Result()
 		var members []string
 		for i := 0; i < len(pairs); i += 2 {
 			members = append(members, pairs[i])
 		}
 		if len(members) > 0 {
-			err = d.client.ZRem(ctx, directoryKey, members).Err()
+			err = d.Client.ZRem(ctx, directoryKey, members).Err()
 		}
 		if err != nil {
 			return err
 		}
-		if cursor = next; cursor == 0 {
-			return runScript(ctx, d.client, tidyScript, []string{directoryKey}).Err()
+		cursor = next
+		if cursor == 0 {
+			return runScript(ctx, d.Client, "directory/tidy", []string{directoryKey}).Err()
 		}
 	}
 }
@@ -116,11 +108,9 @@ func (d Directory) List(ctx context.Context, product string, line *Line, from Cu
 		return d.Add(ctx, listings)
 	}
 	// The queue comes first, so that an entry which fails meanwhile is not missed.
-	if to.queue, err = line.eachPage(ctx, line.queue, from.queue, add); err != nil {
-		return from, err
+	to.queue, err = line.eachPage(ctx, line.queue, from.queue, add)
+	if err == nil {
+		to.dead, err = line.eachPage(ctx, line.dead, from.dead, add)
 	}
-	if to.dead, err = line.eachPage(ctx, line.dead, from.dead, add); err != nil {
-		return from, err
-	}
-	return to, nil
+	return to, err
 }

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -17,12 +18,6 @@ const (
 
 	retries      = 3
 	firstBackoff = 200 * time.Millisecond // doubles each time, within claimAfter
-)
-
-var (
-	takeScript     = script("guard", "take")
-	completeScript = script("guard", "complete")
-	failScript     = script("guard", "fail")
 )
 
 // Entry is a reservation that waits to be written.
@@ -42,7 +37,7 @@ func (e Entry) LastTry() bool { return e.failures >= retries }
 // Take returns a writer's next batch, which stays its own until it is settled.
 // Malformed entries go straight to the dead letters, and are only counted.
 func (l *Line) Take(ctx context.Context, writer string) (entries []Entry, malformed int, err error) {
-	reply, err := l.run(ctx, takeScript, writer, BatchSize, claimAfter.Milliseconds()).StringSlice()
+	reply, err := l.run(ctx, "guarded/take", writer, BatchSize, claimAfter.Milliseconds()).StringSlice()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -67,15 +62,15 @@ func (l *Line) Complete(ctx context.Context, done []Completion) error {
 	if len(done) == 0 {
 		return nil
 	}
-	args, newest := make([]any, 1, 1+3*len(done)), int64(0)
+	newest := slices.MaxFunc(done, func(a, b Completion) int { return cmp.Compare(a.Ticket, b.Ticket) })
+	args := append(make([]any, 0, 1+3*len(done)), newest.Ticket)
 	for _, c := range done {
-		args, newest = append(args, c.id), max(newest, c.Ticket)
+		args = append(args, c.id)
 	}
 	for _, c := range done {
 		args = append(args, c.User, orderedAs(c.OrderID))
 	}
-	args[0] = newest
-	return l.run(ctx, completeScript, args...).Err()
+	return l.run(ctx, "guarded/complete", args...).Err()
 }
 
 func orderedAs(orderID int64) string { return string(Ordered) + strconv.FormatInt(orderID, 10) }
@@ -88,7 +83,7 @@ func (l *Line) Fail(ctx context.Context, e Entry, reason string) (counted bool, 
 	if !e.LastTry() {
 		idle = (claimAfter - firstBackoff<<e.failures).Milliseconds()
 	}
-	return l.run(ctx, failScript, e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
+	return l.run(ctx, "guarded/fail", e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
 }
 
 // Passed returns the newest ticket to have left the queue.

@@ -5,11 +5,6 @@ import (
 	"strings"
 )
 
-var (
-	reserveScript  = script("guard", "reserve")
-	holdingsScript = script("guard", "holdings")
-)
-
 // Kind is the first letter of a holding, as the scripts write it.
 type Kind byte
 
@@ -46,7 +41,7 @@ func (h Holding) Waits() bool { return h.Kind == Queued || h.Kind == Reserved ||
 // in the order given, while the queue is shorter than capacity.
 // It also returns the last ticket and the units left afterwards.
 func (l *Line) Reserve(ctx context.Context, capacity int, users []string) (holdings []Holding, ticket, left int64, err error) {
-	reply, err := l.run(ctx, reserveScript, appendUsers([]any{capacity}, users)...).StringSlice()
+	reply, err := l.run(ctx, "guarded/reserve", appendUsers([]any{capacity}, users)...).StringSlice()
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -56,7 +51,7 @@ func (l *Line) Reserve(ctx context.Context, capacity int, users []string) (holdi
 
 // Holdings returns what each user holds.
 func (l *Line) Holdings(ctx context.Context, users []string) ([]Holding, error) {
-	reply, err := l.run(ctx, holdingsScript, appendUsers(nil, users)...).StringSlice()
+	reply, err := l.run(ctx, "guarded/holdings", appendUsers(nil, users)...).StringSlice()
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +107,9 @@ func (l *Line) EachHolder(ctx context.Context, visit func(user string, h Holding
 		for i := 0; i < len(pairs); i += 2 {
 			visit(pairs[i], parseHolding(pairs[i+1], 0))
 		}
-		if cursor = next; err != nil || cursor == 0 {
+		if err != nil || next == 0 {
 			return err
 		}
+		cursor = next
 	}
 }

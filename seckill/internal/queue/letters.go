@@ -7,8 +7,6 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-var resolveScript = script("guard", "resolve")
-
 // Letter is an entry that waits for a person.
 type Letter struct {
 	ID string
@@ -16,6 +14,8 @@ type Letter struct {
 	User, Entry string
 	Reason      string
 	At          time.Time
+	// OrderID is for Resolve: set it if the order turns out to be written.
+	OrderID int64
 }
 
 // Letters returns the dead letters, oldest first.
@@ -41,12 +41,12 @@ const (
 	Refund Remedy = "refund" // the unit goes back on sale
 )
 
-// Resolve applies a remedy to the letters. One whose user is in orders is
+// Resolve applies a remedy to the letters. One that has an order is
 // completed instead. A unit returned to a sold-out product sells after quiet.
-func (l *Line) Resolve(ctx context.Context, remedy Remedy, quiet time.Duration, letters []Letter, orders map[string]int64) error {
+func (l *Line) Resolve(ctx context.Context, remedy Remedy, quiet time.Duration, letters []Letter) error {
 	args := []any{string(remedy), quiet.Milliseconds()}
 	for _, letter := range letters {
-		args = append(args, letter.ID, orders[letter.User])
+		args = append(args, letter.ID, letter.OrderID)
 	}
-	return l.run(ctx, resolveScript, args...).Err()
+	return l.run(ctx, "guarded/resolve", args...).Err()
 }

@@ -17,16 +17,9 @@ const (
 	pauseFor = 2 * time.Second
 )
 
-var (
-	beginScript   = script("begin")
-	publishScript = script("publish")
-	drainScript   = script("guard", "drain")
-	closeScript   = script("guard", "close")
-)
-
 // Begin starts building the keys. Load and Publish follow.
 func (l *Line) Begin(ctx context.Context) error {
-	return l.run(ctx, beginScript, int(loadLife.Seconds())).Err()
+	return l.run(ctx, "unguarded/begin", int(loadLife.Seconds())).Err()
 }
 
 // Load records the order ids of users who won before this epoch.
@@ -66,17 +59,17 @@ func (l *Line) Publish(ctx context.Context, o Opening, b *Backlog) error {
 		head = entries[0].Ticket
 	}
 	holders := o.Winners + int64(len(b.buyers))
-	return l.run(ctx, publishScript, holders, len(entries), len(letters), o.Left, o.Closed, b.Ticket, head, len(b.malformed)).Err()
+	return l.run(ctx, "unguarded/publish", holders, len(entries), len(letters), o.Left, o.Closed, b.Ticket, head, len(b.malformed)).Err()
 }
 
 // Drain pauses reservations for a moment, and seals the keys if nobody is queued
 // any more. It does neither while a dead letter holds a unit.
 func (l *Line) Drain(ctx context.Context) (sealed bool, err error) {
-	return l.run(ctx, drainScript, pauseFor.Milliseconds()).Bool()
+	return l.run(ctx, "guarded/drain", pauseFor.Milliseconds()).Bool()
 }
 
 // Close stops reservations for good.
-func (l *Line) Close(ctx context.Context) error { return l.run(ctx, closeScript).Err() }
+func (l *Line) Close(ctx context.Context) error { return l.run(ctx, "guarded/close").Err() }
 
 // Expire lets the keys of a finished sale go.
 func (l *Line) Expire(ctx context.Context) error {

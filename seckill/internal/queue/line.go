@@ -8,7 +8,9 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -26,21 +28,23 @@ const callTimeout = 3 * time.Second
 // ErrStale means that the keys are missing or may be behind, and must be rebuilt.
 var ErrStale = errors.New("the sale's keys in Redis are missing or stale")
 
-//go:embed lua/*.lua
+//go:embed lua
 var sources embed.FS
 
-// script joins the prelude and the named files.
-func script(names ...string) *redis.Script {
-	var text strings.Builder
-	for _, name := range append([]string{"prelude"}, names...) {
-		source, err := sources.ReadFile("lua/" + name + ".lua")
-		if err != nil {
-			panic(err)
+// scripts has each lua/KIND/NAME.lua as "KIND/NAME", after the prelude and any lua/KIND.lua.
+var scripts = func() map[string]*redis.Script {
+	all := map[string]*redis.Script{}
+	files, _ := fs.Glob(sources, "lua/*/*.lua")
+	for _, file := range files {
+		var text []byte
+		for _, part := range []string{"lua/prelude.lua", path.Dir(file) + ".lua", file} {
+			source, _ := sources.ReadFile(part)
+			text = append(text, source...)
 		}
-		text.Write(source)
+		all[strings.TrimSuffix(strings.TrimPrefix(file, "lua/"), ".lua")] = redis.NewScript(string(text))
 	}
-	return redis.NewScript(text.String())
-}
+	return all
+}()
 
 // Line is one product's keys for one epoch.
 type Line struct {
@@ -57,14 +61,14 @@ func NewLine(client redis.UniversalClient, product string, epoch int64) *Line {
 	return l
 }
 
-func (l *Line) run(ctx context.Context, s *redis.Script, args ...any) *redis.Cmd {
-	return runScript(ctx, l.client, s, l.keys, args...)
+func (l *Line) run(ctx context.Context, script string, args ...any) *redis.Cmd {
+	return runScript(ctx, l.client, script, l.keys, args...)
 }
 
-func runScript(ctx context.Context, client redis.UniversalClient, s *redis.Script, keys []string, args ...any) *redis.Cmd {
+func runScript(ctx context.Context, client redis.UniversalClient, script string, keys []string, args ...any) *redis.Cmd {
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	cmd := s.Run(call, client, keys, args...)
+	cmd := scripts[script].Run(call, client, keys, args...)
 	if redis.HasErrorPrefix(cmd.Err(), "STALE") {
 		cmd.SetErr(ErrStale)
 	} else if cluster, ok := client.(*redis.ClusterClient); ok && cmd.Err() != nil {

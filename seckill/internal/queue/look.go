@@ -5,11 +5,6 @@ import (
 	"time"
 )
 
-var (
-	lookScript  = script("guard", "look")
-	countScript = script("guard", "count")
-)
-
 // Look is the sale at one moment.
 type Look struct {
 	Left   int64 // units on sale
@@ -19,18 +14,17 @@ type Look struct {
 	Oldest         time.Duration
 	// Malformed of the DeadLetters hold no unit.
 	DeadLetters, Malformed int64
-	Closed                 bool
 }
 
 // Look costs the same however large the sale is.
 func (l *Line) Look(ctx context.Context) (Look, error) {
-	n, err := l.run(ctx, lookScript).Int64Slice()
+	n, err := l.run(ctx, "guarded/look").Int64Slice()
 	if err != nil {
 		return Look{}, err
 	}
 	return Look{
-		Left: n[0], Ticket: n[1], Drained: n[2], Closed: n[3] == 1, Malformed: n[4],
-		Depth: n[5], DeadLetters: n[6], Oldest: time.Duration(n[7]) * time.Millisecond,
+		Left: n[0], Ticket: n[1], Drained: n[2], Malformed: n[3],
+		Depth: n[4], DeadLetters: n[5], Oldest: time.Duration(n[6]) * time.Millisecond,
 	}, nil
 }
 
@@ -44,7 +38,7 @@ type Count struct {
 
 // Count is Redis's half of an audit.
 func (l *Line) Count(ctx context.Context) (Count, error) {
-	f, err := l.run(ctx, countScript).StringSlice()
+	f, err := l.run(ctx, "guarded/count").StringSlice()
 	if err != nil {
 		return Count{}, err
 	}

@@ -2,15 +2,16 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/redis/go-redis/v9"
 )
 
-var findScript = script("find")
+var errEvicts = errors.New("would evict queued buyers; set it to noeviction")
 
 // Address says which Redis a client was given, with no credentials.
 func Address(client redis.UniversalClient) string {
@@ -27,47 +28,38 @@ func Address(client redis.UniversalClient) string {
 // Find reports whether any of the keys exists, stale or not, and whether their
 // server takes writes.
 func (l *Line) Find(ctx context.Context) (found, primary bool, err error) {
-	n, err := l.run(ctx, findScript).Int64Slice()
+	n, err := l.run(ctx, "unguarded/find").Int64Slice()
 	if err != nil {
 		return false, false, err
 	}
 	return n[0] > 0, n[1] == 1, nil
 }
 
-// Eviction is what a server does when its memory is full.
-type Eviction struct {
-	Server, Policy string
-	// Limited is set if it has a maxmemory.
-	Limited bool
-}
-
-// TakesQueues reports whether it would delete a sale's keys, which have no expiry.
-func (e Eviction) TakesQueues() bool { return e.Limited && strings.HasPrefix(e.Policy, "allkeys-") }
-
-// Evictions lists the servers whose policy is not noeviction.
-func Evictions(ctx context.Context, client redis.UniversalClient) ([]Eviction, error) {
+// CheckEviction returns an error if Redis would evict a queue, whose keys have no
+// expiry. It warns of servers that are one setting away from that. One that is down passes.
+func CheckEviction(ctx context.Context, client redis.UniversalClient, log *slog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var mu sync.Mutex
-	var found []Eviction
-	ask := func(ctx context.Context, server *redis.Client) error {
+	check := func(ctx context.Context, server *redis.Client) error {
 		info := server.InfoMap(ctx, "memory")
-		e := Eviction{Server: server.Options().Addr, Policy: info.Item("Memory", "maxmemory_policy"), Limited: info.Item("Memory", "maxmemory") != "0"}
-		if e.Policy != "" && e.Policy != "noeviction" {
-			mu.Lock()
-			defer mu.Unlock()
-			found = append(found, e)
+		policy, limited := info.Item("Memory", "maxmemory_policy"), info.Item("Memory", "maxmemory") != "0"
+		switch {
+		case limited && strings.HasPrefix(policy, "allkeys-"):
+			return fmt.Errorf("the Redis at %s has maxmemory-policy %s, and %w", server.Options().Addr, policy, errEvicts)
+		case policy != "" && policy != "noeviction":
+			log.Warn("Redis may evict keys; set maxmemory-policy to noeviction", "redis", server.Options().Addr, "policy", policy)
 		}
-		return info.Err()
+		return nil
 	}
-	var err error
 	switch c := client.(type) {
 	case *redis.Client:
-		err = ask(ctx, c)
+		return check(ctx, c)
 	case interface {
 		ForEachShard(context.Context, func(context.Context, *redis.Client) error) error
 	}:
-		err = c.ForEachShard(ctx, ask)
+		if err := c.ForEachShard(ctx, check); errors.Is(err, errEvicts) {
+			return err
+		}
 	}
-	return found, err
+	return nil
 }

@@ -16,12 +16,8 @@ const beginBrief = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout
 // onOrders runs statements that use the orders table. However many wait for a lock
 // on it, the stock rows and the queues' progress must get their turn at the pool. So
 // they may wait on all but one of its connections, and give the last back every 100 ms.
-func (s *Store) onOrders(ctx context.Context, run func(*pgx.Conn) error) error {
-	return s.onOrdersUntil(ctx, ctx, run)
-}
-
-// onOrdersUntil has one context for the wait for a connection, and one for the statements.
-func (s *Store) onOrdersUntil(waiting, running context.Context, run func(*pgx.Conn) error) error {
+// Ending waiting ends the wait for a connection; running is for the statements.
+func (s *Store) onOrders(waiting, running context.Context, run func(*pgx.Conn) error) error {
 	brief := func(conn *pgx.Conn) error {
 		return pgx.BeginTxFunc(running, conn, pgx.TxOptions{BeginQuery: beginBrief}, func(pgx.Tx) error { return run(conn) })
 	}
@@ -58,9 +54,9 @@ func hasCode(err error, codes ...string) bool {
 }
 
 // readOrders returns the rows of a query that uses the orders table.
-func readOrders[Row any](ctx context.Context, s *Store, sql string, args ...any) (all []Row, err error) {
-	err = s.onOrders(ctx, func(conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, sql, args...)
+func readOrders[Row any](ctx context.Context, s *Store, name string, args ...any) (all []Row, err error) {
+	err = s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, statement(name), args...)
 		all, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 		return err
 	})

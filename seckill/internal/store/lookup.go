@@ -1,15 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-)
-
-var (
-	standingsSQL    = statement("standings")
-	latestOrdersSQL = statement("latest_orders")
-	winnersSQL      = statement("winners")
 )
 
 // Buyer is one user of one product's sale.
@@ -30,7 +25,7 @@ func (s *Store) Standings(ctx context.Context, buyers []Buyer) ([]Standing, erro
 	for i, buyer := range buyers {
 		products[i], users[i] = buyer.Product, buyer.User
 	}
-	return readOrders[Standing](ctx, s, standingsSQL, products, users)
+	return readOrders[Standing](ctx, s, "standings", products, users)
 }
 
 // LatestOrder is a user's newest order. Its ID is 0 if there is none.
@@ -43,7 +38,7 @@ type LatestOrder struct {
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	return readOrders[LatestOrder](ctx, s, latestOrdersSQL, users)
+	return readOrders[LatestOrder](ctx, s, "latest_orders", users)
 }
 
 // Winners returns up to limit of a product's order ids by user: those of the
@@ -53,7 +48,7 @@ func (s *Store) Winners(ctx context.Context, product, after string, limit int) (
 		User string
 		ID   int64
 	}
-	winners, err := readOrders[winner](ctx, s, winnersSQL, product, after, limit)
+	winners, err := readOrders[winner](ctx, s, "winners", product, after, limit)
 	orders = make(map[string]int64, len(winners))
 	for _, w := range winners {
 		orders[w.User] = w.ID
@@ -62,18 +57,22 @@ func (s *Store) Winners(ctx context.Context, product, after string, limit int) (
 	return orders, last, err
 }
 
-// OrderIDs returns the order id of each of the users who has an order.
-func (s *Store) OrderIDs(ctx context.Context, product string, users []string) (map[string]int64, error) {
-	buyers := make([]Buyer, len(users))
-	for i, user := range users {
-		buyers[i] = Buyer{Product: product, User: user}
+// Tally is a stock row and a count of its orders, from one snapshot.
+type Tally struct {
+	Stock, Remaining int64
+	Mode             frame.SaleMode
+	Epoch            int64
+	Orders           int64
+	// Settled leaves out the orders whose reservations Redis still counted.
+	Settled int64
+}
+
+// Tally counts a product's orders. Redis still counted the reservations after
+// ticket delivered, and those of the users in unsettled.
+func (s *Store) Tally(ctx context.Context, id string, delivered int64, unsettled []string) (Tally, error) {
+	rows, err := readOrders[Tally](ctx, s, "tally", id, delivered, unsettled)
+	if len(rows) == 0 {
+		return Tally{}, cmp.Or(err, ErrUnknownProduct)
 	}
-	standings, err := s.Standings(ctx, buyers)
-	orders := map[string]int64{}
-	for i, standing := range standings {
-		if standing.OrderID != 0 {
-			orders[users[i]] = standing.OrderID
-		}
-	}
-	return orders, err
+	return rows[0], nil
 }

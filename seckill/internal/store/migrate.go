@@ -3,12 +3,9 @@ package store
 import (
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -17,8 +14,6 @@ import (
 
 //go:embed migrations/*.sql
 var migrations embed.FS
-
-var indexBuyersSQL = statement("index_buyers")
 
 // Instances that start together race to migrate, since PgBouncer rules out a
 // session lock. A migration is one transaction: the loser waits for the winner,
@@ -29,11 +24,9 @@ var alreadyExists = []string{uniqueViolation, "42P07", "42701", "42710"}
 
 // New brings the schema up to date and returns the store.
 func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
-	var err error
-	for range migrationAttempts {
-		if err = migrate(ctx, pool); !lostRace(err) {
-			break
-		}
+	err := migrate(ctx, pool)
+	for attempt := 1; attempt < migrationAttempts && hasCode(err, alreadyExists...); attempt++ {
+		err = migrate(ctx, pool)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("prepare the sale's tables: %w", withPgBouncerHint(err))
@@ -48,7 +41,7 @@ func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
 // IndexBuyers makes the index for LatestOrders, unless it exists. It is no
 // migration, because an instance must start while the orders are locked.
 func (s *Store) IndexBuyers(ctx context.Context) error {
-	return s.update(ctx, nil, indexBuyersSQL)
+	return s.update(ctx, nil, "index_buyers")
 }
 
 func migrate(ctx context.Context, pool *pgxpool.Pool) error {
@@ -73,13 +66,8 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	return err
 }
 
-func lostRace(err error) bool {
-	answer, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains(alreadyExists, answer.Code)
-}
-
 func withPgBouncerHint(err error) error {
-	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && (answer.Code == "42P05" || answer.Code == "26000") {
+	if hasCode(err, "42P05", "26000") {
 		return fmt.Errorf("%w; behind PgBouncer, add default_query_exec_mode=exec to the connection string", err)
 	}
 	return err

@@ -13,18 +13,10 @@ const (
 	Quiet = 500 * time.Millisecond
 )
 
-var (
-	holdSyncSQL   = statement("hold_sync")
-	holdIdleSQL   = statement("hold_idle")
-	fallBackSQL   = statement("fall_back")
-	leaveQueueSQL = statement("leave_queue")
-	reviseSQL     = statement("revise")
-)
-
 // HoldSync keeps a product in sync mode for a Lease. It returns ErrFenced if the
 // product has been given a queue.
 func (s *Store) HoldSync(ctx context.Context, seen Product) error {
-	return s.update(ctx, ErrFenced, holdSyncSQL, seen.ID, seen.Epoch, Lease.Seconds())
+	return s.update(ctx, ErrFenced, "lease", seen.ID, seen.Epoch, Lease.Seconds(), "sync")
 }
 
 // HoldIdle is HoldSync for all of the products that no order has locked just now.
@@ -33,13 +25,13 @@ func (s *Store) HoldIdle(ctx context.Context, seen []*Product) error {
 	for i, p := range seen {
 		ids[i], epochs[i] = p.ID, p.Epoch
 	}
-	return s.update(ctx, nil, holdIdleSQL, ids, epochs, Lease.Seconds())
+	return s.update(ctx, nil, "hold_idle", ids, epochs, Lease.Seconds())
 }
 
 // FallBack puts a product in sync mode for a Lease, and leaves its queue, in the
 // Redis at home, for a rebuild to carry over. Its batches write nothing from now on.
 func (s *Store) FallBack(ctx context.Context, seen Product, home string) error {
-	return s.update(ctx, ErrFenced, fallBackSQL, seen.ID, seen.Epoch, seen.Revision, seen.Source, home, Lease.Seconds(), Quiet.Seconds())
+	return s.update(ctx, ErrFenced, "fall_back", seen.ID, seen.Epoch, seen.Revision, seen.Source, home, Lease.Seconds(), Quiet.Seconds())
 }
 
 // SwitchToSync puts a product whose queue is empty and sealed in sync mode, for a Lease.
@@ -58,10 +50,10 @@ func (s *Store) Abandon(ctx context.Context, seen Product) error {
 }
 
 func (s *Store) leaveQueue(ctx context.Context, seen Product, lost bool, lease, quiet time.Duration) error {
-	return s.update(ctx, ErrFenced, leaveQueueSQL, seen.ID, seen.Epoch, seen.Revision, seen.Source, lost, lease.Seconds(), quiet.Seconds())
+	return s.update(ctx, ErrFenced, "leave_queue", seen.ID, seen.Epoch, seen.Revision, seen.Source, lost, lease.Seconds(), quiet.Seconds())
 }
 
 // Revise fences every batch that has been read from the queue so far.
 func (s *Store) Revise(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, reviseSQL, id, epoch)
+	return s.update(ctx, ErrFenced, "revise", id, epoch)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,11 +15,6 @@ import (
 // long because giving up on a statement destroys its connection.
 const Patience = 30 * time.Second
 
-var (
-	orderSQL      = statement("order")
-	orderBatchSQL = statement("order_batch")
-)
-
 // Order takes a unit for the buyer in sync mode, and returns the new order's id.
 // It returns 0 if it wrote nothing; Standings tells why. Ending ctx ends the
 // wait for a connection, but not the statement. An ungated order goes straight to
@@ -29,13 +25,12 @@ func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64,
 	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Patience)
 	defer stopWriting()
 	order := func(conn *pgx.Conn) error {
-		_, err := s.write(writing, conn, orderSQL, []any{buyer.Product, buyer.User}, &id)
-		return err
+		return s.write(writing, conn, nil, "order", []any{buyer.Product, buyer.User}, &id)
 	}
 	if ungated {
 		err = s.pool.AcquireFunc(waiting, func(conn *pgxpool.Conn) error { return order(conn.Conn()) })
 	} else {
-		err = s.onOrdersUntil(waiting, writing, order)
+		err = s.onOrders(waiting, writing, order)
 	}
 	switch {
 	case isSecondOrder(err):
@@ -59,15 +54,11 @@ func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, ti
 	defer cancel()
 	var current bool
 	var placed, ids []int64
-	err := s.onOrders(ctx, func(conn *pgx.Conn) error {
-		_, err := s.write(ctx, conn, orderBatchSQL, []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
-		return err
+	err := s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
+		return s.write(ctx, conn, nil, "order_batch", []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
 	})
-	if err != nil {
-		return nil, err
-	}
-	if !current {
-		return nil, ErrFenced
+	if err != nil || !current {
+		return nil, cmp.Or(err, ErrFenced)
 	}
 	orders := make(map[int64]int64, len(ids))
 	for i, id := range ids {

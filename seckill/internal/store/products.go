@@ -3,20 +3,12 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-)
-
-var (
-	openSQL     = statement("open")
-	productsSQL = statement("products")
-	closeSQL    = statement("close")
-	dropSQL     = statement("drop")
 )
 
 // Product is a stock row. Ended, Leased, Quiet and Vouched go by the database's clock.
@@ -45,16 +37,9 @@ func (p Product) HasQueue() bool {
 	return p.Mode == frame.ModeQueue || p.Source != 0 && p.Home != ""
 }
 
-// Open adds a product, and reports false if it was there already.
-func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) (bool, error) {
-	n, err := s.write(ctx, s.pool, openSQL, []any{id, stock, nullIfZero(startsAt), nullIfZero(endsAt), frame.MaxProducts})
-	if err != nil || n == 1 {
-		return err == nil, err
-	}
-	if _, err = s.Product(ctx, id); errors.Is(err, ErrUnknownProduct) {
-		err = fmt.Errorf("%d products are on sale, which is the limit; close one first", frame.MaxProducts)
-	}
-	return false, err
+// Open adds a product. It returns ErrFenced if it was there already, or there are too many.
+func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) error {
+	return s.update(ctx, ErrFenced, "open", id, stock, nullIfZero(startsAt), nullIfZero(endsAt), frame.MaxProducts)
 }
 
 func nullIfZero(t time.Time) pgtype.Timestamptz {
@@ -63,7 +48,7 @@ func nullIfZero(t time.Time) pgtype.Timestamptz {
 
 // Product reads one stock row.
 func (s *Store) Product(ctx context.Context, id string) (Product, error) {
-	rows, _ := s.pool.Query(ctx, productsSQL, []string{id}, false, VouchSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, statement("products"), []string{id}, false, VouchSpan.Seconds())
 	product, err := pgx.CollectOneRow(rows, scanProduct)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrUnknownProduct
@@ -74,7 +59,7 @@ func (s *Store) Product(ctx context.Context, id string) (Product, error) {
 // Live reads the products that are on sale or have a queue, and those named in
 // also, oldest first.
 func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
-	rows, _ := s.pool.Query(ctx, productsSQL, also, true, VouchSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, statement("products"), also, true, VouchSpan.Seconds())
 	products, err := pgx.CollectRows(rows, scanProduct)
 	return products, withPgBouncerHint(err)
 }
@@ -90,16 +75,23 @@ func scanProduct(row pgx.CollectableRow) (Product, error) {
 
 // Close ends a product's sale now, unless it ended earlier.
 func (s *Store) Close(ctx context.Context, id string) error {
-	return s.update(ctx, ErrUnknownProduct, closeSQL, id)
+	return s.update(ctx, ErrUnknownProduct, "close", id)
 }
 
-// Drop deletes a product with its orders, and reports false unless its sale had
+// Drop deletes a product with its orders. It returns ErrFenced unless its sale had
 // ended and its queue was gone.
-func (s *Store) Drop(ctx context.Context, id string) (dropped bool, err error) {
-	var n int64
-	err = s.onOrders(ctx, func(conn *pgx.Conn) error {
-		n, err = s.write(ctx, conn, dropSQL, []any{id})
-		return err
+func (s *Store) Drop(ctx context.Context, id string) error {
+	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.write(ctx, conn, ErrFenced, "drop", []any{id}) })
+}
+
+// Recount sets the units remaining from the orders. It counts in a statement
+// that starts after it has the lock, so that it misses no order.
+func (s *Store) Recount(ctx context.Context, id string) error {
+	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
+		var batch pgx.Batch
+		batch.Queue(readCommitted)
+		batch.Queue(statement("lock"), id)
+		batch.Queue(statement("recount"), id)
+		return conn.SendBatch(ctx, &batch).Close()
 	})
-	return err == nil && n == 1, err
 }

@@ -12,11 +12,6 @@ import (
 // VouchSpan is how long a report of a queue in use keeps others from replacing it.
 const VouchSpan = 2 * time.Second
 
-var (
-	reportSQL = statement("report")
-	lossesSQL = statement("losses")
-)
-
 // Queue names a product's keys for one epoch.
 type Queue struct {
 	Product string
@@ -34,7 +29,8 @@ type Progress struct {
 // Merge returns the further of the two, as of the later sighting.
 func (p Progress) Merge(other Progress) Progress {
 	// Within one ticket the taken units only fall, by refunds.
-	if other.Ticket > p.Ticket || other.Ticket == p.Ticket && other.Taken < p.Taken {
+	refunded := other.Ticket == p.Ticket && other.Taken < p.Taken
+	if other.Ticket > p.Ticket || refunded {
 		p.Ticket, p.Taken = other.Ticket, other.Taken
 	}
 	if other.Seen.After(p.Seen) {
@@ -56,7 +52,7 @@ func (s *Store) Report(ctx context.Context, home string, queues map[Queue]Progre
 		tickets, taken = append(tickets, p.Ticket), append(taken, p.Taken)
 		fresh = append(fresh, time.Since(p.Seen) < VouchSpan/2)
 	}
-	return s.update(ctx, nil, reportSQL, products, epochs, tickets, taken, fresh, home)
+	return s.update(ctx, nil, "report", products, epochs, tickets, taken, fresh, home)
 }
 
 // Loss counts the buyers who held a unit in a queue, and lost it.
@@ -71,6 +67,6 @@ type Loss struct {
 func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	rows, _ := s.pool.Query(ctx, lossesSQL, frame.LossSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, statement("losses"), frame.LossSpan.Seconds())
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Loss])
 }

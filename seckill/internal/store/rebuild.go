@@ -1,11 +1,8 @@
 package store
 
-import "context"
-
-var (
-	beginRebuildSQL  = statement("begin_rebuild")
-	leaseRebuildSQL  = statement("lease_rebuild")
-	finishRebuildSQL = statement("finish_rebuild")
+import (
+	"context"
+	"time"
 )
 
 // BeginRebuild puts a product in queue mode under a new epoch, in the Redis at
@@ -13,21 +10,14 @@ var (
 // longer as seen.
 func (s *Store) BeginRebuild(ctx context.Context, seen Product, home string) (epoch int64, err error) {
 	args := []any{seen.ID, string(seen.Mode), seen.Epoch, seen.Revision, Lease.Seconds(), seen.Source, home}
-	n, err := s.write(ctx, s.pool, beginRebuildSQL, args, &epoch)
-	if err == nil && n == 0 {
-		err = ErrFenced
-	}
+	err = s.write(ctx, s.pool, ErrFenced, "begin_rebuild", args, &epoch)
 	return epoch, err
 }
 
-// RenewRebuild extends the rebuilder's lease.
-func (s *Store) RenewRebuild(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, leaseRebuildSQL, id, epoch, Lease.Seconds())
-}
-
-// AbortRebuild gives the lease up. The queue stays in the keys that had it.
-func (s *Store) AbortRebuild(ctx context.Context, id string, epoch int64) error {
-	return s.update(ctx, ErrFenced, leaseRebuildSQL, id, epoch, 0.0)
+// LeaseRebuild makes the rebuilder's lease end after span. With 0 it gives up, and
+// the queue stays in the keys that had it.
+func (s *Store) LeaseRebuild(ctx context.Context, id string, epoch int64, span time.Duration) error {
+	return s.update(ctx, ErrFenced, "lease", id, epoch, span.Seconds(), "queue")
 }
 
 // Rebuilt is what a rebuild found, and what it made of that.
@@ -43,6 +33,6 @@ type Rebuilt struct {
 
 // FinishRebuild makes the keys of epoch the product's queue, and gives the lease up.
 func (s *Store) FinishRebuild(ctx context.Context, seen Product, epoch int64, r Rebuilt) error {
-	return s.update(ctx, ErrFenced, finishRebuildSQL, seen.ID, epoch, seen.Source,
+	return s.update(ctx, ErrFenced, "finish_rebuild", seen.ID, epoch, seen.Source,
 		r.Ticket, r.Winners+r.Carried, r.FoundTicket, r.Winners, r.Carried+r.Dropped, r.Dropped)
 }

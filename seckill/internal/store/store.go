@@ -15,6 +15,7 @@ import (
 //go:embed sql/*.sql
 var statements embed.FS
 
+// statement returns the text of sql/NAME.sql.
 func statement(name string) string {
 	text, err := statements.ReadFile("sql/" + name + ".sql")
 	if err != nil {
@@ -29,6 +30,14 @@ var (
 	// ErrFenced means that the stock row has moved on, and nothing was written.
 	ErrFenced = errors.New("the sale changed meanwhile")
 )
+
+// IgnoreFenced is for a change that somebody else may just as well have made.
+func IgnoreFenced(err error) error {
+	if errors.Is(err, ErrFenced) {
+		return nil
+	}
+	return err
+}
 
 // Store is the sale's tables.
 type Store struct {

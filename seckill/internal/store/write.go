@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,29 +25,27 @@ type sender interface {
 	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
 }
 
-// write runs and commits a statement, in one round trip, and returns how many
-// rows it changed or returned. It scans the last of them into dest.
-func (s *Store) write(ctx context.Context, via sender, sql string, args []any, dest ...any) (n int64, err error) {
+// write runs and commits a statement, in one round trip, and scans its last row
+// into dest. It returns missed if the statement changed or returned no row.
+func (s *Store) write(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+	var tag pgconn.CommandTag
 	var batch pgx.Batch
 	batch.Queue(readCommitted)
-	batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {
-		tag, err := pgx.ForEachRow(rows, dest, func() error { return nil })
-		n = tag.RowsAffected()
+	batch.Queue(statement(name), args...).Query(func(rows pgx.Rows) (err error) {
+		tag, err = pgx.ForEachRow(rows, dest, func() error { return nil })
 		return err
 	})
-	err = via.SendBatch(ctx, &batch).Close()
-	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.Code == readOnly {
+	err := via.SendBatch(ctx, &batch).Close()
+	if hasCode(err, readOnly) {
 		// These sessions may stay read-only for good, where new ones would reach the new primary.
 		s.redial.Do(s.pool.Reset)
 	}
-	return n, withPgBouncerHint(err)
-}
-
-// update runs a statement on a stock row, and returns missed if it matched none.
-func (s *Store) update(ctx context.Context, missed error, sql string, args ...any) error {
-	n, err := s.write(ctx, s.pool, sql, args)
-	if err == nil && n == 0 {
+	if err == nil && tag.RowsAffected() == 0 {
 		return missed
 	}
-	return err
+	return withPgBouncerHint(err)
+}
+
+func (s *Store) update(ctx context.Context, missed error, name string, args ...any) error {
+	return s.write(ctx, s.pool, missed, name, args)
 }
