@@ -17,25 +17,25 @@ import (
 // maxControls is more than an operator could keep track of.
 const maxControls = 256
 
-// controls is the operator's orders, as last sent.
+// controls is what the operator last sent.
 type controls struct {
 	// mu is held while they are applied, so that two sets never interleave.
 	mu      sync.Mutex
 	held    []frame.Control
 	answers []frame.ControlAck
-	inForce map[knob]order
+	inForce map[setting]action
 }
 
-// knob is the one setting that a control moves.
-type knob struct {
+// setting is what a control moves.
+type setting struct {
 	kind frame.ControlKind
 	name string
 }
 
-// order is a control that can be obeyed.
-type order struct {
+// action is a control that can be obeyed.
+type action struct {
 	frame.Control
-	moves knob
+	moves setting
 	// set takes the control's value, or 0 for the owner's own setting.
 	set  func(int)
 	note func(...frame.Event)
@@ -47,7 +47,7 @@ func parseControls(body []byte) (frame.ControlSet, error) {
 	if err := json.Unmarshal(body, &set); err != nil {
 		return set, fmt.Errorf(`the body must be JSON such as {"controls": []}: %w`, err)
 	}
-	// A misspelt key must not pass for an order to undo everything.
+	// A misspelt key must not pass for a request to undo everything.
 	var keys struct{ Controls json.RawMessage }
 	if json.Unmarshal(body, &keys) != nil || keys.Controls == nil {
 		return set, errors.New(`the body has no "controls"; to undo them all, send {"controls": []}`)
@@ -82,7 +82,7 @@ func (w *Watcher) setControls(set []frame.Control, ifMatch string) error {
 	if w.ctx.Err() != nil { // nothing would be left to expire them
 		set = nil
 	}
-	// Of two controls on one knob, the newer is obeyed.
+	// Of two controls on one setting, the newer is obeyed.
 	slices.SortStableFunc(set, func(a, b frame.Control) int { return b.Since.Compare(a.Since) })
 	w.controls.held = set
 	w.applyControls(time.Now())
@@ -102,17 +102,17 @@ func (w *Watcher) expireControls() {
 // applyControls brings gates and pools into line with the controls held.
 func (w *Watcher) applyControls(now time.Time) {
 	c := &w.controls
-	wanted := map[knob]order{}
+	wanted := map[setting]action{}
 	c.answers = nil
 	for _, control := range c.held {
 		ack := frame.ControlAck{ID: control.ID, Control: &control}
-		o, err := w.resolve(control, now)
-		if _, taken := wanted[o.moves]; err != nil {
+		a, err := w.resolve(control, now)
+		if _, taken := wanted[a.moves]; err != nil {
 			ack.Problem = err.Error()
 		} else if taken {
 			ack.Problem = "a newer control moves the same setting"
 		} else {
-			wanted[o.moves] = o
+			wanted[a.moves] = a
 		}
 		c.answers = append(c.answers, ack)
 	}
@@ -121,66 +121,66 @@ func (w *Watcher) applyControls(now time.Time) {
 			old.end(now)
 		}
 	}
-	for k, o := range wanted {
-		if old := c.inForce[k]; old.ID != o.ID || old.Value != o.Value {
-			o.note(frame.Event{At: now, Kind: frame.EventControl, Note: o.describe()})
+	for k, a := range wanted {
+		if old := c.inForce[k]; old.ID != a.ID || old.Value != a.Value {
+			a.note(frame.Event{At: now, Kind: frame.EventControl, Note: a.describe()})
 		}
-		o.set(o.Value) // each time, since the gate or pool may have been replaced
+		a.set(a.Value) // each time, since the gate or pool may have been replaced
 	}
 	c.inForce = wanted
 }
 
-func (w *Watcher) resolve(c frame.Control, now time.Time) (order, error) {
+func (w *Watcher) resolve(c frame.Control, now time.Time) (action, error) {
 	m, _ := w.current()
 	switch {
 	case c.Service != "" && c.Service != w.opts.Service:
-		return order{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
+		return action{}, fmt.Errorf("this is service %q, not %q", w.opts.Service, c.Service)
 	case !now.Before(c.Until):
-		return order{}, errors.New("it has expired by this instance's clock")
+		return action{}, errors.New("it has expired by this instance's clock")
 	case c.Kind == frame.ControlPermits:
 		return m.resolvePermits(c)
 	case c.Kind == frame.ControlWarm:
 		return m.resolveWarm(c)
 	}
-	return order{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
+	return action{}, fmt.Errorf("this version knows no control %q; upgrade poolwatch in the service", c.Kind)
 }
 
-func (m members) resolvePermits(c frame.Control) (order, error) {
+func (m members) resolvePermits(c frame.Control) (action, error) {
 	i := indexOf(m.gates, c.Gate)
 	if i < 0 {
-		return order{}, fmt.Errorf("there is no gate %q", c.Gate)
+		return action{}, fmt.Errorf("there is no gate %q", c.Gate)
 	}
 	what := fmt.Sprintf("set gate %s to %s", c.Gate, english.Plural(c.Value, "permit", ""))
-	return order{c, knob{c.Kind, c.Gate}, m.gates[i].probe.(gateProbe).setOverride, m.gates[i].journal.note, what}, checkPermits(c.Value)
+	return action{c, setting{c.Kind, c.Gate}, m.gates[i].probe.(gateProbe).setOverride, m.gates[i].journal.note, what}, checkPermits(c.Value)
 }
 
-func (m members) resolveWarm(c frame.Control) (order, error) {
+func (m members) resolveWarm(c frame.Control) (action, error) {
 	i := indexOf(m.pools, c.Pool)
 	if i < 0 {
-		return order{}, fmt.Errorf("there is no pool %q", c.Pool)
+		return action{}, fmt.Errorf("there is no pool %q", c.Pool)
 	}
 	pool := m.pools[i]
 	status := pool.probe.Status()
 	probe, ok := pool.probe.(warmer)
 	if !ok {
-		return order{}, fmt.Errorf("a %s pool cannot be warmed; raise its own minimum", status.Driver)
+		return action{}, fmt.Errorf("a %s pool cannot be warmed; raise its own minimum", status.Driver)
 	}
 	if limit := status.Settings.Max.Or(0); c.Value < 1 || c.Value > limit {
-		return order{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
+		return action{}, fmt.Errorf("pool %q can keep 1 to %d connections open, not %d", c.Pool, limit, c.Value)
 	}
 	what := fmt.Sprintf("warmed pool %s to %s", c.Pool, english.Plural(c.Value, "connection", ""))
-	return order{c, knob{c.Kind, c.Pool}, probe.Warm, pool.journal.note, what}, nil
+	return action{c, setting{c.Kind, c.Pool}, probe.Warm, pool.journal.note, what}, nil
 }
 
-func (o order) end(now time.Time) {
+func (a action) end(now time.Time) {
 	how := "Undone: "
-	if !now.Before(o.Until) {
+	if !now.Before(a.Until) {
 		how = "Expired: "
 	}
-	o.note(frame.Event{At: now, Kind: frame.EventControl, Note: how + o.describe()})
-	o.set(0)
+	a.note(frame.Event{At: now, Kind: frame.EventControl, Note: how + a.describe()})
+	a.set(0)
 }
 
-func (o order) describe() string {
-	return cmp.Or(o.By, "an operator") + " " + o.what
+func (a action) describe() string {
+	return cmp.Or(a.By, "an operator") + " " + a.what
 }

@@ -73,7 +73,7 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 	w.members = members{dropClosed(w.members.pools), dropClosed(w.members.gates), dropClosed(w.members.sales)}
 }
 
-// errorBytes is what one model.ErrorCount takes, with its code.
+// errorBytes is what one frame.ErrorCount takes, with its code.
 const errorBytes = 32
 
 func binBytes(sketches ...frame.Sketch) (n int) {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 )
 
 // ErrBusy is what a Gate's refusals match, by errors.Is.
@@ -45,10 +45,10 @@ type GateOptions struct {
 // Gate limits how many callers go on to a pool at once. It admits them strictly
 // in the order of arrival. It is safe for concurrent use.
 type Gate struct {
-	name   string
-	opts   GateOptions
-	ledger *ledger.Ledger // nil if the gate names no pool
-	closed atomic.Bool
+	name    string
+	opts    GateOptions
+	holders *permits.Holders // nil if the gate names no pool
+	closed  atomic.Bool
 
 	// mu guards what follows. Whenever it is free, the queue is empty or every
 	// permit is out; so a caller who finds a free permit overtakes nobody.
@@ -72,7 +72,7 @@ type waiter struct {
 type Permit struct {
 	gate     *Gate
 	since    meter.Instant
-	entry    ledger.Entry
+	entry    permits.Entry
 	released atomic.Bool
 }
 
@@ -112,8 +112,8 @@ func (g *Gate) Acquire(ctx context.Context) (*Permit, error) {
 		return nil, err
 	}
 	permit := &Permit{gate: g, since: arrived}
-	if g.ledger != nil {
-		permit.entry = g.ledger.Enter()
+	if g.holders != nil {
+		permit.entry = g.holders.Enter()
 	}
 	return permit, nil
 }
@@ -176,8 +176,8 @@ func (p *Permit) Release() {
 		return
 	}
 	g, now := p.gate, meter.Now()
-	if g.ledger != nil {
-		g.ledger.Leave(p.entry)
+	if g.holders != nil {
+		g.holders.Leave(p.entry)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

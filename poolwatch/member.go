@@ -10,7 +10,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/frame/metrics"
-	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 )
 
 const (
@@ -32,7 +32,7 @@ type probe[Frame, Status any] interface {
 type member[Frame, Status, Tally any] struct {
 	name    string
 	probe   probe[Frame, Status]
-	holders *ledger.Ledger
+	holders *permits.Holders
 	stop    func() // ends the probe's background work; may be nil
 	*series[Frame, Tally]
 }

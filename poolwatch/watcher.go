@@ -14,7 +14,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/frame/metrics"
-	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 )
 
 // maxNameBytes keeps a name fit for a label and a page.
@@ -92,12 +92,12 @@ func (w *Watcher) Close() {
 	_ = w.setControls(nil, "") // Only a tag can be refused.
 }
 
-// What a pool's probe may do beyond model.PoolProbe.
+// What a pool's probe may do beyond frame.PoolProbe.
 type (
 	// A runner has background work, which lasts as long as the Watcher.
 	runner interface{ Run(ctx context.Context) }
 	// A gatedProbe can tell which of its callers hold a permit.
-	gatedProbe interface{ UseLedger(l *ledger.Ledger) }
+	gatedProbe interface{ UseHolders(l *permits.Holders) }
 	// A warmer keeps n connections open; 0 returns to the pool's own minimum.
 	warmer interface{ Warm(n int) }
 )
@@ -117,7 +117,7 @@ func (w *Watcher) AddPool(probe frame.PoolProbe) error {
 		return fmt.Errorf("poolwatch: pool %q: %w", frame.FitName(name), err)
 	}
 	if gated, ok := probe.(gatedProbe); ok {
-		gated.UseLedger(pool.holders)
+		gated.UseHolders(pool.holders)
 	}
 	if r, ok := probe.(runner); ok {
 		w.workers.Go(func() { r.Run(running) })
@@ -144,10 +144,10 @@ func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 	defer w.mu.Unlock()
 	if err == nil {
 		if opts.Pool != "" {
-			gate.ledger = w.members.holdersOf(opts.Pool)
+			gate.holders = w.members.holdersOf(opts.Pool)
 		}
 		recorded := &series[frame.GateFrame, metrics.GateTally]{merge: frame.MergeGateFrames}
-		err = join(w.ctx, &w.members.gates, gateMember{name: name, probe: gateProbe{gate}, holders: gate.ledger, series: recorded})
+		err = join(w.ctx, &w.members.gates, gateMember{name: name, probe: gateProbe{gate}, holders: gate.holders, series: recorded})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("poolwatch: gate %q: %w", frame.FitName(name), err)
@@ -158,7 +158,7 @@ func (w *Watcher) NewGate(name string, opts GateOptions) (*Gate, error) {
 func fitsName(name string) bool { return len(name) <= maxNameBytes && utf8.ValidString(name) }
 
 // holdersOf serves a pool and its gates, whichever comes first.
-func (m members) holdersOf(pool string) *ledger.Ledger {
+func (m members) holdersOf(pool string) *permits.Holders {
 	if i := indexOf(m.pools, pool); i >= 0 {
 		return m.pools[i].holders
 	}
@@ -167,7 +167,7 @@ func (m members) holdersOf(pool string) *ledger.Ledger {
 			return gate.holders
 		}
 	}
-	return ledger.New()
+	return permits.New()
 }
 
 func (w *Watcher) current() (members, uint64) {

@@ -12,8 +12,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
-	"github.com/poolwatch/poolwatch/seckill/internal/front"
+	"github.com/poolwatch/poolwatch/seckill/internal/httpapi"
+	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
 	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -28,7 +28,7 @@ var ErrUnknownProduct = store.ErrUnknownProduct
 
 // Admin manages sales. It works on the servers, so every instance follows.
 type Admin struct {
-	ledger books.Ledger
+	inventory inventory.Manager
 	// changed tells the Sale, if there is one, without waiting for its next look.
 	changed func(context.Context)
 }
@@ -43,7 +43,7 @@ func NewAdmin(ctx context.Context, pool *pgxpool.Pool, rdb redis.UniversalClient
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{ledger: books.Ledger{Store: tables, Redis: rdb}, changed: func(context.Context) {}}, nil
+	return &Admin{inventory: inventory.Manager{Store: tables, Redis: rdb}, changed: func(context.Context) {}}, nil
 }
 
 // Product is the terms of one product's sale.
@@ -64,7 +64,7 @@ func (p Product) check() error {
 	case !p.EndsAt.IsZero() && p.EndsAt.Before(time.Now()):
 		return fmt.Errorf("its end, %s, has passed", p.EndsAt.Format(time.RFC3339))
 	}
-	return front.CheckID("its id", p.ID)
+	return httpapi.CheckID("its id", p.ID)
 }
 
 // Open puts a product on sale. It never resets a sale: opening one again reports
@@ -74,20 +74,20 @@ func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
 	if err := p.check(); err != nil {
 		return false, err
 	}
-	if a.ledger.Redis != nil {
-		if err := a.ledger.Redis.Ping(ctx).Err(); err != nil {
+	if a.inventory.Redis != nil {
+		if err := a.inventory.Redis.Ping(ctx).Err(); err != nil {
 			return false, fmt.Errorf("reach Redis: %w", err)
 		}
-		if err := queue.CheckEviction(ctx, a.ledger.Redis, slog.New(slog.DiscardHandler)); err != nil {
+		if err := queue.CheckEviction(ctx, a.inventory.Redis, slog.New(slog.DiscardHandler)); err != nil {
 			return false, err
 		}
 	}
-	err = a.ledger.Store.Open(ctx, p.ID, p.Stock, p.StartsAt, p.EndsAt)
+	err = a.inventory.Store.Open(ctx, p.ID, p.Stock, p.StartsAt, p.EndsAt)
 	if store.IgnoreFenced(err) != nil {
 		return false, err
 	}
 	opened = err == nil
-	row, err := a.ledger.Store.Product(ctx, p.ID)
+	row, err := a.inventory.Store.Product(ctx, p.ID)
 	switch {
 	case !opened && errors.Is(err, ErrUnknownProduct):
 		return false, fmt.Errorf("%d products are on sale, which is the limit; close one first", frame.MaxProducts)
@@ -95,11 +95,11 @@ func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
 		return false, err
 	case !opened:
 		return false, p.sameTerms(row)
-	case a.ledger.Redis == nil || row.Ended || row.Epoch != 0:
+	case a.inventory.Redis == nil || row.Ended || row.Epoch != 0:
 		return true, nil
 	}
 	// Being fenced means that a running instance got there first.
-	if _, err := a.ledger.Rebuild(ctx, row); store.IgnoreFenced(err) != nil {
+	if _, err := a.inventory.Rebuild(ctx, row); store.IgnoreFenced(err) != nil {
 		return true, fmt.Errorf("it is open, but the first instance to serve it must load it into Redis: %w", err)
 	}
 	return true, nil
@@ -123,40 +123,40 @@ func (p Product) sameTerms(row store.Product) error {
 // then its keys in Redis expire.
 func (a *Admin) Close(ctx context.Context, productID string) (err error) {
 	defer a.finish(ctx, productID, &err)
-	if err := a.ledger.Store.Close(ctx, productID); err != nil || a.ledger.Redis == nil {
+	if err := a.inventory.Store.Close(ctx, productID); err != nil || a.inventory.Redis == nil {
 		return err
 	}
-	row, err := a.ledger.Store.Product(ctx, productID)
+	row, err := a.inventory.Store.Product(ctx, productID)
 	if err != nil || row.Epoch == 0 {
 		return err
 	}
-	return a.ledger.WindUp(ctx, row)
+	return a.inventory.Finish(ctx, row)
 }
 
 // Drop deletes a product whose sale has ended, with its orders and its keys. It
 // refuses while buyers are queued or dead letters hold units.
 func (a *Admin) Drop(ctx context.Context, productID string) (err error) {
 	defer a.finish(ctx, productID, &err)
-	row, err := a.ledger.Store.Product(ctx, productID)
+	row, err := a.inventory.Store.Product(ctx, productID)
 	switch {
 	case err != nil:
 		return err
 	case !row.Ended:
 		return errors.New("it is still on sale; close it first")
-	case row.HasQueue() && a.ledger.Redis == nil:
-		return books.ErrNeedsRedis
+	case row.HasQueue() && a.inventory.Redis == nil:
+		return inventory.ErrNeedsRedis
 	case row.HasQueue():
-		if err := a.ledger.WindUp(ctx, row); err != nil {
+		if err := a.inventory.Finish(ctx, row); err != nil {
 			return err
 		}
 	}
-	switch err := a.ledger.Store.Drop(ctx, productID); {
+	switch err := a.inventory.Store.Drop(ctx, productID); {
 	case errors.Is(err, store.ErrFenced):
 		return errors.New("it still has queued buyers or dead letters; let an instance write them, or refund them")
-	case err != nil || a.ledger.Redis == nil || row.Epoch == 0:
+	case err != nil || a.inventory.Redis == nil || row.Epoch == 0:
 		return err
 	}
-	return errors.Join(a.ledger.Line(row).Delete(ctx), a.ledger.Directory().Forget(ctx, productID))
+	return errors.Join(a.inventory.Keys(row).Delete(ctx), a.inventory.Directory().Forget(ctx, productID))
 }
 
 // AbandonQueue gives up a product's queue when the Redis that held it is gone for
@@ -170,10 +170,10 @@ func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned b
 		switch {
 		case !abandoned:
 			return nil
-		case row.Vouched, row.Building && row.Leased:
-			return fmt.Errorf("%w, so its Redis is not gone", books.ErrInUse)
+		case row.InUse, row.Building && row.Leased:
+			return fmt.Errorf("%w, so its Redis is not gone", inventory.ErrInUse)
 		}
-		return a.ledger.Store.Abandon(ctx, row)
+		return a.inventory.Store.Abandon(ctx, row)
 	})
 	return abandoned && err == nil, err
 }
@@ -181,12 +181,12 @@ func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned b
 // whenUnused calls do with the stock row, and again for as long as an instance
 // that has stopped could still seem to use the queue.
 func (a *Admin) whenUnused(ctx context.Context, id string, do func(store.Product) error) error {
-	for deadline := time.Now().Add(2 * store.VouchSpan); ; {
-		row, err := a.ledger.Store.Product(ctx, id)
+	for deadline := time.Now().Add(2 * store.InUseSpan); ; {
+		row, err := a.inventory.Store.Product(ctx, id)
 		if err == nil {
 			err = do(row)
 		}
-		if !errors.Is(err, books.ErrInUse) || time.Now().After(deadline) || !pause.For(ctx, recountAfter) {
+		if !errors.Is(err, inventory.ErrInUse) || time.Now().After(deadline) || !pause.For(ctx, recountAfter) {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
+	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
 	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -43,18 +43,18 @@ type Books struct {
 // and holds up no buyer.
 func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 	began := time.Now()
-	audit, err := a.ledger.Count(ctx, productID)
+	audit, err := a.inventory.Count(ctx, productID)
 	for disagreements := 0; ; {
 		if len(audit.Problems) > 0 {
 			disagreements++
 		}
-		rebuilding := errors.Is(err, books.ErrChanging) && time.Since(began) < rebuildTimeout
+		rebuilding := errors.Is(err, inventory.ErrChanging) && time.Since(began) < rebuildTimeout
 		unconfirmed := len(audit.Problems) > 0 && disagreements < confirmations
 		if !rebuilding && !unconfirmed {
 			break
 		}
 		pause.For(ctx, recountAfter) // if ctx ends, the count fails
-		audit, err = a.ledger.Count(ctx, productID)
+		audit, err = a.inventory.Count(ctx, productID)
 	}
 	if err != nil {
 		return Books{}, aboutProduct(productID, err)
@@ -73,22 +73,22 @@ func (a *Admin) Repair(ctx context.Context, productID string) (err error) {
 	defer a.finish(ctx, productID, &err)
 	return a.whenUnused(ctx, productID, func(row store.Product) error {
 		if row.Mode == frame.ModeSync {
-			return a.ledger.Store.Recount(ctx, productID)
+			return a.inventory.Store.Recount(ctx, productID)
 		}
-		if a.ledger.Redis == nil {
-			return books.ErrNeedsRedis
+		if a.inventory.Redis == nil {
+			return inventory.ErrNeedsRedis
 		}
 		var served int64
-		if _, err := a.ledger.Source(row).Look(ctx); err == nil {
+		if _, err := a.inventory.Source(row).State(ctx); err == nil {
 			served = row.Source
 		}
-		if err := a.ledger.MayRebuild(ctx, row, served); err != nil {
+		if err := a.inventory.MayRebuild(ctx, row, served); err != nil {
 			return err
 		}
-		if err := a.ledger.Store.Recount(ctx, productID); err != nil {
+		if err := a.inventory.Store.Recount(ctx, productID); err != nil {
 			return err
 		}
-		_, err := a.ledger.Rebuild(ctx, row)
+		_, err := a.inventory.Rebuild(ctx, row)
 		return store.IgnoreFenced(err) // somebody else's rebuild has begun
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/seckill/internal/books"
-	"github.com/poolwatch/poolwatch/seckill/internal/gather"
+	"github.com/poolwatch/poolwatch/seckill/internal/batcher"
+	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -47,20 +47,20 @@ func (a *Admin) Refund(ctx context.Context, productID string, userIDs ...string)
 }
 
 func (a *Admin) readLetters(ctx context.Context, id string) (store.Product, []queue.Letter, error) {
-	row, err := a.ledger.Store.Product(ctx, id)
+	row, err := a.inventory.Store.Product(ctx, id)
 	switch {
 	case err != nil || !row.HasQueue():
 		return row, nil, err
-	case a.ledger.Redis == nil:
-		return row, nil, books.ErrNeedsRedis
+	case a.inventory.Redis == nil:
+		return row, nil, inventory.ErrNeedsRedis
 	case row.Mode == frame.ModeSync, row.Building:
-		return row, nil, books.ErrChanging
+		return row, nil, inventory.ErrChanging
 	}
-	line := a.ledger.Line(row)
-	if _, err := line.Look(ctx); err != nil {
+	keys := a.inventory.Keys(row)
+	if _, err := keys.State(ctx); err != nil {
 		return row, nil, err
 	}
-	letters, err := line.Letters(ctx)
+	letters, err := keys.Letters(ctx)
 	return row, letters, err
 }
 
@@ -76,22 +76,22 @@ func (a *Admin) resolve(ctx context.Context, id string, remedy queue.Remedy, use
 	}
 	// A stalled writer may still hold one of these entries. After this it can
 	// write nothing, so an order that is not found below never appears.
-	if err := a.ledger.Store.Revise(ctx, id, row.Epoch); err != nil {
+	if err := a.inventory.Store.Revise(ctx, id, row.Epoch); err != nil {
 		return resolved, err
 	}
-	for page := range slices.Chunk(letters, gather.MaxBatch) {
+	for page := range slices.Chunk(letters, batcher.MaxBatch) {
 		buyers := make([]store.Buyer, len(page))
 		for i, letter := range page {
 			buyers[i] = store.Buyer{Product: id, User: letter.User}
 		}
-		standings, err := a.ledger.Store.Standings(ctx, buyers)
+		standings, err := a.inventory.Store.Standings(ctx, buyers)
 		if err != nil {
 			return resolved, err
 		}
 		for i, standing := range standings {
 			page[i].OrderID = standing.OrderID
 		}
-		if err := a.ledger.Line(row).Resolve(ctx, remedy, store.Quiet, page); err != nil {
+		if err := a.inventory.Keys(row).Resolve(ctx, remedy, store.Quiet, page); err != nil {
 			return resolved, err
 		}
 		resolved = append(resolved, describe(page)...)

@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 
 	"github.com/poolwatch/poolwatch/poolwatch"
-	"github.com/poolwatch/poolwatch/seckill/internal/desk"
-	"github.com/poolwatch/poolwatch/seckill/internal/front"
+	"github.com/poolwatch/poolwatch/seckill/internal/engine"
+	"github.com/poolwatch/poolwatch/seckill/internal/httpapi"
 )
 
 // Sale is one instance of the flash sale, for all products. It answers buyers
 // while Run or Serve is running, and is safe for concurrent use.
 type Sale struct {
 	*Admin
-	floor *desk.Floor
-	door  *front.Door
-	log   *slog.Logger
+	engine  *engine.Engine
+	handler *httpapi.Handler
+	log     *slog.Logger
 
 	started atomic.Bool
 }
@@ -39,24 +39,24 @@ func New(ctx context.Context, cfg Config) (*Sale, error) {
 		cfg.Watcher = poolwatch.New(poolwatch.Options{})
 		defer cfg.Watcher.Close()
 	}
-	floor, err := desk.NewFloor(ctx, desk.Options{
-		Ledger: admin.ledger, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
+	e, err := engine.New(ctx, engine.Options{
+		Manager: admin.inventory, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
 		Permits: cfg.Permits, NoGate: cfg.NoGate, Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("seckill: %w", err)
 	}
-	admin.changed = floor.Reread
-	door := front.New(floor, front.Options{
+	admin.changed = e.Reread
+	handler := httpapi.New(e, httpapi.Options{
 		Eligible: cfg.Eligible, UserHeader: cfg.UserHeader,
 		BuyerRate: cfg.BuyerRate, MaxRate: cfg.MaxRate, MaxStreams: cfg.MaxStreams,
 	})
-	return &Sale{Admin: admin, floor: floor, door: door, log: cfg.Log}, nil
+	return &Sale{Admin: admin, engine: e, handler: handler, log: cfg.Log}, nil
 }
 
 // ServeHTTP answers the routes under /seckill/.
-func (s *Sale) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.door.ServeHTTP(w, r) }
+func (s *Sale) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
 
 // Run writes queued orders and keeps Redis in step with PostgreSQL, through any
 // outage of either. When ctx ends it ends the event streams, gives the writers
@@ -65,7 +65,7 @@ func (s *Sale) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("seckill: the Sale has been run already; make another")
 	}
-	context.AfterFunc(ctx, s.door.EndStreams)
-	s.floor.Run(ctx)
+	context.AfterFunc(ctx, s.handler.EndStreams)
+	s.engine.Run(ctx)
 	return nil
 }

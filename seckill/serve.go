@@ -34,7 +34,7 @@ func (s *Sale) Serve(ctx context.Context, listener net.Listener) error {
 		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	server.RegisterOnShutdown(s.door.EndStreams)
+	server.RegisterOnShutdown(s.handler.EndStreams)
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 
 	group, ctx := errgroup.WithContext(ctx)

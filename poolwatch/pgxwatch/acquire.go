@@ -72,7 +72,7 @@ func (p *probe) newAcquire(ctx context.Context) *acquire {
 func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpool.TraceAcquireStartData) context.Context {
 	// A caller whose context has already ended never reaches the pool, so its
 	// failure says nothing about the pool.
-	if ctx.Err() != nil || p.tended.Load() && maintenanceOf(ctx) != nil {
+	if ctx.Err() != nil || p.borrows.Load() && maintenanceOf(ctx) != nil {
 		return uncounted{ctx}
 	}
 	a := p.newAcquire(ctx)
@@ -115,7 +115,7 @@ func (p *probe) acquireFailed(a *acquire, now meter.Instant) {
 	err := a.Err()
 	// A caller who hangs up after a short wait says nothing about the gate.
 	starved := errors.Is(err, context.DeadlineExceeded) || err != nil && now.Since(a.began) > frame.DefaultWaitBudget
-	behindGate := starved && p.ledger.Holds()
+	behindGate := starved && p.holders.Holds()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,11 +163,11 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		return
 	}
 	switch {
-	case c.doom != frame.CloseUnknown:
+	case c.closeReason != frame.CloseUnknown:
 	case closed:
-		c.doom = c.whyDead()
+		c.closeReason = c.whyDead()
 	case dirty:
-		c.doom = frame.CloseDirty
+		c.closeReason = frame.CloseDirty
 	}
 	if c.holder != nil {
 		if !c.holder.unasked {
@@ -176,9 +176,9 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		}
 		c.used, c.heard = now, now
 	}
-	c.holder, c.lent = nil, false
+	c.holder, c.borrowed = nil, false
 	c.touched = now
-	if c.doom == frame.CloseUnknown {
+	if c.closeReason == frame.CloseUnknown {
 		p.move(c, stateIdle)
 	} else {
 		p.move(c, stateClosing)

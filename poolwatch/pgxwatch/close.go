@@ -40,8 +40,8 @@ func (p *probe) beforeClose(pc *pgx.Conn) {
 }
 
 func (p *probe) whyClosed(c *conn, dead bool, stat *pgxpool.Stat, now meter.Instant) frame.CloseReason {
-	if c.doom != frame.CloseUnknown {
-		return c.doom
+	if c.closeReason != frame.CloseUnknown {
+		return c.closeReason
 	}
 	if c.pinged != 0 && (dead || c.state == stateActive) {
 		// A ping that its caller's deadline cut short of a fair chance proves
@@ -109,7 +109,7 @@ func (p *probe) forgetHijacked() {
 	p.mu.Lock()
 	var suspects []*pgx.Conn
 	for pc, c := range p.conns {
-		if c.holder != nil && c.doom == frame.CloseUnknown && isClosed(c.ended) {
+		if c.holder != nil && c.closeReason == frame.CloseUnknown && isClosed(c.ended) {
 			suspects = append(suspects, pc)
 		}
 	}

@@ -37,8 +37,8 @@ type conn struct {
 
 	holder    *acquire
 	heldSince meter.Instant
-	// lent is set while the probe itself has it, when it still counts as idle.
-	lent bool
+	// borrowed is set while the probe itself has it, when it still counts as idle.
+	borrowed bool
 	// used is when a caller last gave it back, and heard when the server last
 	// answered on it. touched is when pgxpool last started its idle clock.
 	used, heard, touched meter.Instant
@@ -51,9 +51,9 @@ type conn struct {
 	pingEnds meter.Instant
 	// fault is what a failed call suggests, should the connection turn out closed.
 	fault frame.CloseReason
-	// doom is the reason for its coming close, once that is certain.
-	doom frame.CloseReason
-	code frame.ErrorCode
+	// closeReason is why it will be closed, once that is certain.
+	closeReason frame.CloseReason
+	code        frame.ErrorCode
 }
 
 // move changes c's state. The caller observes the gauges afterwards.

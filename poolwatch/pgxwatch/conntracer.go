@@ -75,8 +75,8 @@ func (t connTracer) callEnded(ctx context.Context, pc *pgx.Conn, err error) {
 	c.probe.mu.Lock()
 	defer c.probe.mu.Unlock()
 	c.fault = fault
-	if closed && c.holder != nil && c.doom == frame.CloseUnknown && c.probe.conns[pc] == c {
-		c.doom = fault
+	if closed && c.holder != nil && c.closeReason == frame.CloseUnknown && c.probe.conns[pc] == c {
+		c.closeReason = fault
 	}
 }
 
@@ -93,7 +93,7 @@ func (c *conn) serverSaid(err *pgconn.PgError, survives bool) {
 		return
 	}
 	c.code = sqlState(err)
-	if c.holder != nil && c.doom == frame.CloseUnknown {
-		c.doom = frame.CloseBroken
+	if c.holder != nil && c.closeReason == frame.CloseUnknown {
+		c.closeReason = frame.CloseBroken
 	}
 }

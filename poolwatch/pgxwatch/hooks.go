@@ -65,7 +65,7 @@ func (p *probe) shouldPing(ctx context.Context, params pgxpool.ShouldPingParams)
 	if a == nil { // the probe's own maintenance
 		return false
 	}
-	if p.tended.Load() {
+	if p.borrows.Load() {
 		p.update(params.Conn, func(c *conn, now meter.Instant) {
 			params.IdleDuration = max(params.IdleDuration, now.Since(c.heard))
 		})
@@ -93,7 +93,7 @@ func (p *probe) shouldPing(ctx context.Context, params pgxpool.ShouldPingParams)
 func (p *probe) prepareConn(ctx context.Context, pc *pgx.Conn) (bool, error) {
 	a := p.acquireOf(ctx)
 	if a == nil && maintenanceOf(ctx) != nil {
-		p.update(pc, func(c *conn, _ meter.Instant) { c.lent = true })
+		p.update(pc, func(c *conn, _ meter.Instant) { c.borrowed = true })
 		return true, nil
 	}
 	if a != nil && a.pinging != nil {
@@ -134,7 +134,7 @@ func (p *probe) afterRelease(pc *pgx.Conn) bool {
 
 func (p *probe) reject(pc *pgx.Conn) {
 	p.update(pc, func(c *conn, _ meter.Instant) {
-		c.doom = frame.CloseRejected
+		c.closeReason = frame.CloseRejected
 		p.move(c, stateClosing)
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/poolwatch/internal/ledger"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/private"
 )
 
@@ -20,20 +20,20 @@ const maxFrameEvents = 1024
 // probe mirrors one pool's state from its hooks.
 type probe struct {
 	// cfg is the user's configuration, with the user's own hooks.
-	cfg    *pgxpool.Config
-	opts   options
-	about  frame.PoolStatus
-	ledger *ledger.Ledger
-	stacks stackCache
+	cfg     *pgxpool.Config
+	opts    options
+	about   frame.PoolStatus
+	holders *permits.Holders
+	stacks  stackCache
 
 	// pool may be read once built is closed, and is nil if building it failed.
 	pool  *pgxpool.Pool
 	built chan struct{}
 
-	// warm is how many connections an operator wants open. tended is set once
+	// warm is how many connections an operator wants open. borrows is set once
 	// the probe borrows connections, which restarts pgxpool's idle clocks.
-	warm   atomic.Int32
-	tended atomic.Bool
+	warm    atomic.Int32
+	borrows atomic.Bool
 
 	// mu guards what follows, and every conn and acquire that the probe knows.
 	// Acquire takes it twice and Release once; it is never held over a call to
@@ -62,8 +62,8 @@ func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
 	}
 }
 
-// UseLedger is called by the Watcher, before the pool exists.
-func (p *probe) UseLedger(l *ledger.Ledger) { p.ledger = l }
+// UseHolders is called by the Watcher, before the pool exists.
+func (p *probe) UseHolders(l *permits.Holders) { p.holders = l }
 
 // Closed reports whether the pool has been closed, and has all its connections back.
 func (p *probe) Closed() bool {
@@ -108,7 +108,7 @@ func (r *record) event(e frame.Event) {
 
 func (r *record) serverError(code frame.ErrorCode) { r.counts.Errors = r.counts.Errors.With(code, 1) }
 
-// Cut implements model.PoolProbe.
+// Cut implements frame.PoolProbe.
 func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.forgetHijacked()
 

@@ -21,8 +21,8 @@ const (
 	library = "github.com/poolwatch/poolwatch/poolwatch"
 )
 
-// plumbing starts the name of every function that is nobody's call site.
-var plumbing = []string{
+// libraryPrefixes starts the name of every function that is nobody's call site.
+var libraryPrefixes = []string{
 	"runtime.", "database/sql.",
 	"github.com/jackc/pgx/v5.", "github.com/jackc/pgx/v5/", "github.com/jackc/puddle/",
 	library + ".", library + "/pgxwatch.",
@@ -58,7 +58,7 @@ func sitesOf(pcs programCounters) frame.Stack {
 	for more := depth > 0; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
-		if !slices.ContainsFunc(plumbing, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
+		if !slices.ContainsFunc(libraryPrefixes, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {
 			stack = append(stack, frame.Site{Function: f.Function, File: f.File, Line: f.Line})
 		}
 	}

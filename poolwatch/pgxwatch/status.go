@@ -25,7 +25,7 @@ func (c call) counters() programCounters {
 	return *c.stack
 }
 
-// Status implements model.PoolProbe.
+// Status implements frame.PoolProbe.
 func (p *probe) Status() frame.PoolStatus {
 	status := p.about
 	var holders []call

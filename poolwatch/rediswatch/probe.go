@@ -81,7 +81,7 @@ func (p *probe) sample() {
 	p.balance.Set(int64(sum.Idle+sum.Active) + p.counted)
 }
 
-// Cut implements model.PoolProbe.
+// Cut implements frame.PoolProbe.
 func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -99,7 +99,7 @@ func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	return f, nil
 }
 
-// Status implements model.PoolProbe.
+// Status implements frame.PoolProbe.
 func (p *probe) Status() frame.PoolStatus {
 	status := frame.PoolStatus{Name: p.name, Driver: frame.DriverRedis, Facts: facts, Endpoint: frame.Endpoint{Kind: frame.ServerRedis}}
 	p.mu.Lock()

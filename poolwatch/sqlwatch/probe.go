@@ -92,7 +92,7 @@ func (p *probe) sample() {
 	p.idleLimit.see(s.Idle, s.InUse, overLimit > 0)
 }
 
-// Cut implements model.PoolProbe.
+// Cut implements frame.PoolProbe.
 func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -106,7 +106,7 @@ func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	return f, nil
 }
 
-// Status implements model.PoolProbe.
+// Status implements frame.PoolProbe.
 func (p *probe) Status() frame.PoolStatus {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -39,17 +39,17 @@ type answer struct {
 	err        error // with NoAnswer
 }
 
-// visit is what became of one buyer. Its times count from the planned start.
-type visit struct {
+// attempt is what became of one buyer. Its times count from the planned start.
+type attempt struct {
 	last            answer
 	toFirst, toLast time.Duration
 	requests        int
 }
 
-func (b *buyer) shop(ctx context.Context, planned time.Time) visit {
+func (b *buyer) buy(ctx context.Context, planned time.Time) attempt {
 	ctx, cancel := context.WithTimeout(ctx, b.plan.Patience)
 	defer cancel()
-	v := visit{last: b.submit(ctx)}
+	v := attempt{last: b.submit(ctx)}
 	v.toFirst = time.Since(planned)
 	v.toLast = v.toFirst
 	for {

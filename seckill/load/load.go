@@ -112,8 +112,8 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 		buyers.Go(func() {
 			defer func() { <-underWay }()
 			b := buyer{plan: &plan, transport: transport, id: plan.Prefix + strconv.Itoa(i+1), base: bases[i%len(bases)]}
-			if visit := b.shop(ctx, planned); ctx.Err() == nil {
-				score.add(visit)
+			if attempt := b.buy(ctx, planned); ctx.Err() == nil {
+				score.add(attempt)
 			}
 			if plan.Done != nil {
 				plan.Done()

@@ -94,7 +94,7 @@ type tally struct {
 	err      error
 }
 
-func (t *tally) add(v visit) {
+func (t *tally) add(v attempt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.byStatus[v.last.Status] == nil {

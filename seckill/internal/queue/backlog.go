@@ -41,16 +41,16 @@ type carried struct {
 	sequence int
 }
 
-// Salvage seals the keys, after which every script answers ErrStale, and reads
+// SealAndRead seals the keys, after which every script answers ErrStale, and reads
 // their backlog. The holders and the streams each stand in for the other if it is missing.
-func (l *Line) Salvage(ctx context.Context) (*Backlog, error) {
-	n, err := l.run(ctx, "unguarded/seal").Int64Slice()
+func (k *Keys) SealAndRead(ctx context.Context) (*Backlog, error) {
+	n, err := k.run(ctx, "unguarded/seal").Int64Slice()
 	if err != nil {
 		return nil, err
 	}
 	hasState, hasHolders, hasStreams := n[0] >= 0, n[1] == 1, n[2]+n[3] == 2
 	b := &Backlog{Ticket: max(0, n[0]), Whole: hasState && (hasHolders || hasStreams), buyers: map[string]carried{}}
-	err = l.EachHolder(ctx, func(user string, h Holding) {
+	err = k.EachHolder(ctx, func(user string, h Holding) {
 		if user != "" && h.Kind != Ordered {
 			b.buyers[user] = carried{Holding: h, user: user}
 			b.Ticket = max(b.Ticket, h.Ticket)
@@ -59,14 +59,14 @@ func (l *Line) Salvage(ctx context.Context) (*Backlog, error) {
 	if err != nil {
 		return nil, err
 	}
-	letters, err := l.Letters(ctx)
+	letters, err := k.Letters(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for i, letter := range letters {
 		b.addLetter(letter, i, hasHolders)
 	}
-	_, err = l.eachPage(ctx, l.queue, "", func(page []redis.XMessage) error {
+	_, err = k.eachPage(ctx, k.queue, "", func(page []redis.XMessage) error {
 		for _, message := range page {
 			b.addEntry(message, hasHolders)
 		}
@@ -139,7 +139,7 @@ func (c carried) compare(other carried) int {
 }
 
 // restore loads buyers of one kind, in order. They keep their tickets and their ages.
-func (l *Line) restore(ctx context.Context, all []carried) error {
+func (k *Keys) restore(ctx context.Context, all []carried) error {
 	var millis, sequence int64
 	for page := range slices.Chunk(all, BatchSize) {
 		var holders []string
@@ -163,10 +163,10 @@ func (l *Line) restore(ctx context.Context, all []carried) error {
 				entries = append(entries, id, "user", c.user, "reason", c.Reason)
 			}
 		}
-		if err := l.setHolders(ctx, holders); err != nil {
+		if err := k.setHolders(ctx, holders); err != nil {
 			return err
 		}
-		if err := l.run(ctx, "unguarded/restore", entries...).Err(); err != nil {
+		if err := k.run(ctx, "unguarded/restore", entries...).Err(); err != nil {
 			return err
 		}
 	}

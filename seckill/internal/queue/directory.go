@@ -93,11 +93,11 @@ func (d Directory) Forget(ctx context.Context, product string) error {
 	}
 }
 
-// Cursor is how far a Line's streams have been listed. The zero Cursor is their start.
+// Cursor is how far a product's streams have been listed. The zero Cursor is their start.
 type Cursor struct{ queue, dead string }
 
 // List adds the buyers whom a product's streams have gained since from.
-func (d Directory) List(ctx context.Context, product string, line *Line, from Cursor) (to Cursor, err error) {
+func (d Directory) List(ctx context.Context, product string, keys *Keys, from Cursor) (to Cursor, err error) {
 	add := func(page []redis.XMessage) error {
 		var listings []Listing
 		for _, message := range page {
@@ -108,9 +108,9 @@ func (d Directory) List(ctx context.Context, product string, line *Line, from Cu
 		return d.Add(ctx, listings)
 	}
 	// The queue comes first, so that an entry which fails meanwhile is not missed.
-	to.queue, err = line.eachPage(ctx, line.queue, from.queue, add)
+	to.queue, err = keys.eachPage(ctx, keys.queue, from.queue, add)
 	if err == nil {
-		to.dead, err = line.eachPage(ctx, line.dead, from.dead, add)
+		to.dead, err = keys.eachPage(ctx, keys.dead, from.dead, add)
 	}
 	return to, err
 }

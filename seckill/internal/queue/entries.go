@@ -36,8 +36,8 @@ func (e Entry) LastTry() bool { return e.failures >= retries }
 
 // Take returns a writer's next batch, which stays its own until it is settled.
 // Malformed entries go straight to the dead letters, and are only counted.
-func (l *Line) Take(ctx context.Context, writer string) (entries []Entry, malformed int, err error) {
-	reply, err := l.run(ctx, "guarded/take", writer, BatchSize, claimAfter.Milliseconds()).StringSlice()
+func (k *Keys) Take(ctx context.Context, writer string) (entries []Entry, malformed int, err error) {
+	reply, err := k.run(ctx, "guarded/take", writer, BatchSize, claimAfter.Milliseconds()).StringSlice()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -58,7 +58,7 @@ type Completion struct {
 }
 
 // Complete records the orders of at most one batch, and deletes their entries.
-func (l *Line) Complete(ctx context.Context, done []Completion) error {
+func (k *Keys) Complete(ctx context.Context, done []Completion) error {
 	if len(done) == 0 {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (l *Line) Complete(ctx context.Context, done []Completion) error {
 	for _, c := range done {
 		args = append(args, c.User, orderedAs(c.OrderID))
 	}
-	return l.run(ctx, "guarded/complete", args...).Err()
+	return k.run(ctx, "guarded/complete", args...).Err()
 }
 
 func orderedAs(orderID int64) string { return string(Ordered) + strconv.FormatInt(orderID, 10) }
@@ -78,17 +78,17 @@ func orderedAs(orderID int64) string { return string(Ordered) + strconv.FormatIn
 // Fail counts a failed write. The entry comes back from Take after a backoff or,
 // on its last try, becomes a dead letter. It reports false if another writer
 // had dealt with the entry.
-func (l *Line) Fail(ctx context.Context, e Entry, reason string) (counted bool, err error) {
+func (k *Keys) Fail(ctx context.Context, e Entry, reason string) (counted bool, err error) {
 	idle := int64(-1)
 	if !e.LastTry() {
 		idle = (claimAfter - firstBackoff<<e.failures).Milliseconds()
 	}
-	return l.run(ctx, "guarded/fail", e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
+	return k.run(ctx, "guarded/fail", e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
 }
 
 // Passed returns the newest ticket to have left the queue.
-func (l *Line) Passed(ctx context.Context) (int64, error) {
+func (k *Keys) Passed(ctx context.Context) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return l.client.HGet(ctx, l.state, "passed").Int64()
+	return k.client.HGet(ctx, k.state, "passed").Int64()
 }

@@ -40,8 +40,8 @@ func (h Holding) Waits() bool { return h.Kind == Queued || h.Kind == Reserved ||
 // Reserve takes a unit and a place in the queue for each user who holds none,
 // in the order given, while the queue is shorter than capacity.
 // It also returns the last ticket and the units left afterwards.
-func (l *Line) Reserve(ctx context.Context, capacity int, users []string) (holdings []Holding, ticket, left int64, err error) {
-	reply, err := l.run(ctx, "guarded/reserve", appendUsers([]any{capacity}, users)...).StringSlice()
+func (k *Keys) Reserve(ctx context.Context, capacity int, users []string) (holdings []Holding, ticket, left int64, err error) {
+	reply, err := k.run(ctx, "guarded/reserve", appendUsers([]any{capacity}, users)...).StringSlice()
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -50,8 +50,8 @@ func (l *Line) Reserve(ctx context.Context, capacity int, users []string) (holdi
 }
 
 // Holdings returns what each user holds.
-func (l *Line) Holdings(ctx context.Context, users []string) ([]Holding, error) {
-	reply, err := l.run(ctx, "guarded/holdings", appendUsers(nil, users)...).StringSlice()
+func (k *Keys) Holdings(ctx context.Context, users []string) ([]Holding, error) {
+	reply, err := k.run(ctx, "guarded/holdings", appendUsers(nil, users)...).StringSlice()
 	if err != nil {
 		return nil, err
 	}
@@ -99,10 +99,10 @@ func parseHolding(text string, head int64) Holding {
 const scanPage = 5000
 
 // EachHolder visits every user who has a holding throughout the scan, at least once.
-func (l *Line) EachHolder(ctx context.Context, visit func(user string, h Holding)) error {
+func (k *Keys) EachHolder(ctx context.Context, visit func(user string, h Holding)) error {
 	for cursor := uint64(0); ; {
 		call, cancel := context.WithTimeout(ctx, callTimeout)
-		pairs, next, err := l.client.HScan(call, l.holders, cursor, "", scanPage).Result()
+		pairs, next, err := k.client.HScan(call, k.holders, cursor, "", scanPage).Result()
 		cancel()
 		for i := 0; i < len(pairs); i += 2 {
 			visit(pairs[i], parseHolding(pairs[i+1], 0))

@@ -19,9 +19,9 @@ type Letter struct {
 }
 
 // Letters returns the dead letters, oldest first.
-func (l *Line) Letters(ctx context.Context) ([]Letter, error) {
+func (k *Keys) Letters(ctx context.Context) ([]Letter, error) {
 	var letters []Letter
-	_, err := l.eachPage(ctx, l.dead, "", func(page []redis.XMessage) error {
+	_, err := k.eachPage(ctx, k.dead, "", func(page []redis.XMessage) error {
 		for _, m := range page {
 			letters = append(letters, Letter{
 				ID: m.ID, At: time.UnixMilli(millisOf(m.ID)), User: value(m, "user"), Entry: value(m, "entry"), Reason: value(m, "reason"),
@@ -43,10 +43,10 @@ const (
 
 // Resolve applies a remedy to the letters. One that has an order is
 // completed instead. A unit returned to a sold-out product sells after quiet.
-func (l *Line) Resolve(ctx context.Context, remedy Remedy, quiet time.Duration, letters []Letter) error {
+func (k *Keys) Resolve(ctx context.Context, remedy Remedy, quiet time.Duration, letters []Letter) error {
 	args := []any{string(remedy), quiet.Milliseconds()}
 	for _, letter := range letters {
 		args = append(args, letter.ID, letter.OrderID)
 	}
-	return l.run(ctx, "guarded/resolve", args...).Err()
+	return k.run(ctx, "guarded/resolve", args...).Err()
 }

@@ -9,33 +9,33 @@ import (
 )
 
 const (
-	// loadLife is how long the keys of an abandoned rebuild stay.
-	loadLife = 10 * time.Minute
-	// afterlife lets every instance learn that a sale is over before its keys go.
-	afterlife = time.Minute
+	// loadExpiry is how long the keys of an abandoned rebuild stay.
+	loadExpiry = 10 * time.Minute
+	// expireAfter lets every instance learn that a sale is over before its keys go.
+	expireAfter = time.Minute
 	// pauseFor is how long a pause outlives the last call of Drain.
 	pauseFor = 2 * time.Second
 )
 
 // Begin starts building the keys. Load and Publish follow.
-func (l *Line) Begin(ctx context.Context) error {
-	return l.run(ctx, "unguarded/begin", int(loadLife.Seconds())).Err()
+func (k *Keys) Begin(ctx context.Context) error {
+	return k.run(ctx, "unguarded/begin", int(loadExpiry.Seconds())).Err()
 }
 
 // Load records the order ids of users who won before this epoch.
-func (l *Line) Load(ctx context.Context, orders map[string]int64) error {
+func (k *Keys) Load(ctx context.Context, orders map[string]int64) error {
 	pairs := make([]string, 0, 2*len(orders))
 	for user, id := range orders {
 		pairs = append(pairs, user, orderedAs(id))
 	}
-	return l.setHolders(ctx, pairs)
+	return k.setHolders(ctx, pairs)
 }
 
-func (l *Line) setHolders(ctx context.Context, pairs []string) error {
+func (k *Keys) setHolders(ctx context.Context, pairs []string) error {
 	if len(pairs) == 0 {
 		return nil
 	}
-	return l.client.HSet(ctx, l.holders, pairs).Err()
+	return k.client.HSet(ctx, k.holders, pairs).Err()
 }
 
 // Opening is how an epoch starts.
@@ -46,11 +46,11 @@ type Opening struct {
 }
 
 // Publish loads the backlog, and completes the keys.
-func (l *Line) Publish(ctx context.Context, o Opening, b *Backlog) error {
+func (k *Keys) Publish(ctx context.Context, o Opening, b *Backlog) error {
 	entries, letters := b.inOrder(Queued), slices.Concat(b.inOrder(Dead), b.malformed)
 	slices.SortStableFunc(letters, carried.compare)
 	for _, all := range [][]carried{entries, letters, b.inOrder(Refunded)} {
-		if err := l.restore(ctx, all); err != nil {
+		if err := k.restore(ctx, all); err != nil {
 			return err
 		}
 	}
@@ -59,23 +59,23 @@ func (l *Line) Publish(ctx context.Context, o Opening, b *Backlog) error {
 		head = entries[0].Ticket
 	}
 	holders := o.Winners + int64(len(b.buyers))
-	return l.run(ctx, "unguarded/publish", holders, len(entries), len(letters), o.Left, o.Closed, b.Ticket, head, len(b.malformed)).Err()
+	return k.run(ctx, "unguarded/publish", holders, len(entries), len(letters), o.Left, o.Closed, b.Ticket, head, len(b.malformed)).Err()
 }
 
 // Drain pauses reservations for a moment, and seals the keys if nobody is queued
 // any more. It does neither while a dead letter holds a unit.
-func (l *Line) Drain(ctx context.Context) (sealed bool, err error) {
-	return l.run(ctx, "guarded/drain", pauseFor.Milliseconds()).Bool()
+func (k *Keys) Drain(ctx context.Context) (sealed bool, err error) {
+	return k.run(ctx, "guarded/drain", pauseFor.Milliseconds()).Bool()
 }
 
 // Close stops reservations for good.
-func (l *Line) Close(ctx context.Context) error { return l.run(ctx, "guarded/close").Err() }
+func (k *Keys) Close(ctx context.Context) error { return k.run(ctx, "guarded/close").Err() }
 
 // Expire lets the keys of a finished sale go.
-func (l *Line) Expire(ctx context.Context) error {
-	_, err := l.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for _, key := range l.keys {
-			pipe.Expire(ctx, key, afterlife)
+func (k *Keys) Expire(ctx context.Context) error {
+	_, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for _, key := range k.all {
+			pipe.Expire(ctx, key, expireAfter)
 		}
 		return nil
 	})
@@ -83,4 +83,4 @@ func (l *Line) Expire(ctx context.Context) error {
 }
 
 // Delete removes the keys, after which every script answers ErrStale.
-func (l *Line) Delete(ctx context.Context) error { return l.client.Unlink(ctx, l.keys...).Err() }
+func (k *Keys) Delete(ctx context.Context) error { return k.client.Unlink(ctx, k.all...).Err() }

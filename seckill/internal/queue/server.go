@@ -27,8 +27,8 @@ func Address(client redis.UniversalClient) string {
 
 // Find reports whether any of the keys exists, stale or not, and whether their
 // server takes writes.
-func (l *Line) Find(ctx context.Context) (found, primary bool, err error) {
-	n, err := l.run(ctx, "unguarded/find").Int64Slice()
+func (k *Keys) Find(ctx context.Context) (found, primary bool, err error) {
+	n, err := k.run(ctx, "unguarded/find").Int64Slice()
 	if err != nil {
 		return false, false, err
 	}

@@ -19,7 +19,7 @@ type Standing struct {
 
 // Standings returns each buyer's standing, in the order given.
 func (s *Store) Standings(ctx context.Context, buyers []Buyer) ([]Standing, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	products, users := make([]string, len(buyers)), make([]string, len(buyers))
 	for i, buyer := range buyers {
@@ -36,7 +36,7 @@ type LatestOrder struct {
 
 // LatestOrders returns each user's newest order.
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return readOrders[LatestOrder](ctx, s, "latest_orders", users)
 }

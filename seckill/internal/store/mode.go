@@ -29,9 +29,9 @@ func (s *Store) HoldIdle(ctx context.Context, seen []*Product) error {
 }
 
 // FallBack puts a product in sync mode for a Lease, and leaves its queue, in the
-// Redis at home, for a rebuild to carry over. Its batches write nothing from now on.
-func (s *Store) FallBack(ctx context.Context, seen Product, home string) error {
-	return s.update(ctx, ErrFenced, "fall_back", seen.ID, seen.Epoch, seen.Revision, seen.Source, home, Lease.Seconds(), Quiet.Seconds())
+// Redis at that address, for a rebuild to carry over. Its batches write nothing from now on.
+func (s *Store) FallBack(ctx context.Context, seen Product, address string) error {
+	return s.update(ctx, ErrFenced, "fall_back", seen.ID, seen.Epoch, seen.Revision, seen.Source, address, Lease.Seconds(), Quiet.Seconds())
 }
 
 // SwitchToSync puts a product whose queue is empty and sealed in sync mode, for a Lease.

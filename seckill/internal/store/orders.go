@@ -11,18 +11,18 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// Patience bounds the wait for a connection and the statement together. It is
+// Timeout bounds the wait for a connection and the statement together. It is
 // long because giving up on a statement destroys its connection.
-const Patience = 30 * time.Second
+const Timeout = 30 * time.Second
 
 // Order takes a unit for the buyer in sync mode, and returns the new order's id.
 // It returns 0 if it wrote nothing; Standings tells why. Ending ctx ends the
 // wait for a connection, but not the statement. An ungated order goes straight to
 // the pool, where it may exhaust it.
 func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64, err error) {
-	waiting, stopWaiting := context.WithTimeout(ctx, Patience)
+	waiting, stopWaiting := context.WithTimeout(ctx, Timeout)
 	defer stopWaiting()
-	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Patience)
+	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer stopWriting()
 	order := func(conn *pgx.Conn) error {
 		return s.write(writing, conn, nil, "order", []any{buyer.Product, buyer.User}, &id)
@@ -50,7 +50,7 @@ func isSecondOrder(err error) bool {
 // new orders' ids by ticket. A buyer who had an order already is left out. It
 // returns ErrFenced unless the stock row has the epoch and revision of seen.
 func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, tickets []int64) (map[int64]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	var current bool
 	var placed, ids []int64

@@ -11,7 +11,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// Product is a stock row. Ended, Leased, Quiet and Vouched go by the database's clock.
+// Product is a stock row. Ended, Leased, Quiet and InUse go by the database's clock.
 type Product struct {
 	ID               string
 	Stock, Remaining int64
@@ -25,16 +25,16 @@ type Product struct {
 	// except while Building: until a rebuild finishes, nobody may use its keys.
 	Source   int64
 	Building bool
-	// Home is the address of the Redis that has the keys, if that is known.
-	Home string
-	// Vouched is set while an instance reports that it uses them.
-	Vouched bool
+	// RedisAddress is the address of the Redis that has the keys, if that is known.
+	RedisAddress string
+	// InUse is set while an instance reports that it uses them.
+	InUse bool
 }
 
 // HasQueue reports whether Redis may hold buyers of the product. In sync mode it
 // may after a fall back.
 func (p Product) HasQueue() bool {
-	return p.Mode == frame.ModeQueue || p.Source != 0 && p.Home != ""
+	return p.Mode == frame.ModeQueue || p.Source != 0 && p.RedisAddress != ""
 }
 
 // Open adds a product. It returns ErrFenced if it was there already, or there are too many.
@@ -48,7 +48,7 @@ func nullIfZero(t time.Time) pgtype.Timestamptz {
 
 // Product reads one stock row.
 func (s *Store) Product(ctx context.Context, id string) (Product, error) {
-	rows, _ := s.pool.Query(ctx, statement("products"), []string{id}, false, VouchSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, statement("products"), []string{id}, false, InUseSpan.Seconds())
 	product, err := pgx.CollectOneRow(rows, scanProduct)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrUnknownProduct
@@ -59,7 +59,7 @@ func (s *Store) Product(ctx context.Context, id string) (Product, error) {
 // Live reads the products that are on sale or have a queue, and those named in
 // also, oldest first.
 func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
-	rows, _ := s.pool.Query(ctx, statement("products"), also, true, VouchSpan.Seconds())
+	rows, _ := s.pool.Query(ctx, statement("products"), also, true, InUseSpan.Seconds())
 	products, err := pgx.CollectRows(rows, scanProduct)
 	return products, withPgBouncerHint(err)
 }
@@ -68,7 +68,7 @@ func scanProduct(row pgx.CollectableRow) (Product, error) {
 	var p Product
 	var startsAt, endsAt pgtype.Timestamptz
 	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, &startsAt, &endsAt, &p.Mode, &p.Epoch, &p.Revision,
-		&p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.Home, &p.Vouched)
+		&p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.RedisAddress, &p.InUse)
 	p.StartsAt, p.EndsAt = startsAt.Time, endsAt.Time
 	return p, err
 }

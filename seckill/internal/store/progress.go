@@ -9,8 +9,8 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// VouchSpan is how long a report of a queue in use keeps others from replacing it.
-const VouchSpan = 2 * time.Second
+// InUseSpan is how long a report of a queue in use keeps others from replacing it.
+const InUseSpan = 2 * time.Second
 
 // Queue names a product's keys for one epoch.
 type Queue struct {
@@ -39,10 +39,10 @@ func (p Progress) Merge(other Progress) Progress {
 	return p
 }
 
-// Report records the progress of queues in the Redis at home, and vouches for
+// Report records the progress of queues in the Redis at that address, and marks as in use
 // those that were seen just now.
-func (s *Store) Report(ctx context.Context, home string, queues map[Queue]Progress) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+func (s *Store) Report(ctx context.Context, address string, queues map[Queue]Progress) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	var products []string
 	var epochs, tickets, taken []int64
@@ -50,9 +50,9 @@ func (s *Store) Report(ctx context.Context, home string, queues map[Queue]Progre
 	for q, p := range queues {
 		products, epochs = append(products, q.Product), append(epochs, q.Epoch)
 		tickets, taken = append(tickets, p.Ticket), append(taken, p.Taken)
-		fresh = append(fresh, time.Since(p.Seen) < VouchSpan/2)
+		fresh = append(fresh, time.Since(p.Seen) < InUseSpan/2)
 	}
-	return s.update(ctx, nil, "report", products, epochs, tickets, taken, fresh, home)
+	return s.update(ctx, nil, "report", products, epochs, tickets, taken, fresh, address)
 }
 
 // Loss counts the buyers who held a unit in a queue, and lost it.
@@ -63,9 +63,9 @@ type Loss struct {
 	Uncounted bool
 }
 
-// Losses returns those of the last model.LossSpan, newest first.
+// Losses returns those of the last frame.LossSpan, newest first.
 func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	rows, _ := s.pool.Query(ctx, statement("losses"), frame.LossSpan.Seconds())
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Loss])

@@ -6,10 +6,10 @@ import (
 )
 
 // BeginRebuild puts a product in queue mode under a new epoch, in the Redis at
-// home, and takes the lease. It returns ErrFenced if the row is leased or is no
+// that address, and takes the lease. It returns ErrFenced if the row is leased or is no
 // longer as seen.
-func (s *Store) BeginRebuild(ctx context.Context, seen Product, home string) (epoch int64, err error) {
-	args := []any{seen.ID, string(seen.Mode), seen.Epoch, seen.Revision, Lease.Seconds(), seen.Source, home}
+func (s *Store) BeginRebuild(ctx context.Context, seen Product, address string) (epoch int64, err error) {
+	args := []any{seen.ID, string(seen.Mode), seen.Epoch, seen.Revision, Lease.Seconds(), seen.Source, address}
 	err = s.write(ctx, s.pool, ErrFenced, "begin_rebuild", args, &epoch)
 	return epoch, err
 }

@@ -1,13 +1,13 @@
 -- The products named in $1 and, if $2, all that are on sale or still have a queue.
--- Nobody could vouch for a queue while the server was down, so its start counts.
+-- Nobody could report a queue in use while the server was down, so its start counts.
 SELECT p.product_id, stock, remaining, starts_at, ends_at, mode, p.epoch, revision,
        coalesce(ends_at <= now(), false)     AS ended,
        coalesce(lease_until > now(), false)  AS leased,
        coalesce(quiet_until > now(), false)  AS quiet,
        CASE WHEN q.settled_at IS NULL THEN coalesce(q.source, p.epoch) ELSE 0 END AS source,
        q.source IS NOT NULL                  AS building,
-       coalesce(q.redis, '')                 AS home,
-       greatest(q.seen_at, pg_postmaster_start_time()) > now() - make_interval(secs => $3::float8) AS vouched
+       coalesce(q.redis, '')                 AS redis_address,
+       greatest(q.seen_at, pg_postmaster_start_time()) > now() - make_interval(secs => $3::float8) AS in_use
 FROM seckill_products p
 LEFT JOIN seckill_queues q USING (product_id, epoch)
 WHERE p.product_id = ANY ($1::text[])
