@@ -172,7 +172,8 @@ func (g *Gate) leave(place *list.Element, err error, outcome *int64) error {
 // Release gives the permit back. It does nothing the second time, or on the nil
 // Permit that comes with an error.
 func (p *Permit) Release() {
-	if p == nil || p.gate == nil || p.released.Swap(true) {
+	releasing := p != nil && p.gate != nil && !p.released.Swap(true)
+	if !releasing {
 		return
 	}
 	g, now := p.gate, meter.Now()

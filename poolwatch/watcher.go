@@ -73,9 +73,7 @@ func New(opts Options) *Watcher {
 	host, _ := os.Hostname()
 	opts.Instance = frame.FitName(cmp.Or(opts.Instance, host, "localhost"))
 	opts.Service = frame.FitName(cmp.Or(opts.Service, filepath.Base(os.Args[0])))
-	if opts.WaitBudget <= 0 {
-		opts.WaitBudget = frame.DefaultWaitBudget
-	}
+	opts.WaitBudget = cmp.Or(max(0, opts.WaitBudget), frame.DefaultWaitBudget)
 	w := &Watcher{opts: opts, started: time.Now(), run: rand.Text()[:10]}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.workers.Go(w.cutFrames)

@@ -62,7 +62,8 @@ func (s *Sale) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.Ser
 // outage of either. When ctx ends it ends the event streams, gives the writers
 // five seconds to empty the queues, and returns nil. A Sale runs once.
 func (s *Sale) Run(ctx context.Context) error {
-	if s.started.Swap(true) {
+	hasRun := s.started.Swap(true)
+	if hasRun {
 		return errors.New("seckill: the Sale has been run already; make another")
 	}
 	context.AfterFunc(ctx, s.handler.EndStreams)

@@ -21,19 +21,15 @@ type retirements struct{ lifetime, idle int64 }
 func (p *probe) beforeClose(pc *pgx.Conn) {
 	<-p.built
 	stat, dead := p.pool.Stat(), pc.IsClosed()
-	var slow *conn
 	p.update(pc, func(c *conn, now meter.Instant) {
 		p.recordClose(pc, c, p.whyClosed(c, dead, stat, now), now)
 		if dead && !isClosed(c.ended) {
-			slow = c
 			p.move(c, stateClosing)
+			go p.awaitCleanup(c)
 		} else {
 			p.move(c, stateGone)
 		}
 	})
-	if slow != nil {
-		go p.awaitCleanup(slow)
-	}
 	if p.cfg.BeforeClose != nil {
 		p.cfg.BeforeClose(pc)
 	}

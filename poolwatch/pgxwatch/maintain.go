@@ -1,6 +1,7 @@
 package pgxwatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -125,10 +126,7 @@ func (p *probe) maintainIdle(ctx context.Context, pings *sync.WaitGroup) {
 // Watcher does not cut that short, which would destroy a good connection.
 func (p *probe) useBorrowed(ctx context.Context, borrowed *pgxpool.Conn, do func(context.Context) error) {
 	defer borrowed.Release()
-	limit := pingLimit
-	if p.cfg.PingTimeout > 0 {
-		limit = p.cfg.PingTimeout
-	}
+	limit := cmp.Or(max(0, p.cfg.PingTimeout), pingLimit)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	failed := do(ctx) != nil && borrowed.Conn().IsClosed()

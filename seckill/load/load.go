@@ -94,12 +94,10 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	transport := &http.Transport{MaxIdleConnsPerHost: plan.Connections, ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10}
 	defer transport.CloseIdleConnections()
 
-	var (
-		score    = tally{byStatus: map[string]*frame.Histogram{}}
-		buyers   sync.WaitGroup
-		underWay = make(chan struct{}, plan.Connections)
-		began    = time.Now()
-	)
+	score := tally{byStatus: map[string]*frame.Histogram{}}
+	underWay := make(chan struct{}, plan.Connections)
+	var buyers sync.WaitGroup
+	began := time.Now()
 	for i := range plan.Buyers {
 		planned := began
 		if plan.Rate > 0 {

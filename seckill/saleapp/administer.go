@@ -65,7 +65,7 @@ func withAdmin(ctx context.Context, servers Servers, check func(context.Context,
 			return err
 		}
 	}
-	// The string is often the instances' own, whose floor is no use to one command.
+	// The string is often the instances' own, whose minimum is no use to one command.
 	cfg.MinConns, cfg.MinIdleConns = 0, 0
 	pool, err := pgxpool.NewWithConfig(ctx, cfg)
 	if err != nil {

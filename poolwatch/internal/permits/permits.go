@@ -40,7 +40,8 @@ func (h *Holders) NextFrame(strained bool) {
 
 // Enter records that the calling goroutine took a permit.
 func (h *Holders) Enter() Entry {
-	if h.entered.Add(1) > calmEntries && !h.strained.Load() {
+	entered := h.entered.Add(1)
+	if entered > calmEntries && !h.strained.Load() {
 		return 0
 	}
 	e := goroutine()
@@ -84,9 +85,6 @@ func goroutine() Entry {
 	var buf [32]byte
 	line := bytes.TrimPrefix(buf[:runtime.Stack(buf[:], false)], []byte("goroutine "))
 	digits, _, _ := bytes.Cut(line, []byte(" "))
-	id, err := strconv.ParseUint(string(digits), 10, 64)
-	if err != nil {
-		return 0
-	}
+	id, _ := strconv.ParseUint(string(digits), 10, 64) // 0 if the line is not as expected
 	return Entry(id)
 }

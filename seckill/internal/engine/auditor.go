@@ -13,23 +13,17 @@ import (
 )
 
 func (e *Engine) auditInTurn(ctx context.Context) {
-	due := map[*seller]time.Time{}
 	for pause.For(ctx, frame.AuditEvery) {
 		sellers := e.sellers.Load().all
 		if len(sellers) == 0 {
 			continue
 		}
-		s := slices.MinFunc(sellers, func(a, b *seller) int { return due[a].Compare(due[b]) })
-		if time.Now().Before(due[s]) {
+		s := slices.MinFunc(sellers, func(a, b *seller) int { return a.auditDue.Compare(b.auditDue) })
+		if time.Now().Before(s.auditDue) {
 			continue
 		}
 		s.audit(ctx)
-		due[s] = time.Now().Add(s.books().AuditPause())
-		for known := range due {
-			if e.sellers.Load().byID[known.id] != known {
-				delete(due, known)
-			}
-		}
+		s.auditDue = time.Now().Add(s.books().AuditPause())
 	}
 }
 

@@ -70,7 +70,8 @@ func (q *epochQueue) check(err error) error {
 	if !errors.Is(err, queue.ErrStale) {
 		return err
 	}
-	if q.seller.current.CompareAndSwap(q, nil) {
+	wasCurrent := q.seller.current.CompareAndSwap(q, nil)
+	if wasCurrent {
 		q.seller.noteChange()
 		q.seller.wakeReconciler.send()
 	}

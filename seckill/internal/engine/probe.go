@@ -49,7 +49,8 @@ func gauge(n int64) frame.Gauge { return frame.Steady(int32(min(n, math.MaxInt32
 func (e *Engine) Status() frame.SaleStatus {
 	sellers, now := e.sellers.Load().all, time.Now()
 	status := frame.SaleStatus{Mode: frame.ModeSync, Pool: e.PoolName, Products: len(sellers)}
-	blind := map[frame.Blindness]bool{frame.BlindPostgres: !e.seesPostgres(now)}
+	read := e.rowsRead.Load()
+	blind := map[frame.Blindness]bool{frame.BlindPostgres: read == nil || now.Sub(*read) >= outOfDate}
 	e.reporter.fillIn(&status)
 	var heldInSync, draining bool
 	for _, s := range slices.Backward(sellers) {
@@ -77,11 +78,6 @@ func (e *Engine) Status() frame.SaleStatus {
 	})
 	status.Books = status.Books[:min(len(status.Books), frame.MaxBooks)]
 	return status
-}
-
-func (e *Engine) seesPostgres(now time.Time) bool {
-	read := e.rowsRead.Load()
-	return read != nil && now.Sub(*read) < outOfDate
 }
 
 // queueBlindness says why the product's queue cannot be seen, if it cannot.

@@ -228,13 +228,15 @@ func (r *reconciler) expireKeys(ctx context.Context, row *store.Product) error {
 }
 
 func (r *reconciler) setQueue(q *epochQueue) {
-	if r.current.Swap(q) != q {
+	was := r.current.Swap(q)
+	if was != q {
 		r.noteChange()
 	}
 }
 
 func (r *reconciler) set(flag *atomic.Bool, value bool) {
-	if flag.Swap(value) != value {
+	was := flag.Swap(value)
+	if was != value {
 		r.noteChange()
 	}
 }

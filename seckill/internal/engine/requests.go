@@ -115,7 +115,7 @@ func (e *Engine) Offers() []Offer {
 	offers, now := []Offer{}, time.Now()
 	for _, s := range slices.Backward(e.sellers.Load().all) {
 		row := s.row.Load()
-		if row.Ended || now.Before(row.StartsAt) {
+		if !row.OnSaleAt(now) {
 			continue
 		}
 		offer := Offer{Product: s.id, Stock: row.Stock}

@@ -32,12 +32,15 @@ type seller struct {
 	// exhausted is set when a request learns before the next row that nothing is left.
 	exhausted atomic.Bool
 	asked     atomic.Pointer[time.Time] // roughly when the last buyer came
-	announced struct{ opened, soldOut atomic.Bool }
+	// These record which events have been sent. opened belongs to Engine.refresh.
+	opened  bool
+	soldOut atomic.Bool
 
 	followed    time.Time
 	lastRead    atomic.Pointer[reading] // the last, of any epoch
 	audited     atomic.Pointer[frame.Books]
 	auditFailed atomic.Bool
+	auditDue    time.Time // belongs to auditInTurn
 
 	wakeReconciler, wakeWriter, wakeListener signal
 
@@ -55,7 +58,7 @@ func newSeller(e *Engine, row store.Product) *seller {
 	if row.Ended && row.Mode == frame.ModeSync {
 		s.asked.Store(new(time.Now())) // only a buyer brings a finished sale here
 	}
-	s.announced.soldOut.Store(row.Remaining == 0)
+	s.soldOut.Store(row.Remaining == 0)
 	return s
 }
 
@@ -72,7 +75,8 @@ func (s *seller) start(ctx context.Context, running *sync.WaitGroup) {
 func (s *seller) setRow(row store.Product) {
 	before := s.row.Swap(&row)
 	s.exhausted.Store(row.Remaining == 0)
-	if !row.Ended && !time.Now().Before(row.StartsAt) && !s.announced.opened.Swap(true) {
+	if row.OnSaleAt(time.Now()) && !s.opened {
+		s.opened = true
 		s.engine.Meter.Event(frame.EventSaleOpened, s.id)
 	}
 	if row.Mode == frame.ModeSync {
@@ -95,7 +99,8 @@ func (s *seller) noteChange() {
 }
 
 func (s *seller) announceStock(left int64) {
-	if was := s.announced.soldOut.Swap(left == 0); left == 0 && !was {
+	was := s.soldOut.Swap(left == 0)
+	if left == 0 && !was {
 		s.engine.Meter.Event(frame.EventSoldOut, s.id)
 	}
 }

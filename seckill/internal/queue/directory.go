@@ -52,7 +52,7 @@ func (d Directory) Remove(ctx context.Context, product string, done []Completion
 // Lookup returns the products under which each user is listed. The stamp changes,
 // or is empty, when listings may have been lost.
 func (d Directory) Lookup(ctx context.Context, users []string) (products map[string][]string, stamp string, err error) {
-	reply, err := runScript(ctx, d.Client, "directory/lookup", []string{directoryKey}, appendUsers(nil, users)...).StringSlice()
+	reply, err := runScript(ctx, d.Client, "directory/lookup", []string{directoryKey}, users).StringSlice()
 	if err != nil {
 		return nil, "", err
 	}

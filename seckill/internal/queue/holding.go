@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"strconv"
 	"strings"
 )
 
@@ -41,7 +42,7 @@ func (h Holding) Waits() bool { return h.Kind == Queued || h.Kind == Reserved ||
 // in the order given, while the queue is shorter than capacity.
 // It also returns the last ticket and the units left afterwards.
 func (k *Keys) Reserve(ctx context.Context, capacity int, users []string) (holdings []Holding, ticket, left int64, err error) {
-	reply, err := k.run(ctx, "guarded/reserve", appendUsers([]any{capacity}, users)...).StringSlice()
+	reply, err := k.run(ctx, "guarded/reserve", append([]string{strconv.Itoa(capacity)}, users...)).StringSlice()
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -51,18 +52,11 @@ func (k *Keys) Reserve(ctx context.Context, capacity int, users []string) (holdi
 
 // Holdings returns what each user holds.
 func (k *Keys) Holdings(ctx context.Context, users []string) ([]Holding, error) {
-	reply, err := k.run(ctx, "guarded/holdings", appendUsers(nil, users)...).StringSlice()
+	reply, err := k.run(ctx, "guarded/holdings", users).StringSlice()
 	if err != nil {
 		return nil, err
 	}
 	return parseHoldings(reply), nil
-}
-
-func appendUsers(args []any, users []string) []any {
-	for _, user := range users {
-		args = append(args, user)
-	}
-	return args
 }
 
 func parseHoldings(reply []string) []Holding {

@@ -10,8 +10,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// beginBrief is a round trip of its own, because preparing a statement waits for locks too.
-const beginBrief = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '100ms'"
+// beginBrief is a round trip of its own, because preparing a statement waits for locks
+// too. An instance that freezes before its COMMIT must not keep the stock row locked.
+const beginBrief = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '100ms'; SET LOCAL idle_in_transaction_session_timeout = '2s'"
 
 // onOrders runs statements that use the orders table. However many wait for a lock
 // on it, the stock rows and the queues' progress must get their turn at the pool. So

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
@@ -31,6 +31,9 @@ type Product struct {
 	InUse bool
 }
 
+// OnSaleAt reports whether its sale has started by now, and had not ended.
+func (p Product) OnSaleAt(now time.Time) bool { return !p.Ended && !now.Before(p.StartsAt) }
+
 // HasQueue reports whether Redis may hold buyers of the product. In sync mode it
 // may after a fall back.
 func (p Product) HasQueue() bool {
@@ -39,11 +42,7 @@ func (p Product) HasQueue() bool {
 
 // Open adds a product. It returns ErrFenced if it was there already, or there are too many.
 func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) error {
-	return s.update(ctx, ErrFenced, "open", id, stock, nullIfZero(startsAt), nullIfZero(endsAt), frame.MaxProducts)
-}
-
-func nullIfZero(t time.Time) pgtype.Timestamptz {
-	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
+	return s.update(ctx, ErrFenced, "open", id, stock, zeronull.Timestamptz(startsAt), zeronull.Timestamptz(endsAt), frame.MaxProducts)
 }
 
 // Product reads one stock row.
@@ -66,10 +65,8 @@ func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
 
 func scanProduct(row pgx.CollectableRow) (Product, error) {
 	var p Product
-	var startsAt, endsAt pgtype.Timestamptz
-	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, &startsAt, &endsAt, &p.Mode, &p.Epoch, &p.Revision,
-		&p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.RedisAddress, &p.InUse)
-	p.StartsAt, p.EndsAt = startsAt.Time, endsAt.Time
+	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, (*zeronull.Timestamptz)(&p.StartsAt), (*zeronull.Timestamptz)(&p.EndsAt),
+		&p.Mode, &p.Epoch, &p.Revision, &p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.RedisAddress, &p.InUse)
 	return p, err
 }
 

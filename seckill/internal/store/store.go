@@ -66,6 +66,7 @@ var (
 	outageCodes = []string{
 		readOnly, // after a failover
 		"42P05",  // a prepared statement met again behind PgBouncer
+		"25P03",  // idle in a transaction for too long
 		lockTimeout,
 	}
 )
