@@ -12,6 +12,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - makezero
@@ -25,6 +26,8 @@ linters:
     - wastedassign
 
   settings:
+    gocritic:
+      enabled-checks: [initClause]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -46,50 +49,132 @@ linters:
         - name: unreachable-code
         - name: var-declaration
 
-    # Imports point inward, to internal/model. Tests may import what they need.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^frame\.Driver[A-Z]', msg: "ask driver.Of for the habit; only a probe names its own driver"}
+        - {pattern: '^time\.(Now|Since|Until|After|Sleep|Tick|New.*)$', msg: judge takes its time from the snapshot}
+
+    # The layers of docs/architecture.md, lowest first. Tests may import what they need.
     depguard:
       rules:
-        model:
-          files: ["**/internal/model/*.go", "!$test"]
+        frame:
+          list-mode: lax
+          files: ["${base-path}/internal/frame/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
           deny:
-            - pkg: github.com/poolwatch/poolwatch
-              desc: the vocabulary imports nothing of ours
-        watcher:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "a service compiles this in"}
+        probes:
           list-mode: lax
           files: ["${base-path}/poolwatch/**", "!$test"]
           allow:
             - github.com/poolwatch/poolwatch/poolwatch
-            - github.com/poolwatch/poolwatch/internal/model
-            - github.com/poolwatch/poolwatch/internal/frame/metrics
+            - github.com/poolwatch/poolwatch/internal/frame
           deny:
-            - pkg: github.com/poolwatch/poolwatch
-              desc: a service that adds a probe must not compile in the dashboard
+            - {pkg: github.com/poolwatch/poolwatch, desc: "a service that adds a probe must not compile in the dashboard"}
         no-drivers:
-          files: ["${base-path}/poolwatch/*.go", "**/internal/frame/metrics/*.go", "!$test"]
+          files: ["${base-path}/poolwatch/*.go", "${base-path}/internal/frame/**", "!$test"]
           deny:
             - {pkg: github.com/jackc, desc: a driver belongs in its own probe}
             - {pkg: github.com/redis, desc: a driver belongs in its own probe}
             - {pkg: github.com/go-sql-driver, desc: a driver belongs in its own probe}
+        plumbing:
+          list-mode: lax
+          files: ["${base-path}/internal/address/**", "${base-path}/internal/pause/**", "${base-path}/internal/statefile/**", "${base-path}/internal/textfile/**", "${base-path}/internal/words/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "every layer uses this"}
+        sale:
+          list-mode: lax
+          files: ["${base-path}/seckill/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/seckill
+            - github.com/poolwatch/poolwatch/poolwatch
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/pause
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "the sale is a watched service, and no part of the dashboard"}
+        report:
+          list-mode: lax
+          files: ["${base-path}/internal/report/**", "${base-path}/internal/driver/**", "!**/reporttest/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/report
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "report and driver are below all that reads them"}
+        collect:
+          list-mode: lax
+          files: ["${base-path}/internal/collect/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/report
+            - github.com/poolwatch/poolwatch/internal/driver
+            - github.com/poolwatch/poolwatch/internal/collect
+            - github.com/poolwatch/poolwatch/internal/textfile
+            - github.com/poolwatch/poolwatch/internal/pause
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "collecting concludes nothing"}
+        judge:
+          list-mode: lax
+          files: ["${base-path}/internal/judge/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/report
+            - github.com/poolwatch/poolwatch/internal/driver
+            - github.com/poolwatch/poolwatch/internal/judge
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch, desc: "judge is given a snapshot, and fetches nothing"}
         pure:
-          files: ["**/internal/judge/diagnose/*.go", "**/internal/judge/advise/*.go", "**/internal/judge/verdict/*.go", "**/internal/judge/budget/*.go", "!$test"]
+          files: ["${base-path}/internal/judge/**", "${base-path}/internal/driver/**", "!$test"]
           deny:
-            - {pkg: os, desc: diagnosis and advice do no I/O}
-            - {pkg: net, desc: diagnosis and advice do no I/O}
-            - {pkg: log, desc: diagnosis and advice do no I/O}
-            - {pkg: database/sql, desc: diagnosis and advice do no I/O}
-            - {pkg: context, desc: diagnosis and advice start nothing and wait for nothing}
-        pages:
-          files: ["${base-path}/ui/**", "!$test"]
+            - {pkg: os, desc: judging does no I/O}
+            - {pkg: net/http, desc: judging does no I/O}
+            - {pkg: log, desc: judging does no I/O}
+            - {pkg: database/sql, desc: judging does no I/O}
+            - {pkg: context, desc: judging starts nothing and waits for nothing}
+        history:
+          list-mode: lax
+          files: ["${base-path}/internal/history/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/report
+            - github.com/poolwatch/poolwatch/internal/textfile
+            - github.com/poolwatch/poolwatch/internal/pause
           deny:
-            - {pkg: github.com/poolwatch/poolwatch/internal/history, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/collect/fleet, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/collect/source, desc: ui declares the interface that it needs}
-            - {pkg: github.com/poolwatch/poolwatch/internal/lab/rehearse, desc: ui declares the interface that it needs}
-        wiring:
-          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/app/**", "!**/internal/lab/rehearse/**", "!**/internal/lab/demo/**"]
+            - {pkg: github.com/poolwatch/poolwatch, desc: "history keeps reports, and makes none"}
+        tell:
+          list-mode: lax
+          files: ["${base-path}/ui/**", "${base-path}/alerts/**", "${base-path}/grafana/**", "!$test"]
+          allow:
+            - github.com/poolwatch/poolwatch/internal/frame
+            - github.com/poolwatch/poolwatch/internal/words
+            - github.com/poolwatch/poolwatch/internal/address
+            - github.com/poolwatch/poolwatch/internal/report
+            - github.com/poolwatch/poolwatch/internal/driver
+            - github.com/poolwatch/poolwatch/internal/judge
+            - github.com/poolwatch/poolwatch/internal/pause
+            - github.com/poolwatch/poolwatch/ui
+            - github.com/poolwatch/poolwatch/grafana
+            - github.com/poolwatch/poolwatch/docs
           deny:
-            - pkg: github.com/poolwatch/poolwatch/internal/app
-              desc: app knows every part, and no part knows app
+            - {pkg: github.com/poolwatch/poolwatch, desc: "pages and alerts read reports, and declare the interfaces that they need"}
+        server:
+          files: ["${base-path}/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/poolwatch/poolwatch/internal/lab, desc: "the lab starts dashboards, and no dashboard starts the lab"}
+            - {pkg: github.com/poolwatch/poolwatch/seckill, desc: the dashboard sees the sale only through its feed}
 
   exclusions:
     generated: strict
@@ -99,6 +184,9 @@ linters:
       - path: _test\.go
         linters: [errcheck]
         source: '^\s*(defer|go) '
+      - {linters: [forbidigo], text: driver.Of, path: '^(poolwatch|internal/driver)/|test(/|\.go$)'}
+      - {linters: [forbidigo], text: snapshot, path-except: '^internal/(judge|driver)/'}
+      - {linters: [forbidigo], path: _test\.go}
 
 formatters:
   enable: [gofmt, goimports]

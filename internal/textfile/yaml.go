@@ -57,7 +57,7 @@ var quotedText = regexp.MustCompile(`(?s)\s?(".*"|'.{3,}')`)
 
 // Problem is the parser's message without the text that it quotes, which may be a password.
 func Problem(err yaml.Error) string {
-	if own, ok := err.(ownProblem); ok { //nolint:errorlint // The caller has unwrapped it.
+	if own, ok := err.(ownProblem); ok {
 		return own.Message
 	}
 	return quotedText.ReplaceAllString(err.GetMessage(), "")

@@ -12,7 +12,7 @@ import (
 // cancelSpan is how long cancellations must go on, with no queue to blame them on.
 const cancelSpan = time.Second
 
-// CancelChurn: deadlines end queries, and each such query costs its connection.
+// CancelChurn is when deadlines end queries, and each such query costs its connection.
 var CancelChurn = register(Cause{
 	Name: "cancel_churn", rank: 120,
 	check: cancelChurn, turn: 140, needs: frame.FactCloseReasons,

@@ -18,7 +18,7 @@ const (
 	growthSpan = 6 * time.Second
 )
 
-// ColdPool: a peak met a pool that had shrunk, and callers waited for it to grow.
+// ColdPool is when a peak met a pool that had shrunk, and callers waited for it to grow.
 var ColdPool = register(Cause{
 	Name: "cold_pool", rank: 140,
 	check: coldPool, turn: 160,

@@ -14,7 +14,7 @@ import (
 // broke sooner was lost with its server.
 const deadIdle = 500 * time.Millisecond
 
-// DeadConnections: something on the path ends connections that sit idle.
+// DeadConnections is when something on the path ends connections that sit idle.
 var DeadConnections = register(Cause{
 	Name: "dead_connections", rank: 100,
 	check: deadConnections, turn: 20,

@@ -19,7 +19,7 @@ const (
 	sheddingSpan = time.Second
 )
 
-// GateTooTight: the gate turns callers away from a pool, and a server, that have room.
+// GateTooTight is when the gate turns callers away from a pool, and a server, that have room.
 var GateTooTight = register(Cause{
 	Name: "gate_too_tight", rank: 150,
 	check: gateTooTight, turn: 170,

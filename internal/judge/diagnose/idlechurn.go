@@ -17,7 +17,7 @@ const (
 	churnRate = 2
 )
 
-// IdleChurn: under steady traffic, connections are closed as idle and dialled again at once.
+// IdleChurn is when under steady traffic, connections are closed as idle and dialled again at once.
 var IdleChurn = register(Cause{
 	Name: "idle_churn", rank: 130,
 	check: idleChurn, turn: 150, needs: frame.FactCloseReasons,

@@ -8,7 +8,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// IdleInTransaction: callers keep a transaction open while they wait for something else.
+// IdleInTransaction is when callers keep a transaction open while they wait for something else.
 var IdleInTransaction = register(Cause{
 	Name: "idle_in_transaction", rank: 70,
 	check: idleInTransaction, turn: 110, needsExhaustion: true,

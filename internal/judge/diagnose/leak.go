@@ -30,7 +30,7 @@ func (e *evidence) mayLeak() bool {
 	return e.newest.Active.Min >= fewestLeaked && e.unreturned() >= fewestLeaked
 }
 
-// Leak: one call site's connections only ever age, while others come and go.
+// Leak is when one call site's connections only ever age, while others come and go.
 var Leak = register(Cause{
 	Name: "leak", rank: 30,
 	check: leak, turn: 50, beside: overloadBesideLeak,

@@ -14,7 +14,7 @@ const (
 	waveSpan  = 1500 * time.Millisecond
 )
 
-// LifetimeWave: connections that were opened together retired together.
+// LifetimeWave is when connections that were opened together retired together.
 var LifetimeWave = register(Cause{
 	Name: "lifetime_wave", rank: 110,
 	check: lifetimeWave, turn: 130, needs: frame.FactCloseReasons,

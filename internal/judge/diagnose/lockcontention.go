@@ -14,7 +14,7 @@ import (
 // and not just the present owner of a busy row.
 const sittingOnLock = time.Second
 
-// LockContention: the held connections wait for each other, or for one blocker.
+// LockContention is when the held connections wait for each other, or for one blocker.
 var LockContention = register(Cause{
 	Name: "lock_contention", rank: 40,
 	check: lockContention, turn: 60, needsExhaustion: true,

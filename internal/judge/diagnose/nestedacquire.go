@@ -18,7 +18,7 @@ const (
 	sharedFrames = 4
 )
 
-// NestedAcquire: the callers who hold every connection are each waiting for another.
+// NestedAcquire is when the callers who hold every connection are each waiting for another.
 var NestedAcquire = register(Cause{
 	Name: "nested_acquire", rank: 50,
 	check: nestedAcquire, turn: 80, needs: frame.FactHolders,

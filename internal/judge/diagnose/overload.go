@@ -19,7 +19,7 @@ const (
 	briefTransaction = 500 * time.Millisecond
 )
 
-// Overload: more callers came than the pool can serve, and each does what it always did.
+// Overload is when more callers came than the pool can serve, and each does what it always did.
 var Overload = register(Cause{
 	Name: overloadName, rank: 90,
 	check: overload, turn: 100, needs: frame.FactHold, needsExhaustion: true,

@@ -9,7 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// PoolerQueue: the pool's holds are long because its clients queue inside PgBouncer.
+// PoolerQueue is when the pool's holds are long because its clients queue inside PgBouncer.
 // The pooler's own pool is examined like any other, and its overload is this cause.
 var PoolerQueue = register(Cause{
 	Name: poolerQueueName, rank: 80,

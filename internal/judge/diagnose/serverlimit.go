@@ -9,7 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// ServerLimit: the server has no session left to give.
+// ServerLimit is when the server has no session left to give.
 var ServerLimit = register(Cause{
 	Name: "server_limit", rank: 10,
 	check: serverLimit, turn: 10,

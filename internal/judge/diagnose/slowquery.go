@@ -11,7 +11,7 @@ import (
 // oneStatement is the share of running sessions that must be on one statement to blame it.
 const oneStatement = 0.7
 
-// SlowQuery: as many callers as ever, and one statement takes far longer than it did.
+// SlowQuery is when as many callers as ever, and one statement takes far longer than it did.
 var SlowQuery = register(Cause{
 	Name: "slow_query", rank: 60,
 	check: slowQuery, turn: 120, needs: frame.FactHold, needsExhaustion: true,

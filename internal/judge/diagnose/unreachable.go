@@ -16,7 +16,7 @@ const (
 	codeCannotConnectNow frame.ErrorCode = "57P03"
 )
 
-// Unreachable: dials fail or hang, and none succeeds.
+// Unreachable is when dials fail or hang, and none succeeds.
 var Unreachable = register(Cause{
 	Name: "unreachable", rank: 20,
 	check: unreachable, turn: 30,
