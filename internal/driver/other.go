@@ -2,7 +2,7 @@ package driver
 
 import "github.com/poolwatch/poolwatch/internal/report"
 
-const noTimers = "Timers are advised for pgxpool, HikariCP and database/sql."
+const noTimers = "Timers are not advised for this kind of pool."
 
 // Any library may be behind the names of OpenTelemetry and of Spring, so its own are preferred.
 var _ = register(&Driver{
