@@ -43,21 +43,21 @@ type moment struct {
 }
 
 // find returns the latest run that counts, or else one still going on, or nil.
-func (b burst) find(p poolView, describe func(run) string) *harm {
+func (b burst) find(p poolView, describe func(run) string) *trouble {
 	step := p.Step()
 	slack := max(b.gap, step)
 	from := p.Now.Add(-p.lookback() - b.least - slack)
-	var goingOn *harm
+	var goingOn *trouble
 	for moments := b.badMoments(p, from, step); len(moments) > 0; {
 		until := moments[len(moments)-1].End
 		first, _, lasted := frame.LastEpisode(moments, until, slack, func(*moment) bool { return true })
 		r := runOf(moments[first:])
 		r.clipped = !r.since.After(from)
 		if lasted >= b.least && r.bad >= b.fewest {
-			return r.harm(0, describe)
+			return r.trouble(0, describe)
 		}
 		if goingOn == nil && p.Now.Sub(until) <= slack+step {
-			goingOn = r.harm(never, describe)
+			goingOn = r.trouble(never, describe)
 		}
 		moments = moments[:first]
 	}
@@ -107,8 +107,8 @@ func runOf(moments []moment) run {
 	return r
 }
 
-func (r run) harm(mustLast time.Duration, describe func(run) string) *harm {
-	return &harm{
+func (r run) trouble(mustLast time.Duration, describe func(run) string) *trouble {
+	return &trouble{
 		since: r.since, until: r.until, mustLast: mustLast,
 		description: describe(r), instances: slices.Sorted(maps.Keys(r.instances)),
 	}

@@ -31,10 +31,10 @@ type definition struct {
 	lingers bool
 
 	// One of these judges the alert's subject, and returns nil if all is well.
-	pool     func(poolView) *harm
-	sale     func(saleView) *harm
-	database func(report.Database, Thresholds) *harm
-	target   func(report.Target) *harm
+	pool     func(poolView) *trouble
+	sale     func(saleView) *trouble
+	database func(report.Database, Thresholds) *trouble
+	target   func(report.Target) *trouble
 	always   bool
 
 	// rule is the same judgement in PromQL, and ruleSays the template of its description.
@@ -45,8 +45,8 @@ type definition struct {
 	aboutForeignPool bool
 }
 
-// harm is what a judge saw.
-type harm struct {
+// trouble is what an alert's check saw.
+type trouble struct {
 	// since and until bound it. Both are the present if left zero.
 	since, until time.Time
 	// mustLast is how long it has to go on before the alert fires.

@@ -29,29 +29,29 @@ type identity struct {
 // episode is one alert's life, from pending to resolved.
 type episode struct {
 	alert report.Alert
-	// harm is the latest seen, and linger how long the alert outlasts it.
-	harm   harm
-	linger time.Duration
+	// trouble is the latest seen, and linger how long the alert outlasts it.
+	trouble trouble
+	linger  time.Duration
 	// judged is the last evaluation that found harm; heard is false while its source is silent.
 	judged time.Time
 	heard  bool
 	// because is the summary of the finding behind it, which it may outlast.
 	because string
 	source  source
-	// judgedBy is the earliest end of a recalled alert.
+	// judgedBy is the earliest end of a restored alert.
 	judgedBy time.Time
 }
 
-func (e *episode) see(h harm, now time.Time) {
-	e.judged, e.alert.Recalled = now, false
+func (e *episode) see(h trouble, now time.Time) {
+	e.judged, e.alert.Restored = now, false
 	if e.alert.State == report.AlertFiring {
 		// The past is judged again and again, and its start falls out of view.
-		if h.mustLast != never && h.until.After(e.harm.until) {
-			e.harm = h
+		if h.mustLast != never && h.until.After(e.trouble.until) {
+			e.trouble = h
 		}
 		return
 	}
-	e.harm = h
+	e.trouble = h
 	if h.mustLast == never || e.alert.Since.IsZero() {
 		e.alert.Since = h.since
 	}
@@ -66,16 +66,16 @@ func (e *episode) over(now time.Time) bool {
 	if e.alert.State == report.AlertPending {
 		return !e.judged.Equal(now)
 	}
-	if e.alert.Recalled && now.Before(e.judgedBy) {
+	if e.alert.Restored && now.Before(e.judgedBy) {
 		return false
 	}
-	return e.heard && now.Sub(e.harm.until) > e.linger
+	return e.heard && now.Sub(e.trouble.until) > e.linger
 }
 
 // explain writes the harm, and the finding behind it, into the annotations.
 func (e *episode) explain(findings []report.Finding, advice report.Advice) {
 	notes := &e.alert.Annotations
-	notes.Description, notes.Instances = e.harm.description, listInstances(e.harm.instances)
+	notes.Description, notes.Instances = e.trouble.description, listInstances(e.trouble.instances)
 	if f, ok := e.cause(findings); ok {
 		notes.Cause, e.because = f.Cause, f.Summary
 		notes.Advice = "Do: " + sentence(f.Do)
@@ -98,7 +98,7 @@ func (e *episode) explain(findings []report.Finding, advice report.Advice) {
 func (e *episode) cause(findings []report.Finding) (cause report.Finding, found bool) {
 	for _, f := range findings {
 		until, ended := f.Until.Get()
-		if ended && until.Before(e.alert.Since) || f.Since.Sub(e.harm.until) > diagnosisLag {
+		if ended && until.Before(e.alert.Since) || f.Since.Sub(e.trouble.until) > diagnosisLag {
 			continue
 		}
 		if !found || cause.Cause == report.CauseUnexplained && f.Cause != report.CauseUnexplained {

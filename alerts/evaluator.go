@@ -46,7 +46,7 @@ type subject struct {
 	labels report.AlertLabels
 	limits Thresholds
 	// judge returns nil for an alert that is about another kind of subject.
-	judge func(*definition) *harm
+	judge func(*definition) *trouble
 	// silent reports whether news of these instances has stopped. It may be nil.
 	silent func(instances []string) bool
 	// source tells where the news of these instances comes from. It may be nil.
@@ -73,7 +73,7 @@ func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding
 	e.judgeSales(snapshot.Sales)
 	sources := snapshot.Sources()
 	e.judgeSources(snapshot.Databases, sources)
-	e.awaitRecalled(sources)
+	e.awaitRestored(sources)
 
 	list := make([]report.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
@@ -84,7 +84,7 @@ func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding
 			continue
 		}
 		alert := ep.alert
-		alert.Lingering = ep.heard && e.now.Sub(ep.harm.until) > lull
+		alert.Lingering = ep.heard && e.now.Sub(ep.trouble.until) > lull
 		list = append(list, alert)
 	}
 	slices.SortFunc(list, byUrgency)
@@ -113,7 +113,7 @@ func (e *Evaluator) judgePools(pools []report.PoolWindow, findings map[frame.Poo
 				}
 				return s
 			},
-			judge: func(d *definition) *harm {
+			judge: func(d *definition) *trouble {
 				h := judgeWith(d.pool, view)
 				if h != nil {
 					delete(calmAt, w.PoolKey)
@@ -139,7 +139,7 @@ func (e *Evaluator) judgeSales(sales []report.SaleWindow) {
 				}
 				return s
 			},
-			judge: func(d *definition) *harm { return judgeWith(d.sale, view) },
+			judge: func(d *definition) *trouble { return judgeWith(d.sale, view) },
 		})
 	}
 	e.bestRates = bestRates
@@ -152,7 +152,7 @@ func (e *Evaluator) judgeSources(databases []report.Database, sources []report.T
 		e.judge(subject{
 			labels: report.AlertLabels{Database: db.Name()}, limits: limits, source: readFrom(db.Name()),
 			silent: func([]string) bool { return silent },
-			judge: func(d *definition) *harm {
+			judge: func(d *definition) *trouble {
 				if d.database == nil || silent {
 					return nil
 				}
@@ -163,14 +163,14 @@ func (e *Evaluator) judgeSources(databases []report.Database, sources []report.T
 	for _, target := range sources {
 		e.judge(subject{
 			labels: report.AlertLabels{Target: target.Name}, limits: limits, source: readFrom(target.Name),
-			judge: func(d *definition) *harm { return judgeWith(d.target, target) },
+			judge: func(d *definition) *trouble { return judgeWith(d.target, target) },
 		})
 	}
-	e.judge(subject{limits: limits, judge: func(d *definition) *harm {
+	e.judge(subject{limits: limits, judge: func(d *definition) *trouble {
 		if !d.always {
 			return nil
 		}
-		return &harm{description: d.when}
+		return &trouble{description: d.when}
 	}})
 }
 
@@ -178,7 +178,7 @@ func readFrom(target string) func([]string) source {
 	return func([]string) source { return source{Targets: []string{target}} }
 }
 
-func judgeWith[View any](judge func(View) *harm, view View) *harm {
+func judgeWith[View any](judge func(View) *trouble, view View) *trouble {
 	if judge == nil {
 		return nil
 	}
@@ -196,12 +196,12 @@ func (e *Evaluator) judge(s subject) {
 			e.record(d, id, *h, s)
 		}
 		if ep := e.episodes[id]; ep != nil && s.silent != nil {
-			ep.heard = !s.silent(ep.harm.instances)
+			ep.heard = !s.silent(ep.trouble.instances)
 		}
 	}
 }
 
-func (e *Evaluator) record(d *definition, id identity, h harm, s subject) {
+func (e *Evaluator) record(d *definition, id identity, h trouble, s subject) {
 	h.since, h.until = cmp.Or(h.since, e.now), cmp.Or(h.until, e.now)
 	ep := e.episodes[id]
 	if ep == nil {
@@ -224,7 +224,7 @@ func (e *Evaluator) record(d *definition, id identity, h harm, s subject) {
 		e.changes++
 	}
 	if s.source != nil {
-		ep.source = s.source(ep.harm.instances)
+		ep.source = s.source(ep.trouble.instances)
 	}
 }
 

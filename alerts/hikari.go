@@ -2,24 +2,10 @@ package alerts
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
-)
-
-// hikariNames are one exporter's names for a HikariCP pool's figures.
-type hikariNames struct {
-	active, max, pending, timeouts, acquired string
-}
-
-var (
-	micrometerNames = hikariNames{
-		active: "hikaricp_connections_active", max: "hikaricp_connections_max", pending: "hikaricp_connections_pending",
-		timeouts: "hikaricp_connections_timeout_total", acquired: "hikaricp_connections_acquire_seconds_count",
-	}
-	nativeNames = hikariNames{
-		active: "hikaricp_active_connections", max: "hikaricp_max_connections", pending: "hikaricp_pending_threads",
-		timeouts: "hikaricp_connection_timeout_total", acquired: "hikaricp_connection_acquired_nanos_count",
-	}
 )
 
 var hikariExhausted = &definition{
@@ -32,19 +18,24 @@ var hikariExhausted = &definition{
 	aboutForeignPool: true,
 	ruleSays:         "Callers timed out, or waited for long with every connection in use.",
 	rule: func(q query) string {
+		micrometer, native := driver.Hikari.Families[0], driver.Hikari.Families[1]
 		harmed := anyOf(
-			micrometerNames.exhausted(q, above("hikaricp_connections_acquire_seconds_max", number(q.ExhaustedFor.Seconds()))),
-			nativeNames.exhausted(q, above(`max without (quantile) (hikaricp_connection_acquired_nanos{quantile="0.99"}) / 1e9`, number(q.WaitBudget.Seconds()))),
+			exhaustedIn(q, micrometer, "_seconds", above(micrometer.Wait+"_seconds_max", number(q.ExhaustedFor.Seconds()))),
+			exhaustedIn(q, native, "_nanos", above("max without (quantile) ("+native.Wait+`_nanos{quantile="0.99"}) / 1e9`, number(q.WaitBudget.Seconds()))),
 		)
 		return fmt.Sprintf("count by (%s) (label_replace(%s, \"service_name\", \"$1\", \"job\", \"(.*)\"))", q.by, block(harmed))
 	},
 }
 
-// exhausted selects the instances in trouble. waitedLong shows a burst between two scrapes.
-func (n hikariNames) exhausted(q query, waitedLong string) string {
+// exhaustedIn selects the instances in trouble, by one exporter's names and unit of time. waitedLong shows a burst between two scrapes.
+func exhaustedIn(q query, names *driver.Family, unit, waitedLong string) string {
+	name := func(figure driver.Figure) string {
+		return names.Series[slices.IndexFunc(names.Series, func(s driver.Series) bool { return s.Figure == figure })].Name
+	}
+	drained := times(q.ExhaustedFor.Seconds(), q.over("rate", names.Wait+unit+"_count"))
 	return anyOf(
-		above(q.over("increase", n.timeouts), "0"),
-		allOf(waitedLong, atLeast("hikaricp_connections", n.max)),
-		allOf(above(n.pending, times(q.ExhaustedFor.Seconds(), q.over("rate", n.acquired))), atLeast(n.active, n.max)),
+		above(q.over("increase", name(driver.Timeouts)+"_total"), "0"),
+		allOf(waitedLong, atLeast(name(driver.Total), name(driver.Max))),
+		allOf(above(name(driver.Waiters), drained), atLeast(name(driver.Active), name(driver.Max))),
 	)
 }

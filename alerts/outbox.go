@@ -33,16 +33,16 @@ const (
 // clock. Receivers are numbered from 0.
 type outbox struct {
 	// notifyTimes has how long each receiver must hold an alert to have told someone.
-	notifyTimes []time.Duration
-	notices     map[identity]*notice
-	dropped     int64
+	notifyTimes   []time.Duration
+	notifications map[identity]*notification
+	dropped       int64
 	// changes counts those that a restart must not forget.
 	changes int
 }
 
-// notice is one episode on its way to people. It is sent as firing until it has
+// notification is one episode on its way to people. It is sent as firing until it has
 // ended and someone has been told: Alertmanager says nothing of one that it sees only resolved.
-type notice struct {
+type notification struct {
 	alert report.Alert
 	// fired is when it was first offered, and ended is zero while it fires.
 	fired, ended time.Time
@@ -53,7 +53,7 @@ type notice struct {
 	progress []progress
 }
 
-// progress is how far a notice has got with one receiver.
+// progress is how far a notification has got with one receiver.
 type progress struct {
 	// heldSince begins an unbroken run of accepted sends. A failure ends it,
 	// because an Alertmanager that goes down forgets its alerts.
@@ -64,9 +64,9 @@ type progress struct {
 	problem   string
 }
 
-// message is a notice as it stood when it was sent.
+// message is a notification as it stood when it was sent.
 type message struct {
-	notice       *notice
+	notification *notification
 	alert        report.Alert
 	starts, ends time.Time
 	resolved     bool
@@ -83,7 +83,7 @@ func (o *outbox) update(alerts []report.Alert, now time.Time) {
 			o.keepFiring(a, now)
 		}
 	}
-	maps.DeleteFunc(o.notices, func(id identity, n *notice) bool {
+	maps.DeleteFunc(o.notifications, func(id identity, n *notification) bool {
 		if firing[id] {
 			return false
 		}
@@ -91,7 +91,7 @@ func (o *outbox) update(alerts []report.Alert, now time.Time) {
 			n.ended, n.told = now, n.told || n.held() && !mustPage(id.name)
 			o.changes++
 		}
-		age, crowded := now.Sub(n.ended), len(o.notices) > maxNotices
+		age, crowded := now.Sub(n.ended), len(o.notifications) > maxNotices
 		if n.told {
 			// It stays for as long as its deliveries are shown.
 			return age > resolvedFor && n.settled(now) || crowded
@@ -107,10 +107,10 @@ func (o *outbox) update(alerts []report.Alert, now time.Time) {
 
 func (o *outbox) keepFiring(a report.Alert, now time.Time) {
 	id := identity{a.Name, a.Labels}
-	n := o.notices[id]
+	n := o.notifications[id]
 	if n == nil || !n.firing() {
-		n = &notice{alert: a, fired: now, progress: make([]progress, len(o.notifyTimes))}
-		o.notices[id] = n
+		n = &notification{alert: a, fired: now, progress: make([]progress, len(o.notifyTimes))}
+		o.notifications[id] = n
 		o.changes++
 	}
 	if !n.ended.IsZero() || n.alert.Annotations.Cause != a.Annotations.Cause {
@@ -121,21 +121,21 @@ func (o *outbox) keepFiring(a report.Alert, now time.Time) {
 	n.alert, n.ended, n.late = a, time.Time{}, false
 }
 
-func (n *notice) firing() bool { return n.ended.IsZero() || !n.told }
+func (n *notification) firing() bool { return n.ended.IsZero() || !n.told }
 
-func (n *notice) held() bool {
+func (n *notification) held() bool {
 	return slices.ContainsFunc(n.progress, func(p progress) bool { return !p.heldSince.IsZero() })
 }
 
 // settled reports whether no Alertmanager can have it as firing any more.
-func (n *notice) settled(now time.Time) bool {
+func (n *notification) settled(now time.Time) bool {
 	return !slices.ContainsFunc(n.progress, func(p progress) bool { return p.leased(now) })
 }
 
 func (p progress) leased(now time.Time) bool { return !p.resolved && now.Sub(p.accepted) < lease }
 
-// toldAt is when receiver r, if it goes on holding the notice, will have told someone.
-func (o *outbox) toldAt(n *notice, r int) time.Time {
+// toldAt is when receiver r, if it goes on holding the notification, will have told someone.
+func (o *outbox) toldAt(n *notification, r int) time.Time {
 	if n.late {
 		return n.progress[r].heldSince.Add(max(o.notifyTimes[r], replayFor))
 	}
@@ -145,16 +145,18 @@ func (o *outbox) toldAt(n *notice, r int) time.Time {
 // due returns what receiver r should be sent now, what it has gone longest without first.
 func (o *outbox) due(r int, now time.Time) []message {
 	var batch []message
-	for _, n := range o.notices {
+	for _, n := range o.notifications {
 		if o.isDue(n, r, now) {
 			batch = append(batch, n.message(now))
 		}
 	}
-	slices.SortFunc(batch, func(a, b message) int { return a.notice.progress[r].accepted.Compare(b.notice.progress[r].accepted) })
+	slices.SortFunc(batch, func(a, b message) int {
+		return a.notification.progress[r].accepted.Compare(b.notification.progress[r].accepted)
+	})
 	return batch[:min(len(batch), maxBatch)]
 }
 
-func (o *outbox) isDue(n *notice, r int, now time.Time) bool {
+func (o *outbox) isDue(n *notification, r int, now time.Time) bool {
 	p, cause := n.progress[r], n.alert.Annotations.Cause
 	unexplained := n.alert.Labels.Pool != "" && (cause == "" || cause == report.CauseUnexplained)
 	switch {
@@ -162,7 +164,7 @@ func (o *outbox) isDue(n *notice, r int, now time.Time) bool {
 		return !p.resolved
 	case unexplained && now.Sub(n.fired) < causeWait:
 		return false
-	case n.alert.Recalled && n.told && n.settled(now):
+	case n.alert.Restored && n.told && n.settled(now):
 		// It lapsed while the dashboard was away. Only new harm may page again.
 		return false
 	case p.heldSince.IsZero() || p.cause != cause:
@@ -177,8 +179,8 @@ func (o *outbox) isDue(n *notice, r int, now time.Time) bool {
 	}
 }
 
-func (n *notice) message(now time.Time) message {
-	m := message{notice: n, alert: n.alert, starts: n.alert.Since, resolved: !n.firing(), awaited: !n.told && n.alert.Name != watchdog.name}
+func (n *notification) message(now time.Time) message {
+	m := message{notification: n, alert: n.alert, starts: n.alert.Since, resolved: !n.firing(), awaited: !n.told && n.alert.Name != watchdog.name}
 	if m.starts.After(n.fired) {
 		m.starts = n.fired // a source's clock may be a little ahead
 	}
@@ -195,7 +197,7 @@ func (n *notice) message(now time.Time) message {
 
 // forgotten notes that receiver r may have lost what it held, and why if a request failed.
 func (o *outbox) forgotten(r int, problem string) {
-	for _, n := range o.notices {
+	for _, n := range o.notifications {
 		if p := &n.progress[r]; !p.resolved {
 			p.heldSince, p.problem = time.Time{}, problem
 		}
@@ -205,7 +207,7 @@ func (o *outbox) forgotten(r int, problem string) {
 // accepted notes that receiver r took a batch.
 func (o *outbox) accepted(r int, batch []message, now time.Time) {
 	for _, m := range batch {
-		n, p := m.notice, &m.notice.progress[r]
+		n, p := m.notification, &m.notification.progress[r]
 		switch {
 		case m.resolved:
 			o.changes++

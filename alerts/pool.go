@@ -34,7 +34,7 @@ var poolExhausted = &definition{
 	when:     "The pool is full, and more than `harm_share` of the service's callers wait past `wait_budget` or give up, for `exhausted_for`. Where a source gives only counts, a standing queue is harm.",
 	do:       "Find the cause before growing the pool: a bigger one makes most causes worse.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		return burst{
 			bad: func(in *report.InstanceWindow, i int) int64 {
 				if in.Frames[i].Full == 0 || !in.Frames[i].IsFull() {
@@ -84,7 +84,7 @@ var poolTimeoutBehindGate = &definition{
 	when:     "A caller that held a permit timed out on the pool.",
 	do:       "Lower the permits below the pool's maximum, with room for the callers that bypass the gate.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		timeouts := func(in *report.InstanceWindow, i int) int64 { return in.Frames[i].TimeoutsBehindGate }
 		return burst{bad: timeouts, all: timeouts, gap: dialGap}.find(p, func(r run) string {
 			return fmt.Sprintf("%s passed the gate and then got no connection, in %s.", words.Count(r.bad, "caller"), r.span())
@@ -103,7 +103,7 @@ var poolDialsFailing = &definition{
 	when:     "At least `dial_failures` dials fail, they are over a quarter of all dials, and it goes on for more than an instant.",
 	do:       "Look at the server, its connection limit, the credentials and the network; no pool setting will help.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		return burst{
 			bad: func(in *report.InstanceWindow, i int) int64 { return in.Frames[i].DialsFailed },
 			all: func(in *report.InstanceWindow, i int) int64 {
@@ -131,7 +131,7 @@ var poolSlowToGrow = &definition{
 	when:     "More than `harm_share` of callers, and at least five, wait past `wait_budget` on dials. A pool's first three seconds do not count.",
 	do:       "Raise the minimum to what the peak needs, or warm the pool before it.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		return burst{
 			bad: p.heldUpByDials, all: callers, share: p.limits.HarmShare, gap: flicker, fewest: fewestSlowDials,
 		}.find(p, func(r run) string {
@@ -186,7 +186,7 @@ var poolChurnHigh = &definition{
 	when:     "In the last minute each connection was replaced more than `churn_per_minute` times, and 30 were in all. Retirements for lifetime do not count.",
 	do:       "See why they close: raise the idle floor if as idle, lengthen deadlines if as cancelled.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		if p.calm {
 			return nil // A count over a minute can wait for the next search.
 		}
@@ -203,7 +203,7 @@ var poolChurnHigh = &definition{
 		if replaced < fewestReplaced || float64(replaced) <= p.limits.ChurnPerMinute*float64(size) {
 			return nil
 		}
-		return &harm{
+		return &trouble{
 			instances:   instances,
 			description: fmt.Sprintf("%s were replaced in the last minute, out of at most %d open.", words.Count(replaced, "connection"), size),
 		}
@@ -250,10 +250,10 @@ var poolLeak = &definition{
 	when:     "The diagnosis finds a leak: held connections only age, and will fill the pool.",
 	do:       "Fix the call site that holds the oldest connections; a restart buys time.",
 	lingers:  true,
-	pool: func(p poolView) *harm {
+	pool: func(p poolView) *trouble {
 		for _, f := range p.findings {
 			if f.Cause == diagnose.Leak && f.Active() {
-				return &harm{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
+				return &trouble{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
 			}
 		}
 		return nil

@@ -19,8 +19,8 @@ func Catalogue() []Entry {
 	entries := make([]Entry, len(catalogue))
 	for i, d := range catalogue {
 		labels, _ := d.subjectLabels()
-		judged := d.pool != nil || d.sale != nil || d.database != nil || d.target != nil || d.always
-		entries[i] = Entry{Name: d.name, Severity: d.severity, Labels: labels, When: d.when, RuleOnly: !judged}
+		hasCheck := d.pool != nil || d.sale != nil || d.database != nil || d.target != nil
+		entries[i] = Entry{Name: d.name, Severity: d.severity, Labels: labels, When: d.when, RuleOnly: !hasCheck && !d.always}
 	}
 	return entries
 }

@@ -48,13 +48,13 @@ var saleQueueNearlyFull = &definition{
 	when:     "A product's queue is above `queue_share` of its capacity for `queue_for`, or turns buyers away because it is full.",
 	do:       "See whether consumers keep up; raise the capacity only if the longer delay is acceptable.",
 	lingers:  true,
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		switch {
 		case s.recent.QueueFull > 0:
-			return &harm{description: fmt.Sprintf("The full queue turned away %s in %s.",
+			return &trouble{description: fmt.Sprintf("The full queue turned away %s in %s.",
 				words.Count(s.recent.QueueFull, "buyer"), words.Duration(s.recent.Span))}
 		case s.latest.QueueUse > s.limits.QueueShare:
-			return &harm{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", words.Share(s.latest.QueueUse))}
+			return &trouble{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", words.Share(s.latest.QueueUse))}
 		default:
 			return nil
 		}
@@ -78,12 +78,12 @@ var saleQueueDelayHigh = &definition{
 	when:     "The mean delay from queue to order, or the age of the oldest entry, is above `queue_delay`.",
 	do:       "Check that consumers are running, and what the orders' pool and the database are waiting for.",
 	lingers:  true,
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		mean := s.recent.Stages[frame.StageQueue].Latency.Mean()
 		if max(mean, s.latest.OldestEntry) <= s.limits.QueueDelay {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
+		return &trouble{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
 			words.Number(s.latest.QueueDepth.Last), words.Duration(s.latest.OldestEntry), words.Duration(mean))}
 	},
 	ruleSays: `Buyers wait {{ $value | humanizeDuration }} for their orders.`,
@@ -101,13 +101,13 @@ var saleConsumerSlow = &definition{
 	when:     "There has been a backlog for 30 s, and orders are below `consumer_share` of `orders_per_minute`, or of the best rate seen.",
 	do:       "Look for lost instances, lowered permits, or a lock in the database.",
 	lingers:  true,
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		backlog := s.recent.Span >= saleSpan-frame.FrameLength && s.recent.QueueDepth.Min > 0 && s.latest.OldestEntry > backlogAge
 		rate, expected := s.ordersPerMinute(), cmp.Or(s.limits.OrdersPerMinute, s.bestRate)
 		if !backlog || rate > 0 && rate >= s.limits.ConsumerShare*expected {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
+		return &trouble{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
 			words.Number(rate), words.Number(expected), words.Number(s.latest.QueueDepth.Last))}
 	},
 	ruleSays: `There is a backlog, and only {{ $value | printf "%.0f" }} orders a minute.`,
@@ -132,14 +132,14 @@ var saleErrorRateHigh = &definition{
 	when:     "More than `error_share` of orders fail or are answered UNAVAILABLE. Sold out and busy are not failures.",
 	do:       "Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.",
 	lingers:  true,
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		// An order that fails while its buyer waits is in both counts.
 		failed := max(s.recent.Failures, s.recent.Answers[frame.AnswerUnavailable])
 		all := failed + s.recent.Orders
 		if float64(failed) <= s.limits.ErrorShare*float64(all) {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("%s of %s failed in %s.", words.Number(failed), words.Count(all, "order"), words.Duration(s.recent.Span))}
+		return &trouble{description: fmt.Sprintf("%s of %s failed in %s.", words.Number(failed), words.Count(all, "order"), words.Duration(s.recent.Span))}
 	},
 	ruleSays: `{{ $value | humanizePercentage }} of orders are failing.`,
 	rule: func(q query) string {
@@ -157,11 +157,11 @@ var saleDeadLetters = &definition{
 	headline: "orders are waiting for a person",
 	when:     "Any entry is among the dead letters.",
 	do:       "Run `poolwatch seckill dead-letters list`, then retry or refund each.",
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		if s.latest.DeadLetters.Last == 0 {
 			return nil
 		}
-		return &harm{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", words.Count(s.latest.DeadLetters.Last, "dead letter"))}
+		return &trouble{description: fmt.Sprintf("The sale has %s, each holding a unit of stock.", words.Count(s.latest.DeadLetters.Last, "dead letter"))}
 	},
 	ruleSays: `Dead letters, each holding a unit of stock: {{ $value }}.`,
 	rule: func(q query) string {
@@ -177,11 +177,11 @@ var saleBooksUnbalanced = &definition{
 	do:       "Run `poolwatch seckill audit` for the product, and then with --repair.",
 	// Instances audit at different moments, and may take turns.
 	lingers: true,
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		for _, in := range s.Instances {
 			for _, b := range in.Books {
 				if !in.Stale && b.Disagreements >= fewestDisagreements {
-					return &harm{description: fmt.Sprintf("Product %q has a stock of %d, but %d on sale, %d queued, %d in dead letters and %d ordered.",
+					return &trouble{description: fmt.Sprintf("Product %q has a stock of %d, but %d on sale, %d queued, %d in dead letters and %d ordered.",
 						b.Product, b.Stock, b.OnSale, b.Queued, b.DeadLetters, b.Ordered)}
 				}
 			}
@@ -200,10 +200,10 @@ var saleBuyersLost = &definition{
 	headline: "queued buyers were lost with Redis's data",
 	when:     "In the last five minutes Redis came back without buyers who were queued or dead letters, or their units had been sold.",
 	do:       "Tell buyers who read NONE to ask again, and find out why Redis lost data.",
-	sale: func(s saleView) *harm {
+	sale: func(s saleView) *trouble {
 		for _, in := range s.Instances {
 			if !in.Stale && len(in.Losses) > 0 {
-				return &harm{description: fmt.Sprintf("%s who held a unit lost it; the latest loss was of product %q.",
+				return &trouble{description: fmt.Sprintf("%s who held a unit lost it; the latest loss was of product %q.",
 					words.Count(in.RecentlyLost, "buyer"), in.Losses[0].Product)}
 			}
 		}

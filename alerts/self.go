@@ -15,11 +15,11 @@ var targetDown = &definition{
 	headline: "the source has gone silent",
 	when:     "A source has been silent for three of its intervals, and at least 3 s; a database's view has failed for 3 s, or hung for 10 s.",
 	do:       "It is not being watched. Check that it is running, and that the dashboard can reach it.",
-	target: func(t report.Target) *harm {
+	target: func(t report.Target) *trouble {
 		if !t.Down {
 			return nil
 		}
-		return &harm{description: cmp.Or(t.Problem, "It does not answer.")}
+		return &trouble{description: cmp.Or(t.Problem, "It does not answer.")}
 	},
 	ruleSays: `The dashboard's Targets or Database page has the error.`,
 	rule: func(q query) string {

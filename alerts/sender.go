@@ -47,8 +47,8 @@ func NewSender(alertmanagers []Alertmanager, log *slog.Logger) (*Sender, error) 
 		}
 	}
 	s.outbox = outbox{
-		notifyTimes: slices.Repeat([]time.Duration{notifyTime(defaultGroupInterval)}, len(s.receivers)),
-		notices:     map[identity]*notice{},
+		notifyTimes:   slices.Repeat([]time.Duration{notifyTime(defaultGroupInterval)}, len(s.receivers)),
+		notifications: map[identity]*notification{},
 	}
 	return s, nil
 }
@@ -60,7 +60,7 @@ func (s *Sender) Offer(alerts []report.Alert) {
 	defer s.mu.Unlock()
 	s.outbox.update(alerts, time.Now())
 	for i, a := range alerts {
-		n := s.outbox.notices[identity{a.Name, a.Labels}]
+		n := s.outbox.notifications[identity{a.Name, a.Labels}]
 		if n == nil || a.State == report.AlertPending {
 			continue
 		}

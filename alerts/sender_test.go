@@ -300,7 +300,7 @@ func TestAfterARestartAnAlertThatHasPagedIsResolvedAndNotRepeated(t *testing.T) 
 			stop()
 			time.Sleep(away)
 			before, _ := am.seen()
-			s, alert.Recalled = restart(t, s, &am), true
+			s, alert.Restored = restart(t, s, &am), true
 			offer(s, 5*time.Second, alert)
 			offer(s, 5*time.Minute)
 			posts, _ := am.seen()

@@ -14,12 +14,12 @@ const StateVersion = 1
 // State is what an Evaluator and a Sender must remember for a restart to neither
 // lose an alert, nor page for it again, nor leave it unresolved in Alertmanager.
 type State struct {
-	Version   int                `json:"version"`
-	Episodes  []savedEpisode     `json:"episodes,omitempty"`
-	Resolved  []report.Alert     `json:"resolved,omitempty"`
-	BestRates map[string]float64 `json:"bestRates,omitempty"`
-	Notices   []savedNotice      `json:"notices,omitempty"`
-	Dropped   int64              `json:"dropped,omitempty"`
+	Version       int                 `json:"version"`
+	Episodes      []savedEpisode      `json:"episodes,omitempty"`
+	Resolved      []report.Alert      `json:"resolved,omitempty"`
+	BestRates     map[string]float64  `json:"bestRates,omitempty"`
+	Notifications []savedNotification `json:"notices,omitempty"`
+	Dropped       int64               `json:"dropped,omitempty"`
 }
 
 type savedEpisode struct {
@@ -32,7 +32,7 @@ type savedEpisode struct {
 	Source      source        `json:"source"`
 }
 
-type savedNotice struct {
+type savedNotification struct {
 	Alert report.Alert `json:"alert"`
 	Fired time.Time    `json:"fired"`
 	Ended time.Time    `json:"ended,omitzero"`
@@ -55,8 +55,8 @@ func (e *Evaluator) Save(into *State) {
 	for _, ep := range e.episodes {
 		if ep.alert.State == report.AlertFiring {
 			into.Episodes = append(into.Episodes, savedEpisode{
-				Alert: ep.alert, HarmedUntil: ep.harm.until, Harm: ep.harm.description, Cause: ep.because,
-				Instances: ep.harm.instances, Linger: ep.linger, Source: ep.source,
+				Alert: ep.alert, HarmedUntil: ep.trouble.until, Harm: ep.trouble.description, Cause: ep.because,
+				Instances: ep.trouble.instances, Linger: ep.linger, Source: ep.source,
 			})
 		}
 	}
@@ -66,10 +66,10 @@ func (e *Evaluator) Save(into *State) {
 func (e *Evaluator) Restore(state State) {
 	e.resolved, e.bestRates = state.Resolved, state.BestRates
 	for _, saved := range state.Episodes {
-		saved.Alert.Recalled = true
+		saved.Alert.Restored = true
 		e.episodes[identity{saved.Alert.Name, saved.Alert.Labels}] = &episode{
 			alert: saved.Alert, because: saved.Cause, linger: saved.Linger, source: saved.Source,
-			harm: harm{since: saved.Alert.Since, until: saved.HarmedUntil, description: saved.Harm, instances: saved.Instances},
+			trouble: trouble{since: saved.Alert.Since, until: saved.HarmedUntil, description: saved.Harm, instances: saved.Instances},
 		}
 	}
 }
@@ -86,12 +86,12 @@ func (s *Sender) Save(into *State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	into.Dropped = s.outbox.dropped
-	for _, n := range s.outbox.notices {
-		saved := savedNotice{Alert: n.alert, Fired: n.fired, Ended: n.ended, Told: n.told, Progress: map[string]savedProgress{}}
+	for _, n := range s.outbox.notifications {
+		saved := savedNotification{Alert: n.alert, Fired: n.fired, Ended: n.ended, Told: n.told, Progress: map[string]savedProgress{}}
 		for r, p := range n.progress {
 			saved.Progress[s.receivers[r].name] = savedProgress{p.accepted, p.resolved}
 		}
-		into.Notices = append(into.Notices, saved)
+		into.Notifications = append(into.Notifications, saved)
 	}
 }
 
@@ -101,12 +101,12 @@ func (s *Sender) Restore(state State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.outbox.dropped = state.Dropped
-	for _, saved := range state.Notices {
-		n := &notice{alert: saved.Alert, fired: saved.Fired, ended: saved.Ended, told: saved.Told, progress: make([]progress, len(s.receivers))}
+	for _, saved := range state.Notifications {
+		n := &notification{alert: saved.Alert, fired: saved.Fired, ended: saved.Ended, told: saved.Told, progress: make([]progress, len(s.receivers))}
 		for r, receiver := range s.receivers {
 			p := saved.Progress[receiver.name]
 			n.progress[r] = progress{accepted: p.Accepted, resolved: p.Resolved}
 		}
-		s.outbox.notices[identity{n.alert.Name, n.alert.Labels}] = n
+		s.outbox.notifications[identity{n.alert.Name, n.alert.Labels}] = n
 	}
 }

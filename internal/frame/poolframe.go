@@ -134,7 +134,6 @@ const (
 	CodeTooManyConnections ErrorCode = "53300"
 	CodeIdleSessionTimeout ErrorCode = "57P05"
 	CodeTerminated         ErrorCode = "57P01"
-	CodeCancelled          ErrorCode = "57014"
 	CodeReadOnly           ErrorCode = "25006"
 	CodeNetwork            ErrorCode = "network" // refused, reset or not resolved
 	CodeDialTimeout        ErrorCode = "timeout"

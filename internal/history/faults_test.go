@@ -81,7 +81,7 @@ func TestAKillAtAnyMomentLosesNoWrittenSecondAndNoOpenIncident(t *testing.T) {
 			t.Fatalf("want one open incident: %+v", all)
 		}
 		recording := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
-		if frames := frame.Between(recording.Window().Instances[0].Frames, r.From, r.To); len(frames) != 4*written {
+		if frames := frame.Between(recording.Report.Pools[0].Instances[0].Frames, r.From, r.To); len(frames) != 4*written {
 			t.Fatalf("the incident has %d of %d frames", len(frames), 4*written)
 		}
 		s.Close()

@@ -42,7 +42,7 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 
 func TestVersion1OfTheIncidentFileOpens(t *testing.T) {
 	r := must[*report.Recording](t)(ReadFile(sampleFile))
-	w := r.Window()
+	w := r.Report.Pools[0]
 	if r.Incident.Cause != diagnose.LockContention || w.Summary(time.Hour).Timeouts != sampleTimeouts || w.Database == nil || len(r.Report.Advice) != 1 {
 		t.Errorf("got %#v", r.Incident)
 	}
@@ -93,7 +93,7 @@ func FuzzIncidentFile(f *testing.F) {
 func TestTheFramesOfAnIncidentFileAddUpToItsToll(t *testing.T) {
 	r := must[*report.Recording](t)(ReadFile("testdata/incident-1.json"))
 	var toll report.Toll
-	toll.Add(r.Window().Timeline(r.Range, frame.FrameLength))
+	toll.Add(r.Report.Pools[0].Timeline(r.Range, frame.FrameLength))
 	if toll.Harmed == 0 || toll.Harmed != r.Incident.Toll.Harmed {
 		t.Errorf("%d callers were harmed by its frames, and %d by its toll", toll.Harmed, r.Incident.Toll.Harmed)
 	}

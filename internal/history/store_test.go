@@ -77,7 +77,7 @@ func TestEveryTierKeepsCountsPeaksAndPercentiles(t *testing.T) {
 		return [4]int64{sum.Attempts, sum.Timeouts, int64(sum.Waiters.Max) / 1000, int64(sum.Wait.Quantile(0.99))}
 	}
 	for _, instance := range []string{"", "shop-2"} {
-		want := summary(shop.Window(watched).Only(instance).Series(time.Second))
+		want := summary(shop.Window(watched).Only(instance).Timeline(watched, time.Second).Pool)
 		for _, length := range []time.Duration{6 * time.Minute, time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
 			r := report.Range{From: watched.To.Add(-length), To: watched.To}
 			frames := timeline(t, s, report.Subject{PoolKey: orders, Instance: instance}, r).Pool
@@ -109,7 +109,7 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
 	}
 	want := rushed.Window(between(30*time.Second, 282*time.Second)).Instances[0].Frames
-	if diff := cmp.Diff(want, r.Window().Instances[0].Frames); diff != "" {
+	if diff := cmp.Diff(want, r.Report.Pools[0].Instances[0].Frames); diff != "" {
 		t.Errorf("frames (-want +got):\n%.2000s", diff)
 	}
 	worst := r.AtWorst()
@@ -243,7 +243,7 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 			t.Errorf("after %s: %d frames and %d incidents, want %d and %d", c.at, frames, len(s.Incidents()), c.frames, c.incidents)
 		}
 	}
-	if r := must[*report.Recording](t)(s.Recording(t.Context(), id)); len(r.Window().Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
+	if r := must[*report.Recording](t)(s.Recording(t.Context(), id)); len(r.Report.Pools[0].Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
 		t.Errorf("the recording is %#v", r.Incident)
 	}
 	if err := s.Delete(t.Context(), id); err != nil || len(s.Incidents()) > 0 {

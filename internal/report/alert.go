@@ -38,8 +38,8 @@ type Alert struct {
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 	// Lingering is set while it fires on although its harm is known to have ended.
 	Lingering bool `json:"-"`
-	// Recalled is set on one from before the dashboard's restart, until its harm is seen again.
-	Recalled bool `json:"-"`
+	// Restored is set on one from before the dashboard's restart, until its harm is seen again.
+	Restored bool `json:"-"`
 }
 
 // AlertLabels identify an alert, and stay the same for its whole life.

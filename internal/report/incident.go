@@ -129,10 +129,3 @@ func eventsWithin(events []frame.Event, r Range) []frame.Event {
 	}
 	return kept
 }
-
-// Window returns the recording's pool with all its frames, as of their end.
-func (r Recording) Window() PoolWindow {
-	w := r.Report.Pools[0]
-	w.Now = r.Range.To
-	return w
-}

@@ -207,23 +207,3 @@ func (w PoolWindow) GateSummary(d time.Duration) frame.GateFrame {
 	}
 	return frame.MergeGateFrames(frame.AcrossInstances, frames)
 }
-
-// Series returns the whole service's frames, one for each step that has data.
-func (w PoolWindow) Series(step time.Duration) []frame.PoolFrame {
-	instances := make([][]frame.PoolFrame, len(w.Instances))
-	for i, instance := range w.Instances {
-		instances[i] = instance.Frames
-	}
-	return frame.Resample(instances, step, frame.MergePoolFrames)
-}
-
-// GateSeries is Series for the pool's gates.
-func (w PoolWindow) GateSeries(step time.Duration) []frame.GateFrame {
-	var gates [][]frame.GateFrame
-	for _, instance := range w.Instances {
-		for _, gate := range instance.Gates {
-			gates = append(gates, gate.Frames)
-		}
-	}
-	return frame.Resample(gates, step, frame.MergeGateFrames)
-}

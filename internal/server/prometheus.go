@@ -16,11 +16,10 @@ const firstPoll = 5 * time.Second
 
 func (s *Server) followPrometheus(ctx context.Context, settings config.Prometheus) {
 	src, err := settings.Open()
-	if err != nil {
-		return // The settings have been checked, so they name no Prometheus.
+	if settings.URL == "" || err != nil {
+		return // The settings have been checked.
 	}
-	started := time.Now()
-	s.fleet.AddTarget(src.Name(), firstPoll, started)
+	s.fleet.AddTarget(src.Name(), firstPoll, time.Now())
 	defer s.fleet.RemoveTarget(src.Name())
 
 	var filling sync.WaitGroup

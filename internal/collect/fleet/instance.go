@@ -68,7 +68,7 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget 
 		Instance: in.Instance, Labels: feed.Labels, Target: t.Name, Resolution: cmp.Or(feed.Origin.Resolution, t.Interval),
 		Started: feed.Started, LastSeen: now, TakesControls: feed.TakesControls, Controls: feed.Controls,
 	}
-	keep := keeper{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
+	keep := retention{skew: in.skew, span: max(Span, fewestFrames*in.Resolution)}
 
 	pools := make(map[string]frame.PoolFeed, len(feed.Pools))
 	for _, news := range feed.Pools {
@@ -135,7 +135,7 @@ func (in *instance) followClock(feed *frame.Feed, now time.Time) {
 	}
 }
 
-func (in *instance) takeSale(keep keeper, feed *frame.SaleFeed, now time.Time) {
+func (in *instance) takeSale(keep retention, feed *frame.SaleFeed, now time.Time) {
 	if feed == nil {
 		in.sale = nil
 		return

@@ -123,7 +123,7 @@ func describe(o Outcome) string {
 	for _, s := range o.Findings {
 		fmt.Fprintf(&b, "%+.2fs %s: %s %q\n", s.At.Sub(o.troubleBegan).Seconds(), s.Cause, s.Summary, s.Evidence)
 	}
-	for _, f := range frame.Between(o.Window().Series(frame.FrameLength), o.troubleBegan.Add(-time.Second), o.troubleBegan.Add(7*time.Second)) {
+	for _, f := range o.Window().Timeline(report.Range{From: o.troubleBegan.Add(-time.Second), To: o.troubleBegan.Add(7 * time.Second)}, frame.FrameLength).Pool {
 		fmt.Fprintf(&b, "%+.2fs total %d active %.1f waiters %d full %s came %d left %d timeouts %d hold %s wait %s opened %v closed %v lag %s %v\n",
 			f.End.Sub(o.troubleBegan).Seconds(), f.Total.Last, f.Active.Mean, f.Waiters.Last, words.Duration(f.Full), f.Attempts, f.Released, f.Timeouts,
 			words.Duration(f.Hold.Mean()), words.Duration(f.WaitQuantile(0.99)), f.Opened, f.Closed, words.Duration(f.Lag), f.Errors)

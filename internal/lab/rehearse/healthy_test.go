@@ -87,7 +87,7 @@ func requireSilent(t *testing.T, o Outcome) {
 		t.Fatal("the dashboard never saw the pool")
 	}
 	var harmed time.Duration
-	for _, f := range frame.Between(w.Series(frame.FrameLength), o.began.Add(time.Second), w.Now) {
+	for _, f := range o.since(o.began.Add(time.Second)).Pool {
 		if f.Harm.Hurts() {
 			harmed += f.Span
 		}

@@ -52,23 +52,28 @@ func (o Outcome) Window() report.PoolWindow {
 	return window
 }
 
-// trouble sums up the pool's frames, and its gate's, since the trouble began.
-func (o Outcome) trouble() (frame.PoolFrame, frame.GateFrame) {
+// since returns the pool's frames, and its gate's, from a moment on.
+func (o Outcome) since(from time.Time) report.Timeline {
 	w := o.Window()
-	return frame.MergePoolFrames(frame.OverTime, frame.Between(w.Series(frame.FrameLength), o.troubleBegan, w.Now)),
-		frame.MergeGateFrames(frame.OverTime, frame.Between(w.GateSeries(frame.FrameLength), o.troubleBegan, w.Now))
+	return w.Timeline(report.Range{From: from, To: w.Now}, frame.FrameLength)
+}
+
+// trouble sums them up since the trouble began.
+func (o Outcome) trouble() (frame.PoolFrame, frame.GateFrame) {
+	t := o.since(o.troubleBegan)
+	return frame.MergePoolFrames(frame.OverTime, t.Pool), frame.MergeGateFrames(frame.OverTime, t.Gate)
 }
 
 // Harmed returns when callers first suffered: a long wait, a refusal or a lost connection.
 func (o Outcome) Harmed() (at time.Time, harmed bool) {
-	w := o.Window()
-	for _, f := range frame.Between(w.Series(frame.FrameLength), o.troubleBegan, w.Now) {
+	t := o.since(o.troubleBegan)
+	for _, f := range t.Pool {
 		redialled := f.Opened[frame.OpenDemand] > 0 && f.Closed.Sum() > 0
 		if f.Harm.Hurts() || redialled {
 			at = frame.Earlier(at, f.Start())
 		}
 	}
-	for _, f := range frame.Between(w.GateSeries(frame.FrameLength), o.troubleBegan, w.Now) {
+	for _, f := range t.Gate {
 		if f.Rejected() > 0 {
 			at = frame.Earlier(at, f.Start())
 		}

@@ -16,15 +16,15 @@ const (
 	maxEvents = 2048
 )
 
-// keeper appends news to a series and drops what has aged out. Snapshots share
+// retention appends news to a series and drops what has aged out. Snapshots share
 // the series' memory, so an element is never written twice: the series only
 // grows at its end, is cut at its start, or moves to a new array.
-type keeper struct {
+type retention struct {
 	skew, span time.Duration
 }
 
 // extend adds the frames of news that end after past does.
-func extend[F frame.Framed](k keeper, past, news []F, period func(*F) *frame.Period) []F {
+func extend[F frame.Framed](k retention, past, news []F, period func(*F) *frame.Period) []F {
 	for i := range news {
 		p := period(&news[i])
 		p.End = p.End.Add(k.skew)
@@ -43,7 +43,7 @@ func extend[F frame.Framed](k keeper, past, news []F, period func(*F) *frame.Per
 	return past
 }
 
-func (k keeper) events(past, news []frame.Event, now time.Time) []frame.Event {
+func (k retention) events(past, news []frame.Event, now time.Time) []frame.Event {
 	for _, event := range news {
 		event.At = event.At.Add(k.skew)
 		past = appendTight(past, event)
@@ -53,7 +53,7 @@ func (k keeper) events(past, news []frame.Event, now time.Time) []frame.Event {
 }
 
 // status moves a freshly read status to our clock.
-func (k keeper) status(s *frame.PoolStatus) {
+func (k retention) status(s *frame.PoolStatus) {
 	k.shift(&s.Callers.At)
 	for i := range s.Conns {
 		s.Conns[i].Opened = s.Conns[i].Opened.Add(k.skew)
@@ -61,14 +61,14 @@ func (k keeper) status(s *frame.PoolStatus) {
 }
 
 // books does the same for a sale's.
-func (k keeper) books(books []frame.Books) {
+func (k retention) books(books []frame.Books) {
 	for i := range books {
 		k.shift(&books[i].Audited)
 		k.shift(&books[i].Followed)
 	}
 }
 
-func (k keeper) shift(t *time.Time) {
+func (k retention) shift(t *time.Time) {
 	if !t.IsZero() {
 		*t = t.Add(k.skew)
 	}

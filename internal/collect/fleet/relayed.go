@@ -9,15 +9,15 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// A process that is both a target and in Prometheus is a pair of twins: a direct instance and a relayed one.
+// A process that is both a target and in Prometheus is seen as a pair: a direct instance and a relayed one.
 
-// eachOnce returns the instances with no pool twice. Of twins the direct one is
+// eachOnce returns the instances with no pool twice. Of a pair the direct one is
 // finer, and stands while it answers; both go by one name, so the pool has one past.
 func (f *Fleet) eachOnce(now time.Time) []*instance {
-	twins := f.twins()
+	pairs := f.pairs()
 	instances := make([]*instance, 0, len(f.instances))
-	paired := make(map[*instance]bool, 2*len(twins))
-	for relayed, direct := range twins {
+	paired := make(map[*instance]bool, 2*len(pairs))
+	for relayed, direct := range pairs {
 		paired[relayed], paired[direct] = true, true
 		better, worse := *direct, *relayed
 		if direct.origin.Unnamed {
@@ -48,7 +48,7 @@ func (f *Fleet) Renamed() map[string]string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	names := map[string]string{}
-	for relayed, direct := range f.twins() {
+	for relayed, direct := range f.pairs() {
 		if !direct.origin.Unnamed {
 			names[relayed.service] = direct.service
 		}
@@ -66,12 +66,12 @@ func (in *instance) describes(pool frame.PoolFeed) bool {
 	return false
 }
 
-// twins returns the direct instance of each relayed one that has one.
-func (f *Fleet) twins() map[*instance]*instance {
-	relayed := map[mark][]*instance{}
+// pairs returns the direct instance of each relayed one that has one.
+func (f *Fleet) pairs() map[*instance]*instance {
+	relayed := map[fingerprint][]*instance{}
 	for _, in := range f.instances {
 		if in.relayed {
-			for _, m := range in.marks() {
+			for _, m := range in.fingerprints() {
 				relayed[m] = append(relayed[m], in)
 			}
 		}
@@ -79,61 +79,61 @@ func (f *Fleet) twins() map[*instance]*instance {
 	if len(relayed) == 0 {
 		return nil
 	}
-	twins := map[*instance]*instance{}
-	for rank := range markKinds {
+	pairs := map[*instance]*instance{}
+	for rank := range fingerprintKinds {
 		taken := map[*instance]bool{}
-		for _, direct := range twins {
+		for _, direct := range pairs {
 			taken[direct] = true
 		}
 		for _, in := range f.instances {
 			if in.relayed || taken[in] {
 				continue
 			}
-			for _, m := range in.marks() {
-				if alike := relayed[m]; m.kind == rank && len(alike) == 1 && twins[alike[0]] == nil {
-					twins[alike[0]] = in
+			for _, m := range in.fingerprints() {
+				if alike := relayed[m]; m.kind == rank && len(alike) == 1 && pairs[alike[0]] == nil {
+					pairs[alike[0]] = in
 				}
 			}
 		}
 	}
-	return twins
+	return pairs
 }
 
-// mark is something that tells a process from all others, if only one has it.
-type mark struct {
-	kind    markKind
+// fingerprint is something that tells a process from all others, if only one has it.
+type fingerprint struct {
+	kind    fingerprintKind
 	text    string
 	started int64
 }
 
-// markKind orders marks from the surest.
-type markKind int
+// fingerprintKind orders fingerprints from the surest.
+type fingerprintKind int
 
 const (
-	byAddress markKind = iota
+	byAddress fingerprintKind = iota
 	byName
 	// byStart finds a process that is reached under two host names.
 	byStart
 	// byPoolerHost finds PgBouncer's exporter, which has a port of its own.
 	byPoolerHost
-	markKinds
+	fingerprintKinds
 )
 
-func (in *instance) marks() []mark {
-	marks := []mark{{kind: byName, text: in.service + "\n" + in.Instance}}
+func (in *instance) fingerprints() []fingerprint {
+	fingerprints := []fingerprint{{kind: byName, text: in.service + "\n" + in.Instance}}
 	host, _, err := net.SplitHostPort(in.origin.Address)
 	if err == nil {
-		marks = append(marks, mark{kind: byAddress, text: in.origin.Address})
+		fingerprints = append(fingerprints, fingerprint{kind: byAddress, text: in.origin.Address})
 	}
 	if len(in.pools) == 0 {
-		return marks
+		return fingerprints
 	}
 	first := slices.Min(slices.Collect(maps.Keys(in.pools)))
 	if !in.Started.IsZero() {
-		marks = append(marks, mark{kind: byStart, text: first, started: in.Started.UnixMilli()})
+		fingerprints = append(fingerprints, fingerprint{kind: byStart, text: first, started: in.Started.UnixMilli()})
 	}
 	if err == nil && in.pools[first].Front != nil {
-		marks = append(marks, mark{kind: byPoolerHost, text: host + "\n" + first})
+		fingerprints = append(fingerprints, fingerprint{kind: byPoolerHost, text: host + "\n" + first})
 	}
-	return marks
+	return fingerprints
 }

@@ -30,9 +30,9 @@ func (s *source) add(in report.Presence, harmed []string) {
 	}
 }
 
-// awaitRecalled keeps each alert of an earlier run firing until its source has
+// awaitRestored keeps each alert of an earlier run firing until its source has
 // been read for long enough to judge it. Resolved sooner, it would page again.
-func (e *Evaluator) awaitRecalled(sources []report.Target) {
+func (e *Evaluator) awaitRestored(sources []report.Target) {
 	unanswered := map[string]report.Target{}
 	for _, t := range sources {
 		if t.LastSeen.IsZero() {
@@ -40,7 +40,7 @@ func (e *Evaluator) awaitRecalled(sources []report.Target) {
 		}
 	}
 	for _, ep := range e.episodes {
-		if !ep.alert.Recalled {
+		if !ep.alert.Restored {
 			continue
 		}
 		waits := ep.judgedBy.IsZero()
