@@ -30,6 +30,8 @@ type Alerter interface {
 // ready, and raises no alerts. It is safe for concurrent use.
 type Judge struct {
 	Alerts Alerter
+	// AdviceOnDemand leaves new advice, which is most of the cost of a calm report, to calls of Advise.
+	AdviceOnDemand bool
 
 	mu        sync.Mutex
 	findings  diagnose.Tracker
@@ -49,7 +51,7 @@ func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
 	r.Findings = j.findings.Update(r.Snapshot)
 	r.Findings = append(r.Findings, j.earlier.findingsBeside(r)...)
 
-	if r.Now.Sub(j.advisedAt) >= adviceEvery {
+	if !j.AdviceOnDemand && r.Now.Sub(j.advisedAt) >= adviceEvery {
 		j.advice, j.advisedAt = j.advisor.Update(r), r.Now
 	}
 	r.Advice = slices.Concat(j.advice, j.earlier.adviceBeside(j.advice, r.Now))
@@ -60,6 +62,14 @@ func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
 	}
 	r.Verdicts = verdict.Of(r)
 	return r
+}
+
+// Advise gives the latest report new advice.
+func (j *Judge) Advise(latest *report.Report) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.advice = j.advisor.Update(latest)
+	latest.Advice = j.advice
 }
 
 // Recorded judges a recording's worst moment afresh, with the whole of it as the evidence for advice.

@@ -28,7 +28,7 @@ const (
 func (s *Server) backfill(ctx context.Context, src *source.Prometheus, into *history.Backfill, r report.Range) (err error) {
 	defer func() { err = errors.Join(err, into.Finish(context.WithoutCancel(ctx))) }()
 	settings, renamed := s.settings.Load(), s.namesOfTargets(ctx)
-	past := judge.Judge{Alerts: alerts.NewEvaluator(settings.AlertOptions())}
+	past := judge.Judge{Alerts: alerts.NewEvaluator(settings.AlertOptions()), AdviceOnDemand: true}
 	pools := fleet.New()
 	pools.SetWaitBudgets(settings.WaitBudgetOf)
 	pools.AddTarget(src.Name(), firstPoll, r.From)
@@ -37,6 +37,7 @@ func (s *Server) backfill(ctx context.Context, src *source.Prometheus, into *his
 	var unrecorded, instances int
 	record := func() error {
 		unrecorded = 0
+		past.Advise(latest)
 		for _, advice := range latest.Advice {
 			if _, _, peaked := past.Peak(advice.PoolKey); peaked {
 				lastAdvice[advice.PoolKey] = advice
