@@ -64,9 +64,9 @@ func (m member[F, S, T]) cut(p frame.Period) (F, []frame.Event) {
 	f, events := m.probe.Cut(p)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	frames := append(m.carried, f)
+	f = m.merge(frame.OverTime, append(m.carried, f))
 	m.carried = nil
-	return m.merge(frame.OverTime, frames), events
+	return f, events
 }
 
 func (m member[F, S, T]) retire() {

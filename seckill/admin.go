@@ -121,42 +121,40 @@ func (p Product) sameTerms(row store.Product) error {
 
 // Close ends a product's sale. Buyers who are queued still get their orders, and
 // then its keys in Redis expire.
-func (a *Admin) Close(ctx context.Context, productID string) (err error) {
-	defer a.finish(ctx, productID, &err)
-	if err := a.inventory.Store.Close(ctx, productID); err != nil || a.inventory.Redis == nil {
-		return err
+func (a *Admin) Close(ctx context.Context, productID string) error {
+	if err := a.inventory.Store.Close(ctx, productID); err != nil {
+		return aboutProduct(productID, err)
 	}
-	row, err := a.inventory.Store.Product(ctx, productID)
-	if err != nil || row.Epoch == 0 {
-		return err
-	}
-	return a.inventory.Finish(ctx, row)
+	return a.change(ctx, productID, func(row store.Product) error {
+		if a.inventory.Redis == nil || row.Epoch == 0 {
+			return nil
+		}
+		return a.inventory.Finish(ctx, row)
+	})
 }
 
 // Drop deletes a product whose sale has ended, with its orders and its keys. It
 // refuses while buyers are queued or dead letters hold units.
-func (a *Admin) Drop(ctx context.Context, productID string) (err error) {
-	defer a.finish(ctx, productID, &err)
-	row, err := a.inventory.Store.Product(ctx, productID)
-	switch {
-	case err != nil:
-		return err
-	case !row.Ended:
-		return errors.New("it is still on sale; close it first")
-	case row.HasQueue() && a.inventory.Redis == nil:
-		return inventory.ErrNeedsRedis
-	case row.HasQueue():
-		if err := a.inventory.Finish(ctx, row); err != nil {
+func (a *Admin) Drop(ctx context.Context, productID string) error {
+	return a.change(ctx, productID, func(row store.Product) error {
+		switch {
+		case !row.Ended:
+			return errors.New("it is still on sale; close it first")
+		case row.HasQueue() && a.inventory.Redis == nil:
+			return inventory.ErrNeedsRedis
+		case row.HasQueue():
+			if err := a.inventory.Finish(ctx, row); err != nil {
+				return err
+			}
+		}
+		switch err := a.inventory.Store.Drop(ctx, productID); {
+		case errors.Is(err, store.ErrFenced):
+			return errors.New("it still has queued buyers or dead letters; let an instance write them, or refund them")
+		case err != nil || a.inventory.Redis == nil || row.Epoch == 0:
 			return err
 		}
-	}
-	switch err := a.inventory.Store.Drop(ctx, productID); {
-	case errors.Is(err, store.ErrFenced):
-		return errors.New("it still has queued buyers or dead letters; let an instance write them, or refund them")
-	case err != nil || a.inventory.Redis == nil || row.Epoch == 0:
-		return err
-	}
-	return errors.Join(a.inventory.Keys(row).Delete(ctx), a.inventory.Directory().Forget(ctx, productID))
+		return errors.Join(a.inventory.Keys(row).Delete(ctx), a.inventory.Directory().Forget(ctx, productID))
+	})
 }
 
 // AbandonQueue gives up a product's queue when the Redis that held it is gone for
@@ -164,8 +162,7 @@ func (a *Admin) Drop(ctx context.Context, productID string) (err error) {
 // as lost. The product goes on with whichever Redis the instances have, or none.
 // It refuses while an instance is using the queue.
 func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned bool, err error) {
-	defer a.finish(ctx, productID, &err)
-	err = a.whenUnused(ctx, productID, func(row store.Product) error {
+	err = a.change(ctx, productID, func(row store.Product) error {
 		abandoned = row.HasQueue()
 		switch {
 		case !abandoned:
@@ -178,9 +175,10 @@ func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned b
 	return abandoned && err == nil, err
 }
 
-// whenUnused calls do with the stock row, and again for as long as an instance
+// change calls do with the stock row, and again for as long as an instance
 // that has stopped could still seem to use the queue.
-func (a *Admin) whenUnused(ctx context.Context, id string, do func(store.Product) error) error {
+func (a *Admin) change(ctx context.Context, id string, do func(store.Product) error) (err error) {
+	defer a.finish(ctx, id, &err)
 	for deadline := time.Now().Add(2 * store.InUseSpan); ; {
 		row, err := a.inventory.Store.Product(ctx, id)
 		if err == nil {

@@ -69,9 +69,8 @@ func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 // Repair sets a product's stock from its orders, and rebuilds Redis from both.
 // It changes no order. Queued buyers and dead letters keep their units, as far as
 // the stock allows.
-func (a *Admin) Repair(ctx context.Context, productID string) (err error) {
-	defer a.finish(ctx, productID, &err)
-	return a.whenUnused(ctx, productID, func(row store.Product) error {
+func (a *Admin) Repair(ctx context.Context, productID string) error {
+	return a.change(ctx, productID, func(row store.Product) error {
 		if row.Mode == frame.ModeSync {
 			return a.inventory.Store.Recount(ctx, productID)
 		}

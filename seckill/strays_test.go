@@ -91,7 +91,8 @@ func TestAnInstanceThatCannotSeeAQueueGivesNoFigureForTheUnitsOnSale(t *testing.
 	r.lockOrders(writesWait)
 	r.enqueue(sale.instance, "queued", 4)
 	products := func(at *process) string {
-		response := must(client.Get(at.url() + "/seckill/products"))
+		response, err := client.Get(at.url() + "/seckill/products")
+		r.ok(err)
 		defer response.Body.Close()
 		return string(must(io.ReadAll(response.Body)))
 	}
