@@ -107,12 +107,7 @@ func (e *Evaluator) judgePools(pools []report.PoolWindow, findings map[frame.Poo
 		calmAt[w.PoolKey] = searched
 		e.judge(subject{
 			labels: report.AlertLabels{Service: w.Service, Pool: w.Pool}, limits: view.limits, silent: view.silent,
-			source: func(harmed []string) (s source) {
-				for i := range w.Instances {
-					s.add(w.Instances[i].Presence, harmed)
-				}
-				return s
-			},
+			source: func(harmed []string) source { return sourceOf(w.Instances, harmed) },
 			judge: func(d *definition) *trouble {
 				h := judgeWith(d.pool, view)
 				if h != nil {
@@ -133,13 +128,8 @@ func (e *Evaluator) judgeSales(sales []report.SaleWindow) {
 		bestRates[w.Service] = view.bestRate
 		e.judge(subject{
 			labels: report.AlertLabels{Service: w.Service}, limits: view.limits, silent: view.silent,
-			source: func(harmed []string) (s source) {
-				for i := range w.Instances {
-					s.add(w.Instances[i].Presence, harmed)
-				}
-				return s
-			},
-			judge: func(d *definition) *trouble { return judgeWith(d.sale, view) },
+			source: func(harmed []string) source { return sourceOf(w.Instances, harmed) },
+			judge:  func(d *definition) *trouble { return judgeWith(d.sale, view) },
 		})
 	}
 	e.bestRates = bestRates

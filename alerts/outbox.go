@@ -21,10 +21,10 @@ const (
 	lease = 4 * time.Minute
 	// replayFor is the least time that an episode is sent as firing, if it reaches an Alertmanager only after its end.
 	replayFor = time.Minute
-	// An episode that has ended is given up after owedFor, or when maxNotices are kept:
+	// An episode that has ended is given up after owedFor, or when maxNotifications are kept:
 	// room for several alerts on every pool that a dashboard can follow.
-	owedFor    = 24 * time.Hour
-	maxNotices = 50_000
+	owedFor          = 24 * time.Hour
+	maxNotifications = 50_000
 	// maxBatch keeps a request small; the rest follow in the next.
 	maxBatch = 256
 )
@@ -91,7 +91,7 @@ func (o *outbox) update(alerts []report.Alert, now time.Time) {
 			n.ended, n.told = now, n.told || n.held() && !mustPage(id.name)
 			o.changes++
 		}
-		age, crowded := now.Sub(n.ended), len(o.notifications) > maxNotices
+		age, crowded := now.Sub(n.ended), len(o.notifications) > maxNotifications
 		if n.told {
 			// It stays for as long as its deliveries are shown.
 			return age > resolvedFor && n.settled(now) || crowded

@@ -20,14 +20,17 @@ type source struct {
 	Resolution time.Duration `json:"resolution,omitempty"`
 }
 
-// add takes in an instance, if it is one of those harmed or the harm names none.
-func (s *source) add(in report.Presence, harmed []string) {
-	if len(harmed) == 0 || slices.Contains(harmed, in.Instance) {
-		s.Resolution = max(s.Resolution, in.Resolution)
-		if !slices.Contains(s.Targets, in.Target) {
-			s.Targets = append(s.Targets, in.Target)
+// sourceOf returns that of the instances which are harmed, or of all if the trouble names none.
+func sourceOf[I interface{ Who() report.Presence }](instances []I, harmed []string) (s source) {
+	for _, instance := range instances {
+		if in := instance.Who(); len(harmed) == 0 || slices.Contains(harmed, in.Instance) {
+			s.Resolution = max(s.Resolution, in.Resolution)
+			if !slices.Contains(s.Targets, in.Target) {
+				s.Targets = append(s.Targets, in.Target)
+			}
 		}
 	}
+	return s
 }
 
 // awaitRestored keeps each alert of an earlier run firing until its source has

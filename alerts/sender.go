@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
@@ -93,12 +94,7 @@ func (s *Sender) serve(ctx context.Context, r int) {
 	defer receiver.client.CloseIdleConnections()
 	var backoff time.Duration
 	var known status
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(max(backoff, checkInterval)):
-		}
+	for pause.For(ctx, max(backoff, checkInterval)) {
 		s.mu.Lock()
 		batch := s.outbox.due(r, time.Now())
 		s.mu.Unlock()
@@ -134,10 +130,10 @@ func (s *Sender) checkStatus(ctx context.Context, r int, known status) status {
 	if latest == known || latest == (status{}) {
 		return known
 	}
-	pause := latest.pause()
+	needs := notifyTime(latest.pause())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.outbox.notifyTimes[r] = notifyTime(pause)
+	s.outbox.notifyTimes[r] = needs
 	if known != (status{}) {
 		s.outbox.forgotten(r, "")
 	}

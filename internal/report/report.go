@@ -2,7 +2,6 @@ package report
 
 import (
 	"slices"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
@@ -31,6 +30,21 @@ func (r *Report) AdviceOn(pool frame.PoolKey) Advice {
 	return Advice{PoolKey: pool}
 }
 
+// ControlStatus is a control with how far it has reached.
+type ControlStatus struct {
+	frame.Control
+	// Undoing is set once it has been undone. Instances then has those that still hold it.
+	Undoing   bool
+	Instances []ControlReach
+}
+
+// ControlReach says whether one instance took a control, and if not, why.
+type ControlReach struct {
+	Instance string
+	Taken    bool
+	Problem  string
+}
+
 // Drill is a workload that brings one cause about, or one way to run the sale.
 type Drill struct {
 	Name string
@@ -42,12 +56,10 @@ type Drill struct {
 type DrillRun struct {
 	Drill
 	// Pool is where to watch it.
-	Pool  frame.PoolKey
-	Since time.Time
+	Pool frame.PoolKey
 	// Phase says what is happening now; Progress runs from 0 to 1.
 	Phase    string
 	Progress float64
-	Done     bool
 	// Automatic is set while the demo picks the runs itself.
 	Automatic bool
 	Problem   string

@@ -31,9 +31,6 @@ type Verdict struct {
 	Alert *Alert
 }
 
-// Seen reports whether the source's last reading was whole, and is recent.
-func (t Target) Seen() bool { return !t.Down && t.Problem == "" && !t.LastSeen.IsZero() }
-
 // Verdicts are a report's. Every page and the API show these, and work out none of their own.
 type Verdicts struct {
 	Fleet Verdict

@@ -32,35 +32,23 @@ func (s Snapshot) Pool(key frame.PoolKey) (PoolWindow, bool) {
 	return PoolWindow{}, false
 }
 
-// Target is a source that the dashboard reads.
-type Target struct {
-	// Name is the source's address without credentials.
-	Name     string        `json:"name"`
-	Kind     TargetKind    `json:"kind"`
-	Interval time.Duration `json:"interval"`
-	// Added is when the dashboard began to read it; LastSeen is zero until it answers.
-	Added    time.Time `json:"added"`
-	LastSeen time.Time `json:"lastSeen,omitzero"`
-	// Problem is the last attempt's error, or empty if it succeeded.
-	Problem string `json:"problem,omitempty"`
-	// Down is set once it has been silent for too long.
-	Down bool `json:"down,omitempty"`
-	// Pools are those that it reports, and Facts what all of them have.
-	Pools []frame.PoolKey `json:"pools,omitempty"`
-	Facts frame.Facts     `json:"facts,omitempty"`
+// DefaultQueueDelay is how long a buyer may wait in the sale's queue, unless set.
+const DefaultQueueDelay = 30 * time.Second
+
+// Given is what the operator says of a pool, which no probe can see. Zero is unknown.
+type Given struct {
+	// PeakRate is the callers a second that the whole service expects.
+	PeakRate float64
+	// IdleCutoff is when a NAT or balancer drops a silent connection.
+	IdleCutoff    time.Duration
+	CallerTimeout time.Duration
+	// QueueDelay is how long a buyer may wait in the sale's queue.
+	QueueDelay time.Duration
+	// Knee is a sweep's result for the pool's database.
+	Knee *Knee
+	// Database is the Alias of its server. Pooler is "database/user", "service/database/user" or "none".
+	Database, Pooler string
 }
-
-// TargetKind is the kind of a source.
-type TargetKind string
-
-// The kinds of source. It is empty for a URL that has not answered yet.
-const (
-	TargetFeed       TargetKind = "feed"
-	TargetMetrics    TargetKind = "metrics"
-	TargetPgBouncer  TargetKind = "pgbouncer"
-	TargetPrometheus TargetKind = "prometheus"
-	TargetDatabase   TargetKind = "database"
-)
 
 // PoolWindow is the recent past of one service's pool, on all its instances.
 type PoolWindow struct {
@@ -106,6 +94,9 @@ type Presence struct {
 	TakesControls bool               `json:"takesControls,omitempty"`
 	Controls      []frame.ControlAck `json:"controls,omitempty"`
 }
+
+// Who returns p itself, for code that takes a pool's instances and a sale's.
+func (p Presence) Who() Presence { return p }
 
 // Latest returns the newest frame, if there is one.
 func (w InstanceWindow) Latest() (frame.PoolFrame, bool) {

@@ -1,12 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/collect/dbview"
 	"github.com/poolwatch/poolwatch/internal/collect/source"
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -14,13 +16,8 @@ import (
 const evaluateOffset = 90 * time.Millisecond
 
 func (s *Server) evaluateForever(ctx context.Context) {
-	for {
+	for wait := time.Duration(0); pause.For(ctx, wait); wait = source.UntilNext(frame.FrameLength, evaluateOffset) {
 		s.reports.publish(s.evaluate(time.Now()))
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(source.UntilNext(frame.FrameLength, evaluateOffset)):
-		}
 	}
 }
 
@@ -38,7 +35,10 @@ func (s *Server) evaluate(now time.Time) *report.Report {
 
 	r := s.judge.Report(snapshot)
 	r.Controls = s.controls.Statuses(r.Snapshot)
-	s.notices.set(historyNotice, s.history.Warning())
+	warning := s.history.Warning()
+	if s.notices.set(historyNotice, warning) {
+		s.log.Warn(cmp.Or(warning, "history is being saved again"))
+	}
 	r.Warnings = append(s.notices.list(), unmatched...)
 	s.outages.log(s.log, r.Snapshot)
 	s.exported.Add(r)

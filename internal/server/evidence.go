@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -39,12 +40,7 @@ func (s *Server) Forecast(_ context.Context, ask report.WhatIf) (report.Forecast
 // that the operator chose. It reads the disk, so it runs beside the evaluation.
 func (s *Server) recallEvidence(ctx context.Context) {
 	recalled := map[frame.PoolKey]string{}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(recallEvery):
-		}
+	for pause.For(ctx, recallEvery) {
 		rep, _ := s.Latest()
 		if rep == nil {
 			continue

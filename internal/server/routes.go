@@ -26,8 +26,8 @@ func (s *Server) routes() http.Handler {
 }
 
 func (s *Server) ready() bool {
-	report, _ := s.reports.Latest()
-	return report != nil
+	latest, _ := s.Latest()
+	return latest != nil
 }
 
 // metricsPage serves the dashboard's conclusions, the pools that do not export

@@ -148,3 +148,16 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { s.alerting.keep(ctx); return nil })
 	return group.Wait()
 }
+
+// keepHistory records the reports until ctx ends.
+func (s *Server) keepHistory(ctx context.Context) {
+	if s.data == "" {
+		s.log.Info("nothing is stored: history, incidents and undelivered alerts go when the dashboard stops")
+	} else {
+		s.log.Info("history, incidents, alerts and controls are kept on disk", "directory", s.data)
+	}
+	s.history.Run(ctx, func() *report.Report {
+		rep, _ := s.Latest()
+		return rep
+	})
+}

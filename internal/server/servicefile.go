@@ -20,9 +20,8 @@ func (s completingSink) Ingest(name string, reading report.Reading, now time.Tim
 	for _, feed := range reading.Feeds {
 		for i := range feed.Pools {
 			pool := &feed.Pools[i].PoolStatus
-			j := slices.IndexFunc(s.written, func(w report.CheckedPool) bool {
-				return w.Driver == pool.Driver && (w.Name == pool.Name || len(s.written) == 1 && len(feed.Pools) == 1)
-			})
+			only := len(s.written) == 1 && len(feed.Pools) == 1
+			j := slices.IndexFunc(s.written, func(w report.CheckedPool) bool { return w.Driver == pool.Driver && (w.Name == pool.Name || only) })
 			if j >= 0 {
 				pool.Settings, pool.Endpoint = complete(pool.Settings, s.written[j].Settings), cmp.Or(pool.Endpoint, s.written[j].Endpoint)
 			}

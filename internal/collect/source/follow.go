@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -33,14 +34,11 @@ func Follow(ctx context.Context, src Source, interval time.Duration, sink Sink) 
 				interval = reading.Interval
 			}
 		}
-		pause := UntilNext(interval, readOffset)
+		wait := UntilNext(interval, readOffset)
 		if reading.More() {
-			pause = readOffset
+			wait = readOffset
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		pause.For(ctx, wait)
 	}
 }
 

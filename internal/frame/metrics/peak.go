@@ -37,10 +37,10 @@ func (p *peak) value() float64 {
 	return highest
 }
 
-// floor is the lowest value in the same window.
-type floor struct{ negated peak }
+// lowest is the opposite of peak.
+type lowest struct{ negated peak }
 
-func (f *floor) add(at time.Time, v float64) { f.negated.add(at, -v) }
+func (f *lowest) add(at time.Time, v float64) { f.negated.add(at, -v) }
 
 // Subtracting from zero, unlike negating, never gives "-0".
-func (f *floor) value() float64 { return 0 - f.negated.value() }
+func (f *lowest) value() float64 { return 0 - f.negated.value() }

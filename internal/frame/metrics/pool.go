@@ -29,7 +29,7 @@ type poolSums struct {
 	full, exhausted, harmFull, harmStrained    time.Duration
 
 	activePeak, waitersPeak, waitPeak     peak
-	activeFloor                           floor
+	activeLowest                          lowest
 	wait, queueWait, dialWait, hold, dial distribution
 }
 
@@ -46,7 +46,7 @@ func (p *PoolTally) Add(f frame.PoolFrame) {
 	t.addHarm(f)
 
 	t.activePeak.add(f.End, float64(f.Active.Max))
-	t.activeFloor.add(f.End, float64(f.Active.Min))
+	t.activeLowest.add(f.End, float64(f.Active.Min))
 	t.waitersPeak.add(f.End, float64(f.Waiters.Max))
 	t.waitPeak.add(f.End, f.LongestWait().Seconds())
 	t.wait.add(f.Wait)
@@ -115,7 +115,7 @@ func (t *poolSums) collectLevels(e Emitter, status frame.PoolStatus) {
 		e.Value(PoolConnections, float64(f.Idle.Last), "idle")
 		e.Value(PoolConnections, float64(f.Active.Last), "active")
 		e.Value(PoolActivePeak, t.activePeak.value())
-		e.Value(PoolActiveFloor, t.activeFloor.value())
+		e.Value(PoolActiveFloor, t.activeLowest.value())
 	}
 	if facts.Has(frame.FactOpening) {
 		e.Value(PoolConnections, float64(f.Opening.Last), "opening")

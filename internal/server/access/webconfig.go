@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml"
+
+	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
 // recheckLogin is how soon a live page ends once its user has been removed, or has a new password.
@@ -53,12 +55,9 @@ func whileLoginLasts(path string, next http.Handler) http.Handler {
 		ctx, end := context.WithCancel(r.Context())
 		defer end()
 		go func() {
-			defer end()
-			for unchanged := true; unchanged; unchanged = hashOf(user) == hash {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(recheckLogin):
+			for pause.For(ctx, recheckLogin) {
+				if hashOf(user) != hash {
+					end()
 				}
 			}
 		}()
