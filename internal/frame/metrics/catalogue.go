@@ -109,7 +109,7 @@ var (
 	SaleRecentlyLost = sales.Declare(Gauge, "recently_lost_buyers",
 		"Those lost in the last five minutes, also from before this instance started.")
 	SaleBlind = sales.Declare(Gauge, "blind",
-		"1 for what the instance cannot see: postgres, redis, stray, rebuild or audit. Its stock, queue and books are then the last known.", "what")
+		"1 for what the instance cannot see: postgres, redis, stray, rebuild or audit. Its stock, queue and books are then the last known, and absent on a stray.", "what")
 
 	SaleLatency      = sales.Declare(Histogram, "request_seconds", "Time from a buyer's request to its answer.")
 	SaleStageLatency = sales.Declare(Histogram, "stage_seconds",

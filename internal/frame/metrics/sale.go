@@ -72,6 +72,10 @@ func (s *SaleTally) Collect(out chan<- prometheus.Metric, in Process, status fra
 		e.Value(SaleBlind, blind, string(what))
 	}
 	t.collectFlow(e)
+	// A stray instance knows only the stock rows, which count queued units as on sale.
+	if slices.Contains(status.Blind, frame.BlindStray) {
+		return
+	}
 	if f := &t.latest; f.Span > 0 {
 		e.Value(SaleStockLeft, float64(f.StockLeft.Last))
 		e.Value(SaleQueueDepth, float64(f.QueueDepth.Last))

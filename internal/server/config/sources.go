@@ -134,7 +134,8 @@ func (f *ServiceFile) read() error {
 		return nil
 	}
 	profiles := strings.FieldsFunc(f.Profile, func(r rune) bool { return r == ',' || r == ' ' })
-	pools, problems, err := settingsfile.Read([]string{f.SettingsFile}, settingsfile.Options{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin})
+	options := settingsfile.Options{Profiles: profiles, Environment: os.LookupEnv, Stdin: os.Stdin}
+	pools, problems, err := settingsfile.Read([]string{f.SettingsFile}, options)
 	if err != nil {
 		return fmt.Errorf("settings_file: %w", err)
 	}
