@@ -1,12 +1,12 @@
 package alerts
 
 import (
-	"fmt"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -73,17 +73,17 @@ func (e *episode) over(now time.Time) bool {
 }
 
 // explain writes the harm, and the finding behind it, into the annotations.
-func (e *episode) explain(findings []report.Finding, advice report.Advice) {
+func (e *episode) explain(findings []report.Finding, advice []report.Advice) {
 	notes := &e.alert.Annotations
-	notes.Description, notes.Instances = e.trouble.description, listInstances(e.trouble.instances)
+	notes.Description, notes.Instances = e.trouble.description, words.List(e.trouble.instances, namedInstances)
 	if f, ok := e.cause(findings); ok {
 		notes.Cause, e.because = f.Cause, f.Summary
 		notes.Advice = "Do: " + sentence(f.Do)
 		if f.Avoid != "" {
 			notes.Advice += " Avoid: " + sentence(f.Avoid)
 		}
-		if advice.First != "" {
-			notes.Advice += " Settings: " + sentence(advice.First)
+		if len(advice) > 0 && advice[0].First != "" {
+			notes.Advice += " Settings: " + sentence(advice[0].First)
 		}
 	}
 	if e.because != "" {
@@ -109,10 +109,3 @@ func (e *episode) cause(findings []report.Finding) (cause report.Finding, found 
 }
 
 func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
-
-func listInstances(names []string) string {
-	if len(names) <= namedInstances {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:namedInstances], ", "), len(names)-namedInstances)
-}

@@ -57,13 +57,7 @@ type subject struct {
 // first, then the pending, then those resolved in the last hour.
 func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding, advice []report.Advice) []report.Alert {
 	e.now = snapshot.Now
-	findingsOf, adviceOf := map[frame.PoolKey][]report.Finding{}, map[frame.PoolKey]report.Advice{}
-	for _, f := range findings {
-		findingsOf[f.PoolKey] = append(findingsOf[f.PoolKey], f)
-	}
-	for _, a := range advice {
-		adviceOf[a.PoolKey] = a
-	}
+	findingsOf, adviceOf := report.ByPool(findings), report.ByPool(advice)
 
 	// What has left the snapshot was removed on purpose, and is not silent.
 	for _, ep := range e.episodes {
@@ -77,8 +71,7 @@ func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding
 
 	list := make([]report.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
-		key := frame.PoolKey{Service: id.labels.Service, Pool: id.labels.Pool}
-		ep.explain(findingsOf[key], adviceOf[key])
+		ep.explain(findingsOf[ep.alert.Key()], adviceOf[ep.alert.Key()])
 		if ep.over(e.now) {
 			e.end(id, ep)
 			continue

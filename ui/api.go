@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 
@@ -22,10 +23,7 @@ func (d *dashboard) routeAPI(mux *http.ServeMux) {
 func serveJSON[Body any](reports Reports, bodyOf func(*report.Report) Body) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		rep, _ := reports.Latest()
-		if rep == nil {
-			rep = &report.Report{}
-		}
-		body, err := json.Marshal(bodyOf(rep))
+		body, err := json.Marshal(bodyOf(cmp.Or(rep, &report.Report{})))
 		if err != nil {
 			http.Error(w, "cannot write the report as JSON: "+err.Error(), http.StatusInternalServerError)
 			return

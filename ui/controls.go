@@ -58,7 +58,7 @@ func parseControl(form url.Values, rep *report.Report) (c frame.Control, err err
 		c.Gate = ""
 	case c.Kind != frame.ControlPermits:
 		return c, fmt.Errorf("kind %q must be %s or %s", c.Kind, frame.ControlPermits, frame.ControlWarm)
-	case !hasGate(pool, c.Gate):
+	case !slices.Contains(pool.GateNames(), c.Gate):
 		return c, fmt.Errorf("%s has no gate named %q", c.PoolKey, c.Gate)
 	}
 	c.Value, err = parseCount(form, "value", 1)
@@ -67,10 +67,4 @@ func parseControl(form url.Values, rep *report.Report) (c frame.Control, err err
 	}
 	c.Until, err = parseEnd(form, c.Since)
 	return c, err
-}
-
-func hasGate(pool report.PoolWindow, name string) bool {
-	return slices.ContainsFunc(pool.Instances, func(in report.InstanceWindow) bool {
-		return slices.ContainsFunc(in.Gates, func(gate frame.GateFeed) bool { return gate.Name == name })
-	})
 }

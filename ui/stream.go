@@ -33,10 +33,10 @@ func (d *dashboard) serveStream(page pageFunc) http.HandlerFunc {
 		}
 		defer leave()
 		render := func() (*rendering, error) {
-			report, newer := d.Reports.Latest()
+			rep, newer := d.Reports.Latest()
 			began := time.Now()
 			// The rendering is for every viewer, so it does not end with this one.
-			html, err := d.render(r.WithContext(context.WithoutCancel(r.Context())), page, report)
+			html, err := d.render(r.WithContext(context.WithoutCancel(r.Context())), page, rep)
 			return newRendering(html, newer, began), err
 		}
 		current, err := viewed.current(render)

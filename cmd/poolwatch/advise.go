@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -54,18 +52,15 @@ func (c *adviseCommand) Run(ctx context.Context, line *kong.Context, out *output
 	if err != nil {
 		return err
 	}
-	return printResult(out, advice, func(w io.Writer, advice api.Advice) error {
-		var pools []string
-		for _, pool := range advice.Advice {
-			if d, pasted := formats()[c.Format]; pasted {
-				pools = append(pools, advise.Snippet(pool, d))
-			} else {
-				pools = append(pools, advise.Text(pool))
-			}
+	var pools []string
+	for _, pool := range advice.Advice {
+		if d, pasted := formats()[c.Format]; pasted {
+			pools = append(pools, advise.Snippet(pool, d))
+		} else {
+			pools = append(pools, advise.Text(pool))
 		}
-		_, err := fmt.Fprint(w, cmp.Or(strings.Join(pools, "\n"), "There is no pool to advise on.\n"))
-		return err
-	})
+	}
+	return out.print(advice, cmp.Or(strings.Join(pools, "\n"), "There is no pool to advise on.\n"))
 }
 
 func (c *adviseCommand) advice(ctx context.Context) (api.Advice, error) {

@@ -100,15 +100,15 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 	for _, p := range check.Pools {
 		e := p.Effective
 		fmt.Fprintln(table, strings.Join([]string{
-			printable(p.Name), printable(string(p.Driver)), countOrDash(e.Max), countOrDash(e.MinIdle), timerOrDash(e.MaxLifetime), timerOrDash(e.LifetimeJitter),
-			timerOrDash(e.IdleTimeout), timerOrDash(e.Keepalive), timerOrDash(e.AcquireTimeout), printable(cmp.Or(p.File, "live")),
+			words.Printable(p.Name), words.Printable(p.Driver), countOrDash(e.Max), countOrDash(e.MinIdle), timerOrDash(e.MaxLifetime), timerOrDash(e.LifetimeJitter),
+			timerOrDash(e.IdleTimeout), timerOrDash(e.Keepalive), timerOrDash(e.AcquireTimeout), words.Printable(cmp.Or(p.File, "live")),
 		}, "\t"))
 	}
 	if len(check.Budgets) > 0 {
 		fmt.Fprintln(table, "\nLIMIT OF\tAT\tPOOLS MAY OPEN\tALLOWED")
 	}
 	for _, b := range check.Budgets {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", printable(b.Owner), printable(cmp.Or(b.Server, b.Name)), countOrDash(b.Claimed), b.Allowed)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", words.Printable(b.Owner), words.Printable(cmp.Or(b.Server, b.Name)), countOrDash(b.Claimed), b.Allowed)
 	}
 	if err := table.Flush(); err != nil {
 		return err
@@ -116,7 +116,7 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 	for _, p := range check.Problems {
 		heading := []string{p.String(), fmt.Sprintf("%s [%s]", p.Severity, p.Rule), p.Pool, p.Message}
 		heading = slices.DeleteFunc(heading, func(part string) bool { return part == "" })
-		fmt.Fprintf(w, "\n%s\n    Fix: %s\n", printable(strings.Join(heading, ": ")), printable(p.Fix))
+		fmt.Fprintf(w, "\n%s\n    Fix: %s\n", words.Printable(strings.Join(heading, ": ")), words.Printable(p.Fix))
 	}
 	errs := report.Errors(check.Problems)
 	_, err := fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, words.Count(errs, "error"), words.Count(len(check.Problems)-errs, "warning"))
@@ -124,12 +124,8 @@ func writeCheck(w io.Writer, check api.Check, verdict string) error {
 }
 
 func timerOrDash(seconds frame.Maybe[float64]) string {
-	switch n, known := seconds.Get(); {
-	case !known:
+	if !seconds.IsKnown() {
 		return "-"
-	case n == 0:
-		return "off"
-	default:
-		return words.Duration(time.Duration(n * float64(time.Second)))
 	}
+	return words.Timer(time.Duration(seconds.Or(0) * float64(time.Second)))
 }

@@ -5,8 +5,6 @@ import (
 	"io"
 	"log/slog"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
@@ -41,14 +39,4 @@ func countOrDash[N int | int64](count frame.Maybe[N]) string {
 		return strconv.FormatInt(int64(n), 10)
 	}
 	return "-"
-}
-
-// printable keeps other people's text from moving the cursor or breaking a table.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

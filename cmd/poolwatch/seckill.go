@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 
 	"github.com/prometheus/common/config"
 	"github.com/redis/go-redis/v9/logging"
@@ -45,12 +43,4 @@ type productFlags struct {
 
 func (f productFlags) administer(ctx context.Context, do func(*seckill.Admin) error) error {
 	return saleapp.Administer(ctx, f.servers(), do)
-}
-
-// printSentence is printResult for a result whose text is one line.
-func printSentence[T any](out *output, result T, format string, args ...any) error {
-	return printResult(out, result, func(w io.Writer, _ T) error {
-		_, err := fmt.Fprintf(w, format+"\n", args...)
-		return err
-	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/poolwatch/poolwatch/seckill"
 	"github.com/poolwatch/poolwatch/seckill/saleapp"
@@ -31,6 +32,6 @@ func (c *seckillAbandonCommand) Run(ctx context.Context, out *output) error {
 		if abandoned {
 			format = "The queue of product %q is given up. Buyers who were in it must ask again."
 		}
-		return printSentence(out, abandonedQueue{Product: c.Product, Abandoned: abandoned}, format, c.Product)
+		return out.print(abandonedQueue{Product: c.Product, Abandoned: abandoned}, fmt.Sprintf(format+"\n", c.Product))
 	})
 }

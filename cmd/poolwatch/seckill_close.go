@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/poolwatch/poolwatch/seckill/saleapp"
 )
@@ -23,5 +24,5 @@ func (c *seckillCloseCommand) Run(ctx context.Context, out *output) error {
 	if err := saleapp.Close(ctx, c.servers(), c.Product, out.log); err != nil {
 		return err
 	}
-	return printSentence(out, closedProduct{Product: c.Product, Ended: true}, "The sale of product %q has ended.", c.Product)
+	return out.print(closedProduct{Product: c.Product, Ended: true}, fmt.Sprintf("The sale of product %q has ended.\n", c.Product))
 }

@@ -49,5 +49,5 @@ func (c *seckillOpenCommand) Run(ctx context.Context, out *output) error {
 	if !opened {
 		format = "Product %q was open already, with %s; nothing changed."
 	}
-	return printSentence(out, openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, format, c.Product, words.Count(c.Stock, "unit"))
+	return out.print(openedProduct{Product: c.Product, Stock: c.Stock, Opened: opened}, fmt.Sprintf(format+"\n", c.Product, words.Count(c.Stock, "unit")))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/collect"
 	"github.com/poolwatch/poolwatch/internal/report/api"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 type statusCommand struct {
@@ -43,7 +44,7 @@ func writePools(w io.Writer, pools api.Pools) error {
 			limit = "unlimited"
 		}
 		fmt.Fprintln(table, strings.Join([]string{
-			printable(p.Pool), printable(string(p.Driver)), string(p.State), limit, countOrDash(p.Min), countOrDash(p.Total), countOrDash(p.Idle),
+			words.Printable(p.Pool), words.Printable(p.Driver), string(p.State), limit, countOrDash(p.Min), countOrDash(p.Total), countOrDash(p.Idle),
 			countOrDash(p.Active), countOrDash(p.Waiting), countOrDash(p.Timeouts), countOrDash(p.Opened),
 		}, "\t"))
 	}

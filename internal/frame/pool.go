@@ -18,6 +18,9 @@ type PoolKey struct {
 	Pool    string `json:"pool"`
 }
 
+// Key returns k itself, for code that takes anything about a pool.
+func (k PoolKey) Key() PoolKey { return k }
+
 func (k PoolKey) String() string { return k.Service + " / " + k.Pool }
 
 // Settings is what a pool really runs with. A timer that is off is a known 0.

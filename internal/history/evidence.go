@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -30,14 +29,4 @@ func (s *Store) Peaks(ctx context.Context, live report.PoolWindow, n int) (peaks
 		}
 	})
 	return peaks, err
-}
-
-// Chosen returns the incident or recording that the operator chose as the pool's evidence, or nil.
-func (s *Store) Chosen(ctx context.Context, pool frame.PoolKey) (*report.Recording, error) {
-	for _, incident := range s.Incidents() {
-		if incident.Evidence && incident.PoolKey == pool {
-			return s.Recording(ctx, incident.ID)
-		}
-	}
-	return nil, nil
 }

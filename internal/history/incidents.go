@@ -75,7 +75,7 @@ func byPool(rep *report.Report, lastWrite time.Time) map[frame.PoolKey]poolRepor
 	for _, alert := range rep.Alerts {
 		if alert.State == report.AlertFiring {
 			alert.Deliveries = nil
-			change(frame.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}, func(p *poolReport) { p.firing = append(p.firing, alert) })
+			change(alert.Key(), func(p *poolReport) { p.firing = append(p.firing, alert) })
 		}
 	}
 	return pools

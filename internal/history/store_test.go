@@ -305,8 +305,10 @@ func TestLastNightsPeakIsEvidenceThisAfternoon(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got string
-		if r := must[*report.Recording](t)(s.Chosen(t.Context(), orders)); r != nil {
-			got = r.Incident.ID
+		for _, incident := range s.Incidents() {
+			if incident.Evidence {
+				got += incident.ID
+			}
 		}
 		if got != c.want {
 			t.Errorf("the evidence is %q, want %q", got, c.want)

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"math"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // Setting names something that advice can set.
@@ -33,6 +35,14 @@ const (
 // IsDuration reports whether the setting's values are seconds, and not a count.
 func (s Setting) IsDuration() bool {
 	return s != SettingPermits && s != SettingMax && s != SettingMinIdle && s != SettingQueueCapacity
+}
+
+// Say writes a value of the setting for people.
+func (s Setting) Say(value float64) string {
+	if s.IsDuration() {
+		return words.Timer(time.Duration(math.Round(value * float64(time.Second))))
+	}
+	return words.Number(value)
 }
 
 // Recommendation is the advice on one setting, for each instance. Durations are

@@ -42,6 +42,11 @@ type Alert struct {
 	Restored bool `json:"-"`
 }
 
+// Key returns the pool that the alert is about. A sale's has only a service.
+func (a Alert) Key() frame.PoolKey {
+	return frame.PoolKey{Service: a.Labels.Service, Pool: a.Labels.Pool}
+}
+
 // AlertLabels identify an alert, and stay the same for its whole life.
 type AlertLabels struct {
 	Severity Severity `json:"severity"`

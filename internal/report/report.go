@@ -20,6 +20,15 @@ type Report struct {
 	Warnings []string `json:"-"`
 }
 
+// ByPool groups findings, advice or alerts by their pool, in their order.
+func ByPool[T interface{ Key() frame.PoolKey }](items []T) map[frame.PoolKey][]T {
+	groups := map[frame.PoolKey][]T{}
+	for _, item := range items {
+		groups[item.Key()] = append(groups[item.Key()], item)
+	}
+	return groups
+}
+
 // AdviceOn returns the advice on one pool, which may be empty. The report may be nil.
 func (r *Report) AdviceOn(pool frame.PoolKey) Advice {
 	if r != nil {

@@ -104,10 +104,10 @@ func (w PoolWindow) Only(instance string) PoolWindow {
 // Timeline is Snapshot.Timeline for one pool.
 func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 	t := Timeline{Facts: w.Facts()}
+	step = max(step, w.Step())
 	var pools [][]frame.PoolFrame
 	var gates [][]frame.GateFrame
 	for _, in := range w.Instances {
-		step = max(step, in.Resolution)
 		pools = append(pools, frame.Between(in.Frames, r.From, r.To))
 		t.addLandmarks(in.Events, r)
 		for _, gate := range in.Gates {

@@ -169,6 +169,18 @@ func (w PoolWindow) Step() time.Duration {
 	return step
 }
 
+// GateNames returns those of all instances, in order.
+func (w PoolWindow) GateNames() []string {
+	var names []string
+	for _, in := range w.Instances {
+		for _, gate := range in.Gates {
+			names = append(names, gate.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Driver returns the pool's kind.
 func (w PoolWindow) Driver() frame.Driver { return w.Instances[0].Driver }
 

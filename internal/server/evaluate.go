@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/collect/dbview"
@@ -43,4 +44,26 @@ func (s *Server) evaluate(now time.Time) *report.Report {
 	s.outages.log(s.log, r.Snapshot)
 	s.exported.Add(r)
 	return r
+}
+
+// reports hands the latest report to any number of readers, and waits for none.
+type reports struct {
+	mu     sync.Mutex
+	latest *report.Report
+	newer  chan struct{}
+}
+
+func newReports() *reports { return &reports{newer: make(chan struct{})} }
+
+func (r *reports) Latest() (*report.Report, <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest, r.newer
+}
+
+func (r *reports) publish(rep *report.Report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.newer)
+	r.latest, r.newer = rep, make(chan struct{})
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,10 +23,7 @@ const (
 // Forecast answers the Advice page's what-if, from the peak that the advice is drawn from.
 func (s *Server) Forecast(_ context.Context, ask report.WhatIf) (report.Forecast, error) {
 	rep, _ := s.Latest()
-	if rep == nil {
-		rep = &report.Report{}
-	}
-	live, _ := rep.Pool(ask.PoolKey)
+	live, _ := cmp.Or(rep, &report.Report{}).Pool(ask.PoolKey)
 	if len(live.Fresh()) == 0 {
 		return report.Forecast{}, errors.New("this pool is not reporting")
 	}
@@ -62,7 +60,7 @@ func (s *Server) recallEvidence(ctx context.Context) {
 			if known {
 				s.judge.Forget(pool.PoolKey)
 			}
-			if err := s.recall(ctx, pool, incidents); err != nil && ctx.Err() == nil {
+			if err := s.recall(ctx, pool, chosen[pool.PoolKey], incidents); err != nil && ctx.Err() == nil {
 				s.log.Warn("advice goes without history", "pool", pool.PoolKey, "error", err)
 			}
 		}
@@ -70,14 +68,14 @@ func (s *Server) recallEvidence(ctx context.Context) {
 	}
 }
 
-func (s *Server) recall(ctx context.Context, pool report.PoolWindow, incidents []report.Incident) error {
-	chosen, err := s.history.Chosen(ctx, pool.PoolKey)
-	if err != nil {
+// recall takes the recording with the chosen id or, if that is empty, the pool's peaks.
+func (s *Server) recall(ctx context.Context, pool report.PoolWindow, chosen string, incidents []report.Incident) error {
+	if chosen != "" {
+		recording, err := s.history.Recording(ctx, chosen)
+		if err == nil {
+			s.judge.Recall(&recording.Report, true)
+		}
 		return err
-	}
-	if chosen != nil {
-		s.judge.Recall(&chosen.Report, true)
-		return nil
 	}
 	var findings []report.Finding
 	for _, i := range incidents {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
@@ -49,4 +51,33 @@ func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%s %ss", Number(n), noun)
+}
+
+// Timer is Duration for a setting, where 0 is off.
+func Timer(d time.Duration) string {
+	if d == 0 {
+		return "off"
+	}
+	return Duration(d)
+}
+
+// List writes the first few names, and counts the rest.
+func List(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// Spaced writes a name such as min_idle as words.
+func Spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+// Printable keeps other people's text from moving the cursor, breaking a table or ending a comment.
+func Printable[S ~string](text S) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, string(text))
 }

@@ -9,7 +9,6 @@ package advise
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
@@ -95,20 +94,9 @@ func (p *plan) first(advice report.Advice) string {
 	} else if known && current > 0 {
 		verb = "Raise"
 	}
-	text := fmt.Sprintf("%s %s to %s", verb, strings.ReplaceAll(string(r.Name), "_", " "), sayValue(r.Name, value))
+	text := fmt.Sprintf("%s %s to %s", verb, words.Spaced(r.Name), r.Name.Say(value))
 	if r.Name == report.SettingMax && verb == "Raise" && p.room.IsKnown() {
 		text += ", after any pool on this database that must shrink has done so"
 	}
 	return text + "."
-}
-
-// sayValue writes a setting's value for people.
-func sayValue(name report.Setting, value float64) string {
-	switch {
-	case !name.IsDuration():
-		return words.Number(value)
-	case value == 0:
-		return "off"
-	}
-	return say(duration(value))
 }

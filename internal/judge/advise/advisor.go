@@ -44,6 +44,7 @@ type peakRecord struct {
 func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	var subjects []Subject
 	var kept []report.Advice
+	findingsOf := report.ByPool(rep.Findings)
 	for i := range rep.Pools {
 		w := &rep.Pools[i]
 		if !driver.Of(w.Driver()).UsesDatabase() || len(w.Fresh()) == 0 {
@@ -52,7 +53,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 			}
 			continue
 		}
-		findings := findingsOn(w.PoolKey, rep.Findings)
+		findings := findingsOf[w.PoolKey]
 		m := a.recordOf(w.PoolKey)
 		if !m.chosen && m.due(w, findings) {
 			m.take(w, measureWithSale(w, findings, rep.Sales), rep.Now)

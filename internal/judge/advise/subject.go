@@ -47,15 +47,6 @@ func (s *Subject) mostInstances() int {
 	return budget.MostInstances(max(s.Instances, 1), s.Expected, s.Surge)
 }
 
-func findingsOn(key frame.PoolKey, all []report.Finding) (findings []report.Finding) {
-	for i := range all {
-		if all[i].PoolKey == key {
-			findings = append(findings, all[i])
-		}
-	}
-	return findings
-}
-
 func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []report.Finding, load Load) Subject {
 	fresh := w.Fresh()
 	// During a rollout the newest instance has the settings that the rest will get.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -15,25 +14,25 @@ import (
 // Text lays out one pool's advice for a terminal.
 func Text(advice report.Advice) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s (%s, %s)\n", printable(advice.String()), printable(string(advice.Driver)), words.Count(advice.Instances, "instance"))
+	fmt.Fprintf(&b, "%s (%s, %s)\n", words.Printable(advice.String()), words.Printable(advice.Driver), words.Count(advice.Instances, "instance"))
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for _, r := range advice.Settings {
 		current, verdict := "unknown", "withheld"
 		if value, known := r.Current.Get(); known {
-			current = sayValue(r.Name, value)
+			current = r.Name.Say(value)
 		} else if r.Name == report.SettingPermits || r.Name == report.SettingQueueCapacity {
 			current = "none"
 		}
 		if r.IsChange() {
-			verdict = "→ " + sayValue(r.Name, r.Recommended.Or(0))
+			verdict = "→ " + r.Name.Say(r.Recommended.Or(0))
 		} else if r.Recommended.IsKnown() {
 			verdict = "keep it"
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", printable(string(r.Name)), current, verdict, printable(r.Why))
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", words.Printable(r.Name), current, verdict, words.Printable(r.Why))
 	}
 	_ = table.Flush() // A Builder takes everything.
 	if advice.First != "" {
-		fmt.Fprintf(&b, "  First: %s\n", printable(advice.First))
+		fmt.Fprintf(&b, "  First: %s\n", words.Printable(advice.First))
 	}
 	return b.String()
 }
@@ -50,15 +49,5 @@ func paste(advice report.Advice, d *driver.Driver) (lines string) {
 
 // Snippet is the changes in a driver's own terms, under a comment that names the pool.
 func Snippet(advice report.Advice, d *driver.Driver) string {
-	return d.Comment + printable(advice.String()) + "\n" + cmp.Or(paste(advice, d), d.Comment+"Nothing to change.\n")
-}
-
-// printable keeps a name from ending a comment, or steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+	return d.Comment + words.Printable(advice.String()) + "\n" + cmp.Or(paste(advice, d), d.Comment+"Nothing to change.\n")
 }

@@ -151,7 +151,7 @@ func checkAlike(p *driver.Pool, instances []report.InstanceWindow) {
 			{report.SettingPermits, permitsOf(instances[0]) == permitsOf(other)},
 		} {
 			if !s.same {
-				p.Error(ruleDiffering, s.name).Says("%s and %s differ in %s.", instances[0].Instance, other.Instance, strings.ReplaceAll(string(s.name), "_", " ")).
+				p.Error(ruleDiffering, s.name).Says("%s and %s differ in %s.", instances[0].Instance, other.Instance, words.Spaced(s.name)).
 					Fix("Finish the rollout, or correct the odd instance.")
 				return
 			}

@@ -17,14 +17,9 @@ var ok = report.Verdict{Word: report.VerdictOK}
 
 // Of judges a report that has its findings and alerts.
 func Of(rep *report.Report) report.Verdicts {
-	findings, alerts := map[frame.PoolKey][]report.Finding{}, map[frame.PoolKey][]report.Alert{}
-	for _, f := range rep.Findings {
-		findings[f.PoolKey] = append(findings[f.PoolKey], f)
-	}
+	findings, alerts := report.ByPool(rep.Findings), report.ByPool(rep.Alerts)
 	fleet := ofSources(rep)
 	for _, a := range rep.Alerts {
-		key := frame.PoolKey{Service: a.Labels.Service, Pool: a.Labels.Pool}
-		alerts[key] = append(alerts[key], a)
 		// A pool's alerts come in with the pool, and ofSources has those about a source.
 		if a.Labels.Pool == "" && a.Labels.Target == "" {
 			fleet = worse(fleet, ofAlerts([]report.Alert{a}))

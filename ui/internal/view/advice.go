@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -71,12 +70,7 @@ func byUrgency(settings []report.Recommendation) []report.Recommendation {
 }
 
 func saySetting(name report.Setting, value frame.Maybe[float64]) string {
-	return sayMaybe(value, func(v float64) string {
-		if name.IsDuration() {
-			return sayTimer(time.Duration(v * float64(time.Second)))
-		}
-		return words.Number(v)
-	})
+	return sayMaybe(value, name.Say)
 }
 
 func sayCurrent(r report.Recommendation) string {

@@ -11,17 +11,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-func (p *pool) gateNames() []string {
-	var names []string
-	for _, in := range p.Instances {
-		for _, gate := range in.Gates {
-			names = append(names, gate.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 // controlsFrom lists all the controls, those on the given pool first.
 func (p *Page) controlsFrom(key frame.PoolKey) []report.ControlStatus {
 	own := where(p.Report.Controls, func(c report.ControlStatus) bool { return c.PoolKey == key })
@@ -69,7 +58,7 @@ func (p *pool) preview(c frame.Control, reach []report.ControlReach) (total stri
 	}
 	cautions = sayUnreached(reach)
 	if len(small) > 0 {
-		cautions = append(cautions, "It is above the pool’s maximum on "+sayList(small, 3)+".")
+		cautions = append(cautions, "It is above the pool’s maximum on "+words.List(small, 3)+".")
 	}
 	for _, budget := range p.Budgets {
 		if sum > budget.Allowed {
@@ -90,7 +79,7 @@ func sayUnreached(reach []report.ControlReach) (sentences []string) {
 	}
 	delete(byProblem, "")
 	for _, problem := range slices.Sorted(maps.Keys(byProblem)) {
-		sentences = append(sentences, "It will not reach "+sayList(byProblem[problem], 3)+": "+problem+".")
+		sentences = append(sentences, "It will not reach "+words.List(byProblem[problem], 3)+": "+problem+".")
 	}
 	return sentences
 }

@@ -117,7 +117,7 @@ func controlsCard(p *Page, q *pool, advice report.Advice, asked Asked) templ.Com
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, gate := range q.gateNames() {
+		for _, gate := range q.GateNames() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<h3>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

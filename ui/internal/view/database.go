@@ -95,7 +95,7 @@ func sayNamedLimits(limits []report.NamedLimit) string {
 		}
 		each = append(each, owner+" ("+sayShare(l.Sessions, l.Limit)+" in use)")
 	}
-	return sayList(each, maxRows)
+	return words.List(each, maxRows)
 }
 
 func claimColor(b *report.Budget) palette.Color {

@@ -112,7 +112,7 @@ func Incidents(p *Page) templ.Component {
 }
 
 func incidentName(i report.Incident) string {
-	return cmp.Or(i.Name, spaced(i.Cause), "cause not known")
+	return cmp.Or(i.Name, words.Spaced(i.Cause), "cause not known")
 }
 
 func incidentTable(p *Page, incidents []report.Incident) templ.Component {

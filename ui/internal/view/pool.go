@@ -94,14 +94,14 @@ func (p *pool) settings() []figure {
 		for _, in := range p.Instances {
 			values = appendNew(values, say(in))
 		}
-		f := figure{label: label, value: sayList(values, 3), bad: len(values) > 1}
+		f := figure{label: label, value: words.List(values, 3), bad: len(values) > 1}
 		if f.bad {
 			f.note = "instances differ"
 		}
 		list = append(list, f)
 	}
 	timer := func(label string, pick func(frame.Settings) frame.Maybe[time.Duration]) {
-		add(label, func(in report.InstanceWindow) string { return sayMaybe(pick(in.Settings), sayTimer) })
+		add(label, func(in report.InstanceWindow) string { return sayMaybe(pick(in.Settings), words.Timer) })
 	}
 	add("max", func(in report.InstanceWindow) string {
 		if in.Settings.Unlimited {
@@ -125,5 +125,5 @@ func sayGates(in report.InstanceWindow) string {
 	for _, gate := range in.Gates {
 		gates = append(gates, words.Number(gate.Permits)+" at "+gate.Name)
 	}
-	return cmp.Or(sayList(gates, 3), "no gate")
+	return cmp.Or(words.List(gates, 3), "no gate")
 }

@@ -40,25 +40,13 @@ func recordedPool(rep *report.Report) *pool {
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
 func rankPools(rep *report.Report) []*pool {
 	pools := make([]*pool, len(rep.Pools))
-	byKey := make(map[frame.PoolKey]*pool, len(rep.Pools))
-	for i, w := range rep.Pools {
-		pools[i] = &pool{PoolWindow: w, verdict: rep.Verdicts.Pools[w.PoolKey]}
-		byKey[w.PoolKey] = pools[i]
-	}
-	for _, finding := range rep.Findings {
-		if q := byKey[finding.PoolKey]; q != nil {
-			q.findings = append(q.findings, finding)
-		}
-	}
-	for _, alert := range rep.Alerts {
-		if q := byKey[frame.PoolKey{Service: alert.Labels.Service, Pool: alert.Labels.Pool}]; q != nil {
-			q.alerts = append(q.alerts, alert)
-		}
-	}
+	findings, alerts := report.ByPool(rep.Findings), report.ByPool(rep.Alerts)
+	sells := map[frame.PoolKey]bool{}
 	for _, sale := range rep.Sales {
-		if q := byKey[frame.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}]; q != nil {
-			q.sells = true
-		}
+		sells[frame.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}] = true
+	}
+	for i, w := range rep.Pools {
+		pools[i] = &pool{w, rep.Verdicts.Pools[w.PoolKey], findings[w.PoolKey], alerts[w.PoolKey], sells[w.PoolKey]}
 	}
 	slices.SortStableFunc(pools, func(a, b *pool) int { return slices.Compare(b.urgency(), a.urgency()) })
 	return pools

@@ -157,7 +157,7 @@ func (s sale) funnel(t past) (stages []stage, widest int64) {
 		at := frame.Stage(i)
 		needsQueue := at == frame.StageReserve || at == frame.StageQueue
 		if !needsQueue || s.queued(t) {
-			stages = append(stages, stage{StageFrame: f, name: spaced(at.String())})
+			stages = append(stages, stage{StageFrame: f, name: words.Spaced(at.String())})
 			widest = max(widest, f.Passed+f.Dropped+f.Failed)
 		}
 	}

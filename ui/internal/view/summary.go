@@ -68,7 +68,7 @@ func Summary(r report.Recording) string {
 	item("When", i.Since.UTC().Format("2006-01-02 15:04:05 UTC, ")+lasted)
 	item("Harm", sayToll(i.Toll))
 	for _, f := range r.Report.Findings {
-		item("Cause", spaced(f.Cause)+": "+f.Summary)
+		item("Cause", words.Spaced(f.Cause)+": "+f.Summary)
 		for _, evidence := range f.Evidence {
 			fmt.Fprintf(&text, "  - %s\n", plain(evidence))
 		}
@@ -79,7 +79,7 @@ func Summary(r report.Recording) string {
 	for _, advice := range r.Report.Advice {
 		for _, s := range advice.Settings {
 			if s.IsChange() {
-				item("Set", fmt.Sprintf("%s from %s to %s (%s)", spaced(s.Name), sayCurrent(s), saySetting(s.Name, s.Recommended), s.Why))
+				item("Set", fmt.Sprintf("%s from %s to %s (%s)", words.Spaced(s.Name), sayCurrent(s), saySetting(s.Name, s.Recommended), s.Why))
 			}
 		}
 	}

@@ -122,7 +122,7 @@ func sayEvent(e frame.Event) string {
 	case frame.EventControl:
 		return e.Note
 	default:
-		return spaced(e.Kind)
+		return words.Spaced(e.Kind)
 	}
 }
 

@@ -60,7 +60,7 @@ func (p *Page) explain(b *banner, q *pool) {
 	case explained:
 		b.lasted = sayAge(q.Now.Sub(finding.Since))
 		b.do, b.avoid = finding.Do, finding.Avoid
-		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+spaced(finding.Cause)
+		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+words.Spaced(finding.Cause)
 	case q.verdict.Word == report.VerdictUnknown:
 		b.link, b.linkText = p.link("/targets"), "What would tell more"
 	case q.verdict.Word == report.VerdictOK:
@@ -108,15 +108,11 @@ func (p *Page) saleBanner(service string) banner {
 }
 
 func (p *pool) basis() string {
-	var coarsest time.Duration
-	for _, in := range p.Instances {
-		coarsest = max(coarsest, in.Resolution)
-	}
 	database := "no database view"
 	if p.Database != nil && p.Database.ProblemAt(p.Now) == "" {
 		database = "database seen"
 	}
-	return fmt.Sprintf("%s · every %s · %s", p.reporting(), words.Duration(coarsest), database)
+	return fmt.Sprintf("%s · every %s · %s", p.reporting(), words.Duration(p.Step()), database)
 }
 
 func (p *pool) silence() (lasted, summary string) {
@@ -129,7 +125,7 @@ func (p *pool) silence() (lasted, summary string) {
 			last = frame.Earlier(last, cmp.Or(latest.End, in.LastSeen))
 		}
 	}
-	return sayAge(p.Now.Sub(last)), "no news from " + sayList(silent, 3)
+	return sayAge(p.Now.Sub(last)), "no news from " + words.List(silent, 3)
 }
 
 func (p *pool) harm() string {
@@ -152,7 +148,7 @@ func (p *pool) noteWhileWell() string {
 	}
 	if len(p.findings) > 0 {
 		last := slices.MaxFunc(p.findings, func(a, b report.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) })
-		return fmt.Sprintf("The last trouble (%s) ended %s ago.", spaced(last.Cause), sayAge(p.Now.Sub(last.Until.Or(p.Now))))
+		return fmt.Sprintf("The last trouble (%s) ended %s ago.", words.Spaced(last.Cause), sayAge(p.Now.Sub(last.Until.Or(p.Now))))
 	}
 	if now := p.Summary(nowSpan); p.Facts().Has(frame.FactAttempts) && now.Attempts > 0 {
 		return fmt.Sprintf("Serving %s callers a second.", words.Number(now.Rate(now.Attempts)))

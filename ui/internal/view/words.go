@@ -3,7 +3,6 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -13,8 +12,6 @@ import (
 
 // unknown stands for a figure that the source cannot give.
 const unknown = "unknown"
-
-func spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
 
 func perSecond(p frame.Period, count int64) string { return words.Number(p.Rate(count)) + "/s" }
 
@@ -34,26 +31,11 @@ func sayAge(d time.Duration) string {
 	return words.Duration(d.Truncate(time.Second))
 }
 
-func sayTimer(d time.Duration) string {
-	if d == 0 {
-		return "off"
-	}
-	return words.Duration(d)
-}
-
 func sayMaybe[T any](m frame.Maybe[T], say func(T) string) string {
 	if value, ok := m.Get(); ok {
 		return say(value)
 	}
 	return unknown
-}
-
-// sayList writes a few names, and counts the rest.
-func sayList(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
