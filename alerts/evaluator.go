@@ -188,7 +188,7 @@ func (e *Evaluator) record(d *definition, id identity, h trouble, s subject) {
 	h.since, h.until = cmp.Or(h.since, e.now), cmp.Or(h.until, e.now)
 	ep := e.episodes[id]
 	if ep == nil {
-		ep = &episode{}
+		ep = &episode{heard: true}
 		if d.lingers {
 			ep.linger = s.limits.KeepFiring
 		}
