@@ -14,9 +14,11 @@ const (
 	hangSpan = time.Second
 	// The server answers a dial with this while it starts or shuts down.
 	codeCannotConnectNow frame.ErrorCode = "57P03"
+	// PgBouncer ends a connection with this, whatever its reason.
+	codePoolerRefusal frame.ErrorCode = "08P01"
 )
 
-// Unreachable is when dials fail or hang, and none succeeds.
+// Unreachable is when dials fail or hang and none succeeds, or a pooler has no server to pass statements to.
 var Unreachable = register(Cause{
 	Name: "unreachable", rank: 20,
 	check: unreachable, turn: 30,
@@ -39,6 +41,10 @@ func unreachable(e *evidence) *detection {
 	case e.harmed() && e.recentSum.DialsFailed == 0 && (e.dialsHang() || e.drained()):
 		f.Summary = fmt.Sprintf("the server does not answer, and %d of %s connections are left", e.newest.Total.Last, words.Number(e.size()))
 		f.Evidence = []string{"Callers are waiting, and no dial has come through for over a second."}
+	case e.poolerRefuses():
+		f.Since = e.firstRecent(func(f frame.PoolFrame) bool { return f.Errors.Of(codePoolerRefusal) > 0 })
+		f.Summary = "the pooler takes connections, and refuses their statements"
+		f.Evidence = []string{"It ends each at once with 08P01, as PgBouncer does when it cannot log in to the server."}
 	default:
 		return nil
 	}
@@ -48,6 +54,14 @@ func unreachable(e *evidence) *detection {
 		f.Evidence = append(f.Evidence, "The dashboard's own connection still works, so look at the path from this instance.")
 	}
 	return e.found(f)
+}
+
+// poolerRefuses reports whether nearly every caller lost its connection at once. After a long
+// hold, the same code is the timeout of the pooler's queue.
+func (e *evidence) poolerRefuses() bool {
+	f := merge(e.Recent(2 * hangSpan))
+	refused := min(f.Errors.Of(codePoolerRefusal), f.Closed[frame.CloseBroken])
+	return refused >= 4 && 10*refused >= 9*f.Released && f.Hold.Quantile(0.5) < e.budget
 }
 
 // silence returns the newest frames, for as long as a dial may take.

@@ -49,7 +49,15 @@ func TestWithoutTheViewNoCauseIsWrong(t *testing.T) {
 
 func TestThroughPgBouncerNoCauseIsWrong(t *testing.T) {
 	together(t, 3, Drills(), drillName, func(t *testing.T, drill Drill) {
-		requireRightOrUnexplained(t, execute(t, Run{Drill: drill, Variation: Vary(1), Pooled: true}), drill)
+		o := execute(t, Run{Drill: drill, Variation: Vary(1), Pooled: true})
+		if drill.Name != deadConnections.Name && drill.Name != serverLimit.Name {
+			requireRightOrUnexplained(t, o, drill)
+			return
+		}
+		// The pooler stands between the pool and the server's timer and limit, which cures these two.
+		if o.Failed > 0 || len(o.Findings) > 0 {
+			t.Errorf("%d callers failed, and there are %d findings\n%s", o.Failed, len(o.Findings), describe(o))
+		}
 	})
 }
 

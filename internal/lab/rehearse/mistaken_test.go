@@ -83,3 +83,8 @@ func TestARollingRestartHasNoFinding(t *testing.T) {
 		t.Errorf("the instances were not replaced: %+v", in)
 	}
 }
+
+func TestAServerThatStopsBehindPgBouncerIsUnreachable(t *testing.T) {
+	o := record(t, "unreachable/behind-pgbouncer", Run{Drill: unreachable, Variation: quick(1), Pooled: true, Trouble: 6 * time.Second})
+	requireNamed(t, o, diagnose.Unreachable)
+}
