@@ -44,6 +44,7 @@ func TestAdviceAndTheSalesAlertGoByOneQueueDelay(t *testing.T) {
 		"pools: [{service: shop, alerts: {queue_delay: 7s}}]":          7 * time.Second,
 		"pools: [{queue_delay: 1m, alerts: {queue_delay: 7s}}]":        7 * time.Second,
 		"pools: [{queue_delay: 9s}, {service: bank, queue_delay: 5s}]": 9 * time.Second,
+		"pools: [{queue_delay: 9s}, {pool: reports, queue_delay: 2m}]": 9 * time.Second,
 	} {
 		settings, err := readSettings(t, text)
 		pool := report.PoolWindow{PoolKey: frame.PoolKey{Service: "shop", Pool: "orders"}, Instances: make([]report.InstanceWindow, 1)}

@@ -43,7 +43,7 @@ func (s *Settings) ForPool(key frame.PoolKey) Pool {
 			merged = p.over(merged)
 		}
 		// A service has one sale, whichever of its pools the entry names.
-		if p.matches(frame.PoolKey{Service: key.Service, Pool: p.Pool}) {
+		if p.matches(key) || p.Service != "" && p.Service == key.Service {
 			queueDelay = cmp.Or(p.Alerts.QueueDelay, time.Duration(p.QueueDelay), queueDelay)
 		}
 	}
