@@ -1,6 +1,6 @@
 // Package judge takes a snapshot to a report: the budgets, why it hurts, what to
 // set, whom to tell, and whether all is well. Live data, Prometheus's past and an
-// incident file all go through Judge.Report.
+// incident file all go through the same steps, in Judge.
 //
 // It and the packages under it are pure: time comes from the snapshot, and they do no I/O.
 package judge
@@ -43,11 +43,15 @@ type Judge struct {
 
 // Report judges the next snapshot.
 func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
+	budget.OfFleet(&snapshot)
+	return j.conclude(snapshot)
+}
+
+// conclude judges a snapshot that has its budgets.
+func (j *Judge) conclude(snapshot report.Snapshot) *report.Report {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	r := &report.Report{Snapshot: snapshot}
-	budget.OfFleet(&r.Snapshot)
-
 	r.Findings = j.findings.Update(r.Snapshot)
 	r.Findings = append(r.Findings, j.earlier.findingsBeside(r)...)
 
@@ -78,7 +82,7 @@ func Recorded(recording *report.Recording) *report.Report {
 	var j Judge
 	j.findings.Resume(recording.Report.Findings, recording.Report.Now)
 	j.Recall(&recording.Report, true)
-	return j.Report(recording.AtWorst().Snapshot)
+	return j.conclude(recording.AtWorst().Snapshot)
 }
 
 // Recall offers advice a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.

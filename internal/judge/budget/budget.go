@@ -17,12 +17,10 @@ import (
 // NoPooler is the Pooler of a pool that connects directly.
 const NoPooler = "none"
 
-// OfFleet works out the budgets of a running fleet, or of a recording's pool, which has its path already.
+// OfFleet works out the budgets of a running fleet.
 func OfFleet(snapshot *report.Snapshot) {
-	if len(snapshot.Pools) > 0 && snapshot.Pools[0].Path == (report.Path{}) {
-		linkServers(snapshot)
-		linkPoolers(snapshot, guessAlways)
-	}
+	linkServers(snapshot)
+	linkPoolers(snapshot, guessAlways)
 	addBudgets(snapshot)
 }
 
