@@ -9,7 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// Timeline returns a subject's frames within r, none finer than its step or a second.
+// Timeline returns a subject's frames within r, none finer than its step or a second. Their harm is not assessed.
 func (s *Store) Timeline(ctx context.Context, of report.Subject, r report.Range) (t report.Timeline, err error) {
 	err = s.read(ctx, func(db *transaction) { t = readTimeline(db, of, r, max(r.Step(), time.Second)) })
 	return t, err

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/poolwatch/poolwatch/seckill/internal/pause"
+	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/poolwatch/poolwatch/seckill/internal/pause"
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )

@@ -14,11 +14,11 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill/internal/batcher"
 	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
-	"github.com/poolwatch/poolwatch/seckill/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
