@@ -84,12 +84,12 @@ func (a *Admin) resolve(ctx context.Context, id string, remedy queue.Remedy, use
 		for i, letter := range page {
 			buyers[i] = store.Buyer{Product: id, User: letter.User}
 		}
-		standings, err := a.inventory.Store.Standings(ctx, buyers)
+		buyerStates, err := a.inventory.Store.BuyerStates(ctx, buyers)
 		if err != nil {
 			return resolved, err
 		}
-		for i, standing := range standings {
-			page[i].OrderID = standing.OrderID
+		for i, buyerState := range buyerStates {
+			page[i].OrderID = buyerState.OrderID
 		}
 		if err := a.inventory.Keys(row).Resolve(ctx, remedy, store.Quiet, page); err != nil {
 			return resolved, err

@@ -68,7 +68,7 @@ func TestTheVerdictIsGreenOnlyWhenAllIsKnownToBeWell(t *testing.T) {
 		"some pools were refused":  {"incomplete", "ok", "ok", func(r *report.Report) { r.Targets[0].Problem = "too many pools" }},
 		"an expected pool is gone": {"incomplete", "ok", "ok", func(r *report.Report) { r.Absent = []string{"bank / *"} }},
 		"the database is stopped":  {"incomplete", "incomplete", "incomplete", func(r *report.Report) { r.Databases[0].Problem = "connection refused" }},
-		"the monitor is blind":     {"incomplete", "incomplete", "incomplete", func(r *report.Report) { r.Databases[0].Blind = true }},
+		"the monitor is blind":     {"incomplete", "incomplete", "incomplete", func(r *report.Report) { r.Databases[0].Restricted = true }},
 		"the sale has lost Redis": {"incomplete", "ok", "incomplete", func(r *report.Report) {
 			r.Sales[0].Instances[0].Blind = []frame.Blindness{frame.BlindRedis}
 		}},

@@ -79,7 +79,7 @@ func (c *checkCommand) dashboard(ctx context.Context) (api.Check, error) {
 }
 
 func (c *checkCommand) files(ctx context.Context) (api.Check, error) {
-	given := preflight.Given{Instances: int(c.Instances), Surge: c.SurgePercent / 100, IdleCutoff: c.IdleCutoff}
+	given := preflight.Deployment{Instances: int(c.Instances), Surge: c.SurgePercent / 100, IdleCutoff: c.IdleCutoff}
 	if c.Database != "" {
 		database, err := dbview.Once(ctx, string(c.Database))
 		if err != nil {

@@ -23,8 +23,8 @@ type capture struct {
 	// Troubled is when the pool was last in trouble, and Harmed when a caller was last harmed.
 	Troubled time.Time `json:"troubled"`
 	Harmed   time.Time `json:"harmed"`
-	// Running is the toll with the calm since Harmed, which counts only if the harm returns.
-	Running report.Toll `json:"running"`
+	// Running is the impact with the calm since Harmed, which counts only if the harm returns.
+	Running report.Impact `json:"running"`
 	// Worst ranks the moment whose report is kept; it is negative before the first.
 	Worst int64 `json:"worst"`
 	// Findings has the latest word on each cause, the root cause first.
@@ -34,7 +34,7 @@ type capture struct {
 	// Frames and Samples are how far the pool's and the database's have been taken.
 	Frames  time.Time `json:"frames"`
 	Samples time.Time `json:"samples"`
-	// Counted is how far the toll has been, which may be ahead of Frames.
+	// Counted is how far the impact has been counted, which may be ahead of Frames.
 	Counted time.Time `json:"counted,omitzero"`
 	Parts   int       `json:"parts"`
 	Bytes   int       `json:"bytes"`
@@ -171,7 +171,7 @@ func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.R
 	c.Bytes += putPart(db, c.Incident.ID, c.Parts, report.Report{Snapshot: part})
 }
 
-// count adds the frames that every instance has now reported to the toll.
+// count adds the frames that every instance has now reported to the impact.
 func (c *capture) count(w report.PoolWindow) {
 	fresh := report.Range{From: frame.Later(cmp.Or(c.Counted, c.Frames), c.Incident.Since), To: reportedBy(w)}
 	if fresh.Length() <= 0 {
@@ -186,7 +186,7 @@ func (c *capture) count(w report.PoolWindow) {
 			c.Harmed = f.End
 		}
 		if hurts || c.Harmed.IsZero() {
-			c.Incident.Toll = c.Running
+			c.Incident.Impact = c.Running
 		}
 	}
 }

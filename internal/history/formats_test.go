@@ -35,7 +35,7 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 		}
 	}
 	exported := must[[]byte](t)(s.Export(t.Context(), s.Incidents()[0].ID))
-	if r := must[*report.Recording](t)(decodeFile(exported)); r.Incident.Toll.Timeouts != sampleTimeouts {
+	if r := must[*report.Recording](t)(decodeFile(exported)); r.Incident.Impact.Timeouts != sampleTimeouts {
 		t.Errorf("the incident is %#v", r.Incident)
 	}
 }
@@ -92,10 +92,10 @@ func FuzzIncidentFile(f *testing.F) {
 
 func TestTheFramesOfAnIncidentFileAddUpToItsToll(t *testing.T) {
 	r := must[*report.Recording](t)(ReadFile("testdata/incident-1.json"))
-	var toll report.Toll
-	toll.Add(r.Report.Pools[0].Timeline(r.Range, frame.FrameLength))
-	if toll.Harmed == 0 || toll.Harmed != r.Incident.Toll.Harmed {
-		t.Errorf("%d callers were harmed by its frames, and %d by its toll", toll.Harmed, r.Incident.Toll.Harmed)
+	var impact report.Impact
+	impact.Add(r.Report.Pools[0].Timeline(r.Range, frame.FrameLength))
+	if impact.Harmed == 0 || impact.Harmed != r.Incident.Impact.Harmed {
+		t.Errorf("%d callers were harmed by its frames, and %d by its impact", impact.Harmed, r.Incident.Impact.Harmed)
 	}
 }
 

@@ -103,10 +103,10 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 		t.Fatalf("%d incidents", n)
 	}
 	r := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
-	var toll report.Toll
-	toll.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
-	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != diagnose.LockContention || i.Toll != toll {
-		t.Errorf("the incident is %#v, want the rush and a toll of %+v", i, toll)
+	var impact report.Impact
+	impact.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
+	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != diagnose.LockContention || i.Impact != impact {
+		t.Errorf("the incident is %#v, want the rush and an impact of %+v", i, impact)
 	}
 	want := rushed.Window(between(30*time.Second, 282*time.Second)).Instances[0].Frames
 	if diff := cmp.Diff(want, r.Report.Pools[0].Instances[0].Frames); diff != "" {
@@ -139,7 +139,7 @@ func TestEveryPoolOfAFleetWideBurstGetsItsIncident(t *testing.T) {
 			t.Fatalf("with a write every %s: %d incidents, want %d; %s", step, len(incidents), pools, s.Warning())
 		}
 		for _, i := range incidents {
-			if !i.Since.Equal(burst.From) || !i.Until.Or(start).Equal(burst.To) || i.Toll.Harmed == 0 || i.Toll != incidents[0].Toll {
+			if !i.Since.Equal(burst.From) || !i.Until.Or(start).Equal(burst.To) || i.Impact.Harmed == 0 || i.Impact != incidents[0].Impact {
 				t.Fatalf("with a write every %s: %#v, want the whole burst", step, i)
 			}
 		}
@@ -243,7 +243,7 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 			t.Errorf("after %s: %d frames and %d incidents, want %d and %d", c.at, frames, len(s.Incidents()), c.frames, c.incidents)
 		}
 	}
-	if r := must[*report.Recording](t)(s.Recording(t.Context(), id)); len(r.Report.Pools[0].Instances[0].Frames) != 180 || r.Incident.Toll.Timeouts == 0 {
+	if r := must[*report.Recording](t)(s.Recording(t.Context(), id)); len(r.Report.Pools[0].Instances[0].Frames) != 180 || r.Incident.Impact.Timeouts == 0 {
 		t.Errorf("the recording is %#v", r.Incident)
 	}
 	if err := s.Delete(t.Context(), id); err != nil || len(s.Incidents()) > 0 {

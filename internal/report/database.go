@@ -25,8 +25,8 @@ type Database struct {
 	Limits    ServerLimits                          `json:"limits"`
 	// Budgets are the server's, and then those of the roles and databases that watched pools use.
 	Budgets []*Budget `json:"-"`
-	// Blind is set when the monitor may not see other roles' sessions.
-	Blind bool `json:"blind,omitempty"`
+	// Restricted is set when the monitor may not see other roles' sessions.
+	Restricted bool `json:"blind,omitempty"`
 	// Problem says what is wrong with the view and what to do; empty if nothing is.
 	Problem string `json:"problem,omitempty"`
 	// Added is when the monitor was set up, and Failed when a look last failed. Only the live view has them.
@@ -74,7 +74,7 @@ func (d Database) ProblemAt(now time.Time) string {
 		return "the server has not answered yet"
 	case now.Sub(sample.End) > databaseOverdue:
 		return "the server has stopped answering"
-	case d.Blind:
+	case d.Restricted:
 		return "the monitor may not see what other users' sessions do"
 	}
 	return ""

@@ -25,7 +25,7 @@ func TestAViewThatCannotSeeIsATargetWithAProblem(t *testing.T) {
 		{"stopped", Database{Samples: seen(3 * time.Second), Problem: "refused", Failed: now}, true, true},
 		{"a look that is overdue", Database{Samples: seen(6 * time.Second)}, true, false},
 		{"a look that hangs", Database{Samples: seen(11 * time.Second)}, true, true},
-		{"blind to other roles", Database{Samples: seen(0), Blind: true}, true, false},
+		{"blind to other roles", Database{Samples: seen(0), Restricted: true}, true, false},
 	} {
 		target := Snapshot{Now: now, Databases: []Database{c.view}}.Sources()[0]
 		sample, _ := c.view.Latest()

@@ -18,14 +18,14 @@ type Incident struct {
 	Summary string    `json:"summary,omitempty"`
 	Since   time.Time `json:"since"`
 	// Until is unknown while the harm goes on.
-	Until frame.Maybe[time.Time] `json:"until"`
-	Toll  Toll                   `json:"toll"`
+	Until  frame.Maybe[time.Time] `json:"until"`
+	Impact Impact                 `json:"toll"`
 	// Evidence is set on the one that the pool's advice is drawn from.
 	Evidence bool `json:"-"`
 }
 
-// Toll is what an episode cost a pool's callers.
-type Toll struct {
+// Impact is what an episode cost a pool's callers.
+type Impact struct {
 	Callers int64 `json:"callers"`
 	// Harmed counts those who waited past the budget, gave up or were refused.
 	Harmed   int64 `json:"harmed"`
@@ -37,10 +37,10 @@ type Toll struct {
 }
 
 // Counted is false for a queue in which no wait was seen to end. Its zeros then do not mean that nobody was harmed.
-func (t Toll) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
+func (t Impact) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
 
 // Add counts the timeline's frames. Waits count once they have ended, so that none counts twice.
-func (t *Toll) Add(timeline Timeline) {
+func (t *Impact) Add(timeline Timeline) {
 	for _, f := range timeline.Pool {
 		t.PeakWaiters = max(t.PeakWaiters, f.Waiters.Max)
 		t.LongestWait = max(t.LongestWait, f.LongestWait())

@@ -109,7 +109,7 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) look(ctx context.Context, view *report.Database) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	failedLast := view.Problem != "" && !view.Blind
+	failedLast := view.Problem != "" && !view.Restricted
 	if failedLast || time.Since(m.described) >= describeEvery {
 		if err := m.server.describe(ctx, view); err != nil {
 			return err
@@ -127,7 +127,7 @@ func (m *Monitor) look(ctx context.Context, view *report.Database) error {
 	record(view, sessions, began.Add(took), took)
 	view.Limits.Named = countedLimits(view.Limits, m.named, sessions, view.Endpoint)
 	view.Problem = ""
-	if view.Blind {
+	if view.Restricted {
 		view.Problem = "the monitor may not see what other users' sessions do; " + m.server.grant()
 	}
 	if errors.Is(err, errNoPrivilege) {
@@ -191,7 +191,7 @@ func record(view *report.Database, sessions []report.Session, at time.Time, took
 	for _, s := range sessions {
 		sample.Counts[s.State]++
 	}
-	view.Blind = sample.Counts[report.SessionHidden] > 0
+	view.Restricted = sample.Counts[report.SessionHidden] > 0
 	view.Samples = slices.Concat(frame.Between(view.Samples, at.Add(-countsKept), at), []report.DatabaseSample{sample})
 	for i := range view.Samples {
 		if at.Sub(view.Samples[i].End) > sessionsKept {

@@ -36,7 +36,7 @@ func checkSources(sources []string, g Given) (report.Checkup, error) {
 	if err != nil {
 		return report.Checkup{}, err
 	}
-	return preflight.Files(pools, problems, preflight.Given{Instances: g.Instances, Surge: g.Surge, IdleCutoff: g.IdleCutoff, Database: g.Database}), nil
+	return preflight.Files(pools, problems, preflight.Deployment{Instances: g.Instances, Surge: g.Surge, IdleCutoff: g.IdleCutoff, Database: g.Database}), nil
 }
 
 // check writes the files, given as name and text in turn, and checks them together.

@@ -75,7 +75,8 @@ func (p *plan) sayNeed() string {
 func (p *plan) sayLoad() []string {
 	var inputs []string
 	if p.Load.Peak && p.Load.PeakRate > 0 {
-		inputs = append(inputs, fmt.Sprintf("peak %s callers a second over %s, usually %s", words.Number(p.Load.PeakRate), words.Count(p.Instances, "instance"), words.Number(p.Load.UsualRate)))
+		inputs = append(inputs, fmt.Sprintf("peak %s callers a second over %s, usually %s",
+			words.Number(p.Load.PeakRate), words.Count(p.Instances, "instance"), words.Number(p.Load.UsualRate)))
 	}
 	if p.Given.PeakRate > 0 {
 		inputs = append(inputs, fmt.Sprintf("expected peak %s callers a second, from the settings", words.Number(p.Given.PeakRate)))

@@ -47,7 +47,7 @@ type Load struct {
 // Measure reduces a window to its load. The findings say which part not to trust.
 func Measure(w *report.PoolWindow, findings []report.Finding) Load {
 	all, step := seriesOf(w, findings)
-	points := where(all, func(p point) bool { return !diagnose.Of(p.cause).Distorts })
+	points := where(all, func(p point) bool { return !diagnose.Of(p.cause).HidesDemand })
 	load := Load{Limit: w.Instances[0].Settings.Max.Or(0), Permits: permitsOf(&w.Instances[0]).Or(0)}
 	load.Dial, load.SlowDial = dialsOf(w)
 	load.DiedAfter = diedAfter(w, findings)
@@ -65,7 +65,7 @@ func Measure(w *report.PoolWindow, findings []report.Finding) Load {
 }
 
 func calm(p point) bool {
-	return !p.harmed && !p.shed && !diagnose.Of(p.cause).Queues
+	return !p.harmed && !p.shed && !diagnose.Of(p.cause).QueuesAtServer
 }
 
 // uncontendedHold comes from calm steps. Hold swells under contention, and would

@@ -29,7 +29,8 @@ func (p *plan) advisePermits() report.Recommendation {
 	target, why := bound, fmt.Sprintf("80%% of %s, less what the back office needs, is %d. With no knee known, that is only the upper bound.", connections, bound)
 	if p.curve != nil {
 		target = min(bound, p.knee)
-		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %s would be %d.", sayOrigin(p.curve), p.curve.Concurrency, p.knee, connections, max(1, roundDown(frame.GatedShare*size)))
+		why = fmt.Sprintf("The %s knee, %d, gives each instance %d; 80%% of %s would be %d.",
+			sayOrigin(p.curve), p.curve.Concurrency, p.knee, connections, max(1, roundDown(frame.GatedShare*size)))
 	}
 	measured := p.curve != nil && p.curve.Measured
 	switch {

@@ -67,7 +67,7 @@ func subjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []repor
 	if w.Database != nil && !w.Pooled() {
 		s.Database = w.Database.Name()
 	}
-	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Active() && diagnose.Of(f.Cause).Distorts }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Active() && diagnose.Of(f.Cause).HidesDemand }); i >= 0 {
 		s.Distortion = findings[i].Cause
 	}
 	return s

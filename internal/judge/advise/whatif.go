@@ -175,7 +175,8 @@ func (m *poolModel) predict(s sizes, factor float64) report.Prediction {
 
 func (m *poolModel) caveats(proposed report.Prediction, factor float64) (caveats []string) {
 	if m.saturation == 0 && proposed.PeakConnections > m.seen*5/4 {
-		caveats = append(caveats, fmt.Sprintf("No more than %d connections were seen in use. The model assumes that holds stay as short with %d; poolwatch knee would tell.", m.seen, proposed.PeakConnections))
+		caveats = append(caveats, fmt.Sprintf("No more than %d connections were seen in use. The model assumes that holds stay as short with %d; poolwatch knee would tell.",
+			m.seen, proposed.PeakConnections))
 	}
 	if m.saturation > 0 {
 		caveats = append(caveats, "The database was contended. The model caps throughput at the best seen, and does not know that fewer connections may get more done.")

@@ -15,7 +15,7 @@ const cancelSpan = time.Second
 // CancelChurn is when deadlines end queries, and each such query costs its connection.
 var CancelChurn = register(Cause{
 	Name: "cancel_churn", rank: 120,
-	check: cancelChurn, turn: 140, needs: frame.FactCloseReasons,
+	check: cancelChurn, order: 140, needs: frame.FactCloseReasons,
 	do:    "Give the callers a longer deadline, and set statement_timeout below it: that ends the query and keeps the connection.",
 	avoid: "Retries, which cost another connection each.",
 })
@@ -48,7 +48,8 @@ func cancelChurn(e *evidence) *detection {
 		Since:   e.firstRecent(func(f frame.PoolFrame) bool { return f.Closed[frame.CloseCancelled] > 0 }),
 		Summary: fmt.Sprintf("%s queries a second outlast their caller's deadline, and each costs a connection", words.Number(e.recentSum.Rate(cancelled))),
 		Evidence: []string{
-			fmt.Sprintf("In %s, %d of %d holds ended in a cancelled query, and the pool dialled %s.", say(e.recentSum.Span), cancelled, e.recentSum.Released, words.Count(e.recentSum.Opened.Sum(), "time")),
+			fmt.Sprintf("In %s, %d of %d holds ended in a cancelled query, and the pool dialled %s.",
+				say(e.recentSum.Span), cancelled, e.recentSum.Released, words.Count(e.recentSum.Opened.Sum(), "time")),
 			"The callers did not queue first: the deadline is shorter than the query.",
 		},
 	}

@@ -17,15 +17,15 @@ type Cause struct {
 
 	// check looks for it on one instance, and returns nil if the evidence is not there.
 	check func(*evidence) *detection
-	// turn orders the checks. The first that finds its cause has the answer, so a
+	// order is when it is checked. The first that finds its cause has the answer, so a
 	// cause comes after those that would also give its signs. A lost server comes first.
-	turn int
+	order int
 	// needs is what a source must tell for the check to run, and
 	// needsExhaustion is set if callers must also be queueing at a full pool.
 	needs           frame.Facts
 	needsExhaustion bool
-	// beside finds a second, independent cause once this one is found. It may be nil.
-	beside func(*evidence) *detection
+	// secondCause finds a second, independent cause once this one is found. It may be nil.
+	secondCause func(*evidence) *detection
 	// possible reports whether unexplained harm may yet be this cause. It may be nil.
 	possible func(*evidence) bool
 
@@ -33,20 +33,20 @@ type Cause struct {
 	do, avoid string
 	// Cures are the settings that it calls for, the best first.
 	Cures []report.Setting
-	// Distorts is set if holds say nothing of demand while it lasts, and Queues if they include a queue at the server.
-	Distorts, Queues bool
+	// HidesDemand is set if holds say nothing of demand while it lasts, and QueuesAtServer if they include a queue at the server.
+	HidesDemand, QueuesAtServer bool
 }
 
 var (
-	// inTurn has every check, and byName every cause.
-	inTurn []*Cause
-	byName = map[report.Cause]*Cause{}
+	// inOrder has every check, and byName every cause.
+	inOrder []*Cause
+	byName  = map[report.Cause]*Cause{}
 )
 
 func register(c Cause) report.Cause {
 	byName[c.Name] = &c
-	inTurn = append(inTurn, &c)
-	slices.SortFunc(inTurn, func(a, b *Cause) int { return a.turn - b.turn })
+	inOrder = append(inOrder, &c)
+	slices.SortFunc(inOrder, func(a, b *Cause) int { return a.order - b.order })
 	return c.Name
 }
 

@@ -21,7 +21,7 @@ const (
 // ColdPool is when a peak met a pool that had shrunk, and callers waited for it to grow.
 var ColdPool = register(Cause{
 	Name: "cold_pool", rank: 140,
-	check: coldPool, turn: 160,
+	check: coldPool, order: 160,
 	possible: func(e *evidence) bool { return e.trouble.Opened.Sum() > e.trouble.Closed.Sum() },
 	do:       "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
 	avoid:    "Blaming the database, or raising the maximum.",

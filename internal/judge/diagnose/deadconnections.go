@@ -17,7 +17,7 @@ const deadIdle = 500 * time.Millisecond
 // DeadConnections is when something on the path ends connections that sit idle.
 var DeadConnections = register(Cause{
 	Name: "dead_connections", rank: 100,
-	check: deadConnections, turn: 20,
+	check: deadConnections, order: 20,
 	do:    "Turn keepalive on, well below the idle time that kills them, or shorten the lifetime to below it.",
 	avoid: "Shorter acquire timeouts, which turn the redial into an error.",
 	Cures: []report.Setting{report.SettingKeepalive, report.SettingIdleTimeout, report.SettingMaxLifetime},
@@ -75,7 +75,7 @@ func (e *evidence) serverWasAway(since time.Time) bool {
 	}
 	// A login that is read-only on purpose says nothing of a failover.
 	demoted := db.ReadOnly && e.pool.SessionSettings().ReadOnly.Or(false)
-	return demoted || db.Problem != "" && !db.Blind
+	return demoted || db.Problem != "" && !db.Restricted
 }
 
 // serverTimedOut finds the same without close reasons: the server has an idle

@@ -22,7 +22,7 @@ type detection struct {
 
 // detect returns what troubles one instance, root cause first.
 func detect(e *evidence) []*detection {
-	for _, c := range inTurn {
+	for _, c := range inOrder {
 		if !e.Facts.Has(c.needs) || c.needsExhaustion && !e.exhausted() {
 			continue
 		}
@@ -34,8 +34,8 @@ func detect(e *evidence) []*detection {
 		if found.Cause == report.CauseUnexplained && e.firstFill() {
 			return nil
 		}
-		if c.beside != nil {
-			if second := c.beside(e); second != nil {
+		if c.secondCause != nil {
+			if second := c.secondCause(e); second != nil {
 				return []*detection{found, second}
 			}
 		}

@@ -22,7 +22,7 @@ const (
 // GateTooTight is when the gate turns callers away from a pool, and a server, that have room.
 var GateTooTight = register(Cause{
 	Name: "gate_too_tight", rank: 150,
-	check: gateTooTight, turn: 170,
+	check: gateTooTight, order: 170,
 	do:    "Raise the permits towards the database's knee.",
 	avoid: "A bigger pool: the gate would not use it.",
 	Cures: []report.Setting{report.SettingPermits},
@@ -47,8 +47,9 @@ func gateTooTight(e *evidence) *detection {
 	}
 	share := float64(gate.Rejected()) / float64(max(gate.Attempts, gate.Rejected()))
 	return e.found(report.Finding{
-		Since:   since,
-		Summary: fmt.Sprintf("the gate turns away %s of callers with %s, while the pool has room for %s", words.Share(share), words.Count(gate.Permits, "permit"), words.Number(e.size())),
+		Since: since,
+		Summary: fmt.Sprintf("the gate turns away %s of callers with %s, while the pool has room for %s",
+			words.Share(share), words.Count(gate.Permits, "permit"), words.Number(e.size())),
 		Evidence: []string{
 			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.recentSum.Active.Mean)),
 			fmt.Sprintf("A hold takes %s, as it does without the load: the database is not contended.", say(hold)),

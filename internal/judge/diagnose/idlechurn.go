@@ -20,7 +20,7 @@ const (
 // IdleChurn is when under steady traffic, connections are closed as idle and dialled again at once.
 var IdleChurn = register(Cause{
 	Name: "idle_churn", rank: 130,
-	check: idleChurn, turn: 150, needs: frame.FactCloses,
+	check: idleChurn, order: 150, needs: frame.FactCloses,
 	do:    "Raise the idle floor to what the traffic uses.",
 	avoid: "Raising the maximum, which only gives it more to close.",
 	Cures: []report.Setting{report.SettingMinIdle},

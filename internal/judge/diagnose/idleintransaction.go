@@ -11,11 +11,11 @@ import (
 // IdleInTransaction is when callers keep a transaction open while they wait for something else.
 var IdleInTransaction = register(Cause{
 	Name: "idle_in_transaction", rank: 70,
-	check: idleInTransaction, turn: 110, needsExhaustion: true,
-	possible: func(e *evidence) bool { return e.mayHoldLongerIn(e.sessions().inTransaction) },
-	do:       "Move the slow call out of the transaction: commit before it, or begin after it.",
-	avoid:    "Tuning the database, which is waiting for the application.",
-	Distorts: true,
+	check: idleInTransaction, order: 110, needsExhaustion: true,
+	possible:    func(e *evidence) bool { return e.mayHoldLongerIn(e.sessions().inTransaction) },
+	do:          "Move the slow call out of the transaction: commit before it, or begin after it.",
+	avoid:       "Tuning the database, which is waiting for the application.",
+	HidesDemand: true,
 })
 
 func idleInTransaction(e *evidence) *detection {

@@ -26,8 +26,8 @@ const (
 )
 
 var (
-	_ = registerUnexplained(Cause{check: readOnly, turn: 40})
-	_ = registerUnexplained(Cause{check: pausedApplication, turn: 70, needsExhaustion: true})
+	_ = registerUnexplained(Cause{check: readOnly, order: 40})
+	_ = registerUnexplained(Cause{check: pausedApplication, order: 70, needsExhaustion: true})
 )
 
 // paused reports whether the process itself stood still for long enough to explain its holds.

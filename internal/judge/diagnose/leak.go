@@ -33,13 +33,13 @@ func (e *evidence) mayLeak() bool {
 // Leak is when one call site's connections only ever age, while others come and go.
 var Leak = register(Cause{
 	Name: "leak", rank: 30,
-	check: leak, turn: 50, beside: overloadBesideLeak,
+	check: leak, order: 50, secondCause: overloadBesideLeak,
 	possible: func(e *evidence) bool {
 		return e.mayIdleLonger() && (!e.Facts.Has(frame.FactHolders) || e.trouble.Released == 0)
 	},
-	do:       "Close the rows, or end the transaction, on every path out of that code. Until then a restart gives the connections back.",
-	avoid:    "A bigger pool, which only delays the stall.",
-	Distorts: true,
+	do:          "Close the rows, or end the transaction, on every path out of that code. Until then a restart gives the connections back.",
+	avoid:       "A bigger pool, which only delays the stall.",
+	HidesDemand: true,
 })
 
 func leak(e *evidence) *detection {

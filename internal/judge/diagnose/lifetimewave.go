@@ -17,7 +17,7 @@ const (
 // LifetimeWave is when connections that were opened together retired together.
 var LifetimeWave = register(Cause{
 	Name: "lifetime_wave", rank: 110,
-	check: lifetimeWave, turn: 130, needs: frame.FactCloses,
+	check: lifetimeWave, order: 130, needs: frame.FactCloses,
 	do:    "Add jitter to the lifetime, so that connections retire one at a time.",
 	avoid: "Hunting for a leak: the dip is connections being replaced.",
 	Cures: []report.Setting{report.SettingLifetimeJitter},

@@ -17,11 +17,11 @@ const sittingOnLock = time.Second
 // LockContention is when the held connections wait for each other, or for one blocker.
 var LockContention = register(Cause{
 	Name: "lock_contention", rank: 40,
-	check: lockContention, turn: 60, needsExhaustion: true,
-	possible: func(e *evidence) bool { return e.mayHoldLonger() && !e.sessions().seen },
-	do:       "Let fewer callers in at once, with a gate of a few permits, or write the row in batches.",
-	avoid:    "A bigger pool, which lengthens the lock queue.",
-	Queues:   true,
+	check: lockContention, order: 60, needsExhaustion: true,
+	possible:       func(e *evidence) bool { return e.mayHoldLonger() && !e.sessions().seen },
+	do:             "Let fewer callers in at once, with a gate of a few permits, or write the row in batches.",
+	avoid:          "A bigger pool, which lengthens the lock queue.",
+	QueuesAtServer: true,
 })
 
 func lockContention(e *evidence) *detection {

@@ -21,11 +21,11 @@ const (
 // NestedAcquire is when the callers who hold every connection are each waiting for another.
 var NestedAcquire = register(Cause{
 	Name: "nested_acquire", rank: 50,
-	check: nestedAcquire, turn: 80, needs: frame.FactHolders,
-	possible: func(e *evidence) bool { return e.mayIdleLonger() && !e.Facts.Has(frame.FactHolders) },
-	do:       "Run the second query on the connection already held, or release the first before it.",
-	avoid:    "A bigger pool: it deadlocks just the same, at a higher load.",
-	Distorts: true,
+	check: nestedAcquire, order: 80, needs: frame.FactHolders,
+	possible:    func(e *evidence) bool { return e.mayIdleLonger() && !e.Facts.Has(frame.FactHolders) },
+	do:          "Run the second query on the connection already held, or release the first before it.",
+	avoid:       "A bigger pool: it deadlocks just the same, at a higher load.",
+	HidesDemand: true,
 })
 
 func nestedAcquire(e *evidence) *detection {

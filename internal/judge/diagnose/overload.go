@@ -22,7 +22,7 @@ const (
 // Overload is when more callers came than the pool can serve, and each does what it always did.
 var Overload = register(Cause{
 	Name: overloadName, rank: 90,
-	check: overload, turn: 100, needs: frame.FactHold, needsExhaustion: true,
+	check: overload, order: 100, needs: frame.FactHold, needsExhaustion: true,
 	possible: func(e *evidence) bool { return !e.holdIsUp(e.hold(e.trouble)) || e.arrivalsUp(e.trouble) },
 	do:       "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
 	avoid:    "Long acquire timeouts and blind retries: both lengthen the queue.",

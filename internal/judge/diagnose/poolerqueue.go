@@ -13,13 +13,13 @@ import (
 // The pooler's own pool is examined like any other, and its overload is this cause.
 var PoolerQueue = register(Cause{
 	Name: poolerQueueName, rank: 80,
-	check: poolerQueue, turn: 90,
+	check: poolerQueue, order: 90,
 	possible: func(e *evidence) bool {
 		return e.mayHoldLonger() && e.pool.Pooler == nil && e.sessions().fewerThanHeld()
 	},
 	do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
 	avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
-	Cures: []report.Setting{report.SettingMax}, Queues: true,
+	Cures: []report.Setting{report.SettingMax}, QueuesAtServer: true,
 })
 
 // poolerQueueName is for the other checks that find it.

@@ -12,7 +12,7 @@ import (
 // ServerLimit is when the server has no session left to give.
 var ServerLimit = register(Cause{
 	Name: "server_limit", rank: 10,
-	check: serverLimit, turn: 10,
+	check: serverLimit, order: 10,
 	possible: func(e *evidence) bool {
 		return !e.trouble.IsFull() && !e.Facts.Has(frame.FactDialFailures) && !e.sessions().seen
 	},
@@ -37,7 +37,8 @@ func serverLimit(e *evidence) *detection {
 	if refused > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The server refused %s with 53300 (too many connections) in %s.", words.Count(refused, "dial"), say(e.recentSum.Span)))
 	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.", words.Count(len(e.pool.Fresh()), "instance"), e.pool.Summary(recentSpan).Limit))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.",
+		words.Count(len(e.pool.Fresh()), "instance"), e.pool.Summary(recentSpan).Limit))
 	if reached {
 		f.Blame = blameFor(limit)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("There are %d sessions against %s, which allows %d.", limit.InUse, f.Blame, limit.Allowed))

@@ -14,11 +14,11 @@ const oneStatement = 0.7
 // SlowQuery is when as many callers as ever, and one statement takes far longer than it did.
 var SlowQuery = register(Cause{
 	Name: "slow_query", rank: 60,
-	check: slowQuery, turn: 120, needs: frame.FactHold, needsExhaustion: true,
-	possible: func(e *evidence) bool { return e.mayHoldLongerIn(e.sessions().running) },
-	do:       "Look at that statement's plan: a missing index or stale statistics. Set statement_timeout to cap the damage.",
-	avoid:    "A bigger pool, which runs more copies of the slow statement at once.",
-	Distorts: true,
+	check: slowQuery, order: 120, needs: frame.FactHold, needsExhaustion: true,
+	possible:    func(e *evidence) bool { return e.mayHoldLongerIn(e.sessions().running) },
+	do:          "Look at that statement's plan: a missing index or stale statistics. Set statement_timeout to cap the damage.",
+	avoid:       "A bigger pool, which runs more copies of the slow statement at once.",
+	HidesDemand: true,
 })
 
 func slowQuery(e *evidence) *detection {

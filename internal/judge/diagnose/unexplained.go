@@ -12,7 +12,7 @@ import (
 )
 
 // Unexplained: callers are harmed, and no cause fits. It says what would decide.
-var _ = registerUnexplained(Cause{check: unexplained, turn: math.MaxInt32})
+var _ = registerUnexplained(Cause{check: unexplained, order: math.MaxInt32})
 
 // registerUnexplained adds a check that tells what it saw, and names no cause.
 func registerUnexplained(c Cause) report.Cause {
@@ -46,7 +46,8 @@ func unexplained(e *evidence) *detection {
 	if !e.Facts.CountsWaits() && e.trouble.Waiting.Count > 0 {
 		return e.foundUnexplained(words.Count(e.trouble.Waiting.Count, "caller")+" stand in the queue, and the data does not show why", missing, do)
 	}
-	return e.foundUnexplained(fmt.Sprintf("%s of callers wait too long or give up, and the data does not show why", words.Share(max(e.trouble.Harm.Share(), frame.HarmShare))), missing, do)
+	share := words.Share(max(e.trouble.Harm.Share(), frame.HarmShare))
+	return e.foundUnexplained(share+" of callers wait too long or give up, and the data does not show why", missing, do)
 }
 
 // firstFill reports whether the harm is only that of a new pool's first dials, however slow they are.

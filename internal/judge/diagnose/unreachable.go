@@ -21,10 +21,10 @@ const (
 // Unreachable is when dials fail or hang and none succeeds, or a pooler has no server to pass statements to.
 var Unreachable = register(Cause{
 	Name: "unreachable", rank: 20,
-	check: unreachable, turn: 30,
-	do:       "Look at the server, and at the network and name lookup on the way to it.",
-	avoid:    "Changing pool settings: none of them brings the server back.",
-	Distorts: true,
+	check: unreachable, order: 30,
+	do:          "Look at the server, and at the network and name lookup on the way to it.",
+	avoid:       "Changing pool settings: none of them brings the server back.",
+	HidesDemand: true,
 })
 
 func unreachable(e *evidence) *detection {
@@ -48,7 +48,7 @@ func unreachable(e *evidence) *detection {
 	default:
 		return nil
 	}
-	if db := e.pool.Database; db != nil && db.Problem != "" && !db.Blind {
+	if db := e.pool.Database; db != nil && db.Problem != "" && !db.Restricted {
 		f.Evidence = append(f.Evidence, "The dashboard cannot reach the server either.")
 	} else if e.server() != nil {
 		f.Evidence = append(f.Evidence, "The dashboard's own connection still works, so look at the path from this instance.")

@@ -12,8 +12,8 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-// Given is what settings files do not say of where their pools run.
-type Given struct {
+// Deployment is what settings files do not say of where their pools run.
+type Deployment struct {
 	// Instances is how many of each service run, and Surge the share on top during a rollout.
 	Instances  int
 	Surge      float64
@@ -23,7 +23,7 @@ type Given struct {
 
 // Files holds the pools of some files against their servers and poolers, as if they were running.
 // It adds to their problems, and to those of no one pool that were found in reading.
-func Files(pools []*driver.Pool, found []report.Problem, given Given) report.Checkup {
+func Files(pools []*driver.Pool, found []report.Problem, given Deployment) report.Checkup {
 	general := &driver.Pool{Problems: found}
 	fleet := fleetOf(pools, given)
 	budget.OfFiles(&fleet)
@@ -54,7 +54,7 @@ func Files(pools []*driver.Pool, found []report.Problem, given Given) report.Che
 }
 
 // fleetOf has a window for each pool, in their order.
-func fleetOf(pools []*driver.Pool, given Given) (fleet report.Snapshot) {
+func fleetOf(pools []*driver.Pool, given Deployment) (fleet report.Snapshot) {
 	if given.Database != nil {
 		sample, _ := given.Database.Latest()
 		fleet = report.Snapshot{Now: sample.End, Databases: []report.Database{*given.Database}}

@@ -99,13 +99,13 @@ func checkFindings(findings []report.Finding, general *driver.Pool) {
 }
 
 func checkDatabase(db *report.Database, now time.Time, general *driver.Pool) {
-	if db.Silent(now) || db.Problem != "" && !db.Blind {
+	if db.Silent(now) || db.Problem != "" && !db.Restricted {
 		general.Error(driver.RuleUnknown, "").Says("The database %s cannot be seen: %s.", db.Name(), cmp.Or(strings.TrimSuffix(db.Problem, "."), "it does not answer")).
 			Fix("Start it, or correct --database.")
 		return
 	}
 	checkHiddenLimits(db, general)
-	if db.Blind {
+	if db.Restricted {
 		general.Error(driver.RuleUnknown, "").Says("Transactions on %s cannot be seen.", db.Name()).Fix("The Database page says what to grant.")
 	}
 	sample, _ := db.Latest()

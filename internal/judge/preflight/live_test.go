@@ -69,7 +69,7 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 		{"a leak", func(r *report.Report) { r.Findings = []report.Finding{{Cause: diagnose.Leak}} }, ruleTrouble},
 		{"no view of the database", func(r *report.Report) { r.Databases = nil }, driver.RuleUnknown},
 		{"a silent database", func(r *report.Report) { r.Databases[0].Samples = nil }, driver.RuleUnknown},
-		{"a blind monitor", func(r *report.Report) { r.Databases[0].Blind = true }, driver.RuleUnknown},
+		{"a blind monitor", func(r *report.Report) { r.Databases[0].Restricted = true }, driver.RuleUnknown},
 		{"a server that closes first", func(r *report.Report) { r.Databases[0].Timeouts.IdleSession = time.Minute }, ruleServerIdle},
 		{"a path that drops first", func(r *report.Report) { r.Pools[0].Given.IdleCutoff = 5 * time.Minute }, ruleIdleCutoff},
 		{"a cut-off, and timers that are not told", func(r *report.Report) {

@@ -32,11 +32,11 @@ type Incident struct {
 func IncidentsOf(all []report.Incident) Incidents {
 	body := Incidents{Incidents: []Incident{}, Recordings: []Incident{}}
 	for _, i := range all {
-		counted := i.Toll.Counted()
+		counted := i.Impact.Counted()
 		entry := Incident{
 			ID: i.ID, PoolKey: i.PoolKey, Name: i.Name, Cause: frame.KnownIf(i.Cause != "", i.Cause), Summary: i.Summary,
-			Since: i.Since, Until: i.Until, Callers: frame.KnownIf(counted, i.Toll.Callers), Harmed: frame.KnownIf(counted, i.Toll.Harmed),
-			LongestWait: frame.KnownIf(counted, i.Toll.LongestWait.Seconds()),
+			Since: i.Since, Until: i.Until, Callers: frame.KnownIf(counted, i.Impact.Callers), Harmed: frame.KnownIf(counted, i.Impact.Harmed),
+			LongestWait: frame.KnownIf(counted, i.Impact.LongestWait.Seconds()),
 		}
 		if i.Name == "" {
 			body.Incidents = append(body.Incidents, entry)

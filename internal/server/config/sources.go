@@ -139,7 +139,7 @@ func (f *ServiceFile) read() error {
 	if err != nil {
 		return fmt.Errorf("settings_file: %w", err)
 	}
-	f.Checkup = preflight.Files(pools, problems, preflight.Given{})
+	f.Checkup = preflight.Files(pools, problems, preflight.Deployment{})
 	for i, pool := range f.Checkup.Pools {
 		if pool.KeepaliveAssumed && driver.Of(pool.Driver).KeepaliveVaries {
 			f.Checkup.Pools[i].Settings.Keepalive = frame.Maybe[time.Duration]{}

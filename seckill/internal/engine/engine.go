@@ -68,17 +68,17 @@ type Engine struct {
 	endLifetime context.CancelFunc
 
 	// sellers is replaced whole, and only by refresh, which runs one at a time.
-	sellers    atomic.Pointer[sellerSet]
-	rowsRead   atomic.Pointer[time.Time] // nil after a read that failed
-	newSellers signal
-	rows       *batcher.Batcher[string, *seller]
-	standings  *batcher.Batcher[store.Buyer, store.Standing]
-	latest     *batcher.Batcher[string, store.LatestOrder]
-	listings   *batcher.Batcher[queue.Listing, struct{}]
-	finder     *batcher.Batcher[string, location]
-	changes    atomic.Int64 // rises with any change of a seller's route, or of the sellers
-	reporter   reporter
-	warnings   sync.Map // message to *rate.Sometimes
+	sellers     atomic.Pointer[sellerSet]
+	rowsRead    atomic.Pointer[time.Time] // nil after a read that failed
+	newSellers  signal
+	rows        *batcher.Batcher[string, *seller]
+	buyerStates *batcher.Batcher[store.Buyer, store.BuyerState]
+	latest      *batcher.Batcher[string, store.LatestOrder]
+	listings    *batcher.Batcher[queue.Listing, struct{}]
+	finder      *batcher.Batcher[string, location]
+	changes     atomic.Int64 // rises with any change of a seller's route, or of the sellers
+	reporter    reporter
+	warnings    sync.Map // message to *rate.Sometimes
 }
 
 type sellerSet struct {
@@ -92,7 +92,7 @@ func New(ctx context.Context, opts Options) (*Engine, error) {
 	e.lifetime, e.endLifetime = context.WithCancel(context.WithoutCancel(ctx))
 	e.sellers.Store(&sellerSet{})
 	e.rows = batcher.New(e.lifetime, e.refresh)
-	e.standings = batcher.New(e.lifetime, e.Store.Standings)
+	e.buyerStates = batcher.New(e.lifetime, e.Store.BuyerStates)
 	e.latest = batcher.New(e.lifetime, e.Store.LatestOrders)
 	e.listings = batcher.New(e.lifetime, func(ctx context.Context, listings []queue.Listing) ([]struct{}, error) {
 		return make([]struct{}, len(listings)), e.Directory().Add(ctx, listings)

@@ -47,11 +47,11 @@ func (s *seller) status(ctx context.Context, user string) Reply {
 		if q != nil {
 			return q.status(ctx, user, now)
 		}
-		standing, err := s.standing(ctx, user)
-		if standing.OrderID == 0 {
+		buyerState, err := s.buyerState(ctx, user)
+		if buyerState.OrderID == 0 {
 			return none, err
 		}
-		return completed(s.id, standing.OrderID), err
+		return completed(s.id, buyerState.OrderID), err
 	})
 }
 

@@ -68,30 +68,30 @@ func (s *seller) failed(ctx context.Context, user string, cause error) (Reply, e
 // explain looks for the user's order in a new statement, which sees whatever
 // committed while the last one waited. It is not final if the user can still buy.
 func (s *seller) explain(ctx context.Context, user string) (reply Reply, final bool, err error) {
-	switch standing, err := s.standing(ctx, user); {
+	switch buyerState, err := s.buyerState(ctx, user); {
 	case err != nil:
 		return Reply{}, false, err
-	case standing.OrderID != 0:
-		return completed(s.id, standing.OrderID), true, nil
-	case standing.Mode == "":
+	case buyerState.OrderID != 0:
+		return completed(s.id, buyerState.OrderID), true, nil
+	case buyerState.Mode == "":
 		return unknown, true, nil
-	case standing.Ended:
+	case buyerState.Ended:
 		return ended, true, nil
-	case standing.SoldOut:
+	case buyerState.SoldOut:
 		s.exhausted.Store(true)
 		return SoldOut, true, nil
 	}
 	return Reply{}, false, nil
 }
 
-// standing asks PostgreSQL, which has the whole answer only in sync mode.
-func (s *seller) standing(ctx context.Context, user string) (store.Standing, error) {
-	standing, err := s.engine.standings.Do(ctx, store.Buyer{Product: s.id, User: user})
-	if standing.Mode == frame.ModeQueue {
+// buyerState asks PostgreSQL, which has the whole answer only in sync mode.
+func (s *seller) buyerState(ctx context.Context, user string) (store.BuyerState, error) {
+	buyerState, err := s.engine.buyerStates.Do(ctx, store.Buyer{Product: s.id, User: user})
+	if buyerState.Mode == frame.ModeQueue {
 		s.engine.Reread(ctx)
-		return store.Standing{}, errRerouted
+		return store.BuyerState{}, errRerouted
 	}
-	return standing, err
+	return buyerState, err
 }
 
 // throughGate calls write with a permit, on behalf of n buyers.

@@ -131,7 +131,7 @@ func (b *batch) findEarlierOrders(ctx context.Context) error {
 	for i, r := range b.refused {
 		buyers[i] = store.Buyer{Product: b.row.ID, User: r.User}
 	}
-	standings, err := b.seller.engine.Store.Standings(ctx, buyers)
+	buyerStates, err := b.seller.engine.Store.BuyerStates(ctx, buyers)
 	// If the table cannot be read either, the entries have failed all the same:
 	// a dead letter is checked for an order again before it is resolved.
 	if _, refused := store.Refusal(err); refused {
@@ -142,7 +142,7 @@ func (b *batch) findEarlierOrders(ctx context.Context) error {
 	}
 	still := b.refused[:0]
 	for i, r := range b.refused {
-		if id := standings[i].OrderID; id != 0 {
+		if id := buyerStates[i].OrderID; id != 0 {
 			b.done = append(b.done, queue.Completion{Entry: r.Entry, OrderID: id})
 		} else {
 			still = append(still, r)

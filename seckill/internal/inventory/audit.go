@@ -51,7 +51,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 			return Audit{}, fmt.Errorf("read Redis: %w", err)
 		}
 	}
-	tally, err := m.Store.Tally(ctx, id, count.Delivered, count.Unsettled)
+	tally, err := m.Store.OrderCount(ctx, id, count.Delivered, count.Unsettled)
 	if err != nil {
 		return Audit{}, err
 	}
@@ -69,7 +69,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 	return audit, nil
 }
 
-func checkOrders(t store.Tally) []string {
+func checkOrders(t store.OrderCount) []string {
 	switch {
 	case t.Orders > t.Stock:
 		return []string{fmt.Sprintf("there are %d orders for a stock of %d", t.Orders, t.Stock)}

@@ -10,22 +10,22 @@ import (
 // Buyer is one user of one product's sale.
 type Buyer struct{ Product, User string }
 
-// Standing is a buyer's order and the product's state at one moment.
-type Standing struct {
+// BuyerState is a buyer's order and the product's state at one moment.
+type BuyerState struct {
 	OrderID        int64          // 0 for none
 	Mode           frame.SaleMode // empty for an unknown product
 	SoldOut, Ended bool
 }
 
-// Standings returns each buyer's standing, in the order given.
-func (s *Store) Standings(ctx context.Context, buyers []Buyer) ([]Standing, error) {
+// BuyerStates returns each buyer's state, in the order given.
+func (s *Store) BuyerStates(ctx context.Context, buyers []Buyer) ([]BuyerState, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	products, users := make([]string, len(buyers)), make([]string, len(buyers))
 	for i, buyer := range buyers {
 		products[i], users[i] = buyer.Product, buyer.User
 	}
-	return readOrders[Standing](ctx, s, "standings", products, users)
+	return readOrders[BuyerState](ctx, s, "buyer_states", products, users)
 }
 
 // LatestOrder is a user's newest order. Its ID is 0 if there is none.
@@ -57,8 +57,8 @@ func (s *Store) Winners(ctx context.Context, product, after string, limit int) (
 	return orders, last, err
 }
 
-// Tally is a stock row and a count of its orders, from one snapshot.
-type Tally struct {
+// OrderCount is a stock row and a count of its orders, from one snapshot.
+type OrderCount struct {
 	Stock, Remaining int64
 	Mode             frame.SaleMode
 	Epoch            int64
@@ -67,12 +67,12 @@ type Tally struct {
 	Settled int64
 }
 
-// Tally counts a product's orders. Redis still counted the reservations after
+// OrderCount counts a product's orders. Redis still counted the reservations after
 // ticket delivered, and those of the users in unsettled.
-func (s *Store) Tally(ctx context.Context, id string, delivered int64, unsettled []string) (Tally, error) {
-	rows, err := readOrders[Tally](ctx, s, "tally", id, delivered, unsettled)
+func (s *Store) OrderCount(ctx context.Context, id string, delivered int64, unsettled []string) (OrderCount, error) {
+	rows, err := readOrders[OrderCount](ctx, s, "tally", id, delivered, unsettled)
 	if len(rows) == 0 {
-		return Tally{}, cmp.Or(err, ErrUnknownProduct)
+		return OrderCount{}, cmp.Or(err, ErrUnknownProduct)
 	}
 	return rows[0], nil
 }

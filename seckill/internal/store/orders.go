@@ -16,7 +16,7 @@ import (
 const Timeout = 30 * time.Second
 
 // Order takes a unit for the buyer in sync mode, and returns the new order's id.
-// It returns 0 if it wrote nothing; Standings tells why. Ending ctx ends the
+// It returns 0 if it wrote nothing; BuyerStates tells why. Ending ctx ends the
 // wait for a connection, but not the statement. An ungated order goes straight to
 // the pool, where it may exhaust it.
 func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64, err error) {

@@ -44,7 +44,7 @@ func newDatabase(view report.Database, pools []*pool, now time.Time) database {
 // unseen reports whether the view's last look failed or is overdue, so that its figures are not the present's.
 func unseen(view report.Database, now time.Time) bool {
 	sample, _ := view.Latest()
-	failed := view.Failed.After(sample.End) || !view.Blind && view.ProblemAt(now) != ""
+	failed := view.Failed.After(sample.End) || !view.Restricted && view.ProblemAt(now) != ""
 	return failed || view.Silent(now)
 }
 
@@ -170,7 +170,7 @@ func (d database) figures(now time.Time) []figure {
 	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
 	for _, state := range []report.SessionState{report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle} {
 		f := figure{label: state.String(), value: words.Number(d.latest.Counts[state]), note: "sessions"}
-		if d.silent || d.Blind {
+		if d.silent || d.Restricted {
 			f.value, f.note = unknown, "the monitor cannot see"
 		}
 		figures = append(figures, f)

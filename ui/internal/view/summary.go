@@ -9,14 +9,14 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-func ifCounted(t report.Toll, value string) string {
+func ifCounted(t report.Impact, value string) string {
 	if !t.Counted() {
 		return unknown
 	}
 	return value
 }
 
-func sayToll(t report.Toll) string {
+func sayToll(t report.Impact) string {
 	if !t.Counted() {
 		return "up to " + words.Count(t.PeakWaiters, "caller") + " stood in the queue"
 	}
@@ -29,20 +29,20 @@ func tollFigures(i report.Incident, now time.Time) []figure {
 	if !i.Until.IsKnown() {
 		lasted.note, lasted.bad = "and goes on", true
 	}
-	if !i.Toll.Counted() {
+	if !i.Impact.Counted() {
 		return []figure{
 			lasted,
 			{label: "harmed", value: unknown, note: "no wait was seen to end"},
-			{label: "waiters", value: words.Number(i.Toll.PeakWaiters), note: "at the peak"},
+			{label: "waiters", value: words.Number(i.Impact.PeakWaiters), note: "at the peak"},
 		}
 	}
 	return []figure{
 		lasted,
-		{label: "harmed", value: words.Number(i.Toll.Harmed), note: "of " + words.Count(i.Toll.Callers, "caller")},
-		{label: "timeouts", value: words.Number(i.Toll.Timeouts), note: "callers who gave up"},
-		{label: "longest wait", value: words.Duration(i.Toll.LongestWait), note: "for a connection"},
-		{label: "waiters", value: words.Number(i.Toll.PeakWaiters), note: "at the peak"},
-		{label: "rejected", value: words.Number(i.Toll.Rejected), note: "by a gate"},
+		{label: "harmed", value: words.Number(i.Impact.Harmed), note: "of " + words.Count(i.Impact.Callers, "caller")},
+		{label: "timeouts", value: words.Number(i.Impact.Timeouts), note: "callers who gave up"},
+		{label: "longest wait", value: words.Duration(i.Impact.LongestWait), note: "for a connection"},
+		{label: "waiters", value: words.Number(i.Impact.PeakWaiters), note: "at the peak"},
+		{label: "rejected", value: words.Number(i.Impact.Rejected), note: "by a gate"},
 	}
 }
 
@@ -66,7 +66,7 @@ func Summary(r report.Recording) string {
 		lasted = "for " + sayAge(until.Sub(i.Since))
 	}
 	item("When", i.Since.UTC().Format("2006-01-02 15:04:05 UTC, ")+lasted)
-	item("Harm", sayToll(i.Toll))
+	item("Harm", sayToll(i.Impact))
 	for _, f := range r.Report.Findings {
 		item("Cause", words.Spaced(f.Cause)+": "+f.Summary)
 		for _, evidence := range f.Evidence {
