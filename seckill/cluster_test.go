@@ -74,7 +74,16 @@ func (r *rig) partner(node *local.Redis) *local.Redis {
 
 // failOver promotes the replica of the product's primary, which first catches up.
 func (r *rig) failOver() {
-	replica := r.connect(r.partner(r.owner()))
+	owner := r.owner()
+	replica, ownerID := r.connect(r.partner(owner)), must(r.connect(owner).ClusterMyID(r.Context()).Result())
+	// A node that still takes it for a primary denies its vote, and the next election is four node timeouts away.
+	for _, node := range r.cluster.Nodes {
+		voter := r.connect(node)
+		localtest.Eventually(r, "every node to know the replica", func() bool {
+			replicas, err := voter.Do(r.Context(), "CLUSTER", "REPLICAS", ownerID).StringSlice()
+			return err == nil && len(replicas) > 0
+		})
+	}
 	var asked time.Time
 	localtest.Eventually(r, "the replica to take over", func() bool {
 		// Redis gives an attempt five seconds.
