@@ -44,13 +44,21 @@ type Call struct {
 	Reading bool `json:"reading,omitempty"`
 	// Orphaned is set for a holder whose context has ended: its request is most likely over.
 	Orphaned bool `json:"orphaned,omitempty"`
+	// Live is set for one whose context belongs to a request that is still under way.
+	Live bool `json:"live,omitempty"`
+	// Progressed is the holder's age when it last exchanged anything with the server.
+	Progressed time.Duration `json:"progressed,omitempty"`
 }
 
-// CallGroup is the callers that share a stack, oldest first.
+// CallGroup is the callers that share a path, oldest first.
 type CallGroup struct {
+	Route string `json:"route,omitempty"`
 	Stack Stack  `json:"stack,omitempty"`
 	Calls []Call `json:"calls"`
 }
+
+// Path returns the group's path.
+func (g CallGroup) Path() Path { return Path{Route: g.Route, Stack: g.Stack} }
 
 // Callers is who uses a pool at one moment: every holder, and a bounded sample
 // of the waiters. The group with the oldest call comes first.

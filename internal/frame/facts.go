@@ -24,15 +24,16 @@ const (
 	FactCloses                          // Closed, perhaps all under CloseUnknown
 	FactCloseReasons                    // at least the lifetime and idle entries of Closed
 	FactHolders                         // Callers, Conns, OldestHolder, connection events
+	FactProfile                         // Profiles by path; without it they are what the database's view shows
 
 	// AllFacts is what a probe that sees every event can tell.
-	AllFacts = FactHolders<<1 - 1
+	AllFacts = FactProfile<<1 - 1
 )
 
 var factNames = [...]string{
 	"connection counts", "connections being opened", "waiters", "waiters' ages", "arrivals",
 	"wait time", "wait percentiles", "queueing apart from dialling", "hold time", "dial time",
-	"failed dials", "timeouts", "opens", "closes", "close reasons", "holders",
+	"failed dials", "timeouts", "opens", "closes", "close reasons", "holders", "routes and call paths",
 }
 
 // Has reports whether f holds every fact of want.

@@ -50,7 +50,7 @@ type Label struct {
 	Value string `json:"value"`
 }
 
-// PoolFeed is one pool's status, with frames and events oldest first.
+// PoolFeed is one pool's status, with frames, events and profiles oldest first.
 type PoolFeed struct {
 	PoolStatus
 	// SameConns is set, and Conns left out, when the list in an earlier answer still holds.
@@ -58,6 +58,9 @@ type PoolFeed struct {
 	Totals    PoolTotals  `json:"totals"`
 	Frames    []PoolFrame `json:"frames,omitempty"`
 	Events    []Event     `json:"events,omitempty"`
+	Profiles  []Profile   `json:"profiles,omitempty"`
+	// Names may leave out those that the answers of the last seconds had.
+	Names Names `json:"names,omitzero"`
 }
 
 // GateFeed is one gate's status, with frames and events oldest first.

@@ -81,6 +81,17 @@ type PoolProbe interface {
 	Status() PoolStatus
 }
 
+// ProfilingProbe is a PoolProbe that knows where the connections go.
+type ProfilingProbe interface {
+	// CutProfile ends the current profile, as covering p.
+	CutProfile(p Period) Profile
+	// Names has at least those of the last ProfileKept of profiles.
+	Names() Names
+}
+
+// ProfileKept is how far back a Watcher's profiles go.
+const ProfileKept = 5 * time.Minute
+
 // ServerKind is the kind of server behind a pool.
 type ServerKind string
 

@@ -113,6 +113,7 @@ func (s Snapshot) Within(r Range) Snapshot {
 
 func (w *InstanceWindow) keep(r Range) {
 	w.Frames, w.Events = frame.Between(w.Frames, r.From, r.To), eventsWithin(w.Events, r)
+	w.Profiles = frame.Between(w.Profiles, r.From, r.To)
 	w.Gates = slices.Clone(w.Gates)
 	for i := range w.Gates {
 		gate := &w.Gates[i]

@@ -54,6 +54,9 @@ type Timeline struct {
 	Gate     []frame.GateFrame
 	Sale     []frame.SaleFrame
 	Sessions []DatabaseSample
+	// Profiles are the pool's, and Names has the text of their IDs.
+	Profiles []frame.Profile
+	Names    frame.Names
 	// Events has those that concern more than one connection.
 	Events []frame.Event
 }
@@ -83,7 +86,9 @@ func (s Snapshot) Timeline(of Subject, r Range, step time.Duration) Timeline {
 		}
 	case of.Pool != "":
 		if w, ok := s.Pool(of.PoolKey); ok {
-			t = w.Only(of.Instance).Timeline(r, step)
+			w = w.Only(of.Instance)
+			t = w.Timeline(r, step)
+			t.Profiles, t.Names = w.Profiles(r, step), w.Names()
 		}
 	default:
 		if i := slices.IndexFunc(s.Sales, func(w SaleWindow) bool { return w.Service == of.Service }); i >= 0 {
@@ -101,7 +106,7 @@ func (w PoolWindow) Only(instance string) PoolWindow {
 	return w
 }
 
-// Timeline is Snapshot.Timeline for one pool.
+// Timeline is Snapshot.Timeline for one pool, less its profiles.
 func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 	t := Timeline{Facts: w.Facts()}
 	step = max(step, w.Step())
@@ -117,6 +122,24 @@ func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 	}
 	t.Pool, t.Gate = frame.Resample(pools, step, frame.MergePoolFrames), frame.Resample(gates, step, frame.MergeGateFrames)
 	return t
+}
+
+// Profiles returns the pool's profiles within r, as Timeline does its frames. They are
+// apart from those since they cost more, and few readers need them.
+func (w PoolWindow) Profiles(r Range, step time.Duration) []frame.Profile {
+	var profiles [][]frame.Profile
+	for _, in := range w.Instances {
+		profiles = append(profiles, frame.Between(in.Profiles, r.From, r.To))
+	}
+	return frame.Resample(profiles, max(step, w.Step()), frame.MergeProfiles)
+}
+
+// Names returns those of all the instances' profiles.
+func (w PoolWindow) Names() (names frame.Names) {
+	for _, in := range w.Instances {
+		names = names.With(in.Names)
+	}
+	return names
 }
 
 // Timeline is Snapshot.Timeline for one sale.

@@ -88,6 +88,8 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget 
 		}
 		news.Frames = extend(keep, past.Frames, news.Frames, func(f *frame.PoolFrame) *frame.Period { return &f.Period })
 		news.Events = keep.events(past.Events, news.Events, now)
+		news.Profiles = extend(keep, past.Profiles, news.Profiles, func(p *frame.Profile) *frame.Period { return &p.Period })
+		news.Names = past.Names.Extended(news.Names, news.Profiles)
 		keep.status(&news.PoolStatus)
 		if news.SameConns {
 			news.Conns, news.SameConns = past.Conns, false

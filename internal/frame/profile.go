@@ -1,0 +1,178 @@
+package frame
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A profile has at most so many rows and paths. The least of them are added up under the ID 0.
+const (
+	MaxProfileRows  = 256
+	MaxProfilePaths = 128
+)
+
+// Profile says where a pool's connections went during one period. Names has the text of its IDs.
+type Profile struct {
+	Period
+	// Rows are greatest first. From a probe, they add up to the pool's mean active.
+	Rows []ProfileRow `json:"rows,omitempty"`
+	// Paths is empty in a profile that comes from the database's view alone.
+	Paths []PathUse `json:"paths,omitempty"`
+	// RoundTrip is the quickest answer that the server gave, or 0 if none was seen.
+	RoundTrip time.Duration `json:"roundTrip,omitempty"`
+}
+
+// RowKey is who holds, what the connection is doing, and its current or last statement.
+type RowKey struct {
+	Path      ID       `json:"path,omitempty"`
+	Statement ID       `json:"statement,omitempty"`
+	Doing     Activity `json:"doing"`
+}
+
+// ProfileRow is the mean number of connections that were held in one way.
+type ProfileRow struct {
+	RowKey
+	Connections float32 `json:"n"`
+}
+
+// PathUse is how one path's callers used the pool.
+type PathUse struct {
+	Path ID `json:"path,omitempty"`
+	// Attempts counts its callers as they arrive, and Released the holds that ended.
+	Attempts int64 `json:"attempts,omitempty"`
+	Released int64 `json:"released,omitempty"`
+	// Hold adds up the holds that ended, of which Longest is the longest.
+	Hold    time.Duration `json:"hold,omitempty"`
+	Longest time.Duration `json:"longest,omitempty"`
+	// Waiting is the mean number of its callers who waited for a connection.
+	Waiting float32 `json:"waiting,omitempty"`
+}
+
+// Add counts another use, whose mean has a weight.
+func (u *PathUse) Add(next PathUse, weight float32) {
+	u.Attempts += next.Attempts
+	u.Released += next.Released
+	u.Hold += next.Hold
+	u.Longest = max(u.Longest, next.Longest)
+	u.Waiting += next.Waiting * weight
+}
+
+// Connections adds up the rows.
+func (p Profile) Connections() (sum float64) {
+	for _, row := range p.Rows {
+		sum += float64(row.Connections)
+	}
+	return sum
+}
+
+// MergeProfiles returns one profile that stands for all of profiles.
+func MergeProfiles(axis Axis, profiles []Profile) Profile {
+	if len(profiles) == 1 {
+		return profiles[0]
+	}
+	var sum Profile
+	for i := range profiles {
+		sum.Period = sum.Joined(axis, profiles[i].Period)
+	}
+	var b ProfileBuilder
+	for _, p := range profiles {
+		weight := float32(1)
+		if axis == OverTime {
+			weight = float32(p.Span) / float32(max(sum.Span, 1))
+		}
+		for _, row := range p.Rows {
+			b.AddRow(row.RowKey, row.Connections*weight)
+		}
+		for _, use := range p.Paths {
+			b.AddPath(use, weight)
+		}
+		if p.RoundTrip > 0 {
+			sum.RoundTrip = min(cmp.Or(sum.RoundTrip, p.RoundTrip), p.RoundTrip)
+		}
+	}
+	sum.Rows, sum.Paths = b.Rows(MaxProfileRows), b.Paths(MaxProfilePaths)
+	return sum
+}
+
+// ProfileBuilder adds up rows and paths. The zero value is ready.
+type ProfileBuilder struct {
+	rows  map[RowKey]float32
+	paths map[ID]PathUse
+}
+
+// AddRow adds connections to a row.
+func (b *ProfileBuilder) AddRow(key RowKey, connections float32) {
+	if b.rows == nil {
+		b.rows = map[RowKey]float32{}
+	}
+	if connections > 0 {
+		b.rows[key] += connections
+	}
+}
+
+// AddPath adds to a path's use, as PathUse.Add does.
+func (b *ProfileBuilder) AddPath(use PathUse, weight float32) {
+	if b.paths == nil {
+		b.paths = map[ID]PathUse{}
+	}
+	sum := b.paths[use.Path]
+	sum.Path = use.Path
+	sum.Add(use, weight)
+	b.paths[use.Path] = sum
+}
+
+// Rows returns at most limit rows, greatest first. Those that do not fit keep only their activity.
+func (b *ProfileBuilder) Rows(limit int) []ProfileRow {
+	if len(b.rows) == 0 {
+		return nil
+	}
+	rows := make([]ProfileRow, 0, len(b.rows))
+	for key, n := range b.rows {
+		rows = append(rows, ProfileRow{key, n})
+	}
+	slices.SortFunc(rows, func(a, b ProfileRow) int {
+		return cmp.Or(cmp.Compare(b.Connections, a.Connections), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Statement, b.Statement), cmp.Compare(a.Doing, b.Doing))
+	})
+	if len(rows) <= limit {
+		return rows
+	}
+	var fewer ProfileBuilder
+	for i, row := range rows {
+		if i >= limit-int(Activities) {
+			row.RowKey = RowKey{Doing: row.Doing}
+		}
+		fewer.AddRow(row.RowKey, row.Connections)
+	}
+	return fewer.Rows(limit)
+}
+
+// Paths returns at most limit paths, by ID. Those that hold or wait the most are kept apart.
+func (b *ProfileBuilder) Paths(limit int) []PathUse {
+	if len(b.paths) == 0 {
+		return nil
+	}
+	paths := make([]PathUse, 0, len(b.paths))
+	for _, use := range b.paths {
+		paths = append(paths, use)
+	}
+	if len(paths) <= limit {
+		slices.SortFunc(paths, func(a, b PathUse) int { return cmp.Compare(a.Path, b.Path) })
+		return paths
+	}
+	held := map[ID]float32{}
+	for key, n := range b.rows {
+		held[key.Path] += n
+	}
+	slices.SortFunc(paths, func(a, b PathUse) int {
+		return cmp.Or(cmp.Compare(held[b.Path]+b.Waiting, held[a.Path]+a.Waiting), cmp.Compare(a.Path, b.Path))
+	})
+	var fewer ProfileBuilder
+	for i, use := range paths {
+		if i >= limit-1 {
+			use.Path = 0
+		}
+		fewer.AddPath(use, 1)
+	}
+	return fewer.Paths(limit)
+}
