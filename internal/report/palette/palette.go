@@ -53,12 +53,28 @@ var (
 	Declined   = Color{"declined", "#7a5c8e", "#b79cc9"}
 )
 
+// What a held connection is doing. The other activities have the colours of the database's sessions.
+var (
+	Server      = Color{"server", "#1e3a8a", "#a9c4ff"}
+	Commit      = Color{"commit", "#a21caf", "#e879f9"}
+	Network     = Dial
+	HeldIdle    = Color{"held-idle", "#8d6e63", "#c4a69a"}
+	ReadingRows = Color{"reading-rows", "#15925f", "#4ade9b"}
+)
+
+// Routes tell the routes of one chart apart, and mean nothing more. Unknown is for the rest of them.
+var Routes = []Color{
+	{"route-1", "#0f766e", "#2dd4bf"}, {"route-2", "#c77700", "#fbbf24"}, {"route-3", "#4f46e5", "#8f8cff"},
+	{"route-4", "#db5c9b", "#f9a8d4"}, {"route-5", "#5c940d", "#a3e635"}, {"route-6", "#0b8fd0", "#5cc8ff"},
+}
+
 // All lists every colour once.
 func All() []Color {
-	return []Color{
+	return append([]Color{
 		OK, Strained, Exhausted, Stale, Unknown, Active, Idle, Total, Limit, Permits,
 		Waiters, Queue, Dial, Refilled, Retired, Cancelled, FailedPing, Dirty, Declined,
-	}
+		Server, Commit, HeldIdle, ReadingRows,
+	}, Routes...)
 }
 
 // State returns the colour of a pool's state.
@@ -106,6 +122,15 @@ func Session(s report.SessionState) Color {
 	return pick(s, map[report.SessionState]Color{
 		report.SessionIdle: Idle, report.SessionIdleInTransaction: Dirty,
 		report.SessionRunning: Active, report.SessionLocked: Queue,
+	})
+}
+
+// Activity returns the colour of held connections that do one thing.
+func Activity(a frame.Activity) Color {
+	return pick(a, map[frame.Activity]Color{
+		frame.DoingServer: Server, frame.DoingRunning: Session(report.SessionRunning), frame.DoingLock: Session(report.SessionLocked),
+		frame.DoingCommit: Commit, frame.DoingNetwork: Network, frame.DoingIdleInTransaction: Session(report.SessionIdleInTransaction),
+		frame.DoingIdle: HeldIdle, frame.DoingReadingRows: ReadingRows,
 	})
 }
 
