@@ -10,7 +10,7 @@ import (
 )
 
 var catalogue = []*definition{
-	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolSlowToGrow, poolChurnHigh, poolLeak,
+	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolWritesRefused, poolSlowToGrow, poolChurnHigh, poolLeak,
 	databaseNearLimit,
 	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced, saleBuyersLost,
 	targetDown, watchdog,

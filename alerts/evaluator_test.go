@@ -43,6 +43,26 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 	}
 }
 
+func TestRareRefusalsAreOneAlertThatEndsWithThem(t *testing.T) {
+	for name, refuse := range map[string]func(*frame.PoolFrame){
+		dialsFailing:  every(time.Minute+time.Second, failsDial("28P01")),
+		writesRefused: every(40*time.Second, refusesWrites(1)),
+	} {
+		const lasts = 6 * time.Minute
+		telling, evaluator := story{lasts: lasts, pool: refuse}.begin(), alerts.NewEvaluator(alerts.Options{})
+		var states []report.AlertState
+		for range (onset + lasts + 3*time.Minute) / time.Second {
+			telling.advance(time.Second)
+			if list := evaluate(evaluator, telling.report()); len(list) > 0 && list[0].Name == name && list[0].State != report.AlertPending {
+				states = append(states, list[0].State)
+			}
+		}
+		if got, want := slices.Compact(states), []report.AlertState{report.AlertFiring, report.AlertResolved}; !slices.Equal(got, want) {
+			t.Errorf("%s went through %v, want %v", name, got, want)
+		}
+	}
+}
+
 func TestANewEvaluatorFindsAnAlertThatShouldStillFire(t *testing.T) {
 	telling := threeSecondBurst.begin()
 	telling.advance(onset + 30*time.Second)

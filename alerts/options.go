@@ -35,6 +35,8 @@ type Thresholds struct {
 	KeepFiring time.Duration `yaml:"keep_firing"`
 	// DialFailures is how many failed dials make a pattern.
 	DialFailures int64 `yaml:"dial_failures"`
+	// RefusedWrites is how many writes refused as read-only make a pattern.
+	RefusedWrites int64 `yaml:"refused_writes"`
 	// ChurnPerMinute is how often a minute each connection may be replaced.
 	ChurnPerMinute float64 `yaml:"churn_per_minute"`
 	// DatabaseShare is how much of a database's connection budget may be in use.
@@ -59,8 +61,9 @@ var defaults = Thresholds{
 	HarmShare:    frame.HarmShare,
 	ExhaustedFor: time.Second,
 	// A three-second burst must outlast Alertmanager's usual group_wait of 30 s.
-	KeepFiring:   time.Minute,
-	DialFailures: 3,
+	KeepFiring:    time.Minute,
+	DialFailures:  3,
+	RefusedWrites: 3,
 	// HikariCP's shortest lifetime, 30 s, explains two, and it gives no close reasons.
 	ChurnPerMinute: 3,
 	DatabaseShare:  0.9,
@@ -90,6 +93,7 @@ func (t Thresholds) Over(other Thresholds) Thresholds {
 		ExhaustedFor:    cmp.Or(t.ExhaustedFor, other.ExhaustedFor),
 		KeepFiring:      cmp.Or(t.KeepFiring, other.KeepFiring),
 		DialFailures:    cmp.Or(t.DialFailures, other.DialFailures),
+		RefusedWrites:   cmp.Or(t.RefusedWrites, other.RefusedWrites),
 		ChurnPerMinute:  cmp.Or(t.ChurnPerMinute, other.ChurnPerMinute),
 		DatabaseShare:   cmp.Or(t.DatabaseShare, other.DatabaseShare),
 		QueueShare:      cmp.Or(t.QueueShare, other.QueueShare),
@@ -138,6 +142,7 @@ func (t Thresholds) Validate() error {
 	share("consumer_share", t.ConsumerShare)
 	share("error_share", t.ErrorShare)
 	amount("dial_failures", float64(t.DialFailures))
+	amount("refused_writes", float64(t.RefusedWrites))
 	amount("churn_per_minute", t.ChurnPerMinute)
 	amount("orders_per_minute", t.OrdersPerMinute)
 	duration("wait_budget", t.WaitBudget)

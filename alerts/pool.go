@@ -8,7 +8,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame/metrics"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
-	"github.com/poolwatch/poolwatch/internal/report/exporter"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
@@ -17,8 +16,6 @@ const (
 	flicker = 500 * time.Millisecond
 	// dialGap allows for a pool that dials only when a rare caller comes.
 	dialGap = 30 * time.Second
-	// failingShare leaves out the odd failure among many good dials.
-	failingShare = 0.25
 	// startGrace is how long a pool's first dials may keep callers waiting.
 	startGrace = 3 * time.Second
 	// fewestSlowDials leaves out a quiet pool's lone caller, who always dials.
@@ -93,34 +90,6 @@ var poolTimeoutBehindGate = &definition{
 	ruleSays: `Lately about {{ $value | printf "%.0f" }} callers passed the gate and then got no connection.`,
 	rule: func(q query) string {
 		return above(q.increase(metrics.PoolTimeoutsBehindGate), "0")
-	},
-}
-
-var poolDialsFailing = &definition{
-	name:     "PoolDialsFailing",
-	severity: report.SeverityCritical,
-	headline: "new connections keep failing",
-	when:     "At least `dial_failures` dials fail, they are over a quarter of all dials, and it goes on for more than an instant.",
-	do:       "Look at the server, its connection limit, the credentials and the network; no pool setting will help.",
-	lingers:  true,
-	pool: func(p poolView) *trouble {
-		return burst{
-			bad: func(in *report.InstanceWindow, i int) int64 { return in.Frames[i].DialsFailed },
-			all: func(in *report.InstanceWindow, i int) int64 {
-				return in.Frames[i].DialsFailed + in.Frames[i].Opened.Sum()
-			},
-			share: failingShare, gap: dialGap, least: 3 * frame.FrameLength, fewest: p.limits.DialFailures,
-		}.find(p, func(r run) string {
-			return fmt.Sprintf("%s failed in %s, on %s.", words.Count(r.bad, "dial"), r.span(), words.Count(len(r.instances), "instance"))
-		})
-	},
-	ruleSays: `Lately about {{ $value | printf "%.0f" }} dials failed.`,
-	rule: func(q query) string {
-		failed := q.increase(metrics.PoolDialFailures)
-		return unless(
-			atLeast(failed, number(float64(q.DialFailures))),
-			atLeast(q.increase(metrics.PoolOpened), times((1-failingShare)/failingShare, failed)),
-		)
 	},
 }
 
@@ -251,15 +220,10 @@ var poolLeak = &definition{
 	do:       "Fix the call site that holds the oldest connections; a restart buys time.",
 	lingers:  true,
 	pool: func(p poolView) *trouble {
-		for _, f := range p.findings {
-			if f.Cause == diagnose.Leak && f.Active() {
-				return &trouble{since: f.Since, instances: f.Instances, description: "The pool will fill, whatever the traffic."}
-			}
-		}
-		return nil
+		return p.diagnosed(diagnose.Leak, "The pool will fill, whatever the traffic.")
 	},
 	ruleSays: `The pool will fill, whatever the traffic. The dashboard names the call site.`,
 	rule: func(q query) string {
-		return q.max(matching(exporter.Finding, `cause="leak"`)) + " == 1"
+		return q.diagnosed(diagnose.Leak)
 	},
 }

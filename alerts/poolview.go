@@ -48,4 +48,14 @@ func (p poolView) silent(instances []string) bool {
 	})
 }
 
+// diagnosed returns the trouble of a cause that the diagnosis finds now, or nil.
+func (p poolView) diagnosed(cause report.Cause, description string) *trouble {
+	for _, f := range p.findings {
+		if f.Cause == cause && f.Active() {
+			return &trouble{since: f.Since, instances: f.Instances, description: description}
+		}
+	}
+	return nil
+}
+
 func callers(in *report.InstanceWindow, i int) int64 { return in.Frames[i].Harm.Callers() }

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	prommodel "github.com/prometheus/common/model"
+
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
 // longestScrape is the longest scrape interval that the rules allow for: Prometheus's default.
@@ -37,6 +40,11 @@ func (q query) over(function string, series any) string {
 func (q query) increase(counter any) string { return q.sum(q.over("increase", counter)) }
 func (q query) rate(counter any) string     { return q.sum(q.over("rate", counter)) }
 func (q query) peak(gauge any) string       { return q.max(q.over("max_over_time", gauge)) }
+
+// diagnosed holds while the dashboard finds a cause.
+func (q query) diagnosed(cause report.Cause) string {
+	return q.max(matching(exporter.Finding, fmt.Sprintf("cause=%q", cause))) + " == 1"
+}
 
 func matching(series any, matchers string) string { return fmt.Sprintf("%s{%s}", series, matchers) }
 

@@ -41,19 +41,51 @@ groups:
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolacquiretimeoutbehindgate"
       - alert: PoolDialsFailing
         expr: |-
-          sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m])) >= 3
-          unless
-          sum by (service_name, pool) (increase(poolwatch_pool_opened_total[2m])) >= 3 * sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m]))
+          (
+            sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m])) >= 3
+            unless
+            sum by (service_name, pool) (increase(poolwatch_pool_opened_total[2m])) >= 3 * sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m]))
+          )
+          or
+          (
+            sum by (service_name, pool) (
+              (
+                sum by (service_name, pool, service_instance) (increase(poolwatch_pool_errors_total{code=~"28..."}[5m]))
+                and
+                sum by (service_name, pool, service_instance) (increase(poolwatch_pool_errors_total{code=~"28..."}[2m])) > 0
+              )
+              unless
+              sum by (service_name, pool, service_instance) (increase(poolwatch_pool_opened_total[2m])) > 0
+            ) >= 2
+          )
+          or
+          (
+            0 * (max by (service_name, pool) (poolwatch_finding{cause="unreachable"}) == 1)
+            unless
+            sum by (service_name, pool) (increase(poolwatch_pool_dial_failures_total[2m])) > 0
+          )
         keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.service_name }} / {{ $labels.pool }}: new connections keep failing"
-          description: Lately about {{ $value | printf "%.0f" }} dials failed.
+          description: "{{ if $value }}Lately about {{ $value | printf \"%.0f\" }} dials failed.{{ else }}No new connection reaches the server.{{ end }}"
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: Look at the server, its connection limit, the credentials and the network; no pool setting will help.
           dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#pooldialsfailing"
+      - alert: PoolWritesRefused
+        expr: sum by (service_name, pool) (increase(poolwatch_pool_errors_total{code="25006"}[2m])) >= 3
+        keep_firing_for: 5m30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.service_name }} / {{ $labels.pool }}: the server refuses writes as read-only"
+          description: Lately the server refused about {{ $value | printf "%.0f" }} writes as read-only.
+          cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
+          advice: See whether the pool's connections lead to a standby, as after a failover, and replace them.
+          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolwritesrefused"
       - alert: PoolSlowToGrow
         expr: |-
           (

@@ -1,6 +1,7 @@
 package alerts_test
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/poolwatch/poolwatch/alerts"
@@ -35,6 +36,23 @@ func replaces(reason frame.CloseReason) func(*frame.PoolFrame) {
 	return func(f *frame.PoolFrame) { f.Opened[frame.OpenRefill], f.Closed[reason] = 1, 1 }
 }
 
+// every has something happen once in each interval, the first time soon after the onset.
+func every(interval time.Duration, happen func(*frame.PoolFrame)) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) {
+		if f.Start().Sub(epoch.Add(onset))%interval == 0 {
+			happen(f)
+		}
+	}
+}
+
+func refusesWrites(n int64) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) { f.Errors = f.Errors.With(frame.CodeReadOnly, n) }
+}
+
+func failsDial(code frame.ErrorCode) func(*frame.PoolFrame) {
+	return func(f *frame.PoolFrame) { f.DialsFailed, f.Errors = 1, f.Errors.With(code, 1) }
+}
+
 func queued(use float64, oldest time.Duration, orders int64) func(*frame.SaleFrame, *frame.Books) {
 	return func(f *frame.SaleFrame, _ *frame.Books) {
 		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = frame.Steady(int32(1000*use)), use, oldest, orders
@@ -50,7 +68,11 @@ func forPool(service, pool string, limits alerts.Thresholds) alerts.Options {
 	return settings.AlertOptions()
 }
 
-const exhausted = "PoolExhausted"
+const (
+	exhausted     = "PoolExhausted"
+	dialsFailing  = "PoolDialsFailing"
+	writesRefused = "PoolWritesRefused"
+)
 
 var poolStories = []story{
 	{name: "a three-second burst", lasts: 3 * time.Second, pool: full(400 * time.Millisecond), cause: diagnose.Overload, fires: []string{exhausted}},
@@ -80,8 +102,35 @@ var poolStories = []story{
 	{name: "a timeout beside the gate", lasts: frame.FrameLength, silent: "PoolAcquireTimeoutBehindGate",
 		pool: func(f *frame.PoolFrame) { f.Timeouts = 1 }},
 
-	{name: "every dial fails", lasts: 3 * time.Second, fires: []string{"PoolDialsFailing"}, pool: func(f *frame.PoolFrame) { f.DialsFailed = 2 }},
-	{name: "one dial fails", lasts: frame.FrameLength, silent: "PoolDialsFailing", pool: func(f *frame.PoolFrame) { f.DialsFailed = 1 }},
+	{name: "every dial fails", lasts: 3 * time.Second, fires: []string{dialsFailing}, pool: func(f *frame.PoolFrame) { f.DialsFailed = 2 }},
+	{name: "one dial fails", lasts: frame.FrameLength, silent: dialsFailing, pool: func(f *frame.PoolFrame) { f.DialsFailed = 1 }},
+	{name: "every login is refused", lasts: 3 * time.Second, pool: failsDial("28P01"), fires: []string{dialsFailing}},
+	{name: "one refill a minute is refused its password", lasts: 3 * time.Minute, pool: every(time.Minute, failsDial("28P01")), fires: []string{dialsFailing}},
+	{name: "one refill a minute is refused by pg_hba.conf", lasts: 3 * time.Minute, pool: every(time.Minute, failsDial("28000")), fires: []string{dialsFailing}},
+	{name: "one login is refused", lasts: frame.FrameLength, pool: failsDial("28P01"), silent: dialsFailing},
+	{name: "one login a minute is refused, and its retry succeeds", lasts: 3 * time.Minute, silent: dialsFailing, pool: func(f *frame.PoolFrame) {
+		every(time.Minute, failsDial("28000"))(f)
+		every(5*time.Second, replaces(frame.CloseLifetime))(f)
+	}},
+	{name: "one dial a minute times out", lasts: 3 * time.Minute, pool: every(time.Minute, failsDial(frame.CodeDialTimeout)), silent: dialsFailing},
+	{name: "the server is gone behind a pooler", lasts: time.Minute, cause: diagnose.Unreachable, fires: []string{dialsFailing}},
+	{name: "the server is gone for fewer dials than the threshold", lasts: 6 * time.Second, cause: diagnose.Unreachable, silent: dialsFailing,
+		pool: failsDial(frame.CodeNetwork), options: forPool("shop", "orders", alerts.Thresholds{DialFailures: 100})},
+
+	{name: "a burst of writes is refused", lasts: time.Second, pool: refusesWrites(20), fires: []string{writesRefused}},
+	{name: "two writes a minute are refused", lasts: 3 * time.Minute, pool: every(30*time.Second, refusesWrites(1)), fires: []string{writesRefused}},
+	{name: "writes are refused after many other errors", lasts: time.Minute, fires: []string{writesRefused}, pool: func(f *frame.PoolFrame) {
+		if second := f.Start().Sub(epoch.Add(onset)) / time.Second; second < 2*frame.MaxErrorCodes {
+			f.Errors = f.Errors.With(frame.ErrorCode(fmt.Sprintf("220%02d", second)), 1)
+		} else {
+			refusesWrites(1)(f)
+		}
+	}},
+	{name: "one stray write meets a replica", lasts: frame.FrameLength, pool: refusesWrites(1), silent: writesRefused},
+	{name: "a stray write meets a replica every two minutes", lasts: 5 * time.Minute, pool: every(2*time.Minute, refusesWrites(1)), silent: writesRefused},
+	{name: "fewer refused writes than the pool's own threshold", lasts: time.Second, pool: refusesWrites(20), silent: writesRefused,
+		options: forPool("shop", "orders", alerts.Thresholds{RefusedWrites: 200})},
+	{name: "writes break a constraint", lasts: time.Minute, silent: writesRefused, pool: func(f *frame.PoolFrame) { f.Errors = f.Errors.With("23505", 20) }},
 
 	{name: "a peak meets slow dials", lasts: time.Second, pool: dials(5, 300*time.Millisecond), fires: []string{"PoolSlowToGrow"}},
 	{name: "a peak meets quick dials", lasts: time.Second, pool: dials(5, 10*time.Millisecond), silent: "PoolSlowToGrow"},

@@ -23,7 +23,7 @@ type PoolTally struct {
 type poolSums struct {
 	latest frame.PoolFrame
 	totals frame.PoolTotals
-	errors frame.ErrorCounts
+	errors errorTally
 
 	behindGate, callers, harmed, slowDialWaits int64
 	full, exhausted, harmFull, harmStrained    time.Duration
@@ -40,9 +40,7 @@ func (p *PoolTally) Add(f frame.PoolFrame) {
 	t := &p.sums
 	t.latest = f
 	t.totals.Add(f)
-	for _, e := range f.Errors {
-		t.errors = t.errors.With(e.Code, e.Count)
-	}
+	t.errors.add(f.Errors)
 	t.addHarm(f)
 
 	t.activePeak.add(f.End, float64(f.Active.Max))
@@ -84,7 +82,7 @@ func (p *PoolTally) Totals() frame.PoolTotals {
 func (p *PoolTally) Collect(out chan<- prometheus.Metric, in Process, status frame.PoolStatus) {
 	p.mu.Lock()
 	t := p.sums
-	t.errors = slices.Clone(t.errors)
+	t.errors.rest = slices.Clone(t.errors.rest)
 	p.mu.Unlock()
 
 	e := Emitter{Out: out, Names: []string{in.Service, in.Instance, status.Name}}
@@ -211,7 +209,5 @@ func (t *poolSums) collectChurn(e Emitter, facts frame.Facts) {
 	if facts.Has(frame.FactDialFailures) {
 		e.Count(PoolDialFailures, t.totals.DialsFailed)
 	}
-	for _, c := range t.errors {
-		e.Count(PoolErrors, c.Count, string(c.Code))
-	}
+	t.errors.collect(e, exact)
 }
