@@ -28,6 +28,9 @@ type Shop struct {
 	Rush report.Range
 	// Gated puts a gate before the pool.
 	Gated bool
+	// Routes is how many routes its profiles have; without any, it has no profiles.
+	// Beyond what a probe keeps at one time, they pass through.
+	Routes int
 }
 
 // Window returns the pool's frames within r. The same moment always gives the same frame.
@@ -41,9 +44,13 @@ func (s Shop) Window(r report.Range) report.PoolWindow {
 			PoolFeed: frame.PoolFeed{PoolStatus: s.status(r.To)},
 		}
 		gate := frame.GateFeed{GateStatus: frame.GateStatus{Name: "checkout", Pool: s.Pool, Permits: 160}}
+		profiler := s.profiler()
 		for p := range periods(r, frame.FrameLength) {
 			f := s.frame(p, i)
 			in.Frames = append(in.Frames, f)
+			if s.Routes > 0 {
+				in.Profiles, in.Names = append(in.Profiles, profiler.profile(f, i)), profiler.names
+			}
 			if s.Gated {
 				gate.Frames = append(gate.Frames, gateFrame(f))
 			}
