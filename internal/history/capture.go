@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,15 +35,20 @@ type capture struct {
 	// Frames and Samples are how far the pool's and the database's have been taken.
 	Frames  time.Time `json:"frames"`
 	Samples time.Time `json:"samples"`
+	// Profiles is the same for the pool's profiles, which are taken in whole seconds.
+	Profiles time.Time `json:"profiles,omitzero"`
 	// Counted is how far the impact has been counted, which may be ahead of Frames.
 	Counted time.Time `json:"counted,omitzero"`
 	Parts   int       `json:"parts"`
 	Bytes   int       `json:"bytes"`
+
+	// names are those that its parts have. After a restart they are written once more.
+	names frame.Names
 }
 
 func newCapture(w report.PoolWindow, since time.Time) *capture {
 	from := since.Add(-min(margin, margin*fullMarginInstances/time.Duration(len(w.Instances))))
-	return &capture{Incident: report.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from}
+	return &capture{Incident: report.Incident{ID: newID(since), PoolKey: w.PoolKey, Since: since}, Worst: -1, Frames: from, Samples: from, Profiles: from}
 }
 
 func loadCaptures(db *transaction, now time.Time) (captures []*capture) {
@@ -160,6 +166,7 @@ func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.R
 		return
 	}
 	part := framesOf(w, rep, fresh)
+	c.takeProfiles(&part.Pools[0], w)
 	if w.Database != nil {
 		samples := frame.Between(w.Database.Samples, c.Samples, rep.Now)
 		if len(samples) > 0 {
@@ -169,6 +176,28 @@ func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.R
 	}
 	c.Parts++
 	c.Bytes += putPart(db, c.Incident.ID, c.Parts, report.Report{Snapshot: part})
+}
+
+// takeProfiles adds the next profiles to a part, with the names that no earlier part has.
+func (c *capture) takeProfiles(part *report.PoolWindow, w report.PoolWindow) {
+	used := addProfiles(part, w, report.Range{From: c.Profiles, To: stepStart(c.Frames, time.Second)})
+	for _, in := range part.Instances {
+		if n := len(in.Profiles); n > 0 {
+			c.Profiles = frame.Later(c.Profiles, in.Profiles[n-1].End)
+		}
+	}
+	fresh := frame.Names{Paths: without(used.Paths, c.names.Paths), Statements: without(used.Statements, c.names.Statements)}
+	c.names = c.names.With(fresh)
+	*part = withNames(*part, fresh)
+}
+
+func without[Name any](names, known map[frame.ID]Name) map[frame.ID]Name {
+	names = maps.Clone(names)
+	maps.DeleteFunc(names, func(id frame.ID, _ Name) bool {
+		_, have := known[id]
+		return have
+	})
+	return names
 }
 
 // count adds the frames that every instance has now reported to the impact.

@@ -17,9 +17,12 @@ type codec struct {
 	failed  bool
 	// lastEnd is the frame before's, in milliseconds: ends are kept as differences.
 	lastEnd int64
+	// ids and rows are those of the profiles so far.
+	ids  dictionary[frame.ID]
+	rows dictionary[frame.RowKey]
 }
 
-func number[N ~int32 | ~int64 | ~int](c *codec, n *N) {
+func number[N ~int32 | ~int64 | ~int | ~uint8 | ~uint64](c *codec, n *N) {
 	if !c.reading {
 		c.data = binary.AppendUvarint(c.data, uint64(*n))
 		return

@@ -22,7 +22,7 @@ func (s *Store) Peaks(ctx context.Context, live report.PoolWindow, n int) (peaks
 		}
 		for _, minute := range list[int64](db, "busiest minutes", id, max(oldest, live.Now.Add(-secondsAge).Unix()), n) {
 			from := time.Unix(minute, 0).Add(-peakLead)
-			w := readWindow(db, live, report.Range{From: from, To: from.Add(margin)})
+			w := readWindow(db, live, report.Range{From: from, To: from.Add(margin)}, false)
 			if len(w.Instances) > 0 && db.err == nil {
 				peaks = append(peaks, w)
 			}

@@ -38,6 +38,10 @@ type incidentFile struct {
 
 // EncodeFile returns a recording as an incident file.
 func EncodeFile(r report.Recording) ([]byte, error) {
+	r.Report.Pools = slices.Clone(r.Report.Pools)
+	for i, w := range r.Report.Pools {
+		r.Report.Pools[i] = withNames(w, w.Names())
+	}
 	text, err := json.Marshal(incidentFile{fileHeader{fileFormat, fileVersion}, r})
 	return append(text, '\n'), err
 }
@@ -97,7 +101,7 @@ func check(r report.Recording) error {
 	}
 	inOrder := true
 	for _, in := range pools[0].Instances {
-		inOrder = inOrder && ordered(in.Frames)
+		inOrder = inOrder && ordered(in.Frames) && ordered(in.Profiles)
 		for _, gate := range in.Gates {
 			inOrder = inOrder && ordered(gate.Frames)
 		}

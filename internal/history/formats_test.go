@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,14 @@ func TestVersion1OfTheHistoryOpens(t *testing.T) {
 		if sum.Timeouts != sampleTimeouts || sum.Limit != 200 || sum.Wait.Quantile(0.9) < 500*time.Millisecond {
 			t.Errorf("over %s: %+v", length, sum)
 		}
+	}
+	// It takes profiles from now on, and opens again.
+	later := between(10*time.Minute, 11*time.Minute)
+	watch(t, s, routed, later, time.Minute, time.Minute)
+	s.Close()
+	s = open(t, Options{Dir: dir})
+	if rows := timeline(t, s, whole, later).Ranking(later).Holding; len(rows) < routed.Routes {
+		t.Errorf("after the migration, the routes are %v", rows)
 	}
 	exported := must[[]byte](t)(s.Export(t.Context(), s.Incidents()[0].ID))
 	if r := must[*report.Recording](t)(decodeFile(exported)); r.Incident.Impact.Timeouts != sampleTimeouts {
@@ -105,6 +114,7 @@ func TestEveryFieldOfAFrameIsStored(t *testing.T) {
 	roundTrip(t, gateKind)
 	roundTrip(t, saleKind)
 	roundTrip(t, sessionsKind)
+	roundTrip(t, profileKind)
 }
 
 func roundTrip[F frame.Framed](t *testing.T, k kind[F]) {
@@ -133,6 +143,14 @@ func fill(v reflect.Value, n *int64) {
 		*field = h.Sketch()
 	case *frame.ErrorCounts:
 		*field = frame.ErrorCounts{{Code: frame.CodeNetwork, Count: *n}}
+	case *frame.ID:
+		*field = frame.IDOf(strconv.FormatInt(*n, 10))
+	case *frame.Activity:
+		*field = frame.DoingReadingRows
+	case *[]frame.ProfileRow, *[]frame.PathUse:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(v.Index(1), n)
+		fill(v.Index(0), n) // Rows are greatest first.
 	case *[]report.Session: // kept only with incidents
 	case *frame.Harm: // worked out again from the rest
 	case *float32, *float64:

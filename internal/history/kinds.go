@@ -18,6 +18,10 @@ type kind[F frame.Framed] struct {
 	merge func(frame.Axis, []F) F
 	// load says how busy a frame was, where peaks are looked for.
 	load func(F) int64
+	// pack and summarize are set for a kind that is too large to keep whole. They
+	// make a minute's slot of seconds, and the frame of a minute or an hour.
+	pack      func(kind[F], []F) []byte
+	summarize func([]F) F
 }
 
 var (
@@ -25,6 +29,7 @@ var (
 	gateKind     = kind[frame.GateFrame]{name: "gate", code: codeGate, merge: frame.MergeGateFrames}
 	saleKind     = kind[frame.SaleFrame]{name: "sale", code: codeSale, merge: frame.MergeSaleFrames}
 	sessionsKind = kind[report.DatabaseSample]{name: "sessions", code: codeSessions, merge: report.MergeDatabaseSamples}
+	profileKind  = kind[frame.Profile]{name: "profile", code: codeProfile, merge: frame.MergeProfiles, pack: packProfiles, summarize: rollUpProfiles}
 )
 
 // demand adds the callers that arrive in a second to those already there, so

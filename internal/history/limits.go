@@ -27,6 +27,7 @@ func (r *recorder) expire(db *transaction, now time.Time) {
 		db.exec("expire slots", tierMinute, oldest.Add(-time.Minute).Unix())
 		db.exec("expire slots", tierHour, oldest.Add(-time.Hour).Unix())
 		db.exec("expire events", oldest.Unix())
+		r.expireNames(db, oldest.Add(-time.Hour), now)
 		db.changeIncidents("expire incidents", oldest.Unix(), maxIncidents)
 		if integer(db, "used bytes") <= r.options.MaxBytes || rest <= leastAge {
 			break

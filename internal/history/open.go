@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"modernc.org/sqlite"
@@ -16,13 +17,16 @@ import (
 
 const (
 	// schemaVersion covers the tables and the encoding of frames.
-	schemaVersion = 1
+	schemaVersion = 2
 	fileName      = "history.db"
 	maxReaders    = 4
 	// In WAL mode, synchronous(NORMAL) loses nothing when the process is killed, and saves a sync each second.
 	// temp_store(MEMORY) is for containers, which may have nowhere to write but the data directory.
 	pragmas = "_pragma=busy_timeout(5000)&_pragma=temp_store(MEMORY)&_pragma=foreign_keys(1)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)"
 )
+
+// migrations each bring the tables from the version that is its index to the next.
+var migrations = [schemaVersion]string{schema1, schema2}
 
 func (s *Store) path() string { return filepath.Join(s.options.Dir, fileName) }
 
@@ -74,7 +78,7 @@ func lockDirectory(dir string) (*os.File, error) {
 	return lock, err
 }
 
-// prepare looks at the version before it writes anything, and creates the tables in a new file.
+// prepare looks at the version before it writes anything, and brings a new or an older file up to date.
 func (s *Store) prepare() error {
 	ctx := context.Background()
 	var version, tables int
@@ -84,19 +88,34 @@ func (s *Store) prepare() error {
 	switch {
 	case version > schemaVersion:
 		return fmt.Errorf("a newer poolwatch wrote it (version %d; this one reads %d); upgrade, or give --data another directory", version, schemaVersion)
-	case version == 0 && tables > 0:
+	case version < 0 || version == 0 && tables > 0:
 		return errors.New("it belongs to another program; give --data another directory")
+	}
+	if version > 0 && version < schemaVersion {
+		if err := s.checkIntact(ctx); err != nil {
+			return err
+		}
 	}
 	if _, err := s.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
 	return s.change(ctx, func(db *transaction) {
-		if version == 0 {
-			_, err := db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, schemaVersion))
+		if version < schemaVersion {
+			_, err := db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", strings.Join(migrations[version:], ""), schemaVersion))
 			db.note(err)
 		}
 		db.incidentsChanged = true
 	})
+}
+
+// checkIntact keeps a migration from writing to a damaged file.
+func (s *Store) checkIntact(ctx context.Context) error {
+	var result string
+	err := s.writer.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&result)
+	if err == nil && result != "ok" {
+		err = unreadable(errors.New(strings.Join(strings.Fields(result), " ")))
+	}
+	return err
 }
 
 // errUnreadable is damage inside a row, which SQLite cannot see.

@@ -41,6 +41,7 @@ func partAbout(w report.PoolWindow, rep *report.Report) report.Snapshot {
 // momentOf has the pool's settings, holders and the database's sessions now, and no frames.
 func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
 	s := partAbout(w, rep).Within(report.Range{})
+	s.Pools[0] = withNames(s.Pools[0], frame.Names{})
 	if w.Database != nil {
 		d := *w.Database
 		d.Samples = d.Samples[max(0, len(d.Samples)-1):]
@@ -49,14 +50,32 @@ func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
 	return s
 }
 
-// framesOf has the frames and events of r, and nobody's holders.
+// framesOf has the frames and events of r, and no holders, profiles or names.
 func framesOf(w report.PoolWindow, rep *report.Report, r report.Range) report.Snapshot {
 	s := partAbout(w, rep).Within(r)
 	for i := range s.Pools[0].Instances {
 		in := &s.Pools[0].Instances[i]
-		in.Callers, in.Conns = frame.Callers{}, nil
+		in.Callers, in.Conns, in.Profiles, in.Names = frame.Callers{}, nil, nil, frame.Names{}
 	}
 	return s
+}
+
+// addProfiles gives each instance of part its profiles of r from w, which has the same instances. It returns their names.
+func addProfiles(part *report.PoolWindow, w report.PoolWindow, r report.Range) (names frame.Names) {
+	for i, profiles := range recordedProfiles(w, r) {
+		names = names.With(w.Instances[i].Names.UsedBy(profiles, nil))
+		part.Instances[i].Profiles = profiles
+	}
+	return names
+}
+
+// withNames is how a window is stored: instances share most of their names, so the first has them for all.
+func withNames(w report.PoolWindow, names frame.Names) report.PoolWindow {
+	w.Instances = slices.Clone(w.Instances)
+	for i := range w.Instances {
+		w.Instances[i].Names, names = names, frame.Names{}
+	}
+	return w
 }
 
 func withoutSessions(samples []report.DatabaseSample) []report.DatabaseSample {
@@ -107,6 +126,7 @@ func extendPool(w *report.PoolWindow, more report.PoolWindow) {
 
 func extendInstance(in *report.InstanceWindow, more report.InstanceWindow) {
 	in.Frames, in.Events = append(in.Frames, more.Frames...), append(in.Events, more.Events...)
+	in.Profiles, in.Names = append(in.Profiles, more.Profiles...), in.Names.With(more.Names)
 	in.Gates = extend(in.Gates, more.Gates, func(g frame.GateFeed) string { return g.Name }, func(g *frame.GateFeed, more frame.GateFeed) {
 		g.Frames, g.Events = append(g.Frames, more.Frames...), append(g.Events, more.Events...)
 	})

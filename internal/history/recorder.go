@@ -20,7 +20,10 @@ type recorder struct {
 	options  Options
 	series   map[seriesKey]*series
 	captures []*capture
-	expired  time.Time
+	// named has the hour for which each name was last written. It only saves writes.
+	named        map[nameKey]int64
+	namesExpired time.Time
+	expired      time.Time
 	// searched is the time of the last report that was searched for incidents.
 	searched time.Time
 }
@@ -42,10 +45,11 @@ type series struct {
 
 var rollUps = map[string]func(*transaction, int64, time.Time){
 	poolKind.name: poolKind.rollUp, gateKind.name: gateKind.rollUp, saleKind.name: saleKind.rollUp, sessionsKind.name: sessionsKind.rollUp,
+	profileKind.name: profileKind.rollUp,
 }
 
 func loadRecorder(db *transaction, options Options, now time.Time) *recorder {
-	r := &recorder{options: options, series: map[seriesKey]*series{}, expired: now}
+	r := &recorder{options: options, series: map[seriesKey]*series{}, named: map[nameKey]int64{}, expired: now}
 	var key seriesKey
 	var s series
 	var written int64
@@ -101,14 +105,22 @@ func (r *recorder) recordFrames(db *transaction, rep *report.Report) {
 func (r *recorder) recordPool(db *transaction, of report.Subject, w report.PoolWindow) {
 	pools := seriesUpdate[frame.PoolFrame]{of: of, facts: w.Facts()}
 	gates := seriesUpdate[frame.GateFrame]{of: of}
+	profiles := seriesUpdate[frame.Profile]{of: of}
+	var written time.Time
+	if s := r.series[seriesKey{profileKind.name, of}]; s != nil {
+		written = s.written
+	}
 	for _, in := range w.Instances {
 		pools.add(in.Presence, in.Frames, in.Events)
+		profiles.add(in.Presence, in.Profiles, nil)
+		r.putNames(db, in.Names, frame.After(in.Profiles, written))
 		for _, gate := range in.Gates {
 			gates.add(in.Presence, gate.Frames, gate.Events)
 		}
 	}
 	poolKind.write(db, r, pools)
 	gateKind.write(db, r, gates)
+	profileKind.write(db, r, profiles)
 }
 
 // seriesUpdate is what a report holds of one series, from each of its instances.

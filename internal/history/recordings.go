@@ -79,9 +79,13 @@ func extent(w report.PoolWindow) report.Range {
 	return r
 }
 
-// completeRecording gives a recording's pool what JSON does not carry: its database and its harm.
+// completeRecording gives a recording's pool what JSON does not carry: its database, its harm, and the names on every instance.
 func completeRecording(r *report.Recording) {
 	r.Report.Pools[0].Assess()
+	names := r.Report.Pools[0].Names()
+	for i := range r.Report.Pools[0].Instances {
+		r.Report.Pools[0].Instances[i].Names = names
+	}
 	if len(r.Report.Databases) > 0 {
 		r.Report.Pools[0].Database = &r.Report.Databases[0]
 	}

@@ -99,3 +99,13 @@ SELECT capture IS NULL FROM incidents WHERE id = ?;
 
 -- name: drop incident
 DELETE FROM incidents WHERE id = ?;
+
+-- name: put name
+INSERT INTO names (kind, id, text, stack, used) VALUES (?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET text = excluded.text, used = max(used, excluded.used);
+
+-- name: read names
+SELECT id, text, stack FROM names WHERE kind = ? AND id IN (SELECT value FROM json_each(?));
+
+-- name: expire names
+DELETE FROM names WHERE used < ?;

@@ -200,21 +200,38 @@ func TestAPoolThatDiedInTroubleOpensNoSecondIncident(t *testing.T) {
 }
 
 func TestABusyPoolThatIsWellHasNoIncidentAndTakesAtMost30MBADay(t *testing.T) {
+	expectDailyBytes(t, calm, 30e6)
+}
+
+func expectDailyBytes(t *testing.T, shop reporttest.Shop, most int64) {
+	t.Helper()
 	const watched = 20 * time.Minute
 	s := open(t, Options{Dir: t.TempDir()})
 	record := func(from, to time.Duration) (used int64) {
 		for ; from < to; from += time.Minute {
 			r := between(from, from+time.Minute)
-			s.Record(t.Context(), &report.Report{Snapshot: report.Snapshot{Now: r.To, Pools: []report.PoolWindow{calm.Window(r)}}})
+			s.Record(t.Context(), &report.Report{Snapshot: report.Snapshot{Now: r.To, Pools: []report.PoolWindow{shop.Window(r)}}})
 		}
-		return usedBytes(t, s)
+		return usedBytes(t, s) - scan(t, s, namesBytes)
 	}
 	before := record(0, 2*time.Minute)
 	daily := (record(2*time.Minute, 2*time.Minute+watched) - before) * int64(24*time.Hour/watched)
-	t.Logf("%.1f MB a day", float64(daily)/1e6)
-	if daily <= 0 || daily > 30e6 || len(s.Incidents()) > 0 {
-		t.Errorf("%d bytes a day, and %d incidents", daily, len(s.Incidents()))
+	// Every route comes by in the day, and is stored once.
+	daily += scan(t, s, namesBytes) * int64(shop.Routes) / max(1, scan(t, s, "SELECT count(*) FROM names WHERE kind = ?", namePath))
+	t.Logf("%.1f MB a day with %d routes", float64(daily)/1e6, shop.Routes)
+	if daily <= 0 || daily > most || len(s.Incidents()) > 0 || s.Warning() != "" {
+		t.Errorf("%d bytes a day, and %d incidents. %s", daily, len(s.Incidents()), s.Warning())
 	}
+}
+
+const namesBytes = "SELECT sum(pgsize) FROM dbstat WHERE name = 'names'"
+
+func scan(t *testing.T, s *Store, query string, args ...any) (n int64) {
+	t.Helper()
+	if err := s.writer.QueryRowContext(t.Context(), query, args...).Scan(&n); err != nil {
+		t.Fatal(err)
+	}
+	return n
 }
 
 func usedBytes(tb testing.TB, s *Store) (used int64) {

@@ -61,12 +61,35 @@ func (k kind[F]) rollUp(db *transaction, series int64, minute time.Time) {
 			peak = max(peak, k.load(f))
 		}
 	}
-	db.exec("put slot", series, tierSeconds, minute.Unix(), peak, compress(k.encode(seconds...)))
+	whole := seconds
+	if k.pack != nil && len(packed) > 0 {
+		// Packed seconds have lost detail that their minute still has.
+		whole, _ = k.slots(db, series, tierMinute, minute, end)
+		if len(whole) > 0 {
+			loose = frame.After(loose, whole[0].When().End)
+		}
+		whole = append(whole, loose...)
+	}
+	db.exec("put slot", series, tierSeconds, minute.Unix(), peak, k.packed(seconds))
 	db.exec("drop slots", series, tierLoose, end.Unix())
-	db.exec("put slot", series, tierMinute, minute.Unix(), peak, k.encode(k.merge(frame.OverTime, seconds)))
+	db.exec("put slot", series, tierMinute, minute.Unix(), peak, k.encode(k.summary(whole)))
 	hour := stepStart(minute, time.Hour)
 	minutes, peak := k.slots(db, series, tierMinute, hour, hour.Add(time.Hour))
-	db.exec("put slot", series, tierHour, hour.Unix(), peak, k.encode(k.merge(frame.OverTime, minutes)))
+	db.exec("put slot", series, tierHour, hour.Unix(), peak, k.encode(k.summary(minutes)))
+}
+
+func (k kind[F]) packed(seconds []F) []byte {
+	if k.pack != nil {
+		return k.pack(k, seconds)
+	}
+	return compress(k.encode(seconds...))
+}
+
+func (k kind[F]) summary(frames []F) F {
+	if k.summarize != nil {
+		return k.summarize(frames)
+	}
+	return k.merge(frame.OverTime, frames)
 }
 
 // read returns a series' frames within r, merged to step. Where seconds have expired, minutes stand in.

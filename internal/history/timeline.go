@@ -11,10 +11,33 @@ import (
 
 // Timeline returns a subject's frames within r, none finer than its step or a second. Their harm is not assessed.
 func (s *Store) Timeline(ctx context.Context, of report.Subject, r report.Range) (t report.Timeline, err error) {
-	err = s.read(ctx, func(db *transaction) { t = readTimeline(db, of, r, max(r.Step(), time.Second)) })
+	err = s.read(ctx, func(db *transaction) {
+		step := max(r.Step(), time.Second)
+		t = readTimeline(db, of, r, step)
+		t.Profiles, t.Names = readProfiles(db, of, r, step)
+	})
 	return t, err
 }
 
+// Usual returns a service's pool during r by the minute: its frames, its profiles with
+// each path's counts, and their names. The frames' harm is not assessed.
+func (s *Store) Usual(ctx context.Context, pool frame.PoolKey, r report.Range) (t report.Timeline, err error) {
+	err = s.read(ctx, func(db *transaction) {
+		of := report.Subject{PoolKey: pool}
+		id, facts := findSeries(db, seriesKey{poolKind.name, of})
+		t.Facts, t.Pool = facts, poolKind.read(db, id, r, time.Minute)
+		t.Profiles, t.Names = readProfiles(db, of, r, time.Minute)
+	})
+	return t, err
+}
+
+func readProfiles(db *transaction, of report.Subject, r report.Range, step time.Duration) ([]frame.Profile, frame.Names) {
+	id, _ := findSeries(db, seriesKey{profileKind.name, of})
+	profiles := profileKind.read(db, id, r, step)
+	return profiles, readNames(db, profiles)
+}
+
+// readTimeline leaves out the profiles, which cost the most to read.
 func readTimeline(db *transaction, of report.Subject, r report.Range, step time.Duration) (t report.Timeline) {
 	// open returns the id of the subject's series of a kind, and adds its facts and events to the timeline.
 	open := func(kind string) int64 {

@@ -10,8 +10,10 @@ import (
 )
 
 var (
-	//go:embed schema.sql
-	schema string
+	//go:embed schema1.sql
+	schema1 string
+	//go:embed schema2.sql
+	schema2 string
 	//go:embed statements.sql
 	statementsFile string
 )
