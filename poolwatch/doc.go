@@ -16,10 +16,13 @@
 //	mux.Handle("/poolwatch/", w.Handler())
 //	prometheus.MustRegister(w)
 //
+// Each frame comes with a profile of who holds the connections. [Routes] and
+// [WithRoute] name the holders; without them they go by their call paths.
+//
 // A [Gate] in front of a pool admits a fixed number of callers, first come
 // first served, and refuses the rest quickly with [ErrBusy], so that one busy
 // endpoint cannot take every connection.
 //
 // Watching does no I/O on a caller's path, never waits for a reader, and has
-// bounded memory. No password, statement or argument is recorded.
+// bounded memory. No password, SQL literal or argument is recorded.
 package poolwatch

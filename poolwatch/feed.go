@@ -15,6 +15,8 @@ const (
 	// listTicks is how often a reader gets the list of connections while none opens
 	// or closes. It is most of an answer, and only its counts of uses change.
 	listTicks = 8
+	// nameTicks is how often a reader gets the same path or statement again, in case it has lost it.
+	nameTicks = 24
 )
 
 // feed returns the news after cursor.
@@ -28,11 +30,19 @@ func (w *Watcher) feed(cursor string) frame.Feed {
 		TakesControls: w.opts.ControlToken != "", Controls: w.controls.acks(),
 	}
 	hasList := resumed && from/listTicks == latest/listTicks
+	namedSince := from
+	if resumed {
+		namedSince -= from % nameTicks
+	}
 	for _, pool := range m.pools {
 		frames, events := pool.journal.read(from, to)
 		news := frame.PoolFeed{PoolStatus: pool.probe.Status(), Totals: pool.tally.Totals(), Frames: frames, Events: events}
 		if hasList && len(news.Conns) > 0 && !slices.ContainsFunc(frames, churned) {
 			news.Conns, news.SameConns = nil, true
+		}
+		if probe, ok := pool.probe.(frame.ProfilingProbe); ok {
+			news.Profiles = pool.profiles.read(from, to)
+			news.Names = probe.Names().UsedBy(news.Profiles, pool.profiles.read(namedSince, from))
 		}
 		feed.Pools = append(feed.Pools, news)
 	}

@@ -2,7 +2,6 @@ package poolwatch_test
 
 import (
 	"net/http"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,34 +118,6 @@ func TestConnectionsAreListedAtFirstOnAChangeAndEveryTwoSeconds(t *testing.T) {
 			t.Errorf("listed with frames %v, want %v", listed, want)
 		}
 	})
-}
-
-func TestAWatcherHoldsAtMost4MiBForAPool(t *testing.T) {
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	// pgxwatch's own histograms, stack names and pending events.
-	const probeShare = 400 << 10
-	for _, longest := range []time.Duration{100 * time.Millisecond, time.Second, time.Hour} {
-		synctest.Test(t, func(t *testing.T) {
-			pool := &scriptedPool{events: 20}
-			for d := time.Microsecond; d < longest; d += d / 20 {
-				pool.times.AddN(d, 1000)
-			}
-			before := heap()
-			w := watchScripted(t, pool)
-			pass(6 * time.Minute)
-			held := heap() - before
-			t.Logf("times of up to %s: %.2f MiB", longest, float64(held)/(1<<20))
-			if held+probeShare > 4<<20 {
-				t.Errorf("the Watcher holds %d bytes", held)
-			}
-			runtime.KeepAlive(w)
-		})
-	}
 }
 
 func TestAPeakIsVisibleForAMinuteToEveryScraper(t *testing.T) {

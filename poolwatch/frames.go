@@ -50,6 +50,9 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 		pool.tally.Add(f)
 		size := binBytes(f.Wait, f.QueueWait, f.DialWait, f.Waiting, f.Hold, f.Dial) + errorBytes*cap(f.Errors)
 		pool.journal.add(tick, f, size, events)
+		if probe, ok := pool.probe.(frame.ProfilingProbe); ok {
+			pool.profiles.add(tick, probe.CutProfile(p))
+		}
 	}
 	for _, gate := range m.gates {
 		f, events := gate.cut(p)

@@ -26,7 +26,7 @@ const maxControlBytes = 256 << 10
 //	GET …/feed?cursor=C   frames and events since C, as JSON
 //	GET, PUT …/controls   the operator's controls, if Options.ControlToken is set
 //
-// The feed names source files and functions. Serve it on an internal listener,
+// The feed names routes, source files and statements. Serve it on an internal listener,
 // or set Options.FeedToken.
 func (w *Watcher) Handler() http.Handler {
 	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {

@@ -9,14 +9,14 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// Together these keep one journal under 4 MiB: 0.75 for the frames themselves,
-// 2.25 for their sketches and 0.55 for events, with room left for the probe.
+// Together these keep a pool under 4 MiB: 0.75 for the frames themselves, 1 for their
+// sketches, 0.55 for events and 0.6 for profiles, with room left for the probe.
 const (
 	// keptFrames is five minutes, so that restarting the dashboard leaves no gap.
 	keptFrames = int(5 * time.Minute / frame.FrameLength)
 	// keptSketchBytes shortens the five minutes only if every sketch of every
-	// frame spreads over five orders of magnitude.
-	keptSketchBytes = 2304 << 10
+	// frame spreads over more than two orders of magnitude.
+	keptSketchBytes = 1 << 20
 	// keptEvents is reached under churn alone, where frames still count them all.
 	keptEvents = 4096
 )
@@ -37,7 +37,7 @@ func (j *journal[F]) add(tick uint64, f F, sketchBytes int, events []frame.Event
 	defer j.mu.Unlock()
 	j.sketchBytes += sketchBytes
 	for len(j.frames) == keptFrames || len(j.frames) > 0 && j.sketchBytes > keptSketchBytes {
-		j.sketchBytes -= j.frames[0].sketchBytes
+		j.sketchBytes -= j.frames[0].bytes
 		j.frames.drop(1)
 	}
 	j.frames.push(entry[F]{tick, f, sketchBytes})
@@ -71,9 +71,10 @@ func (j *journal[F]) read(from, to uint64) ([]F, []frame.Event) {
 type fifo[T any] []entry[T]
 
 type entry[T any] struct {
-	tick        uint64
-	value       T
-	sketchBytes int
+	tick  uint64
+	value T
+	// bytes is what the value points to.
+	bytes int
 }
 
 // push grows the storage by less than append would, which keeps a full journal within its bound.

@@ -47,6 +47,7 @@ type (
 type series[Frame, Tally any] struct {
 	tally      Tally
 	journal    journal[Frame]
+	profiles   profileJournal // of a pool whose probe makes them
 	merge      func(frame.Axis, []Frame) Frame
 	closedCuts int // under the Watcher's lock
 

@@ -18,7 +18,9 @@ func WithRoute(ctx context.Context, name string) context.Context { return route.
 func Routes(mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, pattern := mux.Handler(r)
-		named := r.WithContext(WithRoute(r.Context(), pattern))
+		ctx, done := route.Serve(WithRoute(r.Context(), pattern))
+		defer done()
+		named := r.WithContext(ctx)
 		// Middleware around this one reads what the mux leaves on the request.
 		defer func() { r.Pattern, r.MultipartForm = named.Pattern, named.MultipartForm }()
 		mux.ServeHTTP(w, named)

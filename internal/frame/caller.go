@@ -42,10 +42,10 @@ type Call struct {
 	// Reading is set for a holder that is blocked in a read from the server at this
 	// moment. It is waiting for an answer or a notification, so it has not leaked.
 	Reading bool `json:"reading,omitempty"`
-	// Orphaned is set for a holder whose context has ended: its request is most likely over.
+	// Orphaned is set for a holder whose request is over, and Live for one whose request is
+	// still under way. Neither is set where its context does not tell, or in its first frame.
 	Orphaned bool `json:"orphaned,omitempty"`
-	// Live is set for one whose context belongs to a request that is still under way.
-	Live bool `json:"live,omitempty"`
+	Live     bool `json:"live,omitempty"`
 	// Progressed is the holder's age when it last exchanged anything with the server.
 	Progressed time.Duration `json:"progressed,omitempty"`
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"runtime"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/profiler"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/route"
 )
 
 // acquire is one call of Acquire, and then the hold that follows. It is also
@@ -20,10 +21,11 @@ type acquire struct {
 	context.Context
 	probe *probe
 	began meter.Instant
-	// stack is nil when call sites are off.
-	stack *programCounters
+	path  *profiler.Path
 	// unasked marks a connection taken by AcquireAllIdle, which is no demand.
 	unasked bool
+	// lingered is set once it has left its connection alone for lingerAge, with its context alive.
+	lingered bool
 
 	prev, next *acquire
 	// dialing is when the dial now under way for it began, or 0; dialWait is
@@ -54,18 +56,11 @@ func (p *probe) acquireOf(ctx context.Context) *acquire {
 	return nil
 }
 
-// newAcquire has room for a stack, unless call sites are off. The hook itself
-// reads the stack, since a frame that is skipped costs as much as one that is kept.
-func (p *probe) newAcquire(ctx context.Context) *acquire {
+func (p *probe) here() profiler.Fingerprint {
 	if p.opts.noCallSites {
-		return &acquire{Context: ctx, probe: p, began: meter.Now()}
+		return 0
 	}
-	both := &struct {
-		acquire
-		pcs programCounters
-	}{acquire: acquire{Context: ctx, probe: p, began: meter.Now()}}
-	both.stack = &both.pcs
-	return &both.acquire
+	return profiler.Here()
 }
 
 // TraceAcquireStart implements pgxpool.AcquireTracer.
@@ -75,11 +70,11 @@ func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpoo
 	if ctx.Err() != nil || p.borrows.Load() && maintenanceOf(ctx) != nil {
 		return uncounted{ctx}
 	}
-	a := p.newAcquire(ctx)
-	if a.stack != nil {
-		runtime.Callers(hookFrames, a.stack[:])
-	}
+	a := &acquire{Context: ctx, probe: p, began: meter.Now()}
+	here, name := p.here(), route.Of(ctx)
 	p.mu.Lock()
+	a.path = p.profiler.Path(here, name)
+	a.path.Arrived()
 	p.record.counts.Attempts++
 	p.acquires.push(a)
 	p.observe(a.began)
@@ -141,6 +136,7 @@ func (p *probe) endWait(a *acquire, now meter.Instant) {
 		dial += now.Since(a.dialing)
 	}
 	dial = min(dial, wait)
+	p.profiler.Waited(a.path, a.began, now)
 	p.record.wait.Add(wait)
 	p.record.queueWait.Add(wait - dial)
 	if dial > 0 {
@@ -173,7 +169,9 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 		if !c.holder.unasked {
 			p.record.counts.Released++
 			p.record.hold.Add(now.Since(c.heldSince))
+			c.holder.path.Released(now.Since(c.heldSince))
 		}
+		p.profiler.Held(c.holder.path, c.heldSince, now)
 		c.used, c.heard = now, now
 	}
 	c.holder, c.borrowed = nil, false

@@ -27,6 +27,7 @@ type conn struct {
 	pid    uint32
 	uses   int64
 	socket *socket
+	work   work
 	// dialer is the acquire that the dial is for, until the dial ends.
 	dialer *acquire
 	reason frame.OpenReason
@@ -74,4 +75,5 @@ func (p *probe) hold(c *conn, by *acquire, now meter.Instant) {
 	c.uses++
 	c.holder, c.heldSince = by, now
 	c.pinged, c.fault = 0, frame.CloseUnknown
+	c.setWork(func(w *work) { w.query, w.inCall, w.inTransaction = "", false, false })
 }

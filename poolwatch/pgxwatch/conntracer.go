@@ -10,8 +10,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// connTracer follows one connection's calls, to learn why it died. It does
-// nothing for a call that succeeds.
+// connTracer follows one connection's calls, to know what it is doing and to learn why it died.
 type connTracer struct{ conn *conn }
 
 func (connTracer) TraceConnectStart(ctx context.Context, _ pgx.TraceConnectStartData) context.Context {
@@ -26,7 +25,8 @@ func (t connTracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEn
 	}
 }
 
-func (connTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+func (t connTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryStartData) context.Context {
+	t.callBegan(data.SQL)
 	return ctx
 }
 
@@ -34,7 +34,9 @@ func (t connTracer) TraceQueryEnd(ctx context.Context, pc *pgx.Conn, data pgx.Tr
 	t.callEnded(ctx, pc, data.Err)
 }
 
-func (connTracer) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
+// TraceBatchStart names no query: only the server knows which of a batch it is at.
+func (t connTracer) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
+	t.callBegan("")
 	return ctx
 }
 
@@ -44,7 +46,8 @@ func (t connTracer) TraceBatchEnd(ctx context.Context, pc *pgx.Conn, data pgx.Tr
 	t.callEnded(ctx, pc, data.Err)
 }
 
-func (connTracer) TraceCopyFromStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceCopyFromStartData) context.Context {
+func (t connTracer) TraceCopyFromStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceCopyFromStartData) context.Context {
+	t.callBegan("")
 	return ctx
 }
 
@@ -57,13 +60,27 @@ func (connTracer) TracePrepareStart(ctx context.Context, _ *pgx.Conn, _ pgx.Trac
 }
 
 func (t connTracer) TracePrepareEnd(ctx context.Context, pc *pgx.Conn, data pgx.TracePrepareEndData) {
-	t.callEnded(ctx, pc, data.Err)
+	// It is usually part of another call, which goes on.
+	t.noteFailure(ctx, pc, data.Err)
 }
 
-// callEnded blames the first call that left the connection closed. A failure
+func (t connTracer) callBegan(query string) {
+	if t.conn.probe.opts.noStatements {
+		query = ""
+	}
+	t.conn.setWork(func(w *work) { w.query, w.inCall = query, true })
+}
+
+func (t connTracer) callEnded(ctx context.Context, pc *pgx.Conn, err error) {
+	inTransaction := pc.PgConn().TxStatus() != 'I'
+	t.conn.setWork(func(w *work) { w.inCall, w.inTransaction = false, inTransaction })
+	t.noteFailure(ctx, pc, err)
+}
+
+// noteFailure blames the first call that left the connection closed. A failure
 // that left it open is only a hint: pgx closes it after a rollback that failed
 // because the context had ended.
-func (t connTracer) callEnded(ctx context.Context, pc *pgx.Conn, err error) {
+func (t connTracer) noteFailure(ctx context.Context, pc *pgx.Conn, err error) {
 	if err == nil {
 		return
 	}

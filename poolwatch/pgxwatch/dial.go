@@ -71,6 +71,7 @@ func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
 	}
 	p.update(pc, func(c *conn, now meter.Instant) {
 		c.endDial(now)
+		c.socket.cutRoundTrip() // A pooler or a proxy may have answered the login itself.
 		// pgxpool counts a new connection as idle from the start of its dial.
 		c.used, c.touched, c.heard = c.dialled, c.dialled, now
 		p.move(c, stateIdle)

@@ -2,7 +2,6 @@ package pgxwatch
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/route"
 )
 
 // pingAfter is pgxpool's own rule, which setting ShouldPing replaces.
@@ -104,14 +104,19 @@ func (p *probe) prepareConn(ctx context.Context, pc *pgx.Conn) (bool, error) {
 	case !ok || a == nil && err != nil:
 		p.reject(pc)
 	case a == nil:
-		holder := p.newAcquire(ctx)
-		holder.unasked = true
-		if holder.stack != nil {
-			runtime.Callers(hookFrames, holder.stack[:])
-		}
-		p.update(pc, func(c *conn, now meter.Instant) { p.hold(c, holder, now) })
+		p.holdUnasked(ctx, pc)
 	}
 	return ok, err
+}
+
+func (p *probe) holdUnasked(ctx context.Context, pc *pgx.Conn) {
+	here, name, now := p.here(), route.Of(ctx), meter.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c := p.conns[pc]; c != nil {
+		p.hold(c, &acquire{Context: ctx, probe: p, began: now, path: p.profiler.Path(here, name), unasked: true}, now)
+		p.observe(now)
+	}
 }
 
 func (p *probe) usersPrepareConn(ctx context.Context, pc *pgx.Conn) (bool, error) {

@@ -42,13 +42,8 @@ func maintenanceOf(ctx context.Context) func() {
 // Warm keeps n connections open, or leaves that to the pool if n is 0.
 func (p *probe) Warm(n int) { p.warm.Store(meter.Count(n)) }
 
-// Run does keepalive and warming until the pool leaves the Watcher. While neither is on,
-// it never touches the pool.
-func (p *probe) Run(ctx context.Context) {
-	<-p.built
-	if p.pool == nil {
-		return
-	}
+// maintain does keepalive and warming. While neither is on, it never touches the pool.
+func (p *probe) maintain(ctx context.Context) {
 	every := frame.FrameLength
 	if p.opts.keepalive > 0 {
 		every = min(every, p.opts.keepalive/4)

@@ -22,8 +22,9 @@ const minKeepalive = 100 * time.Millisecond
 type Option func(*options)
 
 type options struct {
-	keepalive   time.Duration
-	noCallSites bool
+	keepalive    time.Duration
+	noCallSites  bool
+	noStatements bool
 }
 
 // WithKeepalive pings idle connections so that none is silent for longer than
@@ -34,10 +35,16 @@ func WithKeepalive(every time.Duration) Option {
 	return func(o *options) { o.keepalive = every }
 }
 
-// WithoutCallSites saves the cost of reading the stack on each acquire. A leak
-// is then still found, but not the line that causes it.
+// WithoutCallSites leaves stacks out, so that the profile and findings go by route
+// alone. A leak is then still found, but not the line that causes it.
 func WithoutCallSites() Option {
 	return func(o *options) { o.noCallSites = true }
+}
+
+// WithoutStatements keeps the text of statements out of the feed. It has no
+// literals in any case. The dashboard then takes statements from the database's view.
+func WithoutStatements() Option {
+	return func(o *options) { o.noStatements = true }
 }
 
 // NewPool is pgxpool.NewWithConfig for a pool that w records under name. cfg

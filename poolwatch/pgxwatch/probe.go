@@ -1,6 +1,7 @@
 package pgxwatch
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/private"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/profiler"
 )
 
 // maxFrameEvents is room for a pool of 500 to be replaced within one frame.
@@ -20,11 +22,11 @@ const maxFrameEvents = 1024
 // probe mirrors one pool's state from its hooks.
 type probe struct {
 	// cfg is the user's configuration, with the user's own hooks.
-	cfg     *pgxpool.Config
-	opts    options
-	about   frame.PoolStatus
-	holders *permits.Holders
-	stacks  stackCache
+	cfg      *pgxpool.Config
+	opts     options
+	about    frame.PoolStatus
+	holders  *permits.Holders
+	profiler *profiler.Profiler
 
 	// pool may be read once built is closed, and is nil if building it failed.
 	pool  *pgxpool.Pool
@@ -56,14 +58,28 @@ type record struct {
 }
 
 func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
-	return &probe{
+	p := &probe{
 		cfg: cfg, opts: o, about: describe(name, cfg, o), built: make(chan struct{}), conns: map[*pgx.Conn]*conn{},
 		record: record{gauges: meter.NewGauges()},
 	}
+	p.profiler = profiler.New(&p.mu, frame.ServerPostgres)
+	return p
 }
 
 // UseHolders is called by the Watcher, before the pool exists.
 func (p *probe) UseHolders(l *permits.Holders) { p.holders = l }
+
+// Run does the background work until the pool leaves the Watcher.
+func (p *probe) Run(ctx context.Context) {
+	<-p.built
+	if p.pool == nil {
+		return
+	}
+	var sampling sync.WaitGroup
+	defer sampling.Wait()
+	sampling.Go(func() { p.sampleHolders(ctx) })
+	p.maintain(ctx)
+}
 
 // Closed reports whether the pool has been closed, and has all its connections back.
 func (p *probe) Closed() bool {

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	prom "github.com/prometheus/common/model"
 
@@ -15,6 +16,8 @@ const (
 	maxLabels = 100
 	// maxLabelNames bounds the different ones in a reading, since each may lengthen every pool's name.
 	maxLabelNames = 500
+	// A stack and a statement may be twice as long as a probe makes them.
+	maxStackSites, maxTextBytes = 32, 2048
 )
 
 var errTooManyLabelNames = fmt.Errorf("its pool metrics have more than the limit of %d different label names", maxLabelNames)
@@ -53,6 +56,7 @@ func fitNames(feed *frame.Feed) {
 	for i := range feed.Pools {
 		pool := &feed.Pools[i]
 		fit(&pool.Name, (*string)(&pool.Driver), (*string)(&pool.Endpoint.Kind), &pool.Endpoint.Address, &pool.Endpoint.Database, &pool.Endpoint.Role)
+		fitProfiles(pool)
 		if front := pool.Front; front != nil {
 			fit(&front.Address, &front.Database, &front.Role, &front.Mode)
 		}
@@ -69,6 +73,33 @@ func fitNames(feed *frame.Feed) {
 			fit(&sale.Losses[i].Product)
 		}
 	}
+}
+
+// fitProfiles holds a feed that somebody else wrote to the limits that a probe keeps.
+func fitProfiles(pool *frame.PoolFeed) {
+	for i, p := range pool.Profiles {
+		if len(p.Rows) > frame.MaxProfileRows || len(p.Paths) > frame.MaxProfilePaths {
+			pool.Profiles[i] = frame.MergeProfiles(frame.AcrossInstances, []frame.Profile{p, {}})
+		}
+	}
+	for id, path := range pool.Names.Paths {
+		fit(&path.Route)
+		path.Stack = path.Stack[:min(len(path.Stack), maxStackSites)]
+		for i := range path.Stack {
+			path.Stack[i].Function, path.Stack[i].File = shortened(path.Stack[i].Function), shortened(path.Stack[i].File)
+		}
+		pool.Names.Paths[id] = path
+	}
+	for id, statement := range pool.Names.Statements {
+		pool.Names.Statements[id] = shortened(statement)
+	}
+}
+
+func shortened(text string) string {
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
 }
 
 // fitLabels returns a copy, since a target's own are shared with its settings.

@@ -79,6 +79,7 @@ func Now(tb testing.TB, w *poolwatch.Watcher) Pool {
 		feed = Feed(tb, w, feed.Cursor)
 		page := feed.Pools[0]
 		page.Frames, page.Events = slices.Concat(all.Frames, page.Frames), slices.Concat(all.Events, page.Events)
+		page.Profiles, page.Names = slices.Concat(all.Profiles, page.Profiles), all.Names.With(page.Names)
 		if page.SameConns {
 			page.Conns = all.Conns
 		}

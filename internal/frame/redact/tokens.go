@@ -1,4 +1,4 @@
-package dbview
+package redact
 
 import (
 	"regexp"

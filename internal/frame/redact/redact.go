@@ -1,7 +1,7 @@
-package dbview
+// Package redact takes the literals out of SQL, for the probes and the database's view alike.
+package redact
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,20 +9,6 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
-
-// statements remembers the last look's redactions: most sessions run the same few statements.
-type statements struct{ last, current map[string]string }
-
-func (s *statements) nextLook() { s.last, s.current = s.current, map[string]string{} }
-
-func (s *statements) redact(query string, kind frame.ServerKind) string {
-	clean := cmp.Or(s.current[query], s.last[query])
-	if clean == "" {
-		clean = redact(query, kind)
-	}
-	s.current[query] = clean
-	return clean
-}
 
 var valueList = regexp.MustCompile(`\?(?: ?, ?\?)+`)
 
@@ -36,9 +22,9 @@ type token struct {
 // statement is the tokens up to and with a semicolon.
 type statement []token
 
-// redact replaces a query's literals with "?" and drops its comments. Names
+// Literals replaces a query's literals with "?" and drops its comments. Names
 // that stand for values count as literals.
-func redact(query string, server frame.ServerKind) string {
+func Literals(query string, server frame.ServerKind) string {
 	var out strings.Builder
 	for _, s := range statementsOf(query, server) {
 		s = s.withoutPassword()

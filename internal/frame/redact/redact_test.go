@@ -1,4 +1,4 @@
-package dbview
+package redact
 
 import (
 	"strings"
@@ -41,7 +41,7 @@ func TestRedactKeepsTheShapeAndDropsTheLiterals(t *testing.T) {
 		{my, "select /*+ SET_VAR(a='b') */ c, /*!50000 'd*/secret' */", "select c, ?"},
 		{my, "select $a$, 'b$a$secret'", "select ?"},
 	} {
-		if got := redact(c.query, c.kind); got != c.want {
+		if got := Literals(c.query, c.kind); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.query, got, c.want)
 		}
 	}
@@ -53,8 +53,8 @@ func FuzzRedactHidesAnyString(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		literal := "'" + strings.ReplaceAll(before+"SECRET"+after, "'", "''") + "'"
 		for _, kind := range []frame.ServerKind{frame.ServerPostgres, frame.ServerMySQL} {
-			got := redact("SELECT "+literal+", "+literal, kind)
-			if strings.Contains(got, "SECRET") || !utf8.ValidString(redact(before+after, kind)) {
+			got := Literals("SELECT "+literal+", "+literal, kind)
+			if strings.Contains(got, "SECRET") || !utf8.ValidString(Literals(before+after, kind)) {
 				t.Fatalf("%s became %q", literal, got)
 			}
 		}
