@@ -1,4 +1,4 @@
-// Package judge takes a snapshot to a report: the budgets, why it hurts, what to
+// Package judge takes a snapshot to a report: the budgets, where the connections go, why it hurts, what to
 // set, whom to tell, and whether all is well. Live data, Prometheus's past and an
 // incident file all go through the same steps, in Judge.
 //
@@ -14,6 +14,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/internal/judge/profile"
 	"github.com/poolwatch/poolwatch/internal/judge/verdict"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -33,6 +34,8 @@ type Judge struct {
 	// AdviceOnDemand leaves new advice, which is most of the cost of a calm report, to calls of Advise.
 	AdviceOnDemand bool
 
+	profiles profile.Joiner
+
 	mu        sync.Mutex
 	findings  diagnose.Tracker
 	advisor   advise.Advisor
@@ -44,6 +47,7 @@ type Judge struct {
 // Report judges the next snapshot.
 func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
 	budget.OfFleet(&snapshot)
+	j.profiles.Join(&snapshot)
 	return j.conclude(snapshot)
 }
 

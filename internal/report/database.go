@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -171,3 +172,41 @@ type Session struct {
 	// BlockedBy is looked up for a few of the locked sessions only.
 	BlockedBy []uint32 `json:"blockedBy,omitempty"`
 }
+
+// commitWaits are the servers' names for waiting on the log or a standby, in lower case.
+var commitWaits = []string{"syncrep", "walsync", "walwrite", "commitdelay", "handler commit", "semi-sync"}
+
+// Doing says what the session is doing, as far as the server can tell.
+func (s Session) Doing() frame.Activity {
+	wait := strings.ToLower(s.Wait)
+	switch {
+	case s.State == SessionLocked:
+		return frame.DoingLock
+	case s.State == SessionIdleInTransaction && wait == "client:clientwrite":
+		return frame.DoingReadingRows
+	case s.State == SessionIdleInTransaction:
+		return frame.DoingIdleInTransaction
+	case s.State != SessionRunning:
+		return frame.DoingIdle
+	case IsCommit(s.Statement), slices.ContainsFunc(commitWaits, func(name string) bool { return strings.Contains(wait, name) }):
+		return frame.DoingCommit
+	}
+	return frame.DoingRunning
+}
+
+// IsCommit reports whether a statement only ends a transaction.
+func IsCommit(statement string) bool {
+	statement = strings.TrimRight(statement, "; ")
+	return strings.EqualFold(statement, "commit") || strings.EqualFold(statement, "end")
+}
+
+// Client names whoever opened the session.
+func (s Session) Client() string {
+	if s.Application == "" {
+		return s.Role
+	}
+	return s.Role + " (" + s.Application + ")"
+}
+
+// Complete reports whether the sample still has its sessions.
+func (s DatabaseSample) Complete() bool { return int64(len(s.Sessions)) == s.Counts.Sum() }

@@ -1,0 +1,134 @@
+package profile
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const (
+	// A profile is split by the latest looks, as far back as it takes to expect enoughSightings, within lookBack.
+	enoughSightings = 40
+	lookBack        = 5 * time.Second
+	// staleLook is older than the monitor's longest rest.
+	staleLook = 3 * time.Second
+)
+
+// shape is a statement less what differs between the client's text and the server's: its parameters.
+type shape uint64
+
+func shapeOf(statement string) (hash shape) {
+	const prime = 1099511628211
+	inParameter := false
+	for _, r := range statement {
+		inParameter = r == '$' || inParameter && r >= '0' && r <= '9'
+		if !inParameter && r != '?' && r != ',' && r != '…' && r != ' ' && r != '-' {
+			hash = (hash ^ shape(r)) * prime
+		}
+	}
+	return hash
+}
+
+// tally compares the probe and the view on one statement, over some looks.
+type tally struct {
+	// expected is how many sessions the probe had blocked on it, and seen what those that the server had it in were doing.
+	expected float32
+	seen     [frame.Activities]float32
+	// statement is the server's text, if it had any session with it.
+	statement string
+}
+
+func (t tally) busy() float32 {
+	return t.seen[frame.DoingRunning] + t.seen[frame.DoingLock] + t.seen[frame.DoingCommit]
+}
+
+// tallies is one look at the server, or the sum of several.
+type tallies map[shape]tally
+
+type look struct {
+	at time.Time
+	tallies
+}
+
+// looks are oldest first.
+type looks []look
+
+// catchUp adds the samples that the instances' profiles have reached.
+func (l *looks) catchUp(db *report.Database, instances []report.InstanceWindow, ours Sessions) {
+	var from, to time.Time
+	if len(*l) > 0 {
+		from = (*l)[len(*l)-1].at
+	}
+	for _, in := range instances {
+		if len(in.Profiles) > 0 {
+			to = frame.Earlier(to, in.Profiles[len(in.Profiles)-1].End)
+		}
+	}
+	for _, sample := range frame.Between(db.Samples, from, to) {
+		if usable(sample) {
+			*l = append(*l, look{sample.End, compare(sample, instances, ours.On(instances...))})
+		}
+	}
+	*l = slices.DeleteFunc(*l, func(old look) bool { return to.Sub(old.at) > lookBack })
+}
+
+func compare(sample report.DatabaseSample, instances []report.InstanceWindow, isOurs func(*report.Session) bool) tallies {
+	all := tallies{}
+	for _, in := range instances {
+		then := frame.After(in.Profiles, sample.End.Add(-1))
+		if len(then) == 0 {
+			continue
+		}
+		for _, row := range then[0].Rows {
+			if row.Doing == frame.DoingServer {
+				key := shapeOf(in.Names.Statements[row.Statement])
+				t := all[key]
+				t.expected += row.Connections
+				all[key] = t
+			}
+		}
+	}
+	for i := range sample.Sessions {
+		if s := &sample.Sessions[i]; isOurs(s) && s.Statement != "" {
+			key := shapeOf(s.Statement)
+			t := all[key]
+			t.seen[s.Doing()]++
+			t.statement = s.Statement
+			all[key] = t
+		}
+	}
+	return all
+}
+
+// around adds up the looks that describe a moment. It returns nil if none does.
+func (l looks) around(at time.Time) tallies {
+	var sum tallies
+	var expected float32
+	for _, next := range slices.Backward(l) {
+		if next.at.Sub(at) > frame.FrameLength {
+			continue
+		}
+		if expected >= enoughSightings || sum == nil && at.Sub(next.at) > staleLook {
+			break
+		}
+		if sum == nil {
+			sum = tallies{}
+		}
+		for key, t := range next.tallies {
+			expected += t.expected
+			sum[key] = sum[key].plus(t)
+		}
+	}
+	return sum
+}
+
+func (t tally) plus(more tally) tally {
+	t.expected += more.expected
+	for doing, n := range more.seen {
+		t.seen[doing] += n
+	}
+	t.statement = max(t.statement, more.statement)
+	return t
+}

@@ -1,0 +1,118 @@
+package profile
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// strangerSightings is how many a statement must have missed, with no session ever showing
+// it, to be taken for one that the server knows by another text, as it does a prepared one.
+const strangerSightings = 4
+
+var busyActivities = []frame.Activity{frame.DoingRunning, frame.DoingLock, frame.DoingCommit}
+
+// split shares out a profile's DoingServer rows. It also returns the statements that only the server could name.
+func (all tallies) split(p frame.Profile, names frame.Names) (frame.Profile, map[frame.ID]string) {
+	if all == nil {
+		return p, nil
+	}
+	known, unnamed, strangers := all.sorted()
+	network := networkShare(append(known, unnamed))
+	var b frame.ProfileBuilder
+	var statements map[frame.ID]string
+	for _, row := range p.Rows {
+		if row.Doing != frame.DoingServer {
+			b.AddRow(row.RowKey, row.Connections)
+			continue
+		}
+		statement := names.Statements[row.Statement]
+		t, among := all[shapeOf(statement)], strangers
+		if !t.isUnnamed(statement) || unnamed.busy() == 0 {
+			among = []tally{t}
+		} else {
+			t = unnamed
+		}
+		onWire := row.Connections * network * t.missing()
+		b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: frame.DoingNetwork}, onWire)
+		if t.busy() == 0 {
+			b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: likelyDoing(statement)}, row.Connections-onWire)
+			continue
+		}
+		for _, one := range among {
+			if one.expected == 0 && shapeOf(one.statement) != shapeOf(statement) {
+				row.Statement = frame.IDOf(one.statement)
+				statements = withStatement(statements, one.statement)
+			}
+			for _, doing := range busyActivities {
+				row.Doing = doing
+				b.AddRow(row.RowKey, (row.Connections-onWire)*one.seen[doing]/t.busy())
+			}
+		}
+	}
+	p.Rows = b.Rows(frame.MaxProfileRows)
+	return p, statements
+}
+
+// sorted returns the statements that both sides know, and the busy ones that only
+// the server does. unnamed compares those with the ones that only the probe does.
+func (all tallies) sorted() (known []tally, unnamed tally, strangers []tally) {
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		switch t := all[key]; {
+		case t.expected == 0 && t.busy() > 0:
+			strangers = append(strangers, t)
+			unnamed = unnamed.plus(t)
+		case key == 0, t.statement == "" && t.expected >= strangerSightings:
+			unnamed = unnamed.plus(t)
+		default:
+			known = append(known, t)
+		}
+	}
+	return known, unnamed, strangers
+}
+
+func (t tally) isUnnamed(statement string) bool {
+	return statement == "" || t.statement == "" && t.expected >= strangerSightings
+}
+
+// missing is the share of the expected sessions that were not seen at work.
+func (t tally) missing() float32 {
+	if t.expected == 0 {
+		return 0
+	}
+	return max(0, 1-t.busy()/t.expected)
+}
+
+// networkShare is how much of what the statements miss is real. The two sides do not
+// look at the same instant, so some always miss by chance, and others have too many.
+func networkShare(all []tally) float32 {
+	var expected, busy, missed float32
+	for _, t := range all {
+		expected += t.expected
+		busy += t.busy()
+		missed += t.expected * t.missing()
+	}
+	if float64(expected-busy) <= 2*math.Sqrt(float64(expected)) {
+		return 0
+	}
+	return (expected - busy) / missed
+}
+
+// likelyDoing is for a statement too brief for any look to have caught it.
+func likelyDoing(statement string) frame.Activity {
+	if report.IsCommit(statement) {
+		return frame.DoingCommit
+	}
+	return frame.DoingRunning
+}
+
+func withStatement(statements map[frame.ID]string, text string) map[frame.ID]string {
+	if statements == nil {
+		statements = map[frame.ID]string{}
+	}
+	statements[frame.IDOf(text)] = text
+	return statements
+}
