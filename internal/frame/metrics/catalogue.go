@@ -58,6 +58,15 @@ var (
 	PoolErrors = pools.Declare(Counter, "errors_total",
 		"Failed dials and the server's errors, by SQLSTATE, or network, timeout or other.", "code")
 
+	PoolRouteHeld = pools.Declare(Counter, "route_connection_seconds_total",
+		"Time for which a route held connections, by what they were doing: server, idle_in_transaction, idle or reading_rows. Its rate is mean connections.", LabelRoute, LabelDoing)
+	PoolRouteWaited = pools.Declare(Counter, "route_wait_seconds_total",
+		"Time for which a route's callers waited for a connection, ended or not. Its rate is mean waiters.", LabelRoute)
+	PoolRouteAcquires = pools.Declare(Counter, "route_acquires_total",
+		"A route's callers who asked for a connection.", LabelRoute)
+	PoolRouteReleases = pools.Declare(Counter, "route_releases_total",
+		"Connections that a route gave back. Its connection-seconds over these are its mean hold.", LabelRoute)
+
 	PoolWait      = pools.Declare(Histogram, "wait_seconds", "Time to get a connection, or to give up.")
 	PoolQueueWait = pools.Declare(Histogram, "queue_wait_seconds", "The part of each wait that was not spent on a dial.")
 	PoolDialWait  = pools.Declare(Histogram, "dial_wait_seconds", "The part of a wait spent on a dial, for waits that had one.")

@@ -3,13 +3,14 @@
 //
 // Rules, Grafana panels and reference tables derive from [Catalogue]. A Watcher
 // feeds a [PoolTally], [GateTally] or [SaleTally]; the dashboard feeds a PoolTally
-// for each pool that has no feed. Collecting changes nothing, so any number of
-// scrapers see the same peaks.
+// for each pool that has no feed, and a [ProfileTally] for each whose database it
+// reads. Collecting changes nothing, so any number of scrapers see the same peaks.
 package metrics
 
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -21,6 +22,12 @@ const (
 	LabelInstance = "service_instance"
 	LabelPool     = "pool"
 	LabelGate     = "gate"
+)
+
+// The labels of a profile: a path's title, and a frame.Activity.
+const (
+	LabelRoute = "route"
+	LabelDoing = "doing"
 )
 
 // Type is a family's Prometheus type.
@@ -102,6 +109,12 @@ func (e Emitter) Value(f *Family, v float64, labels ...string) {
 }
 
 func (e Emitter) Count(f *Family, n int64, labels ...string) { e.Value(f, float64(n), labels...) }
+
+// countSince sends a counter that began after the process did. A Prometheus that
+// reads created timestamps then counts what came before its first scrape.
+func (e Emitter) countSince(created time.Time, f *Family, v float64, labels ...string) {
+	e.Out <- prometheus.MustNewConstMetricWithCreatedTimestamp(f.desc, prometheus.CounterValue, v, created, e.labels(labels)...)
+}
 
 func (e Emitter) histogram(f *Family, d *distribution, labels ...string) {
 	e.Out <- prometheus.MustNewConstHistogram(f.desc, d.count, d.seconds, d.cumulative(), e.labels(labels)...)

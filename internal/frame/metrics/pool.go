@@ -16,6 +16,9 @@ const longHold = 30 * time.Second
 
 // PoolTally adds up one pool's assessed frames. The zero value is ready, and is safe for concurrent use.
 type PoolTally struct {
+	// Profile is for a pool whose probe makes profiles. It has no series until it is given one.
+	Profile ProfileTally
+
 	mu   sync.Mutex
 	sums poolSums
 }
@@ -92,6 +95,7 @@ func (p *PoolTally) Collect(out chan<- prometheus.Metric, in Process, status fra
 	}
 	t.collectCallers(e, status.Facts)
 	t.collectChurn(e, status.Facts)
+	p.Profile.collect(e)
 }
 
 func collectSettings(e Emitter, status frame.PoolStatus) {

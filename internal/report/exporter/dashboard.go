@@ -28,6 +28,10 @@ var (
 	AlertFiring = dashboard.Declare(metrics.Gauge, "alert_firing",
 		"1 for each alert that the dashboard has firing.", "alertname", "severity", metrics.LabelService, metrics.LabelPool, LabelDatabase, LabelTarget)
 
+	ProfileHeld = dashboard.Declare(metrics.Counter, "profile_connection_seconds_total",
+		"Time for which a route held connections, on all instances, with server split by the database's view into running, lock, commit and network. Its rate is mean connections.",
+		metrics.LabelService, metrics.LabelPool, metrics.LabelRoute, metrics.LabelDoing)
+
 	AdviceCurrentConnections = dashboard.Declare(metrics.Gauge, "advice_current_connections",
 		"What permits, max or min_idle is set to, for each instance.", metrics.LabelService, metrics.LabelPool, "setting")
 	AdviceRecommendedConnections = dashboard.Declare(metrics.Gauge, "advice_recommended_connections",

@@ -20,6 +20,7 @@ type Reports struct {
 	mu      sync.Mutex
 	latest  *report.Report
 	relayed map[relayKey]relay
+	viewed  map[frame.PoolKey]viewedPool
 }
 
 // Add takes in the next report. It must see them all, or counters miss frames.
@@ -27,6 +28,7 @@ func (r *Reports) Add(rep *report.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.latest, r.relayed = rep, relayPools(rep.Snapshot, r.relayed)
+	r.viewed = viewPools(rep.Snapshot, r.viewed)
 }
 
 // Describe describes nothing: which families there are depends on the sources.
@@ -35,7 +37,7 @@ func (*Reports) Describe(chan<- *prometheus.Desc) {}
 // Collect sends the series of the latest report.
 func (r *Reports) Collect(out chan<- prometheus.Metric) {
 	r.mu.Lock()
-	rep, relayed := r.latest, r.relayed
+	rep, relayed, viewed := r.latest, r.relayed, r.viewed
 	r.mu.Unlock()
 	if rep == nil {
 		return
@@ -56,6 +58,11 @@ func (r *Reports) Collect(out chan<- prometheus.Metric) {
 	for key, pool := range relayed {
 		if !pool.stale {
 			pool.tally.Collect(out, key.process, pool.status)
+		}
+	}
+	for key, pool := range viewed {
+		if !pool.stale {
+			pool.tally.CollectHeld(metrics.Emitter{Out: out, Names: []string{key.Service, key.Pool}}, ProfileHeld)
 		}
 	}
 }
