@@ -10,6 +10,7 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/batcher"
 	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -84,7 +85,7 @@ func (a *Admin) resolve(ctx context.Context, id string, remedy queue.Remedy, use
 		for i, letter := range page {
 			buyers[i] = store.Buyer{Product: id, User: letter.User}
 		}
-		buyerStates, err := a.inventory.Store.BuyerStates(ctx, buyers)
+		buyerStates, err := a.inventory.Store.BuyerStates(route.Admin.Or(ctx), buyers)
 		if err != nil {
 			return resolved, err
 		}

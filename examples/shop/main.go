@@ -1,5 +1,5 @@
-// Command shop is a small service with a watched pool and a gate in front of
-// its one busy endpoint. It needs a PostgreSQL database, and writes nothing to it.
+// Command shop is a small service with a watched pool, two routes, and a gate in
+// front of the busy one. It needs a PostgreSQL database, and writes nothing to it.
 //
 //	go run ./examples/shop -database postgres://localhost/postgres
 //	poolwatch serve --target http://127.0.0.1:8081
@@ -59,12 +59,28 @@ func run(ctx context.Context) error {
 	admin.Handle("/metrics", promhttp.Handler())
 	public := http.NewServeMux()
 	public.Handle("/checkout", checkout(gate, pool))
+	public.Handle("GET /products/{id}", product(pool))
 
 	failed := make(chan error, 2)
 	go func() { failed <- http.ListenAndServe(*adminListen, admin) }()
-	go func() { failed <- http.ListenAndServe(*listen, public) }()
+	// Routes files each request's connections under its pattern.
+	go func() { failed <- http.ListenAndServe(*listen, poolwatch.Routes(public)) }()
 	log.Printf("try http://%s/checkout; the feed is at http://%s/poolwatch/feed", *listen, *adminListen)
 	return <-failed
+}
+
+func product(pool *pgxpool.Pool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var name string
+		// This stands for the lookup.
+		err := pool.QueryRow(r.Context(), "SELECT 'product ' || $1 FROM pg_sleep(0.005)", r.PathValue("id")).Scan(&name)
+		if err != nil {
+			log.Print(err)
+			http.Error(w, "unavailable", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, name)
+	}
 }
 
 func checkout(gate *poolwatch.Gate, pool *pgxpool.Pool) http.HandlerFunc {

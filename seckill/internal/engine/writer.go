@@ -9,6 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -131,7 +132,7 @@ func (b *batch) findEarlierOrders(ctx context.Context) error {
 	for i, r := range b.refused {
 		buyers[i] = store.Buyer{Product: b.row.ID, User: r.User}
 	}
-	buyerStates, err := b.seller.engine.Store.BuyerStates(ctx, buyers)
+	buyerStates, err := b.seller.engine.Store.BuyerStates(route.Writer.Or(ctx), buyers)
 	// If the table cannot be read either, the entries have failed all the same:
 	// a dead letter is checked for an order again before it is resolved.
 	if _, refused := store.Refusal(err); refused {

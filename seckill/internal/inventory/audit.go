@@ -9,6 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/words"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -26,6 +27,7 @@ type Audit struct {
 // Count compares one atomic reading of Redis with the orders that Redis had seen
 // by then. It is exact during a live sale, and stops nobody.
 func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
+	ctx = route.Audit.Or(ctx)
 	row, err := m.Store.Product(ctx, id)
 	if err != nil {
 		return Audit{}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
@@ -20,6 +21,7 @@ const winnersPage = 5000
 // queue of record until it has finished, so it may fail at any point. It returns
 // store.ErrFenced if the stock row is leased, or is no longer as seen.
 func (m Manager) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt, error) {
+	ctx = route.Rebuild.Or(ctx)
 	// The new epoch is committed before any order is read, so none can be missed.
 	epoch, err := m.Store.BeginRebuild(ctx, seen, queue.Address(m.Redis))
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 // Buyer is one user of one product's sale.
@@ -19,6 +20,7 @@ type BuyerState struct {
 
 // BuyerStates returns each buyer's state, in the order given.
 func (s *Store) BuyerStates(ctx context.Context, buyers []Buyer) ([]BuyerState, error) {
+	ctx = route.Status.Or(ctx)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	products, users := make([]string, len(buyers)), make([]string, len(buyers))
@@ -36,6 +38,7 @@ type LatestOrder struct {
 
 // LatestOrders returns each user's newest order.
 func (s *Store) LatestOrders(ctx context.Context, users []string) ([]LatestOrder, error) {
+	ctx = route.Status.Or(ctx)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return readOrders[LatestOrder](ctx, s, "latest_orders", users)

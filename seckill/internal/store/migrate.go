@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"golang.org/x/time/rate"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 //go:embed migrations/*.sql
@@ -24,6 +26,7 @@ var alreadyExists = []string{uniqueViolation, "42P07", "42701", "42710"}
 
 // New brings the schema up to date and returns the store.
 func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
+	ctx = route.Setup.Or(ctx)
 	err := migrate(ctx, pool)
 	for attempt := 1; attempt < migrationAttempts && hasCode(err, alreadyExists...); attempt++ {
 		err = migrate(ctx, pool)

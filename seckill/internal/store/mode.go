@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 const (
@@ -46,6 +48,7 @@ func (s *Store) Retire(ctx context.Context, seen Product) error {
 
 // Abandon puts a product in sync mode, and counts whoever is in its queue as lost.
 func (s *Store) Abandon(ctx context.Context, seen Product) error {
+	ctx = route.Admin.Or(ctx)
 	return s.leaveQueue(ctx, seen, true, 0, Quiet)
 }
 
@@ -55,5 +58,6 @@ func (s *Store) leaveQueue(ctx context.Context, seen Product, lost bool, lease, 
 
 // Revise fences every batch that has been read from the queue so far.
 func (s *Store) Revise(ctx context.Context, id string, epoch int64) error {
+	ctx = route.Admin.Or(ctx)
 	return s.update(ctx, ErrFenced, "revise", id, epoch)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 // Timeout bounds the wait for a connection and the statement together. It is
@@ -20,7 +22,7 @@ const Timeout = 30 * time.Second
 // wait for a connection, but not the statement. An ungated order goes straight to
 // the pool, where it may exhaust it.
 func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64, err error) {
-	waiting, stopWaiting := context.WithTimeout(ctx, Timeout)
+	waiting, stopWaiting := context.WithTimeout(route.Submit.Or(ctx), Timeout)
 	defer stopWaiting()
 	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer stopWriting()
@@ -50,6 +52,7 @@ func isSecondOrder(err error) bool {
 // new orders' ids by ticket. A buyer who had an order already is left out. It
 // returns ErrFenced unless the stock row has the epoch and revision of seen.
 func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, tickets []int64) (map[int64]int64, error) {
+	ctx = route.Writer.Or(ctx)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	var current bool

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 // Product is a stock row. Ended, Leased, Quiet and InUse go by the database's clock.
@@ -42,11 +43,13 @@ func (p Product) HasQueue() bool {
 
 // Open adds a product. It returns ErrFenced if it was there already, or there are too many.
 func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) error {
+	ctx = route.Admin.Or(ctx)
 	return s.update(ctx, ErrFenced, "open", id, stock, zeronull.Timestamptz(startsAt), zeronull.Timestamptz(endsAt), frame.MaxProducts)
 }
 
 // Product reads one stock row.
 func (s *Store) Product(ctx context.Context, id string) (Product, error) {
+	ctx = route.Admin.Or(ctx)
 	rows, _ := s.pool.Query(ctx, statement("products"), []string{id}, false, InUseSpan.Seconds())
 	product, err := pgx.CollectOneRow(rows, scanProduct)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -58,6 +61,7 @@ func (s *Store) Product(ctx context.Context, id string) (Product, error) {
 // Live reads the products that are on sale or have a queue, and those named in
 // also, oldest first.
 func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
+	ctx = route.Refresh.Or(ctx)
 	rows, _ := s.pool.Query(ctx, statement("products"), also, true, InUseSpan.Seconds())
 	products, err := pgx.CollectRows(rows, scanProduct)
 	return products, withPgBouncerHint(err)
@@ -72,18 +76,21 @@ func scanProduct(row pgx.CollectableRow) (Product, error) {
 
 // Close ends a product's sale now, unless it ended earlier.
 func (s *Store) Close(ctx context.Context, id string) error {
+	ctx = route.Admin.Or(ctx)
 	return s.update(ctx, ErrUnknownProduct, "close", id)
 }
 
 // Drop deletes a product with its orders. It returns ErrFenced unless its sale had
 // ended and its queue was gone.
 func (s *Store) Drop(ctx context.Context, id string) error {
+	ctx = route.Admin.Or(ctx)
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.write(ctx, conn, ErrFenced, "drop", []any{id}) })
 }
 
 // Recount sets the units remaining from the orders. It counts in a statement
 // that starts after it has the lock, so that it misses no order.
 func (s *Store) Recount(ctx context.Context, id string) error {
+	ctx = route.Admin.Or(ctx)
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
 		var batch pgx.Batch
 		batch.Queue(readCommitted)

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 // InUseSpan is how long a report of a queue in use keeps others from replacing it.
@@ -65,6 +66,7 @@ type Loss struct {
 
 // Losses returns those of the last frame.LossSpan, newest first.
 func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
+	ctx = route.Upkeep.Or(ctx)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	rows, _ := s.pool.Query(ctx, statement("losses"), frame.LossSpan.Seconds())

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/poolwatch/poolwatch/seckill/internal/route"
 )
 
 // The statements wait for the stock row and then use its newest version, which a
@@ -47,5 +49,5 @@ func (s *Store) write(ctx context.Context, via sender, missed error, name string
 }
 
 func (s *Store) update(ctx context.Context, missed error, name string, args ...any) error {
-	return s.write(ctx, s.pool, missed, name, args)
+	return s.write(route.Upkeep.Or(ctx), s.pool, missed, name, args)
 }
