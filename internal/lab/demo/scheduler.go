@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	ungated = report.Drill{Name: "sale_ungated", About: "5,000 buyers at once, straight onto a pool of 200 that the back office shares."}
+	ungated = report.Drill{Name: "sale_ungated", About: "5,000 buyers at once, straight onto a pool of 200 that the rest of the shop shares."}
 	gated   = report.Drill{Name: "sale_gated", About: "The same buyers, behind a gate with the advised permits."}
 	queued  = report.Drill{Name: "sale_queued", About: "The same buyers, with stock reserved in Redis and orders written in batches."}
 	sales   = []report.Drill{ungated, gated, queued}

@@ -29,12 +29,13 @@ const (
 	shopIdleTime = 10 * time.Second
 	// backOfficeEvery is how often the back office asks for a figure, on the sale's pool.
 	backOfficeEvery = 20 * time.Millisecond
+	backOfficeRoute = "back office"
 )
 
-// ShopPool is how a dashboard knows the pool that the sale and the back office share.
+// ShopPool is how a dashboard knows the pool that the sale shares with the rest of the shop.
 var ShopPool = frame.PoolKey{Service: "shop", Pool: "orders"}
 
-// Shop is a service with a flash sale and a back office, on private servers.
+// Shop is a service with a flash sale, its everyday routes and a back office, on private servers.
 type Shop struct {
 	// URL is where buyers go.
 	URL string
@@ -56,7 +57,7 @@ type Shop struct {
 	backOffice frame.Histogram
 }
 
-// OpenShop starts the servers and the back office. Close stops them.
+// OpenShop starts the servers, the everyday callers and the back office. Close stops them.
 func OpenShop(ctx context.Context) (*Shop, error) {
 	s := &Shop{endSale: func() {}}
 	if err := s.open(ctx); err != nil {
@@ -86,6 +87,9 @@ func (s *Shop) open(ctx context.Context) error {
 	}
 	s.Sources = Sources{Pool: ShopPool, Targets: []string{s.URL + "/poolwatch/feed"}, Database: dsn, ControlToken: token}
 	s.env.background(s.runBackOffice)
+	for _, route := range shopRoutes {
+		s.env.background(func(ctx context.Context) { route.visit(ctx, s.store()) })
+	}
 	return nil
 }
 
@@ -111,8 +115,10 @@ func (s *Shop) startPostgres(ctx context.Context) (dsn string, err error) {
 		return "", err
 	}
 	s.env.atEnd(s.pool.Close)
-	return server.DSN(), execAsSuperuser(ctx, server, stockTable)
+	return server.DSN(), execAsSuperuser(ctx, server, stockTable+";"+shopTables)
 }
+
+func (s *Shop) store() shopStore { return shopStore{s.pool} }
 
 func (s *Shop) startRedis(ctx context.Context) error {
 	server, err := local.StartRedis(ctx, local.RedisOptions{
@@ -144,6 +150,7 @@ func (s *Shop) serveBuyer(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Shop) runBackOffice(ctx context.Context) {
+	ctx = poolwatch.WithRoute(ctx, backOfficeRoute)
 	var underWay sync.WaitGroup
 	defer underWay.Wait()
 	for planned := time.Now(); pause.For(ctx, time.Until(planned)); planned = planned.Add(backOfficeEvery) {
@@ -158,7 +165,7 @@ func (s *Shop) runBackOffice(ctx context.Context) {
 
 func (s *Shop) lookUpStock(ctx context.Context) {
 	// Only the time that it takes matters, whether it succeeds or not.
-	_, _ = s.pool.Exec(ctx, "SELECT units FROM stock WHERE product = 7")
+	_ = s.store().read(ctx, "SELECT units FROM stock WHERE product = 7")
 }
 
 func (s *Shop) cutBackOffice() frame.Sketch {
