@@ -169,6 +169,29 @@ func TestOnARealSale(t *testing.T) {
 		})
 	})
 
+	t.Run("the profile counts each connection once, split where it can be", func(t *testing.T) {
+		const locked = 4
+		defer s.queueBehindALock(t, locked, "nightly settlement")()
+		for _, c := range []struct {
+			panel, label, value string
+			choice              *strings.Replacer
+		}{
+			{"Connections by activity", "doing", "lock", choices[0]},
+			{"Connections by activity", "doing", "server", choices[1]},
+			{"Connections by route", "route", "nightly settlement", choices[0]},
+			{"Connections by route", "route", "nightly settlement", choices[1]},
+		} {
+			all := questions(t)
+			expr := all[slices.IndexFunc(all, func(q question) bool { return q.where == "poolwatch-pools: "+c.panel })].expr
+			expr = strings.ReplaceAll(c.choice.Replace(expr), "[15s]", "[5s]")
+			near := fmt.Sprintf("abs(%%s - %d) < 0.5", locked)
+			one := fmt.Sprintf(`sum((%s) and on (%s) label_replace(vector(1), %[2]q, %q, "", ""))`, expr, c.label, c.value)
+			localtest.Eventually(t, fmt.Sprintf("%d connections in all, and as %s", locked, c.value), func() bool {
+				return hasData(t, prometheus, fmt.Sprintf(near, one)+" and "+fmt.Sprintf(near, "sum("+expr+")"), true)
+			})
+		}
+	})
+
 	t.Run("metrics pages are clean, and do not grow", func(t *testing.T) {
 		for _, url := range []string{s.url, s.dashboard.URL()} {
 			before := countSeries(checkedPage(t, url))

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -32,7 +33,7 @@ const poolSize = 6
 
 // scrapedSale is a queued sale, the dashboard that watches it, and a Prometheus that scrapes both.
 type scrapedSale struct {
-	url           string
+	url, dsn      string
 	pool          *pgxpool.Pool
 	dashboard     *server.Server
 	prometheusURL string
@@ -59,6 +60,7 @@ func runUntilTheEnd(t *testing.T, run func(context.Context) error) {
 func startScrapedSale(t *testing.T) *scrapedSale {
 	t.Helper()
 	s, dsn := &scrapedSale{}, localtest.Database(t)
+	s.dsn = dsn
 	s.startSale(t, dsn)
 
 	var err error
@@ -117,6 +119,27 @@ func (s *scrapedSale) sell(t *testing.T) {
 		URLs: []string{s.url}, Product: "7", Buyers: 300, Rate: 300, Prefix: fmt.Sprintf("wave-%d-", s.waves), Follow: true, Persist: true,
 	})
 	check(t, err)
+}
+
+// queueBehindALock has n of the pool's connections wait for another client's lock, until release.
+func (s *scrapedSale) queueBehindALock(t *testing.T, n int, route string) (release func()) {
+	t.Helper()
+	blocker, err := pgx.Connect(t.Context(), s.dsn)
+	check(t, err)
+	_, err = blocker.Exec(t.Context(), "SELECT pg_advisory_lock(1)")
+	check(t, err)
+	var callers sync.WaitGroup
+	for range n {
+		callers.Go(func() {
+			if _, err := s.pool.Exec(poolwatch.WithRoute(t.Context(), route), "SELECT pg_advisory_xact_lock(1)"); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	return func() {
+		_ = blocker.Close(t.Context())
+		callers.Wait()
+	}
 }
 
 // exhaust takes every connection and asks for more, until the dashboard has an alert and a finding.

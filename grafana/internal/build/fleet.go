@@ -13,7 +13,7 @@ var fleetBoard = board{
 	name: "fleet", title: "Fleet", services: m.PoolInfo,
 	about: "The worst pools, the databases' budgets, and the findings and advice of the poolwatch dashboard, whose /metrics must be scraped too.",
 	sections: []section{
-		{"Worst pools", [][]panel{{worstPools}, {statePanel}}},
+		{"Worst pools", [][]panel{{worstPools}, {statePanel}, {topRoutes()}}},
 		{"Findings and alerts", [][]panel{{findings, alertList}}},
 		{"Advice", [][]panel{{sizeAdvice, timerAdvice}}},
 		{"Databases and sources", [][]panel{{budget, sessions, targets}}},

@@ -8,9 +8,10 @@ import (
 
 var poolsBoard = board{
 	name: "pools", title: "Pools", services: m.PoolInfo,
-	about: "State, waits, churn and gates of the chosen connection pools, added up over their instances.",
+	about: "State, profile, waits, churn and gates of the chosen connection pools, added up over their instances.",
 	sections: []section{
 		{"Does it hurt?", [][]panel{{waitingNow, longestWait, timeoutsInRange, exhaustedInRange}, {statePanel}}},
+		{"Where the connections go", [][]panel{{byActivity, heldByRoute}, {waitersByRoute, holdByRoute}}},
 		{"Connections and waits", [][]panel{{connections, waiters}, {waitTime, callers}, {holdTime, holders}}},
 		{"Churn", [][]panel{{churn, dialTime}}},
 		{"Gate", [][]panel{{gatePermits, gateCallers, gateWait}}},
@@ -35,7 +36,7 @@ var (
 		{expr: sum("", series(m.PoolConnections, ofInstance, `state="active"`)), legend: "active", color: palette.Active, stacked: true},
 		{expr: sum("", series(m.PoolConnections, ofInstance, `state="idle"`)), legend: "idle", color: palette.Idle, stacked: true},
 		{expr: sum("", peak(m.PoolActivePeak, ofInstance)), legend: "active, peak", color: palette.Active, dashed: true},
-		{expr: sum("", series(m.PoolMaxConnections, ofInstance)), legend: "maximum", color: palette.Limit, dashed: true},
+		maximum,
 	}}
 	waiters = panel{"Waiters", "Callers waiting for a connection. A burst between two scrapes shows in the peak alone.", unitCount, chart, []query{
 		{expr: sum("", series(m.PoolWaiters, ofInstance)), legend: "waiting", color: palette.Waiters, stacked: true},
