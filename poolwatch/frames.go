@@ -51,7 +51,9 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 		size := binBytes(f.Wait, f.QueueWait, f.DialWait, f.Waiting, f.Hold, f.Dial) + errorBytes*cap(f.Errors)
 		pool.journal.add(tick, f, size, events)
 		if probe, ok := pool.probe.(frame.ProfilingProbe); ok {
-			pool.profiles.add(tick, probe.CutProfile(p))
+			profile := probe.CutProfile(p)
+			pool.profiles.add(tick, profile)
+			pool.tally.Profile.Add(profile, probe.Names())
 		}
 	}
 	for _, gate := range m.gates {
