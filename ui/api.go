@@ -3,6 +3,8 @@ package ui
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"net/http"
 
 	"github.com/poolwatch/poolwatch/internal/judge/preflight"
@@ -17,18 +19,43 @@ func (d *dashboard) routeAPI(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/advice", serveJSON(d.Reports, func(r *report.Report) api.Advice { return api.AdviceOf(r.Advice) }))
 	mux.Handle("GET /api/v1/alerts", serveJSON(d.Reports, func(r *report.Report) api.Alerts { return api.AlertsOf(r.Alerts) }))
 	mux.Handle("GET /api/v1/check", serveJSON(d.Reports, func(r *report.Report) api.Check { return api.CheckOf(preflight.Live(r)) }))
+	mux.HandleFunc("GET /api/v1/profile", d.serveProfile)
 	mux.Handle("GET /api/v1/incidents", serveJSON(d.Reports, func(*report.Report) api.Incidents { return api.IncidentsOf(d.incidents()) }))
 }
 
 func serveJSON[Body any](reports Reports, bodyOf func(*report.Report) Body) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		rep, _ := reports.Latest()
-		body, err := json.Marshal(bodyOf(cmp.Or(rep, &report.Report{})))
-		if err != nil {
-			http.Error(w, "cannot write the report as JSON: "+err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(append(body, '\n')) // A client that has gone needs no answer.
+		writeJSON(w, bodyOf(cmp.Or(rep, &report.Report{})))
 	}
 }
+
+func writeJSON(w http.ResponseWriter, body any) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		http.Error(w, "cannot write the report as JSON: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(append(text, '\n')) // A client that has gone needs no answer.
+}
+
+func failAPI(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if errors.Is(err, fs.ErrNotExist) {
+		status = http.StatusNotFound
+	}
+	if errors.As(err, new(mistaken)) {
+		status = http.StatusBadRequest
+	}
+	http.Error(w, err.Error(), status)
+}
+
+// missing is the error for a request that names what is not there.
+type missing string
+
+func (m missing) Error() string { return string(m) }
+func (missing) Unwrap() error   { return fs.ErrNotExist }
+
+// mistaken is the error for a request that makes no sense.
+type mistaken struct{ error }

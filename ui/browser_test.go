@@ -199,3 +199,10 @@ func (t *tab) click(selector string) {
 	t.mouse(chromedp.MousePressed, selector, 0.5)
 	t.mouse(chromedp.MouseReleased, selector, 0.5)
 }
+
+func (t *tab) drag(selector string, from, to float64) {
+	t.tb.Helper()
+	t.mouse(chromedp.MousePressed, selector, from)
+	t.mouse(chromedp.MouseMoved, selector, to)
+	t.mouse(chromedp.MouseReleased, selector, to)
+}

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +17,18 @@ type recordings interface {
 	Recording(ctx context.Context, id string) (*report.Recording, error)
 	// Export returns an incident or a recording as an incident file.
 	Export(ctx context.Context, id string) ([]byte, error)
+}
+
+// recordings returns nil if the dashboard has none.
+func (d *dashboard) recordings() recordings {
+	switch {
+	case d.History != nil:
+		return d.History
+	case d.Replay != nil:
+		return replayed{d.Replay, d.ReplayFile}
+	default:
+		return nil
+	}
 }
 
 // routeDownloads serves each recording as an incident file and as a summary.
@@ -41,14 +52,6 @@ func routeDownloads(mux *http.ServeMux, from recordings) {
 		w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
 		_, _ = io.WriteString(w, view.Summary(*recording))
 	})
-}
-
-func failAPI(w http.ResponseWriter, err error) {
-	status := http.StatusInternalServerError
-	if errors.Is(err, fs.ErrNotExist) {
-		status = http.StatusNotFound
-	}
-	http.Error(w, err.Error(), status)
 }
 
 // replayed is the one recording of a replay.

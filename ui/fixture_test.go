@@ -32,7 +32,7 @@ var (
 	moment = time.Date(2026, 11, 27, 20, 0, 20, 0, time.UTC)
 	rush   = report.Range{From: moment.Add(-20 * time.Second), To: moment.Add(time.Minute)}
 	orders = frame.PoolKey{Service: "shop", Pool: "orders"}
-	shop   = reporttest.Shop{PoolKey: orders, Rush: rush, Gated: true}
+	shop   = reporttest.Shop{PoolKey: orders, Rush: rush, Gated: true, Routes: 20}
 )
 
 func upTo(now time.Time) report.Range { return report.Range{From: now.Add(-2 * time.Minute), To: now} }

@@ -27,7 +27,7 @@ func brief(now time.Time) report.Range {
 }
 
 func TestEveryPageShowsAHostileNameAsTextAndFitsAPhone(t *testing.T) {
-	evil := reporttest.Shop{PoolKey: frame.PoolKey{Service: hostile, Pool: hostile}, Rush: rush, Gated: true}
+	evil := reporttest.Shop{PoolKey: frame.PoolKey{Service: hostile, Pool: hostile}, Rush: rush, Gated: true, Routes: 2}
 	s := newSite(t, evil.Report(brief(moment)))
 	incident := s.record(t)
 	b := openTab(t, s.url("/"))
@@ -81,17 +81,15 @@ func TestUpdatesKeepZoomScrollFocusAndSelection(t *testing.T) {
 	b := openTab(t, s.url("/"))
 	b.visit(s.url(ordersPage + "&range=1m"))
 
-	b.mouse(chromedp.MousePressed, "#connections .plot", 0.6)
-	b.mouse(chromedp.MouseMoved, "#connections .plot", 0.8)
-	b.mouse(chromedp.MouseReleased, "#connections .plot", 0.8)
+	b.drag("#connections .plot", 0.6, 0.8)
 	const axis = `echarts.getInstanceByDom(document.querySelector("#waits .canvas")).getOption().xAxis[0]`
 	b.await(axis + `.min === Number(new URL(location).searchParams.get("from"))`)
-	b.click(`#connections [data-key="idle"]`)
-	b.click("#holders summary")
+	b.click(`#connections [data-key="total"]`)
+	b.click("#profile summary")
 	b.click("#keep input[name=name]")
 	run(b, chromedp.KeyEvent("half typed"))
-	const state = `[` + axis + `.min, ` + axis + `.max, scrollY, document.activeElement.value, document.querySelector("#holders details").open,
-		echarts.getInstanceByDom(document.querySelector("#connections .canvas")).getOption().legend[0].selected.idle]`
+	const state = `[` + axis + `.min, ` + axis + `.max, scrollY, document.activeElement.value, document.querySelector("#profile details").open,
+		echarts.getInstanceByDom(document.querySelector("#connections .canvas")).getOption().legend[0].selected.total]`
 	before := b.eval(state)
 	if !strings.HasSuffix(before, ",half typed,true,false") || b.eval("scrollY") == "0" {
 		t.Fatalf("the page did not take the reader's changes: %s", before)

@@ -32,7 +32,7 @@ func TestEveryTermHasAMeaningAndEveryLinkLeadsSomewhere(t *testing.T) {
 	unexplained := regexp.MustCompile(`title="">[^<]*`)
 	links := regexp.MustCompile(`(?:href|src)="([^"#]*)#?([^"]*)"`)
 	followed := map[string]bool{}
-	for _, path := range append(allPages, s.record(t), "/advice?load=2") {
+	for _, path := range append(allPages, s.record(t), "/advice?load=2", "/?by=route") {
 		_, page := s.get(t, path)
 		if terms := unexplained.FindAllString(page, -1); terms != nil {
 			t.Errorf("%s does not explain %q", path, terms)

@@ -42,9 +42,9 @@ func New(options Options) http.Handler {
 	d.routeRunbooks(mux)
 	if d.History != nil {
 		d.routeIncidents(mux)
-		routeDownloads(mux, d.History)
-	} else if d.Replay != nil {
-		routeDownloads(mux, replayed{d.Replay, d.ReplayFile})
+	}
+	if d.recordings() != nil {
+		routeDownloads(mux, d.recordings())
 	}
 	if d.Drills != nil {
 		d.routeDrills(mux)

@@ -119,6 +119,7 @@ func formatFields() []string {
 		"api alerts":    reflect.TypeFor[api.Alerts](),
 		"api check":     reflect.TypeFor[api.Check](),
 		"api incidents": reflect.TypeFor[api.Incidents](),
+		"api profile":   reflect.TypeFor[api.Profile](),
 		"api verdict":   reflect.TypeFor[api.Verdicts](),
 		"feed":          reflect.TypeFor[frame.Feed](),
 		"controls":      reflect.TypeFor[frame.ControlSet](),

@@ -30,10 +30,12 @@ type Chart struct {
 
 // Key is one entry of a legend.
 type Key struct {
-	Name  string
-	Color palette.Color
-	Shape Shape
-	Unit  Unit
+	Name string
+	// Meaning explains a name that is not one of the pages' own terms.
+	Meaning string
+	Color   palette.Color
+	Shape   Shape
+	Unit    Unit
 	// Peak is the series' greatest value in words; empty if it has no values.
 	Peak string
 }
@@ -46,6 +48,8 @@ const (
 	Area   Shape = "area"
 	Line   Shape = "line"
 	Dashed Shape = "dashed"
+	// Shade is a faint area, to draw before the others.
+	Shade Shape = "shade"
 )
 
 // Unit is what a series counts.
@@ -88,9 +92,11 @@ func (a Axis) option() charts.GlobalOpts {
 	return charts.WithXAxisOpts(opts.XAxis{Type: "time", Min: a.From.UnixMilli(), Max: a.To.UnixMilli()})
 }
 
+const backdropID = "backdrop"
+
 // backdrop is an empty series that carries the axis' shading and marks.
 func (a Axis) backdrop() charts.SingleSeries {
-	series := charts.SingleSeries{Id: "backdrop", Type: "line", MarkAreas: &opts.MarkAreas{}, MarkLines: &opts.MarkLines{}}
+	series := charts.SingleSeries{Id: backdropID, Type: "line", MarkAreas: &opts.MarkAreas{}, MarkLines: &opts.MarkLines{}}
 	for _, r := range a.Incidents {
 		from, to := max(r.From.UnixMilli(), a.From.UnixMilli()), min(r.To.UnixMilli(), a.To.UnixMilli())
 		if from < to {

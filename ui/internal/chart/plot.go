@@ -19,10 +19,10 @@ var gap = math.NaN()
 
 // trace is one figure to read from each frame of a kind.
 type trace[F any] struct {
-	name  string
-	color palette.Color
-	shape Shape
-	unit  Unit
+	name, meaning string
+	color         palette.Color
+	shape         Shape
+	unit          Unit
 	// stack names the pile that an area joins; one that is below hangs under the axis.
 	stack string
 	below bool
@@ -69,7 +69,7 @@ func draw[F frame.Framed](p *plot, frames []F, traces ...trace[F]) {
 			series.AreaStyle.Opacity = opts.Float(0.3) // or it would be hard to tell from active
 		}
 		p.line.MultiSeries = append(p.line.MultiSeries, series)
-		p.Legend = append(p.Legend, Key{Name: t.name, Color: t.color, Shape: t.shape, Unit: t.unit, Peak: t.unit.say(peak)})
+		p.Legend = append(p.Legend, Key{Name: t.name, Meaning: t.meaning, Color: t.color, Shape: t.shape, Unit: t.unit, Peak: t.unit.say(peak)})
 		table = append(table, values)
 	}
 	if len(table) > 1 {
@@ -121,6 +121,9 @@ func (s Shape) style(series *charts.SingleSeries) {
 	switch s {
 	case Area:
 		series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.65)}
+		series.LineStyle = &opts.LineStyle{Opacity: opts.Float(0)}
+	case Shade:
+		series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.13)}
 		series.LineStyle = &opts.LineStyle{Opacity: opts.Float(0)}
 	case Dashed:
 		series.LineStyle = &opts.LineStyle{Width: 1.25, Type: "dashed"}

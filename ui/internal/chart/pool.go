@@ -26,10 +26,19 @@ func lacking(t report.Timeline, what string) string {
 func Connections(t report.Timeline, axis Axis) Chart {
 	p := newPlot("connections", "Connections", t.Facts, axis)
 	draw(p, t.Pool,
-		poolTrace{name: "active", color: palette.Active, shape: Area, unit: Count, stack: "open", needs: frame.FactConnections,
-			value: func(f *frame.PoolFrame) float64 { return float64(f.Active.Max) }},
+		poolTrace{name: "active", color: palette.Active, shape: Area, unit: Count, stack: "open", needs: frame.FactConnections, value: peakActive},
 		poolTrace{name: "idle", color: palette.Idle, shape: Area, unit: Count, stack: "open", needs: frame.FactConnections,
 			value: func(f *frame.PoolFrame) float64 { return float64(max(0, f.Total.Max-f.Active.Max)) }},
+	)
+	drawBounds(p, t)
+	return p.finish(lacking(t, "how many connections are open"))
+}
+
+func peakActive(f *frame.PoolFrame) float64 { return float64(f.Active.Max) }
+
+// drawBounds draws the lines of the open connections, the maximum and the permits.
+func drawBounds(p *plot, t report.Timeline) {
+	draw(p, t.Pool, 
 		poolTrace{name: "total", color: palette.Total, shape: Line, unit: Count, needs: frame.FactConnections,
 			value: func(f *frame.PoolFrame) float64 { return float64(f.Total.Max) }},
 		poolTrace{name: "max", color: palette.Limit, shape: Dashed, unit: Count, needs: frame.FactConnections,
@@ -37,7 +46,6 @@ func Connections(t report.Timeline, axis Axis) Chart {
 	)
 	draw(p, t.Gate, gateTrace{name: "permits", color: palette.Permits, shape: Dashed, unit: Count,
 		value: func(f *frame.GateFrame) float64 { return unlessZero(f.Permits) }})
-	return p.finish(lacking(t, "how many connections are open"))
 }
 
 func unlessZero(n int32) float64 {

@@ -80,7 +80,7 @@ func layout(p *Page, name string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, sheet := range []string{"palette.css", "base.css", "parts.css", "pages.css"} {
+		for _, sheet := range []string{"palette.css", "base.css", "parts.css", "pages.css", "profile.css"} {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<link rel=\"stylesheet\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

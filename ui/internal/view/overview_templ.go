@@ -112,7 +112,7 @@ func Overview(p *Page) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = timeline(p, t, t.poolCharts()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = poolTimeline(p, q, t, p.poolCharts(t)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

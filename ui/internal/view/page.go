@@ -69,9 +69,9 @@ func (p *Page) link(path string, pairs ...string) string {
 	return p.address(path, url.Values{}, pairs)
 }
 
-// linkInRange is link, keeping the range that the reader chose.
+// linkInRange is link, keeping the range and the split that the reader chose.
 func (p *Page) linkInRange(path string, pairs ...string) string {
-	return p.link(path, append(pairs, "range", p.Query.Get("range"), "from", p.Query.Get("from"), "to", p.Query.Get("to"))...)
+	return p.link(path, append(pairs, "range", p.Query.Get("range"), "from", p.Query.Get("from"), "to", p.Query.Get("to"), "by", p.Query.Get("by"))...)
 }
 
 // here returns this page's address with parts of its query changed; an empty value removes one.

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,15 +18,6 @@ func (p *Page) subject() report.Subject {
 	return report.Subject{PoolKey: p.Key(), Instance: p.Query.Get("instance")}
 }
 
-// stored is the subject as history knows it: a lone instance is the whole service.
-func (p *Page) stored() report.Subject {
-	of := p.subject()
-	if q := p.pool(of.PoolKey); q != nil && len(q.Instances) == 1 && q.Instances[0].Instance == of.Instance {
-		of.Instance = ""
-	}
-	return of
-}
-
 // detailCharts adds traffic, and the lifelines of the worst instance, to the usual charts.
 func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	in := q.instances()[0].Instances[0]
@@ -40,7 +30,7 @@ func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
 	if len(q.Instances) > 1 {
 		lifelines.Of = in.Instance
 	}
-	return append(t.poolCharts(), chart.Traffic(t.Timeline, t.unmarked()), lifelines)
+	return append(p.poolCharts(t), chart.Traffic(t.Timeline, t.unmarked()), lifelines)
 }
 
 // instances splits the pool into one for each instance, worst first.
@@ -52,39 +42,6 @@ func (p *pool) instances() []*pool {
 	slices.SortStableFunc(each, func(a, b *pool) int { return slices.Compare(b.urgency(), a.urgency()) })
 	return each
 }
-
-// callSite is the callers that share a call site, over all instances.
-type callSite struct {
-	stack  frame.Stack
-	count  int
-	oldest frame.Call
-	// instance is where the oldest call is.
-	instance string
-}
-
-// sites groups the callers that pick chooses by their call site, oldest first.
-func (p *pool) sites(pick func(frame.Callers) []frame.CallGroup) []callSite {
-	bySite := map[frame.Site]callSite{}
-	for _, in := range p.Fresh() {
-		for _, group := range pick(in.Callers) {
-			if len(group.Calls) == 0 {
-				continue
-			}
-			s := bySite[group.Stack.Site()]
-			if s.count == 0 || group.Calls[0].Age > s.oldest.Age {
-				s = callSite{stack: group.Stack, count: s.count, oldest: group.Calls[0], instance: in.Instance}
-			}
-			s.count += len(group.Calls)
-			bySite[group.Stack.Site()] = s
-		}
-	}
-	return slices.SortedFunc(maps.Values(bySite), func(a, b callSite) int {
-		return cmp.Or(cmp.Compare(b.oldest.Age, a.oldest.Age), cmp.Compare(a.stack.Site().String(), b.stack.Site().String()))
-	})
-}
-
-func holders(c frame.Callers) []frame.CallGroup { return c.Holders }
-func waiters(c frame.Callers) []frame.CallGroup { return c.Waiters }
 
 // settings lists each setting for one instance, or all its values where instances differ.
 func (p *pool) settings() []figure {

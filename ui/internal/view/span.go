@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	prometheus "github.com/prometheus/common/model"
@@ -43,27 +45,62 @@ func parseSpan(query url.Values) (span, error) {
 	return span{last: time.Duration(last)}, nil
 }
 
-// ParseRange reads from and to, each as RFC 3339 or as milliseconds since 1970.
+// ParseRange reads from and to, and widens the range to what a chart can show.
 func ParseRange(values url.Values) (report.Range, error) {
-	var ends [2]time.Time
-	for i, name := range []string{"from", "to"} {
-		text := values.Get(name)
-		at, err := time.Parse(time.RFC3339, text)
-		if milli, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
-			at, err = time.UnixMilli(milli), nil
-		}
-		// Nanoseconds since 1970 overflow in 2262.
-		if err != nil || at.Year() < 1970 || at.Year() > 2200 {
-			return report.Range{}, fmt.Errorf("%s %q is not a time; write it as 2026-11-27T20:00:00Z, or as milliseconds since 1970", name, text)
-		}
-		ends[i] = at
-	}
-	r := report.Range{From: ends[0], To: ends[1]}
-	if r.Length() <= 0 || r.Length() > longestSpan {
-		return report.Range{}, errors.New("to must be later than from, by a year at most")
+	from, fromErr := parseTime(values, "from")
+	to, toErr := parseTime(values, "to")
+	r := report.Range{From: from, To: to}
+	if err := cmp.Or(fromErr, toErr, checkLength(r)); err != nil {
+		return report.Range{}, err
 	}
 	r.To = r.From.Add(max(r.Length(), shortestSpan))
 	return r, nil
+}
+
+// AskedRange reads an API request's range, of which any part may be left out. Then it is the last minute, or all of a recording.
+func (s Source) AskedRange(query url.Values) (r report.Range, err error) {
+	last, err := parseSpan(url.Values{"range": query["range"]})
+	if err != nil {
+		return r, err
+	}
+	r.To = cmp.Or(s.recorded.To, s.Snapshot.Now.Truncate(frame.FrameLength))
+	if query.Get("to") != "" {
+		if r.To, err = parseTime(query, "to"); err != nil {
+			return r, err
+		}
+	}
+	r.From = r.To.Add(-cmp.Or(last.last, s.recorded.Length(), time.Minute))
+	if query.Get("from") != "" {
+		r.From, err = parseTime(query, "from")
+	}
+	return r, cmp.Or(err, checkLength(r))
+}
+
+// parseTime reads RFC 3339, or seconds or milliseconds since 1970.
+func parseTime(values url.Values, name string) (time.Time, error) {
+	// As milliseconds this is in 1973, and as seconds in the year 5138.
+	const leastMillis, mostMillis = 1e11, 1e14
+	text := values.Get(name)
+	// A zone's plus sign arrives as a space unless it was escaped.
+	at, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
+	if number, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && number >= 0 && number < mostMillis {
+		if number < leastMillis {
+			number *= 1000
+		}
+		at, err = time.UnixMilli(int64(math.Round(number))), nil
+	}
+	// Nanoseconds since 1970 overflow in 2262.
+	if err != nil || at.Unix() < 0 || at.Year() > 2200 {
+		return at, fmt.Errorf("%s %q is not a time; write it as 2026-11-27T20:00:00Z, or as seconds or milliseconds since 1970", name, text)
+	}
+	return at, nil
+}
+
+func checkLength(r report.Range) error {
+	if r.Length() <= 0 || r.Length() > longestSpan {
+		return errors.New("to must be later than from, by a year at most")
+	}
+	return nil
 }
 
 func (s span) isFixed() bool { return !s.fixed.To.IsZero() }

@@ -22,69 +22,18 @@ const (
 // past is a subject's timeline over the shown range, with the axis to draw it on.
 type past struct {
 	report.Timeline
-	axis chart.Axis
+	of      report.Subject
+	ranking report.Ranking
+	axis    chart.Axis
 	// problem is why history could not be read.
 	problem error
 }
 
-// pastOf takes what it can from the report, which is finer and newer, and the rest from history.
 func (p *Page) pastOf(ctx context.Context, of report.Subject) past {
 	r := p.shown()
-	snapshot := p.Report.Snapshot
-	if p.Recording != nil {
-		snapshot = p.Recording.Report.Snapshot
-	}
-	result := past{axis: chart.Axis{Range: r}}
-	w, _ := snapshot.Pool(of.PoolKey)
-	complete := report.Range{From: r.From, To: frame.Earlier(r.To, w.Only(of.Instance).CompleteUntil())}
-	if p.History == nil || p.Recording != nil || r.Step() < time.Minute {
-		result.Timeline = snapshot.Timeline(of, complete, r.Step())
-	}
-	if p.History != nil && p.Recording == nil {
-		result.problem = result.prepend(ctx, p.History, of, r)
-	}
-	result.axis.Incidents = p.shaded(of.PoolKey)
-	result.axis.Marks = marksOf(result.Events)
-	return result
-}
-
-// prepend fills the part of r before the timeline's first frame from history.
-func (t *past) prepend(ctx context.Context, history History, of report.Subject, r report.Range) error {
-	first := cmp.Or(startOf(t.Pool), startOf(t.Sale), startOf(t.Sessions), r.To)
-	if first.Sub(r.From) < time.Second {
-		return nil
-	}
-	older, err := history.Timeline(ctx, of, r)
-	if err != nil {
-		return err
-	}
-	if len(t.Pool) == 0 {
-		t.Facts = older.Facts
-	}
-	t.Pool, t.Gate = spliced(older.Pool, t.Pool), spliced(older.Gate, t.Gate)
-	t.Sale, t.Sessions = spliced(older.Sale, t.Sale), spliced(older.Sessions, t.Sessions)
-	t.Events = append(slices.DeleteFunc(older.Events, func(e frame.Event) bool { return e.At.After(first) }), t.Events...)
-	return nil
-}
-
-func startOf[F frame.Framed](frames []F) time.Time {
-	if len(frames) == 0 {
-		return time.Time{}
-	}
-	return frames[0].When().Start()
-}
-
-// spliced joins two series that may overlap. Of the step in which newer begins,
-// older has the whole, so older's frame stands.
-func spliced[F frame.Framed](older, newer []F) []F {
-	if len(newer) > 0 {
-		older = slices.DeleteFunc(older, func(f F) bool { return !f.When().Start().Before(startOf(newer)) })
-	}
-	if len(older) == 0 {
-		return newer
-	}
-	end := older[len(older)-1].When().End
-	return append(older, slices.DeleteFunc(newer, func(f F) bool { return !f.When().End.After(end) })...)
+	t, err := p.Source(p.Report, p.Recording).Timeline(ctx, of, r)
+	axis := chart.Axis{Range: r, Incidents: p.shaded(of.PoolKey), Marks: marksOf(t.Events)}
+	return past{Timeline: t, of: of, ranking: t.Ranking(r), axis: axis, problem: err}
 }
 
 // shaded returns when a pool, or any pool of a service if the key names none, had incidents.
@@ -133,6 +82,6 @@ func (t past) unmarked() chart.Axis {
 	return axis
 }
 
-func (t past) poolCharts() []chart.Chart {
-	return []chart.Chart{chart.Connections(t.Timeline, t.axis), chart.Waits(t.Timeline, t.unmarked()), chart.Churn(t.Timeline, t.unmarked())}
+func (p *Page) poolCharts(t past) []chart.Chart {
+	return []chart.Chart{p.connectionsChart(t), chart.Waits(t.Timeline, t.unmarked()), chart.Churn(t.Timeline, t.unmarked())}
 }

@@ -42,6 +42,10 @@ function paint(plot) {
   plot.option = themed(plot.json, plot.figure);
   plot.option.legend.selected = Object.fromEntries(plot.option.series.map(({ name }) => [name, !isHidden(plot, name)]));
   plot.chart.setOption(plot.option, { replaceMerge: ["series", "dataset", "yAxis"] });
+  // ECharts skips segments under two pixels, which turns narrow steps into wedges of the wrong colour.
+  for (const shape of plot.chart.getZr().storage.getDisplayList(true)) {
+    if (shape.segmentIgnoreThreshold) Object.assign(shape, { segmentIgnoreThreshold: 0 }).dirtyShape();
+  }
 }
 
 function isHidden(plot, name) {

@@ -37,12 +37,20 @@ export function themed(json, figure) {
     axis.unit = unit;
   });
   option.dataset = [option.dataset ?? []].flat().map(({ source }) => ({ source: timed ? stepped(source) : source, sourceHeader: false }));
+  if (option.series.some(({ stack }) => stack === "held")) option.yAxis[0].max = ceiling(option);
   for (const series of option.series) {
     if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
     else if (series.id === "backdrop") styleBackdrop(series, color, (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min));
     else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
   }
   return option;
+}
+
+// The rounded layers of a full pool may add up to a little over its maximum, which is no reason for a taller axis.
+function ceiling({ series, dataset }) {
+  const lines = series.filter(({ stack, encode }) => encode && !stack);
+  const bound = Math.max(...lines.flatMap(({ datasetIndex, encode }) => dataset[datasetIndex ?? 0].source[encode.y]));
+  return ({ max }) => (max > bound && max < 1.05 * bound ? bound : null);
 }
 
 // A row's values hold from the row before, unless that is a gap. ECharts' own

@@ -1,0 +1,78 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+// Source is where timelines come from: a recording, or the report and the history before it.
+type Source struct {
+	Snapshot report.Snapshot
+	history  History
+	// recorded is the recording's range, if it is one.
+	recorded report.Range
+}
+
+// Source returns the recording or, if that is nil, the report with the site's history.
+func (s *Site) Source(rep *report.Report, recording *report.Recording) Source {
+	if recording != nil {
+		return Source{Snapshot: recording.Report.Snapshot, recorded: recording.Range}
+	}
+	return Source{Snapshot: rep.Snapshot, history: s.History}
+}
+
+// Timeline takes what it can from the snapshot, which is finer and newer, and the rest from history.
+// If history cannot be read, it still returns the snapshot's part.
+func (s Source) Timeline(ctx context.Context, of report.Subject, r report.Range) (t report.Timeline, err error) {
+	w, _ := s.Snapshot.Pool(of.PoolKey)
+	// To history, a lone instance is the whole service.
+	if len(w.Instances) == 1 && w.Instances[0].Instance == of.Instance {
+		of.Instance = ""
+	}
+	complete := report.Range{From: r.From, To: frame.Earlier(r.To, w.Only(of.Instance).CompleteUntil())}
+	if s.history == nil || r.Step() < time.Minute {
+		t = s.Snapshot.Timeline(of, complete, r.Step())
+	}
+	first := cmp.Or(startOf(t.Pool), startOf(t.Sale), startOf(t.Sessions), r.To)
+	empty := first.Equal(r.To)
+	if s.history == nil || !empty && first.Sub(r.From) < time.Second {
+		return t, nil
+	}
+	older, err := s.history.Timeline(ctx, of, r)
+	if err != nil {
+		return t, err
+	}
+	if len(t.Pool) == 0 {
+		t.Facts = older.Facts
+	}
+	t.Pool, t.Gate = spliced(older.Pool, t.Pool), spliced(older.Gate, t.Gate)
+	t.Sale, t.Sessions = spliced(older.Sale, t.Sale), spliced(older.Sessions, t.Sessions)
+	t.Profiles, t.Names = spliced(older.Profiles, t.Profiles), t.Names.With(older.Names)
+	t.Events = append(slices.DeleteFunc(older.Events, func(e frame.Event) bool { return e.At.After(first) }), t.Events...)
+	return t, nil
+}
+
+func startOf[F frame.Framed](frames []F) time.Time {
+	if len(frames) == 0 {
+		return time.Time{}
+	}
+	return frames[0].When().Start()
+}
+
+// spliced joins two series that may overlap. Of the step in which newer begins,
+// older has the whole, so older's frame stands.
+func spliced[F frame.Framed](older, newer []F) []F {
+	if len(newer) > 0 {
+		older = slices.DeleteFunc(older, func(f F) bool { return !f.When().Start().Before(startOf(newer)) })
+	}
+	if len(older) == 0 {
+		return newer
+	}
+	end := older[len(older)-1].When().End
+	return append(older, slices.DeleteFunc(newer, func(f F) bool { return !f.When().End.After(end) })...)
+}
