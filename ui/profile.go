@@ -50,7 +50,7 @@ func (d *dashboard) profile(ctx context.Context, query url.Values) (report.Ranki
 	}
 	t, err := source.Timeline(ctx, of, asked)
 	if err == nil && !reporting && len(t.Pool) == 0 {
-		name := of.PoolKey.String()
+		name := of.String()
 		if of.Instance != "" {
 			name += " on " + of.Instance
 		}

@@ -38,7 +38,7 @@ func peakActive(f *frame.PoolFrame) float64 { return float64(f.Active.Max) }
 
 // drawBounds draws the lines of the open connections, the maximum and the permits.
 func drawBounds(p *plot, t report.Timeline) {
-	draw(p, t.Pool, 
+	draw(p, t.Pool,
 		poolTrace{name: "total", color: palette.Total, shape: Line, unit: Count, needs: frame.FactConnections,
 			value: func(f *frame.PoolFrame) float64 { return float64(f.Total.Max) }},
 		poolTrace{name: "max", color: palette.Limit, shape: Dashed, unit: Count, needs: frame.FactConnections,

@@ -3,6 +3,7 @@ import { themed } from "./theme.js";
 
 export const plots = new Map(); // by canvas element
 const hidden = new Set();
+const shortestSegment = 0.1; // in pixels; ECharts takes 0 for no change
 
 // Chromium remembers each text measured on a canvas that is never shown, and the
 // time axis has a new label every few seconds. So all digits measure as 0.
@@ -44,7 +45,7 @@ function paint(plot) {
   plot.chart.setOption(plot.option, { replaceMerge: ["series", "dataset", "yAxis"] });
   // ECharts skips segments under two pixels, which turns narrow steps into wedges of the wrong colour.
   for (const shape of plot.chart.getZr().storage.getDisplayList(true)) {
-    if (shape.segmentIgnoreThreshold) Object.assign(shape, { segmentIgnoreThreshold: 0 }).dirtyShape();
+    if (shape.segmentIgnoreThreshold > shortestSegment) Object.assign(shape, { segmentIgnoreThreshold: shortestSegment }).dirtyShape();
   }
 }
 

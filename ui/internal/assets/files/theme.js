@@ -63,7 +63,8 @@ function stepped([times, ...columns]) {
   return [rows.map(([time]) => time), ...columns.map((column) => rows.map(([, row]) => column[row]))];
 }
 
-const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: "{HH}:{mm}:{ss}" };
+// The spaces keep the longest labels apart: ECharts hides only those that overlap.
+const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: "  {HH}:{mm}:{ss}  " };
 
 // Charts over time show their values in the legend. Tooltips are drawn as plain
 // text on the canvas, never as HTML.
