@@ -60,24 +60,6 @@ func framesOf(w report.PoolWindow, rep *report.Report, r report.Range) report.Sn
 	return s
 }
 
-// addProfiles gives each instance of part its profiles of r from w, which has the same instances. It returns their names.
-func addProfiles(part *report.PoolWindow, w report.PoolWindow, r report.Range) (names frame.Names) {
-	for i, profiles := range recordedProfiles(w, r) {
-		names = names.With(w.Instances[i].Names.UsedBy(profiles, nil))
-		part.Instances[i].Profiles = profiles
-	}
-	return names
-}
-
-// withNames is how a window is stored: instances share most of their names, so the first has them for all.
-func withNames(w report.PoolWindow, names frame.Names) report.PoolWindow {
-	w.Instances = slices.Clone(w.Instances)
-	for i := range w.Instances {
-		w.Instances[i].Names, names = names, frame.Names{}
-	}
-	return w
-}
-
 func withoutSessions(samples []report.DatabaseSample) []report.DatabaseSample {
 	samples = slices.Clone(samples)
 	for i := range samples {

@@ -124,6 +124,6 @@ func (c *codec) readRows() (rows []frame.ProfileRow) {
 			rows = append(rows, frame.ProfileRow{RowKey: key, Connections: mean})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b frame.ProfileRow) int { return cmp.Compare(b.Connections, a.Connections) })
+	slices.SortFunc(rows, func(a, b frame.ProfileRow) int { return cmp.Compare(b.Connections, a.Connections) })
 	return rows
 }

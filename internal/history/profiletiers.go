@@ -5,10 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -22,13 +20,6 @@ const (
 	rowsForEachPath = 4
 	// A minute's or an hour's profile keeps so many rows and paths apart.
 	rollupRows, rollupPaths = 160, 64
-
-	// An incident's profiles are JSON, at some 90 bytes a row. Its instances share
-	// recordedRows each second, within bounds for each.
-	recordedRows                        = 512
-	leastRecordedRows, mostRecordedRows = 16, 96
-	// maxRecordedRows bounds those of a whole range, which is coarser if it would have more.
-	maxRecordedRows = 200_000
 )
 
 // limited returns p with no more than so many rows and paths. The rest are added up under the ID 0.
@@ -134,32 +125,4 @@ func (r remainders[K]) round(key K, mean float32, precision float64) float32 {
 
 func rounded(mean float32, precision float64) float32 {
 	return float32(math.Round(float64(mean)*precision) / precision)
-}
-
-// recordedProfiles returns each instance's profiles within r, as an incident or a recording keeps them.
-func recordedProfiles(w report.PoolWindow, r report.Range) [][]frame.Profile {
-	rows := min(mostRecordedRows, max(leastRecordedRows, recordedRows/len(w.Instances)))
-	each := make([][]frame.Profile, len(w.Instances))
-	var covered time.Duration
-	for i, in := range w.Instances {
-		each[i] = frame.Between(in.Profiles, r.From, r.To)
-		for _, p := range each[i] {
-			covered += p.Span
-		}
-	}
-	step := time.Second
-	for int(covered/step)*rows > maxRecordedRows {
-		step *= 2
-	}
-	for i := range each {
-		each[i] = frame.Resample(each[i:i+1], step, frame.MergeProfiles)
-		for j, p := range each[i] {
-			p = limited(p, rows, rows/2)
-			for k := range p.Rows {
-				p.Rows[k].Connections = rounded(p.Rows[k].Connections, meanPrecision)
-			}
-			each[i][j] = p
-		}
-	}
-	return each
 }
