@@ -28,10 +28,23 @@ func (p Path) ID() ID {
 	return IDOf(text.String())
 }
 
-// Titles names paths by what sets each apart from the others.
+// Titles names paths by what sets each apart from the others. The zero value knows no other.
 type Titles struct {
-	// callers has a branch for each function that calls the chain of functions which leads here.
-	callers map[string]*Titles
+	// callers has the functions that call each function, and callees those that each line calls.
+	callers map[string]choice
+	callees map[Site]choice
+	// chains has the callers of each chain of functions that ends in an acquire.
+	chains map[ID]choice
+}
+
+// choice says whether more than one function has been seen in some place.
+type choice struct {
+	first   string
+	several bool
+}
+
+func (c choice) with(function string) choice {
+	return choice{cmp.Or(c.first, function), c.several || c.first != "" && c.first != function}
 }
 
 // Titles returns the titles of the paths.
@@ -45,16 +58,20 @@ func (n Names) Titles() *Titles {
 
 // Add makes one more stack known.
 func (t *Titles) Add(stack Stack) {
-	for _, site := range stack.Own() {
-		if t.callers == nil {
-			t.callers = map[string]*Titles{}
-		}
-		if t.callers[site.Function] == nil {
-			t.callers[site.Function] = &Titles{}
-		}
-		t = t.callers[site.Function]
+	if t.callers == nil {
+		t.callers, t.callees, t.chains = map[string]choice{}, map[Site]choice{}, map[ID]choice{}
+	}
+	var chain ID
+	own := stack.Own()
+	for i := 1; i < len(own); i++ {
+		callee, caller := own[i-1].Function, own[i]
+		chain = chain.then(callee)
+		t.callers[callee], t.chains[chain] = t.callers[callee].with(caller.Function), t.chains[chain].with(caller.Function)
+		t.callees[caller] = t.callees[caller].with(callee)
 	}
 }
+
+func (chain ID) then(function string) ID { return chain*31 + IDOf(function) }
 
 // Of returns the path's route or, if it has none, the function of its Site.
 func (t *Titles) Of(p Path) string {
@@ -64,31 +81,51 @@ func (t *Titles) Of(p Path) string {
 	return path.Base(t.Site(p.Stack).Function)
 }
 
-// Site returns the first line from which on a stack shares its functions with no other.
-// So a helper that several paths go through is never the one.
+// Site returns the line that a stack goes by: that of its handler, which is what a router or the
+// standard library calls. Where there is none, or it is only a closure, it is the
+// first line beyond the helpers that other paths use too. So a data layer is nobody's culprit.
 func (t *Titles) Site(stack Stack) Site {
 	own := stack.Own()
-	found := own.Site()
-	for _, site := range own {
-		if t == nil {
-			break
+	var chain ID
+	var apart int
+	for i, site := range own {
+		chain = chain.then(site.Function)
+		if t.chains[chain].several {
+			apart = min(i+1, len(own)-1)
 		}
-		if len(t.callers) > 1 {
-			found = site
-		}
-		t = t.callers[site.Function]
 	}
-	return found
+	found := apart
+	for i := apart; i < len(own); i++ {
+		if i > 0 && t.callers[own[i-1].Function].several {
+			found = i
+		}
+		routed := i+1 < len(own) && t.callees[own[i+1]].several
+		if !routed && !stack.callsFromStandard(own[i]) {
+			continue
+		}
+		if !strings.Contains(own[i].Function, ".func") {
+			found = i
+		}
+		break
+	}
+	return own[found:].Site()
+}
+
+func (s Stack) callsFromStandard(site Site) bool {
+	i := slices.Index(s, site)
+	return i+1 < len(s) && s[i+1].isStandard()
 }
 
 // standardPackages are those of Go that run a program's functions for it.
 var standardPackages = []string{"net/http.", "net/http/", "sync.", "time.", "context.", "reflect.", "testing."}
 
+func (s Site) isStandard() bool {
+	return slices.ContainsFunc(standardPackages, func(prefix string) bool { return strings.HasPrefix(s.Function, prefix) })
+}
+
 // Own leaves out the standard library's functions, unless there are no others.
 func (s Stack) Own() Stack {
-	own := slices.DeleteFunc(slices.Clone(s), func(site Site) bool {
-		return slices.ContainsFunc(standardPackages, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
-	})
+	own := slices.DeleteFunc(slices.Clone(s), Site.isStandard)
 	if len(own) == 0 {
 		return s
 	}

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -139,6 +140,12 @@ const (
 	CodeDialTimeout        ErrorCode = "timeout"
 	CodeOther              ErrorCode = "other"
 )
+
+// LoginClass begins the SQLSTATE of a wrong password, role or host.
+const LoginClass = "28"
+
+// RefusesLogin reports whether the code is of LoginClass.
+func (c ErrorCode) RefusesLogin() bool { return strings.HasPrefix(string(c), LoginClass) }
 
 // MaxErrorCodes bounds a frame's codes; further ones count as CodeOther.
 const MaxErrorCodes = 8
