@@ -3,7 +3,6 @@ package alerts
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -17,8 +16,7 @@ const (
 	// failingShare leaves out the odd failure among many good dials.
 	failingShare = 0.25
 
-	// loginClass begins the SQLSTATE of a refused login. That does not pass by itself, so a second one is a pattern.
-	loginClass   = "28"
+	// A refused login does not pass by itself, so a second one is a pattern.
 	fewestLogins = 2
 	// loginSpan has two refills of a pool that checks its minimum once a minute, as pgxpool does.
 	loginSpan = 2 * time.Minute
@@ -98,7 +96,7 @@ func (p poolView) refusedLogins() *trouble {
 func refusedSinceLastOpen(frames []frame.PoolFrame) (refused int64, since time.Time) {
 	for i := len(frames) - 1; i >= 0 && frames[i].Opened.Sum() == 0; i-- {
 		for _, e := range frames[i].Errors {
-			if strings.HasPrefix(string(e.Code), loginClass) {
+			if e.Code.RefusesLogin() {
 				refused += e.Count
 				since = frames[i].Start()
 			}
@@ -110,7 +108,7 @@ func refusedSinceLastOpen(frames []frame.PoolFrame) (refused int64, since time.T
 // refusedLogins counts over five scrapes: over two, increase() would make two of one refusal.
 func (q query) refusedLogins() string {
 	each := query{Thresholds: q.Thresholds, by: q.by + ", " + metrics.LabelInstance}
-	logins := matching(metrics.PoolErrors, `code=~"`+loginClass+`..."`)
+	logins := matching(metrics.PoolErrors, `code=~"`+frame.LoginClass+`..."`)
 	lockedOut := unless(
 		allOf(each.sum(fmt.Sprintf("increase(%s[%s])", logins, span(5*longestScrape))), above(each.increase(logins), "0")),
 		above(each.increase(metrics.PoolOpened), "0"),

@@ -96,6 +96,13 @@ func (j *Judge) Recall(past *report.Report, chosen bool) {
 	j.advisor.Recall(past, chosen)
 }
 
+// RecallUsual offers diagnosis a pool's assessed past, as what is usual for it.
+func (j *Judge) RecallUsual(pool frame.PoolKey, past report.Timeline) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.findings.Recall(pool, past)
+}
+
 // Forget drops the evidence for a pool's advice, so that the next snapshot starts afresh.
 func (j *Judge) Forget(pool frame.PoolKey) {
 	j.mu.Lock()

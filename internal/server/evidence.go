@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/collect/fleet"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -34,7 +36,7 @@ func (s *Server) Forecast(_ context.Context, ask report.WhatIf) (report.Forecast
 	return advise.Forecast(peak, load, live.Fresh()[0], live.Given, ask)
 }
 
-// recallEvidence hands the judge each pool's past peaks, and the recording
+// recallEvidence hands the judge each pool's usual behaviour, its past peaks, and the recording
 // that the operator chose. It reads the disk, so it runs beside the evaluation.
 func (s *Server) recallEvidence(ctx context.Context) {
 	recalled := map[frame.PoolKey]string{}
@@ -59,6 +61,8 @@ func (s *Server) recallEvidence(ctx context.Context) {
 			}
 			if known {
 				s.judge.Forget(pool.PoolKey)
+			} else if err := s.recallUsual(ctx, pool); err != nil && ctx.Err() == nil {
+				s.log.Warn("diagnosis goes without history", "pool", pool.PoolKey, "error", err)
 			}
 			if err := s.recall(ctx, pool, chosen[pool.PoolKey], incidents); err != nil && ctx.Err() == nil {
 				s.log.Warn("advice goes without history", "pool", pool.PoolKey, "error", err)
@@ -66,6 +70,15 @@ func (s *Server) recallEvidence(ctx context.Context) {
 		}
 		recalled = present
 	}
+}
+
+// recallUsual gives diagnosis the hours before the pool's window.
+func (s *Server) recallUsual(ctx context.Context, pool report.PoolWindow) error {
+	until := pool.Now.Add(-fleet.Span)
+	past, err := s.history.Usual(ctx, pool.PoolKey, report.Range{From: until.Add(-diagnose.BaselineSpan), To: until})
+	past.Pool = frame.Assessed(past.Pool, pool.WaitBudget)
+	s.judge.RecallUsual(pool.PoolKey, past)
+	return err
 }
 
 // recall takes the recording with the chosen id or, if that is empty, the pool's peaks.

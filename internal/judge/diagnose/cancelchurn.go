@@ -22,7 +22,7 @@ var CancelChurn = register(Cause{
 
 func cancelChurn(e *evidence) *detection {
 	cancelled := e.recentSum.Closed[frame.CloseCancelled]
-	if e.recentSum.Rate(cancelled) < 1 || e.recentSum.Opened.Sum() < cancelled/2 {
+	if !e.cancelling() || e.recentSum.Opened.Sum() < cancelled/2 {
 		return nil
 	}
 	// Callers who spent their deadline in the queue are cancelled too, whatever filled the pool.
@@ -39,9 +39,7 @@ func cancelChurn(e *evidence) *detection {
 			unqueued += f.Span
 		}
 	}
-	s := e.sessions()
-	slowedByOthers := s.mostly(s.locked) || e.paused() || e.serverStarved()
-	if unqueued < cancelSpan || queued > unqueued/3 || slowedByOthers {
+	if unqueued < cancelSpan || queued > unqueued/3 || e.peerExhausted || e.heldUpByOthers() {
 		return nil
 	}
 	f := report.Finding{
@@ -53,5 +51,18 @@ func cancelChurn(e *evidence) *detection {
 			"The callers did not queue first: the deadline is shorter than the query.",
 		},
 	}
-	return e.found(f)
+	found := e.found(f)
+	found.weak = e.harmed() && e.trouble.IsFull()
+	return found
+}
+
+func (e *evidence) cancelling() bool {
+	return e.recentSum.Rate(e.recentSum.Closed[frame.CloseCancelled]) >= 1
+}
+
+// heldUpByOthers reports whether the queries would have been in time but for something that is no part of them.
+func (e *evidence) heldUpByOthers() bool {
+	x := e.excess()
+	waiting := x.by[frame.DoingLock] + x.by[frame.DoingCommit] + x.by[frame.DoingNetwork]
+	return waiting >= max(x.by.sum(), x.held.sum()/4)/2 || e.paused() || e.serverCrowded() || e.looksAreSlow()
 }

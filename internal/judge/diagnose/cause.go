@@ -22,8 +22,9 @@ type Cause struct {
 	order int
 	// needs is what a source must tell for the check to run, and
 	// needsExhaustion is set if callers must also be queueing at a full pool.
-	needs           frame.Facts
-	needsExhaustion bool
+	// With orCancellations it is enough that their deadlines keep ending their queries.
+	needs                            frame.Facts
+	needsExhaustion, orCancellations bool
 	// secondCause finds a second, independent cause once this one is found. It may be nil.
 	secondCause func(*evidence) *detection
 	// possible reports whether unexplained harm may yet be this cause. It may be nil.

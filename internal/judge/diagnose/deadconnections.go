@@ -70,7 +70,7 @@ func (e *evidence) serverWasAway(since time.Time) bool {
 		return false
 	}
 	// A gap between samples is no proof: the monitor also rests after a slow answer.
-	if back := frame.Between(db.Samples, db.Failed, e.pool.Now); db.Failed.After(since.Add(-usualSpan)) && len(back) > 0 && back[0].Counts.Sum() == 0 {
+	if back := frame.Between(db.Samples, db.Failed, e.pool.Now); db.Failed.After(since.Add(-lookSpan)) && len(back) > 0 && back[0].Counts.Sum() == 0 {
 		return true
 	}
 	// A login that is read-only on purpose says nothing of a failover.

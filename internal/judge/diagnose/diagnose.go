@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,12 +19,17 @@ type detection struct {
 	through time.Time
 	// certain is set when one look is proof enough.
 	certain bool
+	// weak is set when it may as well be what is left of another cause, or of a start.
+	weak bool
+	// alone is set when the other instances differ from this one by more than chance.
+	alone bool
 }
 
 // detect returns what troubles one instance, root cause first.
 func detect(e *evidence) []*detection {
 	for _, c := range inOrder {
-		if !e.Facts.Has(c.needs) || c.needsExhaustion && !e.exhausted() {
+		troubled := !c.needsExhaustion || e.exhausted() || c.orCancellations && e.cancelling()
+		if !e.Facts.Has(c.needs) || !troubled {
 			continue
 		}
 		found := c.check(e)
@@ -31,7 +37,7 @@ func detect(e *evidence) []*detection {
 			continue
 		}
 		found.Cause = cmp.Or(found.Cause, c.Name)
-		if found.Cause == report.CauseUnexplained && e.firstFill() {
+		if (found.Cause == report.CauseUnexplained || found.weak) && e.firstFill() {
 			return nil
 		}
 		if c.secondCause != nil {
@@ -46,15 +52,23 @@ func detect(e *evidence) []*detection {
 
 // detectInPool makes one detection of each cause among a pool's instances, in the
 // words of the instance that has had it longest.
-func detectInPool(pool *report.PoolWindow) []*detection {
+func detectInPool(pool *report.PoolWindow, own, pooler *baseline) []*detection {
 	var all []*detection
+	var eventful, full []*evidence
 	fresh := pool.Fresh()
 	for i := range fresh {
-		e := gather(pool, &fresh[i])
-		if e == nil {
-			continue
+		if e := gather(pool, &fresh[i], own); e != nil {
+			e.pooler, eventful = pooler, append(eventful, e)
+			if e.exhausted() {
+				full = append(full, e)
+			}
 		}
+	}
+	shareUsage(full)
+	for _, e := range eventful {
+		e.peerExhausted = slices.ContainsFunc(full, func(peer *evidence) bool { return peer != e })
 		for _, s := range detect(e) {
+			s.alone = len(fresh) > 1 && e.standsOut(s.Since, eventful)
 			s.PoolKey, s.Instances = pool.PoolKey, []string{e.Instance}
 			s.Do, s.Avoid = cmp.Or(s.Do, Of(s.Cause).do), Of(s.Cause).avoid
 			all = mergeInto(all, s)
@@ -74,13 +88,29 @@ func mergeInto(all []*detection, s *detection) []*detection {
 	if i < 0 {
 		return append(all, s)
 	}
-	certain := all[i].certain || s.certain
+	certain, weak := all[i].certain || s.certain, all[i].weak && s.weak
 	instances, through := slices.Concat(all[i].Instances, s.Instances), frame.Later(all[i].through, s.through)
 	if s.Since.Before(all[i].Since) {
 		all[i] = s
 	}
-	all[i].Instances, all[i].through, all[i].certain = instances, through, certain
+	all[i].Instances, all[i].through = instances, through
+	all[i].certain, all[i].weak = certain, weak
 	return all
+}
+
+// standsOut reports whether all of the instance's peers are clearly well. With the same load one pool always fills first.
+func (e *evidence) standsOut(since time.Time, eventful []*evidence) bool {
+	if !e.exhausted() {
+		// Such signs come one at a time, so the peers get some seconds to show theirs.
+		return len(eventful) == 1 && e.newest.End.Sub(since) >= recentSpan
+	}
+	mine := e.trouble
+	return !slices.ContainsFunc(e.pool.Fresh(), func(peer report.InstanceWindow) bool {
+		theirs := merge(peer.Recent(mine.Span))
+		fewer := float64(theirs.Attempts)+3*math.Sqrt(float64(mine.Attempts+theirs.Attempts)) < float64(mine.Attempts)/moreArrivals
+		quicker := theirs.Released >= fewestHolds && longHold*e.hold(theirs) < e.hold(mine)
+		return peer.Instance != e.Instance && (theirs.Harm.Hurts() || !fewer && !quicker)
+	})
 }
 
 // namedInstances is the most that a finding's evidence lists.
@@ -88,13 +118,13 @@ const namedInstances = 5
 
 func nameInstances(s *detection, reporting int) {
 	switch n := len(s.Instances); {
-	case reporting == 1:
+	case n == 1 && !s.alone:
 	case n == 1:
 		s.Summary = fmt.Sprintf("on %s alone, %s", s.Instances[0], s.Summary)
 		s.Evidence = append(s.Evidence, fmt.Sprintf("Only %s has this trouble, of %d instances.", s.Instances[0], reporting))
 	case n <= namedInstances:
-		s.Evidence = append(s.Evidence, fmt.Sprintf("%d of %d instances have this trouble: %s. The figures are for one.", n, reporting, strings.Join(s.Instances, ", ")))
+		s.Evidence = append(s.Evidence, fmt.Sprintf("%d of %d instances have this trouble: %s.", n, reporting, strings.Join(s.Instances, ", ")))
 	default:
-		s.Evidence = append(s.Evidence, fmt.Sprintf("%d of %d instances have this trouble. The figures are for one.", n, reporting))
+		s.Evidence = append(s.Evidence, fmt.Sprintf("%d of %d instances have this trouble.", n, reporting))
 	}
 }

@@ -16,6 +16,8 @@ const (
 	recentSpan = 3 * time.Second
 	// troubleSpan is the part of an episode that describes it now.
 	troubleSpan = 2 * time.Second
+	// backlogSpan is how long after a burst its callers may still queue.
+	backlogSpan = 30 * time.Second
 	// episodeGap is the longest calm inside one episode of harm.
 	episodeGap = time.Second
 	// lastingHarm is the least harm worth explaining: a hiccup of the machine is shorter.
@@ -40,13 +42,21 @@ type evidence struct {
 	// trouble sums up the episode's last troubleSpan; without an episode it is recentSum.
 	trouble frame.PoolFrame
 
-	usual    func() usual
+	// peerExhausted is set if callers queue at another instance's full pool.
+	peerExhausted bool
+
+	baseline *baseline
+	// pooler is the baseline of the pool's pooler, if it has one.
+	pooler   *baseline
+	usage    func() *usage
+	excess   func() *excess
 	sessions func() sessions
+	titles   func() *frame.Titles
 }
 
 // gather returns nil for an instance in which nothing has happened that a check could find.
-func gather(pool *report.PoolWindow, in *report.InstanceWindow) *evidence {
-	e := &evidence{InstanceWindow: in, pool: pool, budget: pool.WaitBudget, newest: &in.Frames[len(in.Frames)-1]}
+func gather(pool *report.PoolWindow, in *report.InstanceWindow, b *baseline) *evidence {
+	e := &evidence{InstanceWindow: in, pool: pool, baseline: b, budget: pool.WaitBudget, newest: &in.Frames[len(in.Frames)-1]}
 	e.recent = in.Recent(max(recentSpan, 3*in.Resolution))
 	e.findEpisode()
 	if !in.Facts.Has(frame.FactConnections) || e.uneventful() {
@@ -58,17 +68,47 @@ func gather(pool *report.PoolWindow, in *report.InstanceWindow) *evidence {
 		end := e.episode[len(e.episode)-1].End
 		e.trouble = merge(frame.Between(e.episode, end.Add(-max(troubleSpan, in.Resolution)), end))
 	}
-	e.usual, e.sessions = sync.OnceValue(e.findUsual), sync.OnceValue(e.joinSessions)
+	e.sessions = sync.OnceValue(e.joinSessions)
+	e.titles = sync.OnceValue(func() *frame.Titles { return titlesOf(pool) })
+	shareUsage([]*evidence{e})
 	return e
+}
+
+// shareUsage has the instances judged by where their connections go together.
+func shareUsage(instances []*evidence) {
+	usage := sync.OnceValue(func() *usage { return usageOf(instances) })
+	excess := sync.OnceValue(func() *excess { return usage().excess() })
+	for _, e := range instances {
+		e.usage, e.excess, e.titles = usage, excess, instances[0].titles
+	}
+}
+
+func (e *evidence) usual() *usual { return e.baseline.summary() }
+
+// wholeTrouble is the episode, as far back as a burst may have left its queue, with the frame before it. Without an episode it is recent.
+func (e *evidence) wholeTrouble() []frame.PoolFrame {
+	if !e.harmed() {
+		return e.recent
+	}
+	from := frame.Later(e.episode[0].Start().Add(-frame.FrameLength), e.trouble.End.Add(-max(backlogSpan, e.Resolution)))
+	return frame.Between(e.Frames, from, e.trouble.End)
+}
+
+// profilesIn returns those of a period. The view's are ahead of a scraped source's frames.
+func (e *evidence) profilesIn(p frame.Period) []frame.Profile {
+	if e.Facts.Has(frame.FactProfile) {
+		return frame.Between(e.Profiles, p.Start(), p.End)
+	}
+	return frame.Between(e.Profiles, p.End.Add(-min(p.Span, troubleSpan)), p.End.Add(e.Resolution))
 }
 
 // uneventful spares a healthy fleet the cost of the checks.
 func (e *evidence) uneventful() bool {
-	if e.harmed() || e.pool.Pooler != nil || e.mayLeak() {
+	if e.harmed() || e.pool.Pooler != nil || e.mayLeak() || len(e.refusedLogins()) > 0 || e.refusedWrites().Span > 0 {
 		return false
 	}
 	for i := range e.recent {
-		if f := &e.recent[i]; f.Opened.Sum()+f.Closed.Sum()+f.DialsFailed+f.Errors.Of(frame.CodeReadOnly) > 0 {
+		if f := &e.recent[i]; f.Opened.Sum()+f.Closed.Sum()+f.DialsFailed > 0 {
 			return false
 		}
 	}
@@ -86,7 +126,11 @@ func (e *evidence) findEpisode() {
 func (e *evidence) harmed() bool { return len(e.episode) > 0 }
 
 // exhausted reports whether callers have been queueing at a full pool for long enough to ask why.
-func (e *evidence) exhausted() bool { return e.harmedFor >= lastingHarm && e.trouble.IsFull() }
+// One that is full only now and then counts too, if its callers' long waits were for others to finish and not for dials.
+func (e *evidence) exhausted() bool {
+	queued := e.trouble.QueueWait.Above(e.budget)
+	return e.harmedFor >= lastingHarm && (e.trouble.IsFull() || e.trouble.Full >= e.budget && 2*queued > e.trouble.Harm.Late)
+}
 
 // size is the pool's maximum or, where it has none, the most that it has had lately.
 func (e *evidence) size() float64 { return float64(max(e.newest.Limit, e.recentSum.Total.Max, 1)) }
@@ -141,7 +185,5 @@ func (e *evidence) sayHarm() string {
 func merge(frames []frame.PoolFrame) frame.PoolFrame {
 	return frame.MergePoolFrames(frame.OverTime, frames)
 }
-
-func say(d time.Duration) string { return words.Duration(d) }
 
 func scale(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }

@@ -34,7 +34,7 @@ func gateTooTight(e *evidence) *detection {
 	if !shedding || e.harmed() || float64(gate.Permits) > tightGate*e.size() || float64(e.recentSum.Active.Mean) > tightGate*e.size() {
 		return nil
 	}
-	s, usual, hold := e.sessions(), e.usualBefore(since).hold, merge(e.Recent(sheddingSpan)).Hold.Mean()
+	s, usual, hold := e.sessions(), e.usual().pool.hold, merge(e.Recent(sheddingSpan)).Hold.Mean()
 	flat := flatHoldUnseen
 	if s.seen {
 		flat = flatHold
@@ -60,11 +60,14 @@ func gateTooTight(e *evidence) *detection {
 
 // shedding returns since when a gate has been rejecting, if it has for long enough.
 func (e *evidence) shedding() (time.Time, bool) {
-	sheds := func(f *frame.GateFrame) bool { return float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts) }
 	for _, gate := range e.Gates {
 		if first, _, lasted := frame.LastEpisode(gate.Frames, e.newest.End, episodeGap, sheds); lasted >= sheddingSpan {
 			return gate.Frames[first].Start(), true
 		}
 	}
 	return time.Time{}, false
+}
+
+func sheds(f *frame.GateFrame) bool {
+	return float64(f.Rejected()) > frame.HarmShare*float64(f.Attempts)
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,11 +12,11 @@ import (
 )
 
 const (
-	// A holder is suspect from suspectAge, or suspectHolds times the p99 of ended holds if that is longer.
+	// A holder is suspect once it has done nothing for suspectAge, and for suspectHolds times as long as its path's holds have lasted.
 	suspectAge   = time.Second
-	suspectHolds = 3
-	// A caller that is still alive may only be slow, so its site gets slowCallAge
-	// to give one back. With no other traffic to compare, it gets abandonedAge.
+	suspectHolds = 2
+	// A caller whose request may be under way may only be slow, so it gets slowCallAge to give one back.
+	// It gets abandonedAge if its path has never been seen to, and twice that while nobody is harmed.
 	slowCallAge  = 5 * time.Second
 	abandonedAge = 10 * time.Second
 	// fewestLeaked is more than the connections that a service keeps for LISTEN or a lock.
@@ -30,17 +31,23 @@ func (e *evidence) mayLeak() bool {
 	return e.newest.Active.Min >= fewestLeaked && e.unreturned() >= fewestLeaked
 }
 
-// Leak is when one call site's connections only ever age, while others come and go.
+// Leak is when one path's holds never end, and make no progress.
 var Leak = register(Cause{
 	Name: "leak", rank: 30,
 	check: leak, order: 50, secondCause: overloadBesideLeak,
-	possible: func(e *evidence) bool {
-		return e.mayIdleLonger() && (!e.Facts.Has(frame.FactHolders) || e.trouble.Released == 0)
-	},
+	possible:    func(e *evidence) bool { return e.mayBeIn(applicationActivities...) },
 	do:          "Close the rows, or end the transaction, on every path out of that code. Until then a restart gives the connections back.",
 	avoid:       "A bigger pool, which only delays the stall.",
 	HidesDemand: true,
 })
+
+// abandoned is a holder that does nothing.
+type abandoned struct {
+	frame.Call
+	path frame.Path
+	// longest is its path's longest hold that ended.
+	longest time.Duration
+}
 
 func leak(e *evidence) *detection {
 	if !e.Facts.Has(frame.FactHolders) {
@@ -49,21 +56,27 @@ func leak(e *evidence) *detection {
 	if !e.mayLeak() {
 		return nil
 	}
-	ended := merge(e.Frames).Hold
-	suspect := max(suspectAge, suspectHolds*ended.Quantile(0.99))
-	site, calls := e.mostAbandoned(suspect)
-	if len(calls) < fewestLeaked || calls[0].Age < 2*suspect || ended.Above(calls[len(calls)/2].Age/2) >= int64(len(calls)) {
+	calls := e.mostAbandoned()
+	if len(calls) < fewestLeaked || !e.accumulating(calls) || calls[0].Age < e.patienceWith(calls) {
 		return nil
 	}
-	if !e.accumulating(calls) || calls[0].Age < e.patienceWith(calls) {
-		return nil
+	oldest, newest := calls[0], calls[len(calls)-1]
+	titles, path := e.titles(), commonPath(calls)
+	if path.Route == "" && len(path.Stack) < len(oldest.path.Stack) {
+		// The paths share the code that leaks, so it is the outermost of that which forgets.
+		titles, path.Stack = &frame.Titles{}, path.Stack[max(0, len(path.Stack)-1):]
 	}
 	f := leakFinding(len(calls), e.size())
-	f.Since, f.Blame = e.Callers.At.Add(-calls[0].Age), site.String()
-	f.Summary += " from " + site.String()
-	f.Evidence = []string{
-		fmt.Sprintf("%s took them between %s and %s ago, and they run no statement.", site, say(calls[len(calls)-1].Age), say(calls[0].Age)),
-		fmt.Sprintf("99%% of the holds that ended took %s or less.", say(ended.Quantile(0.99))),
+	f.Since, f.Blame = e.Callers.At.Add(-oldest.Age), blameOf(titles, path)
+	if f.Blame != "" {
+		f.Summary += " from " + f.Blame
+	}
+	f.Evidence = append([]string{fmt.Sprintf("They were taken between %s and %s ago, and do nothing.", say(newest.Age), say(oldest.Age))}, sayTaken(titles, path.Stack)...)
+	if oldest.Orphaned {
+		f.Evidence = append(f.Evidence, "The requests that took them are over.")
+	}
+	if oldest.longest > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The holds that did end there took up to %s.", say(oldest.longest)))
 	}
 	found := e.found(f)
 	found.through = e.newest.End
@@ -71,47 +84,75 @@ func leak(e *evidence) *detection {
 }
 
 func leakFinding(leaked int, size float64) report.Finding {
-	return report.Finding{
-		Summary: fmt.Sprintf("%d of %s connections have not come back", leaked, words.Number(size)),
-	}
+	return report.Finding{Summary: fmt.Sprintf("%d of %s connections have not come back", leaked, words.Number(size))}
 }
 
-// mostAbandoned returns the call site with the most old holders that wait for nothing, oldest first.
-func (e *evidence) mostAbandoned(suspect time.Duration) (top frame.Site, most []frame.Call) {
+// mostAbandoned returns the suspect holders of the line that has the most, oldest first.
+func (e *evidence) mostAbandoned() (most []abandoned) {
 	working := map[uint32]bool{}
 	for _, s := range e.sessions().latest {
 		working[s.PID] = s.State == report.SessionRunning || s.State == report.SessionLocked
 	}
-	bySite := map[frame.Site][]frame.Call{}
+	longestOf := e.longestHolds()
+	nested, _ := e.findNesting()
+	bySite := map[frame.Site][]abandoned{}
 	for _, group := range e.Callers.Holders {
-		site := group.Stack.Site()
-		if inner, _ := e.waitersInside(group); 2*inner >= len(group.Calls) && e.nestedAt(site) {
-			continue
-		}
+		site, longest := group.Stack.Site(), longestOf(keyOf(group.Path()))
+		waitsAgain := nested.holders > 0 && keyOf(nested.outer) == keyOf(group.Path())
 		for _, c := range group.Calls {
-			if c.Age >= suspect && !c.Reading && !working[c.PID] {
-				bySite[site] = append(bySite[site], c)
+			quiet := c.Age-c.Progressed >= max(suspectAge, suspectHolds*longest)
+			if quiet && !c.Reading && !c.Live && !working[c.PID] && (c.Orphaned || !waitsAgain) {
+				bySite[site] = append(bySite[site], abandoned{c, group.Path(), longest})
 			}
 		}
 		if len(bySite[site]) > len(most) {
-			top, most = site, bySite[site]
+			most = bySite[site]
 		}
 	}
-	slices.SortFunc(most, func(a, b frame.Call) int { return int(b.Age - a.Age) })
-	return top, most
+	slices.SortFunc(most, func(a, b abandoned) int { return int(b.Age - a.Age) })
+	return most
 }
 
-func (e *evidence) nestedAt(site frame.Site) bool {
-	n, nests := e.findNesting()
-	return nests && n.outer == site && !slices.ContainsFunc(e.Callers.Holders, func(g frame.CallGroup) bool {
-		return g.Stack.Site() == site && len(g.Calls) > 0 && g.Calls[0].Orphaned
-	})
+// longestHolds gives each path's longest hold that ended in the window. Without profiles, all have nearly the pool's.
+func (e *evidence) longestHolds() func(pathKey) time.Duration {
+	if !e.Facts.Has(frame.FactProfile) {
+		longest := scale(merge(e.Frames).Hold.Quantile(0.99), flatHold)
+		return func(pathKey) time.Duration { return longest }
+	}
+	longest := map[pathKey]time.Duration{}
+	for i := range e.Profiles {
+		for _, use := range e.Profiles[i].Paths {
+			key := e.baseline.keyOf(use.Path, e.Names)
+			longest[key] = max(longest[key], use.Longest)
+		}
+	}
+	return func(key pathKey) time.Duration { return max(longest[key], e.usual().paths[key].hold) }
+}
+
+// commonPath is the path of most of the calls or, if they are spread over several, the part of the stack that those share.
+func commonPath(calls []abandoned) frame.Path {
+	byKey := map[pathKey][]frame.Path{}
+	for _, c := range calls {
+		byKey[keyOf(c.path)] = append(byKey[keyOf(c.path)], c.path)
+	}
+	keys := slices.Sorted(maps.Keys(byKey))
+	slices.SortStableFunc(keys, func(a, b pathKey) int { return len(byKey[b]) - len(byKey[a]) })
+	top := byKey[keys[0]]
+	if float64(len(top)) >= oneCulprit*float64(len(calls)) {
+		return top[0]
+	}
+	shared, other := top[0].Stack.Own(), byKey[keys[1]][0].Stack.Own()
+	n := 0
+	for n < min(len(shared), len(other)) && shared[n].Function == other[n].Function {
+		n++
+	}
+	return frame.Path{Stack: shared[:n]}
 }
 
 // accumulating tells a leak from a fixed set of workers that each keep a connection.
-func (e *evidence) accumulating(calls []frame.Call) bool {
+func (e *evidence) accumulating(calls []abandoned) bool {
 	oldest, newest, n := calls[0].Age, calls[len(calls)-1].Age, float64(len(calls))
-	if n >= e.size()/2 && e.harmed() {
+	if e.harmed() && (n >= e.size()/2 || calls[len(calls)/2].Orphaned && n >= e.size()/4) {
 		return true
 	}
 	gap := scale(oldest-newest, 1/(n-1))
@@ -119,19 +160,19 @@ func (e *evidence) accumulating(calls []frame.Call) bool {
 }
 
 // patienceWith is how old the oldest of calls must be before they are given up for lost.
-func (e *evidence) patienceWith(calls []frame.Call) time.Duration {
+func (e *evidence) patienceWith(calls []abandoned) time.Duration {
 	meanwhile := merge(frame.Between(e.Frames, e.Callers.At.Add(-calls[0].Age+frame.FrameLength), e.newest.End))
+	median := calls[len(calls)/2]
 	switch {
 	case meanwhile.Lag >= suspectAge/2:
 		// They aged while the whole process stood still.
 		return meanwhile.Lag + slowCallAge
-	case calls[0].Orphaned && calls[len(calls)/2].Orphaned && meanwhile.Released >= int64(len(calls)):
+	case median.Orphaned && (meanwhile.Released >= int64(len(calls)) || e.Facts.Has(frame.FactProfile)):
 		return 0
-	case meanwhile.Released >= int64(len(calls)):
-		if s := e.sessions(); s.joined && s.seen && s.inTransaction < float64(len(calls))/2 {
-			return 0
-		}
+	case median.longest > 0 && meanwhile.Released >= int64(len(calls)):
 		return slowCallAge
+	case e.harmed():
+		return abandonedAge
 	}
-	return abandonedAge
+	return 2 * abandonedAge
 }

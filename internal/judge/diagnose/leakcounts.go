@@ -101,7 +101,7 @@ func (e *evidence) areIdle(unreturned float64) bool {
 		return s.held-s.busy() >= unreturned/2 && !e.pool.Pooled()
 	}
 	all := merge(e.Frames)
-	return all.Hold.Count > 0 && max(e.recentSum.Hold.Max, e.recentSum.Hold.Mean()) < max(suspectAge, 2*suspectHolds*all.Hold.Mean())
+	return all.Hold.Count > 0 && max(e.recentSum.Hold.Max, e.recentSum.Hold.Mean()) < max(suspectAge, 3*suspectHolds*all.Hold.Mean())
 }
 
 // onlyDialing reports whether the server lacks the sessions for most of the

@@ -1,48 +1,55 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
-	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // sittingOnLock is the transaction age from which a blocker is at fault itself,
 // and not just the present owner of a busy row.
-const sittingOnLock = time.Second
+const sittingOnLock = 700 * time.Millisecond
 
 // LockContention is when the held connections wait for each other, or for one blocker.
 var LockContention = register(Cause{
 	Name: "lock_contention", rank: 40,
-	check: lockContention, order: 60, needsExhaustion: true,
-	possible:       func(e *evidence) bool { return e.mayHoldLonger() && !e.sessions().seen },
+	check: lockContention, order: 60, needsExhaustion: true, orCancellations: true,
+	possible:       func(e *evidence) bool { return e.mayBeIn(frame.DoingLock) },
 	do:             "Let fewer callers in at once, with a gate of a few permits, or write the row in batches.",
 	avoid:          "A bigger pool, which lengthens the lock queue.",
 	QueuesAtServer: true,
 })
 
 func lockContention(e *evidence) *detection {
-	s := e.sessions()
-	flat := e.holdIsFlat(e.hold(e.trouble))
-	// Behind a pooler few of the held connections have a session, and other
-	// services' sessions may be among ours: then the hold must have risen too.
-	behindPooler := s.seen && !s.joined && !flat && s.locked >= max(1, s.busy()/2)
-	if !behindPooler && (!s.joined || !s.mostly(s.locked)) {
+	x, s := e.excess(), e.sessions()
+	locked := x.held[frame.DoingLock]
+	// Behind a pooler few of the held connections have a session: the rest queue for those that do.
+	behindPooler := s.seen && !s.joined && !e.holdIsFlat(e.hold(e.trouble)) && s.locked >= max(1, s.busy()/2)
+	if !x.mostly(locked) && !behindPooler || locked == 0 {
 		return nil
 	}
-	statement, _ := s.topStatement(report.SessionLocked)
-	waiting := fmt.Sprintf("%s wait", e.sayConnections(s.locked))
+	blocker, blocked := s.rootBlocker()
+	if blocked && blocker.Doing() == frame.DoingCommit && blocker.StateAge >= longStatement {
+		return e.foundSlowCommit(locked + x.held[frame.DoingCommit])
+	}
+	c := x.greatest(byStatement, frame.DoingLock)
+	statement, where := x.statement(c.top.RowKey), ""
+	if x.greatest(byPath, frame.DoingLock).share >= oneCulprit {
+		where = inPath(x.title(c.top.RowKey))
+	}
+	waiting := x.sayConnections(locked) + " wait" + where
 	f := report.Finding{
 		Summary:  waiting + " on one row's lock",
-		Evidence: []string{fmt.Sprintf("%s of the busy sessions wait for a lock, most of them in: %s", words.Share(s.locked/s.busy()), statement), e.sayLoad()},
+		Evidence: append([]string{"Most of them wait in: " + statement}, e.sayPath(c.top)...),
 		Blame:    statement,
 	}
-	if blocker, ok := s.rootBlocker(); ok && blocker.TransactionAge >= sittingOnLock {
-		f.Summary = fmt.Sprintf("%s behind session %d, which has been in its transaction for %s", waiting, blocker.PID, say(blocker.TransactionAge))
-		f.Blame = fmt.Sprintf("session %d (%s), %s: %s", blocker.PID, cmp.Or(blocker.Application, blocker.Role), blocker.State, blocker.Statement)
+	if blocked && blocker.TransactionAge >= sittingOnLock {
+		who := e.whose(blocker)
+		f.Summary = fmt.Sprintf("%s behind session %d, %s, which has been in its transaction for %s", waiting, blocker.PID, who, say(blocker.TransactionAge))
+		f.Blame = fmt.Sprintf("session %d, %s, %s: %s", blocker.PID, who, blocker.State, blocker.Statement)
 		f.Evidence = append(f.Evidence, "The blocker is "+f.Blame)
 		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next one cannot take the pool with it.", blocker.PID)
 	} else if !slices.ContainsFunc(s.ours, waitsForRow) {
@@ -53,21 +60,41 @@ func lockContention(e *evidence) *detection {
 
 func waitsForRow(s report.Session) bool { return s.Wait == "Lock:tuple" }
 
+// whose names the path that holds a session's connection, if that is one of the pool's, and else its client.
+func (e *evidence) whose(session report.Session) string {
+	for _, in := range e.pool.Fresh() {
+		for _, group := range in.Callers.Holders {
+			holds := slices.ContainsFunc(group.Calls, func(c frame.Call) bool { return c.PID == session.PID })
+			if blame := blameOf(e.titles(), group.Path()); holds && blame != "" {
+				return "held by " + blame
+			}
+		}
+	}
+	return "of " + session.Client()
+}
+
 // rootBlocker returns the session that others wait for, that waits for nobody,
 // and whose statement is not one of the waiters' own, served in its turn.
 func (s sessions) rootBlocker() (root report.Session, found bool) {
+	// Blockers are looked up only now and then, so the earlier samples count too.
 	blocking := map[uint32]bool{}
-	for _, session := range s.latest {
+	for _, session := range slices.Concat(s.ours, s.latest) {
 		for _, pid := range session.BlockedBy {
 			blocking[pid] = true
 		}
 	}
-	queued, _ := s.topStatement(report.SessionLocked)
+	queued := s.commonest(frame.DoingLock, func(s report.Session) string { return s.Statement })
 	for _, session := range s.latest {
-		takesItsTurn := session.State == report.SessionRunning && session.Statement == queued
+		// A transaction's age includes its own wait for the lock, so the owner of a hot row may be old too.
+		takesItsTurn := session.Statement == queued && session.Doing() == frame.DoingRunning ||
+			s.wasLocked(session) && session.StateAge < sittingOnLock
 		if blocking[session.PID] && session.State != report.SessionLocked && !takesItsTurn && session.TransactionAge >= root.TransactionAge {
 			root, found = session, true
 		}
 	}
 	return root, found
+}
+
+func (s sessions) wasLocked(session report.Session) bool {
+	return slices.ContainsFunc(s.ours, func(then report.Session) bool { return then.PID == session.PID && then.State == report.SessionLocked })
 }

@@ -2,7 +2,9 @@ package diagnose
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -12,17 +14,17 @@ import (
 
 const (
 	// Each holder in a nested acquire is one waiter, so their numbers agree to
-	// within nestedSlack, given that the waiters are a sample.
+	// within nestedSlack, given that both are samples.
 	nestedSlack = 0.35
-	// sharedFrames is how far from a holder's call site its function is looked for in a waiter's stack.
-	sharedFrames = 4
+	// fewestNested is the share of the pool that they must hold to matter, short of a deadlock.
+	fewestNested = 0.08
 )
 
-// NestedAcquire is when the callers who hold every connection are each waiting for another.
+// NestedAcquire is when the callers who hold the connections are also those who wait for one.
 var NestedAcquire = register(Cause{
 	Name: "nested_acquire", rank: 50,
 	check: nestedAcquire, order: 80, needs: frame.FactHolders,
-	possible:    func(e *evidence) bool { return e.mayIdleLonger() && !e.Facts.Has(frame.FactHolders) },
+	possible:    func(e *evidence) bool { return e.mayBeIn(applicationActivities...) && !e.Facts.Has(frame.FactHolders) },
 	do:          "Run the second query on the connection already held, or release the first before it.",
 	avoid:       "A bigger pool: it deadlocks just the same, at a higher load.",
 	HidesDemand: true,
@@ -32,23 +34,96 @@ func nestedAcquire(e *evidence) *detection {
 	if !e.harmed() {
 		return nil
 	}
-	n, ok := e.findNesting()
+	n, seen := e.findNesting()
 	// A total stall lasts only until the first deadline, so one look at it must do.
-	stalled := e.newest.Released == 0 && 2*merge(e.episode).Hold.Quantile(0.9) < n.age && n.age > 2*e.usual().hold
-	stuck := stalled || e.exhausted() && e.deadlocked()
-	if !ok || float64(n.holders) < e.size()/2 || !stuck {
+	stalled := seen && e.newest.Released == 0 && float64(n.holders) >= e.size()/2 &&
+		n.age > longHold*max(e.usual().pool.hold, merge(e.episode).Hold.Quantile(0.5))
+	var lasting bool
+	switch {
+	case !e.Facts.Has(frame.FactProfile):
+		lasting = seen && float64(n.holders) >= e.size()/2 && e.deadlocked()
+	case !stalled || !n.inStep:
+		stalled = false
+		n, lasting = e.nestingInProfile()
+	}
+	if !stalled && (!lasting || !e.exhausted()) {
 		return nil
 	}
+	titles := e.titles()
+	outer, inner := n.outer.Stack[n.outerAt], n.inner.Stack[max(0, n.innerAt-1)]
 	found := e.found(report.Finding{
-		Summary: fmt.Sprintf("%d of %s connections are held by callers who wait for a second one", n.holders, words.Number(e.size())),
+		Summary: fmt.Sprintf("%s holds %d of %s connections, and waits for a second one with each", e.sayHolder(n.outer), n.holders, words.Number(e.size())),
 		Evidence: []string{
-			fmt.Sprintf("They took the first at %s, and ask for the second at %s.", n.outer, n.inner),
-			"The holders run no statement, and give a connection back only when they time out.",
+			fmt.Sprintf("It takes the first at %s, and asks for the second at %s.", outer, inner),
+			"The holders run no statement, and give a connection back only when they get the second, or time out.",
 		},
-		Blame: fmt.Sprintf("%s, inside %s", n.inner, n.outer),
+		Blame: fmt.Sprintf("%s, inside %s", inner, blameOf(titles, n.outer)),
 	})
 	found.certain = stalled
 	return found
+}
+
+// nestingInProfile looks for a path whose idle holders have matched, all through the trouble, the waiters further
+// on in its functions. Two queries in a row also give such stacks, and may give such numbers, but only for a moment.
+func (e *evidence) nestingInProfile() (best nesting, found bool) {
+	profiles := e.profilesIn(e.trouble.Period)
+	sum := frame.MergeProfiles(frame.OverTime, profiles)
+	var most, all float64
+	for _, outer := range sum.Paths {
+		idle := idleIn(sum, outer.Path)
+		if idle < 0.5 {
+			continue
+		}
+		n, inners := e.waitingInside(e.Names.Paths[outer.Path], sum)
+		var apart float64
+		for _, p := range profiles {
+			apart += math.Abs(idleIn(p, outer.Path)-waitingIn(p, inners)) / float64(len(profiles))
+		}
+		if apart >= nestedSlack*idle {
+			continue
+		}
+		all += idle
+		if idle > most {
+			best, most = n, idle
+		}
+	}
+	best.holders = int(math.Round(all))
+	return best, all >= fewestNested*e.size()
+}
+
+// waitingInside returns the paths of a profile that continue the outer one, and the nesting with the one that waits the most.
+func (e *evidence) waitingInside(outer frame.Path, p frame.Profile) (n nesting, inners []frame.ID) {
+	var most float32
+	for _, use := range p.Paths {
+		inner := e.Names.Paths[use.Path]
+		outerAt, innerAt, inside := continues(outer, inner)
+		if !inside {
+			continue
+		}
+		inners = append(inners, use.Path)
+		if use.Waiting >= most {
+			n, most = nesting{outer: outer, inner: inner, outerAt: outerAt, innerAt: innerAt}, use.Waiting
+		}
+	}
+	return n, inners
+}
+
+func idleIn(p frame.Profile, path frame.ID) (connections float64) {
+	for _, row := range p.Rows {
+		if row.Path == path && row.Doing.InApplication() {
+			connections += float64(row.Connections)
+		}
+	}
+	return connections
+}
+
+func waitingIn(p frame.Profile, paths []frame.ID) (callers float64) {
+	for _, use := range p.Paths {
+		if slices.Contains(paths, use.Path) {
+			callers += float64(use.Waiting)
+		}
+	}
+	return callers
 }
 
 // deadlocked reports whether connections come back only because their holders give up.
@@ -59,73 +134,101 @@ func (e *evidence) deadlocked() bool {
 
 // mayBeNested reports whether a nested acquire cannot be ruled out.
 func (e *evidence) mayBeNested() bool {
-	if e.topHolder() == (frame.Site{}) || float64(e.newest.Active.Last) < e.size()/2 {
+	if len(e.Callers.Holders) == 0 || len(e.Callers.Holders[0].Stack) == 0 {
 		return e.deadlocked()
 	}
-	_, nests := e.findNesting()
-	return nests
+	n, nests := e.findNesting()
+	return nests && (n.inStep || !e.Facts.Has(frame.FactProfile))
 }
 
+// nesting is holders, and the waiters who seem to be the same callers.
 type nesting struct {
-	outer, inner frame.Site
-	holders      int
-	// age is that of the median holder.
-	age time.Duration
+	// outer has the most holders. The two stacks part in the function at outerAt and innerAt.
+	outer, inner     frame.Path
+	outerAt, innerAt int
+	holders          int
+	// age is that of the median holder. inStep is set if its last exchange was just before a waiter came.
+	age    time.Duration
+	inStep bool
 }
 
-// findNesting looks for as many waiters as holders, in the holders' own functions,
-// and no older. Two queries in a row also give such stacks, but not such numbers.
+// findNesting looks for as many waiters as idle holders, further on in the holders' own functions, and no older.
 func (e *evidence) findNesting() (best nesting, found bool) {
-	sampled, total, most := 0, 0, 0
+	var sampled, most, all int
 	for _, waiters := range e.Callers.Waiters {
 		sampled += len(waiters.Calls)
 	}
 	standsFor := max(1, float64(e.newest.Waiters.Last)/float64(max(sampled, 1)))
 	for _, holders := range e.Callers.Holders {
-		idle := len(slices.DeleteFunc(slices.Clone(holders.Calls), func(c frame.Call) bool { return c.Reading }))
-		inner, site := e.waitersInside(holders)
-		waiting := float64(inner) * standsFor
-		slack := max(nestedSlack*float64(idle), standsFor-1)
-		if inner == 0 || idle == 0 || waiting < float64(idle)-slack || waiting > float64(idle)+slack {
+		idle := slices.DeleteFunc(slices.Clone(holders.Calls), func(c frame.Call) bool { return c.Reading })
+		n, inner := e.waitersInside(holders)
+		slack := max(nestedSlack*float64(len(idle)), standsFor-1)
+		if len(inner) == 0 || len(idle) == 0 || math.Abs(float64(len(inner))*standsFor-float64(len(idle))) > slack {
 			continue
 		}
-		total += idle
-		if idle > most {
-			best, most = nesting{outer: holders.Stack.Site(), inner: site, age: holders.Calls[len(holders.Calls)/2].Age}, idle
+		all += len(idle)
+		if len(idle) > most {
+			n.age, n.inStep = idle[len(idle)/2].Age, inStep(idle, inner)
+			best, most = n, len(idle)
 		}
 	}
-	best.holders = total
-	return best, total > 0
+	best.holders = all
+	return best, all > 0
 }
 
-// waitersInside counts the sampled waiters who could be these holders.
-func (e *evidence) waitersInside(holders frame.CallGroup) (n int, site frame.Site) {
-	var oldest time.Duration
+// inStep reports whether most waiters began to wait just as some holder fell silent.
+func inStep(holders, waiters []frame.Call) bool {
+	const slack = 50 * time.Millisecond
+	matched := 0
+	for _, w := range waiters {
+		if slices.ContainsFunc(holders, func(h frame.Call) bool { return (h.Age - h.Progressed - w.Age).Abs() <= slack }) {
+			matched++
+		}
+	}
+	return matched > len(waiters)/2
+}
+
+// waitersInside returns the sampled waiters who could be these holders.
+func (e *evidence) waitersInside(holders frame.CallGroup) (n nesting, calls []frame.Call) {
+	n.outer = holders.Path()
+	most := 0
 	for _, waiters := range e.Callers.Waiters {
-		if len(waiters.Calls) > 0 && len(holders.Calls) > 0 && waiters.Calls[0].Age <= holders.Calls[0].Age && continues(holders.Stack, waiters.Stack) {
-			n += len(waiters.Calls)
-			if waiters.Calls[0].Age >= oldest {
-				site, oldest = waiters.Stack.Site(), waiters.Calls[0].Age
+		outerAt, innerAt, inside := continues(n.outer, waiters.Path())
+		if !inside || len(waiters.Calls) == 0 || len(holders.Calls) == 0 || waiters.Calls[0].Age > holders.Calls[0].Age {
+			continue
+		}
+		calls = append(calls, waiters.Calls...)
+		if len(waiters.Calls) > most {
+			n.inner, n.outerAt, n.innerAt, most = waiters.Path(), outerAt, innerAt, len(waiters.Calls)
+		}
+	}
+	return n, calls
+}
+
+// continues reports whether the caller who acquired at outer could now be at inner, and in which frame of each the two part.
+func continues(outer, inner frame.Path) (outerAt, innerAt int, ok bool) {
+	held, waiting := outer.Stack, inner.Stack
+	for i, h := range held {
+		for j, w := range waiting {
+			if w.Function == h.Function && sameCallers(held[i+1:], waiting[j+1:]) {
+				// A callback, as of pgx.BeginFunc, runs on the very line that acquired.
+				return i, j, w.Line > h.Line || w.Line == h.Line && i == 0 && j > 0
+			}
+			// A goroutine that the function started has only its name to show for it.
+			if strings.HasPrefix(w.Function, h.Function+".func") && outer.Route == inner.Route && !slices.ContainsFunc(waiting, isCall(h)) && !slices.ContainsFunc(held, isCall(w)) {
+				return i, j + 1, w.Line > h.Line
 			}
 		}
 	}
-	return n, site
+	return 0, 0, false
 }
 
-// continues reports whether the goroutine that acquired at held could now be at waiting.
-func continues(held, waiting frame.Stack) bool {
-	for i, h := range held[:min(len(held), sharedFrames)] {
-		j := slices.IndexFunc(waiting, func(w frame.Site) bool { return w.Function == h.Function })
-		if j < 0 {
-			continue
-		}
-		// A callback, as of pgx.BeginFunc, runs on the very line that acquired.
-		if waiting[j].Line != h.Line || i == 0 && j > 0 {
-			return true
-		}
-		if i > 0 && j > 0 && waiting[j-1].Function != held[i-1].Function {
-			return true
-		}
-	}
-	return false
+func isCall(of frame.Site) func(frame.Site) bool {
+	return func(s frame.Site) bool { return s.Function == of.Function }
+}
+
+// sameCallers compares as far as both go, since stacks are cut short.
+func sameCallers(a, b frame.Stack) bool {
+	n := min(len(a), len(b))
+	return slices.Equal(a[:n], b[:n])
 }

@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/driver"
@@ -15,15 +17,15 @@ const (
 	fillingDemand = 0.8
 	// fewCancelled is the share of holds that deadlines may cut short before hold time means nothing.
 	fewCancelled = 0.1
-	// briefTransaction is the longest that is taken to be normal without having seen the usual.
-	briefTransaction = 500 * time.Millisecond
+	// mostGrowth is the share of the new demand that one path must have to be named.
+	mostGrowth = 0.6
 )
 
 // Overload is when more callers came than the pool can serve, and each does what it always did.
 var Overload = register(Cause{
 	Name: overloadName, rank: 90,
 	check: overload, order: 100, needs: frame.FactHold, needsExhaustion: true,
-	possible: func(e *evidence) bool { return !e.holdIsUp(e.hold(e.trouble)) || e.arrivalsUp(e.trouble) },
+	possible: func(e *evidence) bool { return !e.excess().slower || e.usage().arrivalsUp() },
 	do:       "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
 	avoid:    "Long acquire timeouts and blind retries: both lengthen the queue.",
 	Cures:    []report.Setting{report.SettingMax, report.SettingPermits},
@@ -33,73 +35,87 @@ var Overload = register(Cause{
 const overloadName report.Cause = "overload"
 
 func overload(e *evidence) *detection {
-	u, s, hold := e.usual(), e.sessions(), e.hold(e.trouble)
-	flat := e.holdIsFlat(hold)
-	// Deadlines cut holds short once the queue is long, so the first holds count too.
-	flatAtFirst := e.holdIsFlat(e.hold(e.atOnset()))
-	// Where busy sessions wait for nothing, a longer hold is the server at its capacity.
-	working := s.mostly(s.running) && s.locked < s.busy()/4 && !e.heldUpInPooler()
-	more := e.arrivalsUp(e.trouble) || e.arrivalsUp(e.atOnset())
-	uncut := float64(e.trouble.Closed[frame.CloseCancelled]) <= fewCancelled*float64(e.trouble.Released)
-
-	if e.coarse() && flat && more {
-		if burst, ok := report.BurstIn(merge(e.episode), u.arrivals); ok {
-			return e.foundOverload(burst.Rate, hold, fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted)))
+	x := e.excess()
+	if e.coarse() && !x.slower && x.arrivalsUp() {
+		if burst, ok := report.BurstIn(merge(e.episode), x.usual.pool.arrivals/float64(len(e.pool.Fresh()))); ok {
+			return e.foundOverload(burst.Rate, e.hold(e.trouble), fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted)))
 		}
 	}
-	var fits bool
-	switch {
-	case e.trouble.Released == 0, e.drainsAfterGrowing(max(u.hold, hold)):
-	case driver.Of(e.Driver).Pooler && u.hold == 0:
-		// With no calm to compare with, brief transactions behind a longer queue still tell.
-		fits = hold > 0 && hold <= briefTransaction && e.trouble.Wait.Mean() > hold && !s.mostly(s.inTransaction)
-		u.hold = hold
-	case flat && !uncut && e.stalledAtFirst():
-		// A stall made the queue. Holds look flat only because deadlines now cut them short.
-	case flat && flatAtFirst:
-		fills := (more || uncut) && e.demand(max(u.hold, hold)) >= fillingDemand*e.size()
-		fits = fills || more && e.backlog(u.hold)
-	case more && working && e.trouble.Rate(e.trouble.Released) >= u.releases:
-		gotMoreDone := e.trouble.Rate(e.trouble.Released-e.trouble.Closed[frame.CloseCancelled]) >= moreArrivals*u.releases
-		fits = gotMoreDone && u.hold > 0 || e.demand(u.hold) >= e.size()
-	}
-	if !fits {
+	if x.sum.Released == 0 || e.drainsAfterGrowing(max(x.usual.pool.hold, e.hold(e.trouble))) {
 		return nil
 	}
-	return e.foundOverload(e.peakArrivals(), max(u.hold, min(hold, scale(u.hold, flatHold))))
+	needed := x.demand() * min(max(x.slowdown(), 1), flatHold)
+	var fits bool
+	switch {
+	case x.arrivalsUp() && !x.slower:
+		fits = needed >= fillingDemand*x.size || x.held.sum() >= fillingDemand*x.size
+	case x.arrivalsUp():
+		fits = e.serverAtCapacity()
+	case !x.slower:
+		// Nothing has changed, as far as is known. Only the view can show that the holds are plain work.
+		needed = x.neededAsHeld()
+		plain := x.seen() && !e.serverCrowded() || driver.Of(e.Driver).Pooler && x.sum.Wait.Mean() > e.hold(x.sum)
+		fits = plain && !x.significant() && needed >= fillingDemand*x.size
+	}
+	// A stall leaves a queue in which deadlines cut holds short, or that takes long to drain.
+	cutShort := x.completions() < (1-fewCancelled)*x.sum.Rate(x.sum.Released)
+	if !fits || e.beganWithStall() && (cutShort || x.demand() < moreArrivals*x.size) {
+		return nil
+	}
+	arrivals := max(x.sum.Rate(x.sum.Attempts), x.whole.Rate(x.whole.Attempts))
+	found := e.foundOverload(arrivals, seconds(needed/arrivals))
+	// Callers who would not quite fill the pool may be the queue that another cause has left.
+	found.weak = !x.arrivalsUp() || x.demand() < x.size || x.profiled && e.mayBeNested()
+	return found
+}
+
+// beganWithStall reports whether far less than usual got done at the start of the episode.
+func (e *evidence) beganWithStall() bool {
+	start := e.episode[0].Start()
+	f := merge(frame.Between(e.episode, start, start.Add(max(troubleSpan, e.episode[0].Span))))
+	return f.Rate(f.Released-f.Closed[frame.CloseCancelled]) < e.usual().pool.arrivals/float64(len(e.pool.Fresh()))/2
+}
+
+// serverAtCapacity reports whether holds have lengthened only as they do when a server is given more to do: it gets more done.
+func (e *evidence) serverAtCapacity() bool {
+	x := e.excess()
+	usually := x.usual.pool.arrivals * x.share
+	// Holds vary by this much from one second to the next, and the callers have grown by more.
+	if slowdown := x.slowdown(); slowdown < longHold && x.demand() >= slowdown*x.usual.pool.connections.sum()*x.share && x.demand()*slowdown >= fillingDemand*x.size {
+		return x.completions() >= usually
+	}
+	working := x.held[frame.DoingRunning] + x.held[frame.DoingCommit]
+	if x.roundTrip < longRoundTrip && e.sessions().joined {
+		working += x.held[frame.DoingNetwork]
+	}
+	var done, usualDone float64
+	for _, p := range x.paths {
+		done += p.releases * x.usualHold(p).Seconds()
+		usualDone += p.usual.arrivals * x.usualHold(p).Seconds()
+	}
+	gotMoreDone := x.completions() >= moreArrivals*usually && done >= flatHold*usualDone
+	return working >= x.held.sum()/2 && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || x.demand() >= x.size && x.completions() >= usually)
+}
+
+// neededAsHeld is how many connections the callers need at the holds that they have now.
+func (u *usage) neededAsHeld() (connections float64) {
+	for _, p := range u.paths {
+		connections += max(p.held.sum(), p.peakArrivals*p.hold(u.sum.Span).Seconds())
+	}
+	return connections
 }
 
 // overloadBesideLeak: the queue behind a leak is no finding, unless the callers would fill the pool even with all its connections.
 func overloadBesideLeak(e *evidence) *detection {
-	if !e.exhausted() || !e.arrivalsUp(e.trouble) || e.demand(e.usual().hold) < e.size() {
+	if !e.exhausted() || e.holdIsUp(e.trouble.Hold.Mean()) {
 		return nil
 	}
-	if e.holdIsUp(e.trouble.Hold.Mean()) {
+	u := e.usage()
+	arrivals := u.sum.Rate(u.sum.Attempts)
+	if !u.arrivalsUp() || arrivals*u.usual.pool.hold.Seconds() < u.size {
 		return nil
 	}
-	return e.foundOverload(e.peakArrivals(), e.usual().hold)
-}
-
-// atOnset sums up the start of the episode.
-func (e *evidence) atOnset() frame.PoolFrame {
-	start := e.episode[0].Start()
-	return merge(frame.Between(e.episode, start, start.Add(max(troubleSpan, e.episode[0].Span))))
-}
-
-// stalledAtFirst reports whether the episode began with far less getting done than usual.
-func (e *evidence) stalledAtFirst() bool {
-	f := e.atOnset()
-	return f.Rate(f.Released-f.Closed[frame.CloseCancelled]) < e.usual().releases/2
-}
-
-// demand is how many connections the present callers need, by Little's law.
-func (e *evidence) demand(hold time.Duration) float64 {
-	return e.trouble.Rate(e.trouble.Attempts) * hold.Seconds()
-}
-
-// backlog reports whether the callers who came earlier in a burst are still enough to fill the pool.
-func (e *evidence) backlog(hold time.Duration) bool {
-	return e.trouble.Rate(e.trouble.Released)*hold.Seconds()*flatHold >= fillingDemand*e.size()
+	return e.foundOverload(arrivals, u.usual.pool.hold)
 }
 
 // drainsAfterGrowing reports whether the queue formed while the pool was small, and its present size is enough.
@@ -113,19 +129,37 @@ func (e *evidence) drainsAfterGrowing(hold time.Duration) bool {
 	return since.Rate(since.Attempts)*hold.Seconds() < e.size()
 }
 
-func (e *evidence) peakArrivals() float64 {
-	return max(e.trouble.Rate(e.trouble.Attempts), e.atOnset().Rate(e.atOnset().Attempts))
+// grown returns the path that has most of the new demand, if one has and there are others.
+func (u *usage) grown() (excessRow, bool) {
+	growth := func(p *pathUsage) float64 { return max(0, p.peakArrivals-p.usual.arrivals) * u.usualHold(p).Seconds() }
+	var all float64
+	for _, p := range u.paths {
+		all += growth(p)
+	}
+	top := slices.MaxFunc(u.paths, func(a, b *pathUsage) int { return cmp.Compare(growth(a), growth(b)) })
+	if len(top.rows) == 0 || growth(top) < mostGrowth*all || u.title(top.rows[0].RowKey) == "" {
+		return excessRow{}, false
+	}
+	return excessRow{RowKey: top.rows[0].RowKey, path: top}, true
 }
 
 func (e *evidence) foundOverload(arrivals float64, hold time.Duration, more ...string) *detection {
 	if driver.Of(e.Driver).Pooler {
 		return e.foundPoolerQueue(e.pool, e.trouble, hold)
 	}
-	return e.found(report.Finding{
-		Cause: overloadName,
-		Summary: fmt.Sprintf("a peak of %s callers a second, up from %s, is more than its %s connections can serve",
-			words.Number(arrivals), words.Number(e.usual().arrivals), words.Number(e.size())),
-		Evidence: append([]string{e.sayLoad(), fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the peak needs %s.",
-			words.Number(e.trouble.Rate(e.trouble.Released)), say(hold), words.Count(int(arrivals*hold.Seconds()+1), "connection"))}, more...),
-	})
+	u := e.usage()
+	f := report.Finding{Cause: overloadName, Summary: words.Number(arrivals) + " callers a second", Evidence: []string{e.sayLoad()}}
+	if u.arrivalsUp() {
+		f.Summary += fmt.Sprintf(", up from %s,", words.Number(u.usual.pool.arrivals*u.share))
+	}
+	f.Summary += fmt.Sprintf(" are more than its %s connections can serve", words.Number(u.size))
+	if row, ok := u.grown(); ok {
+		f.Summary += fmt.Sprintf("; %s holds %s of them", u.title(row.RowKey), words.Share(row.path.held.sum()/u.held.sum()))
+		f.Blame = blameOf(u.titles, u.names.Paths[row.Path])
+		f.Evidence = append(f.Evidence, e.sayPath(row)...)
+	}
+	f.Evidence = append(f.Evidence, fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the callers need %s.",
+		words.Number(u.sum.Rate(u.sum.Released)), say(hold), words.Count(int(arrivals*hold.Seconds()+1), "connection")))
+	f.Evidence = append(f.Evidence, more...)
+	return e.found(f)
 }

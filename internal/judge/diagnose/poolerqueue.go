@@ -15,7 +15,7 @@ var PoolerQueue = register(Cause{
 	Name: poolerQueueName, rank: 80,
 	check: poolerQueue, order: 90,
 	possible: func(e *evidence) bool {
-		return e.mayHoldLonger() && e.pool.Pooler == nil && e.sessions().fewerThanHeld()
+		return e.mayBeIn(frame.DoingNetwork) && e.pool.Pooler == nil && e.sessions().fewerThanHeld()
 	},
 	do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
 	avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
@@ -34,7 +34,7 @@ func poolerQueue(e *evidence) *detection {
 	if inside.Waiters.Max == 0 || hold != 0 && hold < scale(inside.Hold.Mean(), flatHold) {
 		return nil
 	}
-	found := overloadIn(pooler)
+	found := overloadIn(pooler, e.pooler)
 	// Behind a small pool, PgBouncer's queue stays too short to be harm in itself, and still fills that pool.
 	poolerFull := inside.Limit > 0 && inside.Active.Max >= inside.Limit
 	if found == nil && poolerFull && e.exhausted() && e.heldUpInPooler() {
@@ -46,9 +46,9 @@ func poolerQueue(e *evidence) *detection {
 	return found
 }
 
-func overloadIn(pooler *report.PoolWindow) *detection {
+func overloadIn(pooler *report.PoolWindow, b *baseline) *detection {
 	for _, instance := range pooler.Fresh() {
-		inner := gather(pooler, &instance)
+		inner := gather(pooler, &instance, b)
 		if inner == nil || !inner.exhausted() || lockContention(inner) != nil {
 			continue
 		}

@@ -1,36 +1,32 @@
 package diagnose
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/profile"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-const (
-	// joinShare is the least share of a pool's connections that the server must
-	// know by pid for the join to be trusted. Behind a pooler it knows none.
-	joinShare = 0.3
-	// accountShare is the least share of held connections that busy sessions
-	// must make up for the server to be where the time goes.
-	accountShare = 0.4
-)
+// accountShare is the least share of held connections that busy sessions
+// must make up for the server to be where the time goes.
+const accountShare = 0.4
 
-// sessions is what the server saw of the instance's connections during the
-// present. Counts are means over its samples.
+// sessions is what the server saw during the present, beyond what the profile has. Counts are means over its samples.
 type sessions struct {
 	seen bool
-	// joined is set if they were found by pid. Otherwise they are all that the
-	// pool's role has, and held is for the whole service.
+	// joined is set if the instance's were found by pid. Otherwise they are all
+	// that the pool's role has, and held is for the whole service.
 	joined                               bool
 	held                                 float64
 	open, running, locked, inTransaction float64
-	// foreign counts the sessions of other clients that run statements which ours do not.
-	foreign float64
+	// foreign counts the sessions of other clients that run statements which ours do not, and
+	// foreignAtWork those of them that do not sleep. topForeign is on the commonest statement.
+	foreign, foreignAtWork float64
+	topForeign             report.Session
 	// took is the longest that a look at the server took.
 	took time.Duration
 	// ours is from every sample, oldest first; latest is the whole newest sample.
@@ -38,11 +34,6 @@ type sessions struct {
 }
 
 func (s sessions) busy() float64 { return s.running + s.locked + s.inTransaction }
-
-// mostly reports whether n sessions are most of the busy ones, and a good part of what is held.
-func (s sessions) mostly(n float64) bool {
-	return s.seen && n >= s.busy()/2 && n >= accountShare*s.held && n > 0
-}
 
 // fewerThanHeld reports whether too few sessions are busy for the connections that are held, and none is ours by pid.
 func (s sessions) fewerThanHeld() bool { return s.seen && !s.joined && s.busy() < accountShare*s.held }
@@ -82,58 +73,37 @@ func (e *evidence) joinSessions() sessions {
 	if db == nil {
 		return sessions{}
 	}
-	// A scraped source lags the server, so the newest samples count as well.
-	samples := frame.Between(db.Samples, e.trouble.End.Add(-min(e.trouble.Span, troubleSpan)), e.trouble.End.Add(e.Resolution))
-	samples = slices.DeleteFunc(slices.Clone(samples), func(s report.DatabaseSample) bool { return int64(len(s.Sessions)) != s.Counts.Sum() })
+	// A scraped source lags the server, so the newest samples count as well. A slow server's are few.
+	from := e.trouble.End.Add(-min(e.trouble.Span, troubleSpan))
+	latest, _ := db.Latest()
+	samples := frame.Between(db.Samples, frame.Earlier(from, latest.End.Add(-1)), e.trouble.End.Add(e.Resolution))
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s report.DatabaseSample) bool { return !s.Complete() })
 	if len(samples) == 0 {
 		return sessions{}
 	}
-	pids := e.pids()
-	s := summarise(samples, func(s *report.Session) bool { return pids[s.PID] })
-	s.joined, s.held = true, float64(e.trouble.Active.Mean)
-	if float64(len(s.ours)) < max(1, joinShare*float64(e.trouble.Total.Mean))*float64(len(samples)) {
-		s = summarise(samples, e.couldBeOurs(s.latest))
+	ours := profile.SessionsOf(e.pool)
+	s := summarise(samples, ours.On(*e.InstanceWindow))
+	s.countForeign(samples, ours.On(e.pool.Instances...))
+	s.joined, s.held = ours.ByPID, float64(e.trouble.Active.Mean)
+	if !s.joined {
 		s.held = float64(e.pool.Summary(e.trouble.Span).Active.Mean)
 	}
 	s.seen = !slices.ContainsFunc(s.ours, func(s report.Session) bool { return s.State == report.SessionHidden })
 	return s
 }
 
-func (e *evidence) pids() map[uint32]bool {
-	pids := make(map[uint32]bool, len(e.Conns))
-	for _, c := range e.Conns {
-		pids[c.PID] = true
-	}
-	return pids
-}
-
-// couldBeOurs goes by role and database, unless no session has the pool's: a pooler may rename both.
-func (e *evidence) couldBeOurs(all []report.Session) func(*report.Session) bool {
-	matches := func(s *report.Session) bool {
-		return cmp.Or(e.Endpoint.Role, s.Role) == s.Role && cmp.Or(e.Endpoint.Database, s.Database) == s.Database
-	}
-	if slices.ContainsFunc(all, func(s report.Session) bool { return matches(&s) }) {
-		return matches
-	}
-	return func(*report.Session) bool { return true }
-}
-
 func summarise(samples []report.DatabaseSample, isOurs func(*report.Session) bool) sessions {
 	sum := sessions{latest: samples[len(samples)-1].Sessions}
 	each := 1 / float64(len(samples))
-	others := map[string]float64{}
 	for _, sample := range samples {
 		sum.took = max(sum.took, sample.Took)
 		for i := range sample.Sessions {
 			if s := &sample.Sessions[i]; isOurs(s) {
 				sum.ours = append(sum.ours, *s)
-			} else if s.State == report.SessionRunning {
-				others[s.Statement] += each
 			}
 		}
 	}
 	for _, s := range sum.ours {
-		delete(others, s.Statement)
 		sum.open += each
 		switch s.State {
 		case report.SessionRunning:
@@ -144,47 +114,46 @@ func summarise(samples []report.DatabaseSample, isOurs func(*report.Session) boo
 			sum.inTransaction += each
 		}
 	}
-	for _, n := range others {
-		sum.foreign += n
-	}
 	return sum
 }
 
-// topStatement returns the commonest statement of our sessions in a state, and its share of them.
-func (s sessions) topStatement(state report.SessionState) (statement string, share float64) {
-	counts, total := map[string]int{}, 0
+// countForeign leaves out our own statements, which instances that nobody watches run too.
+func (s *sessions) countForeign(samples []report.DatabaseSample, isOurs func(*report.Session) bool) {
+	own, others := map[string]bool{}, map[string][]report.Session{}
+	for _, sample := range samples {
+		for i := range sample.Sessions {
+			if session := &sample.Sessions[i]; isOurs(session) {
+				own[session.Statement] = true
+			} else if session.Doing() == frame.DoingRunning {
+				others[session.Statement] = append(others[session.Statement], *session)
+			}
+		}
+	}
+	most := 0
+	for _, statement := range slices.Sorted(maps.Keys(others)) {
+		if own[statement] {
+			continue
+		}
+		for _, session := range others[statement] {
+			s.foreign += 1 / float64(len(samples))
+			if !strings.HasPrefix(session.Wait, "Timeout:") {
+				s.foreignAtWork += 1 / float64(len(samples))
+			}
+		}
+		if len(others[statement]) > most {
+			most = len(others[statement])
+			s.topForeign = slices.MaxFunc(others[statement], func(a, b report.Session) int { return int(a.StateAge - b.StateAge) })
+		}
+	}
+}
+
+// commonest returns the commonest text, such as the statement, of our sessions in an activity.
+func (s sessions) commonest(doing frame.Activity, text func(report.Session) string) string {
+	counts := map[string]int{"": 0}
 	for _, session := range s.ours {
-		if session.State == state {
-			counts[session.Statement]++
-			total++
+		if session.Doing() == doing && text(session) != "" {
+			counts[text(session)]++
 		}
 	}
-	if total == 0 {
-		return "", 0
-	}
-	statement = slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
-	return statement, float64(counts[statement]) / float64(total)
-}
-
-// sayConnections words a number of our sessions as a part of the connections that they belong to.
-func (e *evidence) sayConnections(n float64) string {
-	of := e.size()
-	if !e.sessions().joined {
-		of *= float64(len(e.pool.Fresh()))
-	}
-	return fmt.Sprintf("%.0f of %.0f connections", min(n, of), of)
-}
-
-// topHolder returns the call site that holds the most connections, if the source tells.
-func (e *evidence) topHolder() frame.Site {
-	var top frame.Site
-	held := map[frame.Site]int{}
-	for _, group := range e.Callers.Holders {
-		site := group.Stack.Site()
-		held[site] += len(group.Calls)
-		if held[site] > held[top] {
-			top = site
-		}
-	}
-	return top
+	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
 }

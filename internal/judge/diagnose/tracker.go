@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ const (
 	// A cause must hold for confirmAfter. "Unexplained" waits longer, to give the
 	// causes their chance, and so does a cause that may be another one's consequence.
 	confirmAfter       = 400 * time.Millisecond
+	confirmWeak        = 1500 * time.Millisecond
 	confirmUnexplained = 2500 * time.Millisecond
 	confirmConsequence = 4 * time.Second
 	// A detection may be out of sight for flicker, and a finding for linger, and go on.
@@ -27,8 +29,9 @@ const (
 // Tracker turns the detections of successive snapshots into findings that begin
 // and end once. The zero value is ready; it is not safe for concurrent use.
 type Tracker struct {
-	open  map[frame.PoolKey][]*tracked
-	ended []report.Finding
+	open      map[frame.PoolKey][]*tracked
+	ended     []report.Finding
+	baselines map[frame.PoolKey]*baseline
 }
 
 type tracked struct {
@@ -54,8 +57,16 @@ func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
 		t.open = map[frame.PoolKey][]*tracked{}
 	}
 	for i := range snapshot.Pools {
+		t.baselineOf(snapshot.Pools[i].PoolKey).learn(&snapshot.Pools[i])
+	}
+	maps.DeleteFunc(t.baselines, func(_ frame.PoolKey, b *baseline) bool { return b.forgotten(snapshot.Now) })
+	for i := range snapshot.Pools {
 		pool := &snapshot.Pools[i]
-		for _, s := range detectInPool(pool) {
+		var pooler *baseline
+		if pool.Pooler != nil {
+			pooler = t.baselineOf(pool.Pooler.PoolKey)
+		}
+		for _, s := range detectInPool(pool, t.baselineOf(pool.PoolKey), pooler) {
 			t.see(s, snapshot.Now)
 		}
 	}
@@ -73,11 +84,24 @@ func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
 	return append(active, t.ended...)
 }
 
+// Recall adds a pool's assessed past, of up to BaselineSpan, to what is usual for it.
+func (t *Tracker) Recall(pool frame.PoolKey, past report.Timeline) { t.baselineOf(pool).recall(past) }
+
+func (t *Tracker) baselineOf(pool frame.PoolKey) *baseline {
+	if t.baselines == nil {
+		t.baselines = map[frame.PoolKey]*baseline{}
+	}
+	if t.baselines[pool] == nil {
+		t.baselines[pool] = newBaseline()
+	}
+	return t.baselines[pool]
+}
+
 func (t *Tracker) see(s *detection, now time.Time) {
 	open := t.open[s.PoolKey]
-	if s.Cause == report.CauseUnexplained {
+	if s.Cause == report.CauseUnexplained || s.weak {
 		// The evidence for a cause ages out of the window while its harm goes on.
-		if i := slices.IndexFunc(open, isCause); i >= 0 {
+		if i := slices.IndexFunc(open, isCause); i >= 0 && open[i].Cause != s.Cause {
 			open[i].lastSeen, open[i].through = now, frame.Later(open[i].through, s.through)
 			return
 		}
@@ -102,7 +126,7 @@ func (t *Tracker) review(key frame.PoolKey, now time.Time) {
 	for _, tr := range open {
 		tr.confirmed = tr.confirmed || tr.certain || tr.lastSeen.Sub(tr.firstSeen) >= tr.confirmsAfter(open, now)
 	}
-	explained, alone := slices.ContainsFunc(open, isCause), len(open) == 1
+	explained := slices.ContainsFunc(open, isCause)
 	overtaken := map[*tracked]bool{}
 	for _, tr := range open {
 		overtaken[tr] = slices.ContainsFunc(open, tr.wasSymptomOf)
@@ -114,7 +138,7 @@ func (t *Tracker) review(key frame.PoolKey, now time.Time) {
 			return true
 		case unseen > linger, unseen > flicker && !tr.confirmed && tr.Cause != report.CauseUnexplained:
 			// Harm that was over before anything explained it is still worth a record.
-			if tr.confirmed || tr.Cause == report.CauseUnexplained && alone {
+			if tr.confirmed || tr.Cause == report.CauseUnexplained {
 				t.end(tr)
 			}
 			return true
@@ -143,6 +167,9 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 		if (other.confirmed || other.lastSeen.Equal(now)) && !together && rank(tr.Cause) > rank(other.Cause) {
 			return confirmConsequence
 		}
+	}
+	if tr.weak {
+		return confirmWeak
 	}
 	return confirmAfter
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -12,35 +13,21 @@ import (
 )
 
 // Unexplained: callers are harmed, and no cause fits. It says what would decide.
-var _ = registerUnexplained(Cause{check: unexplained, order: math.MaxInt32})
-
-// registerUnexplained adds a check that tells what it saw, and names no cause.
-func registerUnexplained(c Cause) report.Cause {
-	c.Name, c.rank = report.CauseUnexplained, math.MaxInt32
-	c.avoid = "Growing the pool on a guess: it makes most causes worse."
-	return register(c)
-}
+var _ = register(Cause{
+	Name: report.CauseUnexplained, rank: math.MaxInt32,
+	check: unexplained, order: math.MaxInt32,
+	avoid: "Growing the pool on a guess: it makes most causes worse.",
+})
 
 func unexplained(e *evidence) *detection {
 	if e.harmedFor < lastingHarm {
 		return nil
 	}
-	s := e.sessions()
-	switch {
-	case e.trouble.DialsFailed > 0 && len(e.trouble.Errors) > 0:
+	if e.trouble.DialsFailed > 0 && len(e.trouble.Errors) > 0 {
 		return e.foundUnexplained(
 			fmt.Sprintf("%s dials a second fail, with code %s", words.Number(e.trouble.Rate(e.trouble.DialsFailed)), e.trouble.Errors[0].Code),
-			"A code that starts with 28 is a wrong password or role; 3D000 is a missing database.",
+			"3D000, for one, is a missing database.",
 			"Read the server's log, and try the pool's connection string by hand.")
-	case e.paused():
-		if found := pausedApplication(e); found != nil {
-			return found
-		}
-	case s.seen && e.serverStarved():
-		return e.foundUnexplained(
-			"the whole database is slow, not one statement",
-			fmt.Sprintf("The dashboard's own trivial query takes up to %s, and %.0f sessions of other clients are running.", say(s.took), s.foreign),
-			"Look at the database's machine: CPU, disk, and what else runs there.")
 	}
 	missing, do := e.missingEvidence()
 	if !e.Facts.CountsWaits() && e.trouble.Waiting.Count > 0 {
@@ -73,16 +60,21 @@ func (e *evidence) missingEvidence() (missing, do string) {
 			"See what the Database page says is wrong."
 	case s.busy() < accountShare*s.held:
 		return fmt.Sprintf("%.0f connections are held, but only %.0f sessions are busy: the time goes in the application, a pooler or the network.", s.held, s.busy()),
-			"Look at the holders on the pool's page. If there is a PgBouncer, add its console as a target."
-	case e.usual().hold == 0:
-		return "Ten seconds of calm traffic, with hold times, would tell more callers from slower work.",
+			"Look at the profile on the pool's page. If there is a PgBouncer, add its console as a target."
+	case e.usual().pool.hold == 0:
+		return "Some calm traffic, with hold times, would tell more callers from slower work.",
 			"Look at the top statements on the Database page."
 	}
-	return "The evidence fits none of the known causes well enough.", "Look at the pool's holders, and at the Database page."
+	return "The evidence fits none of the known causes well enough.", "Look at the pool's profile, and at the Database page."
 }
 
 func (e *evidence) foundUnexplained(summary, seen, do string) *detection {
 	f := report.Finding{Summary: summary, Evidence: []string{seen, e.sayLoad()}, Candidates: e.candidates(), Do: do}
+	if x := e.excess(); x.profiled && len(x.paths[0].rows) > 0 {
+		row := x.paths[0].rows[0]
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The greatest holder is %s, with %s; its commonest statement is: %s",
+			cmp.Or(x.title(row.RowKey), "not known"), x.sayConnections(x.paths[0].held.sum()), x.statement(row.RowKey)))
+	}
 	if len(f.Candidates) > 0 {
 		names := make([]string, len(f.Candidates))
 		for i, cause := range f.Candidates {
@@ -101,16 +93,17 @@ func (e *evidence) candidates() []report.Cause {
 	return slices.DeleteFunc(Causes(), func(name report.Cause) bool { return Of(name).possible == nil || !Of(name).possible(e) })
 }
 
-// mayHoldLonger reports whether holds are not known to be as usual.
-func (e *evidence) mayHoldLonger() bool { return !e.holdIsFlat(e.hold(e.trouble)) }
-
-// mayHoldLongerIn adds that the time may be going in the state that so many sessions are in.
-func (e *evidence) mayHoldLongerIn(sessions float64) bool {
-	return e.mayHoldLonger() && (!e.sessions().seen || e.sessions().mostly(sessions))
-}
-
-// mayIdleLonger adds that the time is not known to be going in the server.
-func (e *evidence) mayIdleLonger() bool {
-	s := e.sessions()
-	return e.mayHoldLonger() && !s.mostly(s.running+s.locked)
+// mayBeIn reports whether holds are not known to be as usual, and the time may be going in those activities.
+func (e *evidence) mayBeIn(activities ...frame.Activity) bool {
+	x := e.excess()
+	var connections float64
+	for _, doing := range activities {
+		connections += x.held[doing]
+	}
+	// A probe knows the application's part. The view alone knows all but the time that the server sees as idle.
+	unseen := !x.profiled && (!e.sessions().seen || slices.Contains(activities, frame.DoingIdle) || slices.Contains(activities, frame.DoingNetwork))
+	if unseen || x.profiled && !activities[0].InApplication() {
+		connections += x.held[frame.DoingServer]
+	}
+	return !e.holdIsFlat(e.hold(e.trouble)) && connections >= leastExcess*x.held.sum()
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 // fillsLate is a pool whose first dials leave a queue for a second, in a process whose timers fire late.
@@ -29,5 +28,5 @@ func fillsLate(started time.Time) *story {
 
 func TestAFirstFillIsNoFindingOnABusyMachineEither(t *testing.T) {
 	fillsLate(epoch).requireNamed(t)
-	fillsLate(epoch.Add(-time.Hour)).requireNamed(t, report.CauseUnexplained)
+	fillsLate(epoch.Add(-time.Hour)).requireNamed(t, ApplicationPaused)
 }

@@ -1,100 +1,157 @@
 package diagnose
 
 import (
-	"fmt"
-	"math"
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
-	// usualSpan is how much calm traffic describes the usual, and leastUsual the least that does.
-	usualSpan  = 10 * time.Second
-	leastUsual = time.Second
-	// leadIn is left out before harm: trouble starts before it hurts.
-	leadIn = time.Second
-	// fewestHolds is the least from which to know the usual hold.
+	// leastUsual is the least calm that makes a baseline, and fewestHolds the least from which to know a hold.
+	leastUsual  = time.Second
 	fewestHolds = 5
+	// Holds have long tails, so stretches of time are compared by the mean of up to steadyHolds.
+	steadyHolds = 40
 
 	// Hold is flat up to flatHold times the usual, and up from longHold times.
 	flatHold = 1.5
 	longHold = 2
-	// moreArrivals is the least rise in arrivals that counts, if chance does not explain it.
-	moreArrivals = 1.3
 )
 
-// usual is how the instance behaved before the trouble.
+// usual is what a baseline comes to. The zero value is for a pool that has had no calm.
 type usual struct {
 	known bool
-	// arrivals and releases are a second.
-	arrivals, releases float64
-	// hold is 0 if the source cannot tell it, or nothing was held.
+	pool  habit
+	paths map[pathKey]habit
+	// statements has each one's share of the time at the server.
+	statements map[frame.ID]float64
+	roundTrip  time.Duration
+	// foreign is the mean running sessions of other clients.
+	foreign frame.Maybe[float64]
+}
+
+// habit is how a path, or the whole pool, usually behaves on all instances together.
+type habit struct {
+	// arrivals are a second.
+	arrivals float64
+	// hold is 0 if the source cannot tell it, or hardly any ended.
 	hold time.Duration
-	// until is the end of the last calm frame.
-	until time.Time
+	// connections are the mean.
+	connections byActivity
 }
 
-func (e *evidence) findUsual() usual {
-	if e.harmed() {
-		return e.usualBefore(e.episode[0].Start())
+// perHold is the seconds of one hold, by activity.
+func (h habit) perHold() (seconds byActivity) {
+	all := h.connections.sum()
+	if all == 0 {
+		seconds[frame.DoingServer] = h.hold.Seconds()
+		return seconds
 	}
-	return e.usualBefore(e.recent[0].Start())
+	for doing, n := range h.connections {
+		seconds[doing] = h.hold.Seconds() * n / all
+	}
+	return seconds
 }
 
-func (e *evidence) usualBefore(trouble time.Time) usual {
-	var u usual
-	var calm frame.Period
-	var attempts, released int64
-	var holds []time.Duration
-	for i := len(e.Frames) - 1; i >= 0 && (calm.Span < max(usualSpan, 4*e.Resolution) || released < fewestHolds); i-- {
-		f := &e.Frames[i]
-		if trouble.Sub(f.End)+e.Resolution < leadIn+frame.FrameLength || !f.Start().Before(trouble) || f.Harm.Hurts() {
-			continue
+func (b *baseline) summary() *usual {
+	if b.usual != nil {
+		return b.usual
+	}
+	var buckets []*bucket
+	var span time.Duration
+	keys := map[pathKey]bool{}
+	for _, slot := range slices.Sorted(maps.Keys(b.buckets)) {
+		buckets = append(buckets, b.buckets[slot])
+		span += b.buckets[slot].span
+		for key := range b.buckets[slot].paths {
+			keys[key] = true
 		}
-		calm.Span += f.Span
-		attempts += f.Attempts
-		released += f.Released
-		u.until = frame.Later(u.until, f.End)
-		if f.Hold.Count > 0 {
-			holds = append(holds, f.Hold.Mean())
+	}
+	b.usual = &usual{known: span >= leastUsual, paths: map[pathKey]habit{}, statements: map[frame.ID]float64{}}
+	if !b.usual.known {
+		return b.usual
+	}
+	for key := range keys {
+		b.usual.paths[key], _ = habitOf(buckets, func(b *bucket) tally { return b.paths[key] })
+	}
+	pool, undrifted := habitOf(buckets, func(b *bucket) tally { return b.pool })
+	sum := newBucket()
+	for _, next := range undrifted {
+		sum.add(next)
+	}
+	b.usual.pool, b.usual.roundTrip = pool, sum.roundTrips/time.Duration(max(sum.profiles, 1))
+	ours := pool.connections[frame.DoingRunning] + pool.connections[frame.DoingCommit]
+	b.usual.foreign = frame.KnownIf(sum.looks > 0, max(0, float64(sum.running)/float64(max(sum.looks, 1))-ours))
+	for id, seconds := range sum.statements {
+		b.usual.statements[id] = seconds / sum.pool.spent.atServer()
+	}
+	return b.usual
+}
+
+// habitOf leaves out the buckets in which holds had drifted far above those of the quicker times. It returns the rest.
+func habitOf(buckets []*bucket, pick func(*bucket) tally) (habit, []*bucket) {
+	stretches := stretchesOf(buckets, pick)
+	slices.SortStableFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.hold(), b.hold()) })
+	quick := stretches[len(stretches)/8].hold()
+	var kept stretch
+	for _, s := range stretches {
+		if s.hold() <= longHold*quick {
+			kept.join(s)
 		}
 	}
-	u.known, u.arrivals, u.releases = calm.Span >= leastUsual, calm.Rate(attempts), calm.Rate(released)
-	if u.known && released >= fewestHolds && len(holds) > 0 {
-		// The median is deaf to trouble that had begun, and to a single slow report.
-		slices.Sort(holds)
-		u.hold = holds[len(holds)/2]
+	seconds := max(kept.span, frame.FrameLength).Seconds()
+	h := habit{arrivals: float64(kept.attempts) / seconds}
+	for doing, spent := range kept.spent {
+		h.connections[doing] = spent / seconds
 	}
-	return u
+	if kept.released >= fewestHolds {
+		h.hold = kept.hold()
+	}
+	return h, kept.buckets
 }
 
-// arrivalsUp reports whether more callers came during f than usual, by more than chance.
-func (e *evidence) arrivalsUp(f frame.PoolFrame) bool {
-	expected := e.usual().arrivals * f.Span.Seconds()
-	return e.usual().known && e.Facts.Has(frame.FactAttempts) &&
-		float64(f.Attempts) >= max(moreArrivals*expected, expected+3*math.Sqrt(expected)+1)
+// stretch is consecutive buckets.
+type stretch struct {
+	tally
+	span    time.Duration
+	buckets []*bucket
 }
 
-// holdIsFlat and holdIsUp compare a hold with the usual one. Where either is unknown it is neither.
+func (s *stretch) join(more stretch) {
+	s.tally = s.plus(more.tally)
+	s.span += more.span
+	s.buckets = append(s.buckets, more.buckets...)
+}
+
+// stretchesOf gathers buckets until each stretch has enough holds for its mean to tell. There is at least one.
+func stretchesOf(buckets []*bucket, pick func(*bucket) tally) (stretches []stretch) {
+	var released int64
+	for _, b := range buckets {
+		released += pick(b).released
+	}
+	enough := min(steadyHolds, max(2*fewestHolds, released/8))
+	var next stretch
+	for _, b := range buckets {
+		next.join(stretch{pick(b), b.span, []*bucket{b}})
+		if next.released >= enough {
+			stretches, next = append(stretches, next), stretch{}
+		}
+	}
+	if len(stretches) == 0 {
+		return []stretch{next}
+	}
+	stretches[len(stretches)-1].join(next)
+	return stretches
+}
+
+// holdIsFlat and holdIsUp compare a hold with the pool's usual one. Where either is unknown it is neither.
 func (e *evidence) holdIsFlat(hold time.Duration) bool {
-	return hold > 0 && hold <= scale(e.usual().hold, flatHold)
+	return hold > 0 && hold <= scale(e.usual().pool.hold, flatHold)
 }
 
 func (e *evidence) holdIsUp(hold time.Duration) bool {
-	return e.usual().hold > 0 && hold >= scale(e.usual().hold, longHold)
-}
-
-// sayLoad compares the present with the usual.
-func (e *evidence) sayLoad() string {
-	u, arrivals, hold := e.usual(), words.Number(e.trouble.Rate(e.trouble.Attempts)), say(e.hold(e.trouble))
-	switch {
-	case !e.Facts.Has(frame.FactAttempts | frame.FactHold):
-		return "This source gives neither arrivals nor hold time."
-	case u.hold == 0:
-		return fmt.Sprintf("%s callers a second hold a connection for %s each. No calm traffic has been seen to compare with.", arrivals, hold)
-	}
-	return fmt.Sprintf("%s callers a second (usually %s) hold a connection for %s each (usually %s).", arrivals, words.Number(u.arrivals), hold, say(u.hold))
+	return e.usual().pool.hold > 0 && hold >= scale(e.usual().pool.hold, longHold)
 }

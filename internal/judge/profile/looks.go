@@ -12,6 +12,8 @@ const (
 	// A profile is split by the latest looks, as far back as it takes to expect enoughSightings, within lookBack.
 	enoughSightings = 40
 	lookBack        = 5 * time.Second
+	// fewSightings is the least that looks seldom all miss by chance.
+	fewSightings = 3
 	// staleLook is older than the monitor's longest rest.
 	staleLook = 3 * time.Second
 )
@@ -105,23 +107,32 @@ func compare(sample report.DatabaseSample, instances []report.InstanceWindow, is
 // around adds up the looks that describe a moment. It returns nil if none does.
 func (l looks) around(at time.Time) tallies {
 	var sum tallies
-	var expected float32
+	var expected, newest float32
 	for _, next := range slices.Backward(l) {
 		if next.at.Sub(at) > frame.FrameLength {
 			continue
 		}
-		if expected >= enoughSightings || sum == nil && at.Sub(next.at) > staleLook {
+		// A look at a pool that had far fewer callers blocked says little of what they wait for now.
+		before := next.expected() < newest/2 && newest >= fewSightings
+		if expected >= enoughSightings || before || sum == nil && at.Sub(next.at) > staleLook {
 			break
 		}
 		if sum == nil {
-			sum = tallies{}
+			sum, newest = tallies{}, next.expected()
 		}
+		expected += next.expected()
 		for key, t := range next.tallies {
-			expected += t.expected
 			sum[key] = sum[key].plus(t)
 		}
 	}
 	return sum
+}
+
+func (all tallies) expected() (sessions float32) {
+	for _, t := range all {
+		sessions += t.expected
+	}
+	return sessions
 }
 
 func (t tally) plus(more tally) tally {

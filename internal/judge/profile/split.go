@@ -9,10 +9,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// strangerSightings is how many a statement must have missed, with no session ever showing
-// it, to be taken for one that the server knows by another text, as it does a prepared one.
-const strangerSightings = 4
-
 var busyActivities = []frame.Activity{frame.DoingRunning, frame.DoingLock, frame.DoingCommit}
 
 // split shares out a profile's DoingServer rows. It also returns the statements that only the server could name.
@@ -39,7 +35,7 @@ func (all tallies) split(p frame.Profile, names frame.Names) (frame.Profile, map
 		onWire := row.Connections * network * t.missing()
 		b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: frame.DoingNetwork}, onWire)
 		if t.busy() == 0 {
-			b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: likelyDoing(statement)}, row.Connections-onWire)
+			b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: t.likelyDoing(statement)}, row.Connections-onWire)
 			continue
 		}
 		for _, one := range among {
@@ -65,7 +61,7 @@ func (all tallies) sorted() (known []tally, unnamed tally, strangers []tally) {
 		case t.expected == 0 && t.busy() > 0:
 			strangers = append(strangers, t)
 			unnamed = unnamed.plus(t)
-		case key == 0, t.statement == "" && t.expected >= strangerSightings:
+		case key == 0, t.statement == "" && t.expected >= fewSightings:
 			unnamed = unnamed.plus(t)
 		default:
 			known = append(known, t)
@@ -74,8 +70,9 @@ func (all tallies) sorted() (known []tally, unnamed tally, strangers []tally) {
 	return known, unnamed, strangers
 }
 
+// isUnnamed reports whether the server may know a statement by another text, as it does one that is prepared by name.
 func (t tally) isUnnamed(statement string) bool {
-	return statement == "" || t.statement == "" && t.expected >= strangerSightings
+	return statement == "" || t.statement == "" && t.expected >= fewSightings
 }
 
 // missing is the share of the expected sessions that were not seen at work.
@@ -101,8 +98,11 @@ func networkShare(all []tally) float32 {
 	return (expected - busy) / missed
 }
 
-// likelyDoing is for a statement too brief for any look to have caught it.
-func likelyDoing(statement string) frame.Activity {
+// likelyDoing is for a statement that no look caught at work. That is no surprise only if it is brief.
+func (t tally) likelyDoing(statement string) frame.Activity {
+	if t.expected >= fewSightings {
+		return frame.DoingServer
+	}
 	if report.IsCommit(statement) {
 		return frame.DoingCommit
 	}

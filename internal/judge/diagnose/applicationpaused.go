@@ -1,0 +1,81 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// pausedLag is the least lateness of a frame that is more than scheduling.
+	pausedLag = 50 * time.Millisecond
+	// pausedShare is how much of the time must be lost that way. Pauses between two frames' ends go unseen, so it is low.
+	// From mostlyPaused, it explains holds of any length.
+	pausedShare, mostlyPaused = 0.1, 0.4
+)
+
+// ApplicationPaused is when the process itself stands still, and holds its connections meanwhile.
+var ApplicationPaused = register(Cause{
+	Name: "application_paused", rank: 25,
+	check: applicationPaused, order: 70, needsExhaustion: true,
+	do:          "Look at the process: its processor limit and throttling, garbage collection, swapping.",
+	avoid:       "Tuning the database or growing the pool: neither is what is slow.",
+	HidesDemand: true,
+})
+
+func applicationPaused(e *evidence) *detection {
+	// A flood of callers also makes the process late.
+	if !e.paused() || e.flooded() {
+		return nil
+	}
+	longest, share := e.lag()
+	found := e.found(report.Finding{
+		Summary: fmt.Sprintf("the application itself stood still for up to %s at a time", say(longest)),
+		Evidence: []string{
+			fmt.Sprintf("Its own timer fired that late, and it lost at least %s of the time. A paused process holds its connections for longer, whatever they do.", words.Share(share)),
+			e.sayLoad(),
+		},
+		Blame: e.Instance,
+	})
+	// A process is often late while it starts.
+	found.weak = e.firstFill()
+	return found
+}
+
+// lag is the longest that the process was late during the trouble and just before, and the share of the time that it lost.
+func (e *evidence) lag() (longest time.Duration, share float64) {
+	var lost, span time.Duration
+	frames := frame.Between(e.Frames, e.trouble.Start().Add(-frame.FrameLength), e.trouble.End)
+	for i := range frames {
+		lost += frames[i].Lag
+		span += frames[i].Span
+		longest = max(longest, frames[i].Lag)
+	}
+	return longest, float64(lost) / float64(max(span, 1))
+}
+
+// paused reports whether the process stood still for long enough to explain its holds.
+func (e *evidence) paused() bool {
+	longest, share := e.lag()
+	if longest < pausedLag || share < pausedShare {
+		return false
+	}
+	// Holds that have grown by many pauses have some other reason.
+	rise := e.hold(e.trouble) - e.usual().pool.hold
+	for _, p := range e.usage().paths {
+		if p.held.sum() >= e.usage().held.sum()/2 {
+			rise = max(rise, p.hold(e.trouble.Span)-p.usual.hold)
+		}
+	}
+	return longest >= scale(rise, explainShare) || share >= mostlyPaused
+}
+
+// flooded reports whether far more callers come than usual. Pauses bunch them up, which is no flood.
+func (e *evidence) flooded() bool {
+	u := e.usage()
+	_, lost := e.lag()
+	return u.usual.known && u.whole.Rate(u.whole.Attempts)*(1-lost) >= flatHold*u.usual.pool.arrivals*u.share
+}

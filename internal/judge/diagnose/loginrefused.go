@@ -1,0 +1,52 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+// LoginRefused is when the server turns the pool's credentials down. The connections that it
+// has go on working, so it is named at the first refused dial, before the pool drains.
+var LoginRefused = register(Cause{
+	Name: "login_refused", rank: 5,
+	check: loginRefused, order: 5,
+	do:          "Give the service the password that the server has now, or let its role log in again. Check pg_hba.conf if neither has changed.",
+	avoid:       "Restarting the service first: that loses the connections that still work.",
+	HidesDemand: true,
+})
+
+func loginRefused(e *evidence) *detection {
+	refusals := e.refusedLogins()
+	if len(refusals) == 0 {
+		return nil
+	}
+	first, last := refusals[len(refusals)-1], refusals[0]
+	found := e.found(report.Finding{
+		Since:   first.At,
+		Summary: fmt.Sprintf("the server refuses the login of %s, and %d of %s connections are left", e.Endpoint.Role, e.newest.Total.Last, words.Number(e.size())),
+		Evidence: []string{
+			fmt.Sprintf("It has answered %s with %s, and no dial has succeeded since.", words.Count(len(refusals), "dial"), last.Code),
+			"Connections that were open before go on working, until their lifetime ends.",
+		},
+		Blame: e.Endpoint.Role,
+	})
+	found.through = e.newest.End
+	return found
+}
+
+// refusedLogins returns the dials whose login was refused since the last that succeeded, newest first.
+func (e *evidence) refusedLogins() (refusals []frame.Event) {
+	for _, event := range slices.Backward(e.Events) {
+		refused := event.Kind == frame.EventDialFailed && event.Code.RefusesLogin()
+		if refused {
+			refusals = append(refusals, event)
+		} else if event.Kind == frame.EventOpened || event.Kind == frame.EventRestart || event.Kind == frame.EventDialFailed && len(refusals) == 0 {
+			break
+		}
+	}
+	return refusals
+}
