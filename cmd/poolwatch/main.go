@@ -56,6 +56,7 @@ type commands struct {
 }
 
 func main() {
+	rehearse.ExitIfApplication()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)

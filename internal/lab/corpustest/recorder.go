@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -35,7 +36,7 @@ func Record(t testing.TB, name string) *Recorder {
 		if t.Failed() {
 			return
 		}
-		if err := r.write(file); err != nil {
+		if err := r.Write(file); err != nil {
 			t.Error(err)
 		}
 	})
@@ -78,6 +79,7 @@ func (r *Recorder) feeds(target string, now report.Snapshot) []frame.Feed {
 				in = newsSince(in, old)
 			}
 			in.Callers.Holders, in.Callers.Waiters = withoutFolders(in.Callers.Holders), withoutFolders(in.Callers.Waiters)
+			in.Profiles, in.Names = asFed(in)
 			feed.Version = frame.FeedVersion
 			feed.Service, feed.Instance = w.Service, in.Instance
 			feed.Started = in.Started
@@ -92,6 +94,8 @@ func (r *Recorder) feeds(target string, now report.Snapshot) []frame.Feed {
 
 func newsSince(in, old report.InstanceWindow) report.InstanceWindow {
 	in.Frames, in.Events = after(in.Frames, old.Frames), in.Events[len(old.Events):]
+	in.Profiles = after(in.Profiles, old.Profiles)
+	in.Names = in.Names.UsedBy(in.Profiles, old.Profiles)
 	in.Gates = slices.Clone(in.Gates)
 	for i, gate := range old.Gates {
 		in.Gates[i].Frames, in.Gates[i].Events = after(in.Gates[i].Frames, gate.Frames), in.Gates[i].Events[len(gate.Events):]
@@ -110,15 +114,48 @@ func after[F frame.Framed](frames, old []F) []F {
 func withoutFolders(groups []frame.CallGroup) []frame.CallGroup {
 	groups = slices.Clone(groups)
 	for i := range groups {
-		groups[i].Stack = slices.Clone(groups[i].Stack)
-		for j, site := range groups[i].Stack {
-			groups[i].Stack[j].File = path.Base(site.File)
-		}
+		groups[i].Stack = stackWithoutFolders(groups[i].Stack)
 	}
 	return groups
 }
 
-func (r *Recorder) write(file string) error {
+func namesWithoutFolders(names frame.Names) frame.Names {
+	names.Paths = maps.Clone(names.Paths)
+	for id, p := range names.Paths {
+		names.Paths[id] = frame.Path{Route: p.Route, Stack: stackWithoutFolders(p.Stack)}
+	}
+	return names
+}
+
+func stackWithoutFolders(stack frame.Stack) frame.Stack {
+	stack = slices.Clone(stack)
+	for i := range stack {
+		stack[i].File = path.Base(stack[i].File)
+	}
+	return stack
+}
+
+// asFed undoes the join with the database's view, so that a case replays that too.
+func asFed(in report.InstanceWindow) ([]frame.Profile, frame.Names) {
+	if !in.Facts.Has(frame.FactProfile) {
+		return nil, frame.Names{}
+	}
+	profiles := slices.Clone(in.Profiles)
+	for i, p := range profiles {
+		var b frame.ProfileBuilder
+		for _, row := range p.Rows {
+			if !row.Doing.InApplication() {
+				row.Doing = frame.DoingServer
+			}
+			b.AddRow(row.RowKey, row.Connections)
+		}
+		profiles[i].Rows = b.Rows(frame.MaxProfileRows)
+	}
+	return profiles, namesWithoutFolders(in.Names.UsedBy(profiles, nil))
+}
+
+// Write saves the case.
+func (r *Recorder) Write(file string) error {
 	var packed bytes.Buffer
 	text := gzip.NewWriter(&packed)
 	for _, s := range r.steps {

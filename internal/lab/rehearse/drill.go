@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,8 +31,10 @@ type workload struct {
 
 	// calm comes first. Then inject, if set, brings a fault about, and trouble follows.
 	calm    []traffic
-	inject  func(context.Context, *environment) error
+	inject  fault
 	trouble []traffic
+	// paused, if set, is how long the application stands still at a time, so long into the trouble.
+	paused func(time.Duration) time.Duration
 }
 
 // Drills lists them all.
@@ -41,6 +42,7 @@ func Drills() []Drill {
 	return []Drill{
 		overload, slowQuery, lockContention, idleInTransaction, leak, nestedAcquire, coldPool, lifetimeWave,
 		idleChurn, cancelChurn, deadConnections, serverLimit, poolerQueue, unreachable, gateTooTight,
+		heldIdle, slowCommit, slowNetwork, serverBusy, loginRefused, readOnly, applicationPaused,
 	}
 }
 

@@ -19,6 +19,24 @@ var idleInTransaction = newDrill(diagnose.IdleInTransaction, "A remote call betw
 	}
 })
 
+var heldIdle = newDrill(diagnose.HeldIdle, "Callers keep their connection through a slow remote call, or a slow download.", func(v Variation) workload {
+	quick, slow := invoice{query: v.Hold, wait: time.Millisecond}, invoice{query: v.Hold, wait: 4 * v.Hold}
+	if v.otherForm() {
+		return workload{tuning: v.warm(), calm: []traffic{v.at(v.Use, quick.download)}, trouble: []traffic{v.at(v.Use, slow.download)}}
+	}
+	return workload{tuning: v.warm(), calm: []traffic{v.at(v.Use, quick.mail)}, trouble: []traffic{v.at(v.Use, slow.mail)}}
+})
+
+var applicationPaused = newDrill(diagnose.ApplicationPaused, "The service's process is throttled, and runs only for moments.", func(v Variation) workload {
+	v = v.atMost(30)
+	steady := v.at(v.Use, checkout{query: v.Hold, payment: time.Millisecond}.pay)
+	steady.deadline = time.Minute
+	return workload{
+		tuning: v.warm(), calm: []traffic{steady}, trouble: []traffic{steady},
+		paused: func(time.Duration) time.Duration { return 250*time.Millisecond + 3*v.Hold },
+	}
+})
+
 var nestedAcquire = newDrill(diagnose.NestedAcquire, "A transaction's owner runs a second query on the pool.", func(v Variation) workload {
 	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(1.2, checkout{query: v.Hold}.quote)}}
 })
@@ -45,7 +63,7 @@ func findCoupon(ctx context.Context, s *service, _ int64) error {
 		return err
 	}
 	rows.Next()
-	s.forget(rows)
+	s.forget(rows.Close)
 	return nil
 }
 
@@ -82,4 +100,30 @@ func (c checkout) quote(ctx context.Context, s *service, _ int64) error {
 func lookUpPrice(ctx context.Context, s *service) error {
 	_, err := s.pool.Exec(ctx, "SELECT 1")
 	return err
+}
+
+type invoice struct{ query, wait time.Duration }
+
+func (i invoice) mail(ctx context.Context, s *service, _ int64) error {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	_, err = conn.Exec(ctx, "SELECT pg_sleep($1)", i.query.Seconds())
+	pause.For(ctx, i.wait)
+	return err
+}
+
+func (i invoice) download(ctx context.Context, s *service, _ int64) error {
+	const lines = 4
+	rows, err := s.pool.Query(ctx, "SELECT line FROM pg_sleep($1), generate_series(1, $2) AS line", i.query.Seconds(), lines)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		pause.For(ctx, i.wait/lines)
+	}
+	return rows.Err()
 }

@@ -24,6 +24,11 @@ const (
 	aftermath = 1500 * time.Millisecond
 )
 
+func TestMain(m *testing.M) {
+	exitIfApplication(append(Drills(), generated))
+	m.Run()
+}
+
 // together runs subtests a few at a time. They mostly wait, so that is more than there are processors.
 func together[Case any](t *testing.T, atOnce int, cases []Case, name func(Case) string, test func(*testing.T, Case)) {
 	var running sync.WaitGroup
@@ -135,6 +140,7 @@ func TestEachDrillIsNamedForItsCause(t *testing.T) {
 	blames := map[report.Cause]string{
 		diagnose.Leak: "findCoupon", diagnose.NestedAcquire: "lookUpPrice", diagnose.IdleInTransaction: "checkout.pay",
 		diagnose.SlowQuery: "FROM orders", diagnose.LockContention: "UPDATE stock",
+		diagnose.HeldIdle: "invoice.mail", diagnose.SlowCommit: "standby", diagnose.ServerBusy: "analytics", diagnose.LoginRefused: "shop",
 	}
 	together(t, 4, Drills(), drillName, func(t *testing.T, drill Drill) {
 		cause := report.Cause(drill.Name)

@@ -28,9 +28,8 @@ type ShownFinding struct {
 	At time.Time
 }
 
-func (o *Outcome) note(rep *report.Report, count *callerCounts) {
+func (o *Outcome) note(rep *report.Report) {
 	o.Report = rep
-	o.Served, o.Failed, o.Rejected = count.served.Load(), count.failed.Load(), count.rejected.Load()
 	for _, f := range rep.Findings {
 		if f.PoolKey == o.Pool && !o.Found(f.Cause) {
 			o.Findings = append(o.Findings, ShownFinding{f, rep.Now})

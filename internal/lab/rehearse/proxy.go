@@ -22,6 +22,8 @@ type proxy struct {
 	idleCutoff time.Duration
 	// blackHole swallows everything, as a dead switch does.
 	blackHole atomic.Bool
+	// latency is the duration that a round trip takes on top.
+	latency atomic.Int64
 
 	running sync.WaitGroup
 	// close ends every connection.
@@ -83,5 +85,6 @@ func (w direction) Write(data []byte) (int, error) {
 	case w.idleCutoff > 0 && silence > w.idleCutoff:
 		return 0, net.ErrClosed
 	}
+	time.Sleep(time.Duration(w.latency.Load()) / 2)
 	return w.to.Write(data)
 }

@@ -30,6 +30,9 @@ type Run struct {
 	Pool      frame.PoolKey
 	// Progress, if set, hears what is happening and how far the run has got, from 0 to 1.
 	Progress func(phase string, done float64)
+
+	// isApplication is set in the process that executeApart starts.
+	isApplication bool
 }
 
 // Execute starts the servers, runs the drill and stops them.
@@ -49,6 +52,9 @@ func (r Run) Execute(ctx context.Context) (Outcome, error) {
 	}
 	w := r.workload()
 	r.Progress("starting servers", 0)
+	if w.paused != nil && !r.isApplication {
+		return r.executeApart(ctx, w)
+	}
 	var env environment
 	defer env.close()
 	if err := env.build(ctx, r.Pool, w); err != nil {
@@ -58,11 +64,15 @@ func (r Run) Execute(ctx context.Context) (Outcome, error) {
 	if !r.NoView {
 		sources.Database = env.server.DSN()
 	}
+	return r.watch(ctx, sources, &env, w)
+}
+
+func (r Run) watch(ctx context.Context, sources Sources, env *environment, w workload) (Outcome, error) {
 	if err := r.Dashboard.Watch(sources); err != nil {
 		return Outcome{}, err
 	}
 	defer func() { _ = r.Dashboard.Watch(Sources{}) }() // Having none cannot be wrong.
-	return r.sendTraffic(ctx, &env, w)
+	return r.sendTraffic(ctx, env, w)
 }
 
 func (r Run) workload() workload {
@@ -94,7 +104,7 @@ func (r Run) sendTraffic(ctx context.Context, env *environment, w workload) (Out
 	calm, endCalm := context.WithTimeout(callers, r.Variation.Calm)
 	defer endCalm()
 	send(calm, w.calm, &callerCounts{})
-	r.follow(calm, "calm traffic", &outcome, &callerCounts{})
+	r.follow(calm, "calm traffic", &outcome)
 
 	if w.inject != nil {
 		if err := w.inject(callers, env); err != nil {
@@ -106,16 +116,17 @@ func (r Run) sendTraffic(ctx context.Context, env *environment, w workload) (Out
 	trouble, endTrouble := context.WithTimeout(callers, r.Trouble)
 	defer endTrouble()
 	send(trouble, w.trouble, &count)
-	r.follow(trouble, "trouble", &outcome, &count)
+	r.follow(trouble, "trouble", &outcome)
+	outcome.Served, outcome.Failed, outcome.Rejected = count.served.Load(), count.failed.Load(), count.rejected.Load()
 	return outcome, ctx.Err()
 }
 
 // follow reads the dashboard's reports until ctx ends, or there has been enough trouble.
-func (r Run) follow(ctx context.Context, phase string, outcome *Outcome, count *callerCounts) {
+func (r Run) follow(ctx context.Context, phase string, outcome *Outcome) {
 	for {
 		report, newer := r.Dashboard.Latest()
 		if report != nil {
-			outcome.note(report, count)
+			outcome.note(report)
 		}
 		r.Progress(phase, min(1, float64(time.Since(outcome.began))/float64(r.Variation.Calm+r.Trouble)))
 		if r.Enough != nil && !outcome.troubleBegan.IsZero() && r.Enough(*outcome) {

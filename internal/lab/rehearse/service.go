@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -29,8 +28,8 @@ type service struct {
 	gate *poolwatch.Gate
 
 	mu sync.Mutex
-	// forgotten is what a leak left open: a pool cannot close without it.
-	forgotten []pgx.Rows
+	// forgotten closes what a leak left open: a pool cannot close without it.
+	forgotten []func()
 }
 
 func (env *environment) startService(ctx context.Context, key frame.PoolKey, instance, dsn string, t Tuning) (s *service, err error) {
@@ -97,15 +96,15 @@ func (s *service) exec(ctx context.Context, statement string, args ...any) (err 
 	return err
 }
 
-func (s *service) forget(rows pgx.Rows) {
+func (s *service) forget(closeIt func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.forgotten = append(s.forgotten, rows)
+	s.forgotten = append(s.forgotten, closeIt)
 }
 
 func (s *service) close() {
-	for _, rows := range s.forgotten {
-		rows.Close()
+	for _, closeIt := range s.forgotten {
+		closeIt()
 	}
 	s.pool.Close()
 }

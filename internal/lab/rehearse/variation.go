@@ -43,6 +43,14 @@ func (v Variation) String() string {
 // capacity is the queries a second that the pool can serve.
 func (v Variation) capacity() float64 { return float64(v.Size) / v.Hold.Seconds() }
 
+// atMost makes a large pool smaller, and its holds shorter to match.
+func (v Variation) atMost(size int) Variation {
+	if v.Size > size {
+		v.Size, v.Hold = size, v.Hold*time.Duration(size)/time.Duration(v.Size)
+	}
+	return v
+}
+
 // otherForm picks between the two forms that some drills have.
 func (v Variation) otherForm() bool { return v.Seed%2 == 0 }
 

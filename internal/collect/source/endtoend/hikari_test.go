@@ -94,7 +94,7 @@ func coldThenCured(t *testing.T, db database) {
 func TestMariaDBsShortWaitTimeoutIsNamedForHikarisDeadConnections(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, mariaDB(t, map[string]string{"wait_timeout": "3"}), 0, "maximumPoolSize=8")
-	shop.send(70)
+	shop.send(30)
 	d := shop.watched(time.Second)
 	d.record("dead_connections/hikari-on-mariadb")
 	d.watchFor(2 * time.Second)
