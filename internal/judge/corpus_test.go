@@ -108,9 +108,6 @@ func truthOf(path string) (truth []report.Cause) {
 	return truth
 }
 
-// wrongWithoutTheView has the cases that get a wrong cause when the dashboard has no --database.
-var wrongWithoutTheView = map[string]report.Cause{"unexplained/read-only": diagnose.DeadConnections}
-
 func TestTheCorpusIsJudgedRightly(t *testing.T) {
 	for _, path := range cases(t) {
 		stem := strings.TrimSuffix(path, corpustest.Suffix)
@@ -121,13 +118,8 @@ func TestTheCorpusIsJudgedRightly(t *testing.T) {
 			if !slices.Equal(causes(seen.named), causes(truth)) || (len(truth) == 0) != (len(seen.named) == 0) {
 				t.Errorf("named %v, want %v\n%s", seen.named, truth, &seen.transcript)
 			}
-			var wrong report.Cause
-			for _, cause := range causes(unseen.named) {
-				if !slices.Contains(truth, cause) {
-					wrong = cause
-				}
-			}
-			if wrong != wrongWithoutTheView[name] || (len(truth) == 0) != (len(unseen.named) == 0) {
+			wrong := slices.ContainsFunc(causes(unseen.named), func(c report.Cause) bool { return !slices.Contains(truth, c) })
+			if wrong || (len(truth) == 0) != (len(unseen.named) == 0) {
 				t.Errorf("without the database's view: named %v, want %v or unexplained\n%s", unseen.named, truth, &unseen.transcript)
 			}
 			requireTranscript(t, stem+".txt", fmt.Sprintf("%s\nWithout the database's view: %v\n", &seen.transcript, unseen.named))
