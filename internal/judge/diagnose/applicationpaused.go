@@ -20,7 +20,7 @@ const (
 // ApplicationPaused is when the process itself stands still, and holds its connections meanwhile.
 var ApplicationPaused = register(Cause{
 	Name: "application_paused", rank: 25,
-	check: applicationPaused, order: 70, needsExhaustion: true,
+	check: applicationPaused, order: 70,
 	do:          "Look at the process: its processor limit and throttling, garbage collection, swapping.",
 	avoid:       "Tuning the database or growing the pool: neither is what is slow.",
 	HidesDemand: true,
@@ -28,7 +28,7 @@ var ApplicationPaused = register(Cause{
 
 func applicationPaused(e *evidence) *detection {
 	// A flood of callers also makes the process late.
-	if !e.paused() || e.flooded() {
+	if e.harmedFor < lastingHarm || !e.paused() || e.flooded() {
 		return nil
 	}
 	longest, share := e.lag()

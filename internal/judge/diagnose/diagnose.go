@@ -100,7 +100,7 @@ func mergeInto(all []*detection, s *detection) []*detection {
 
 // standsOut reports whether all of the instance's peers are clearly well. With the same load one pool always fills first.
 func (e *evidence) standsOut(since time.Time, eventful []*evidence) bool {
-	if !e.exhausted() {
+	if !e.harmed() {
 		// Such signs come one at a time, so the peers get some seconds to show theirs.
 		return len(eventful) == 1 && e.newest.End.Sub(since) >= recentSpan
 	}
@@ -109,7 +109,8 @@ func (e *evidence) standsOut(since time.Time, eventful []*evidence) bool {
 		theirs := merge(peer.Recent(mine.Span))
 		fewer := float64(theirs.Attempts)+3*math.Sqrt(float64(mine.Attempts+theirs.Attempts)) < float64(mine.Attempts)/moreArrivals
 		quicker := theirs.Released >= fewestHolds && longHold*e.hold(theirs) < e.hold(mine)
-		return peer.Instance != e.Instance && (theirs.Harm.Hurts() || !fewer && !quicker)
+		alike := theirs.Harm.Hurts() || min(theirs.Lag, mine.Lag) >= pausedLag || !fewer && !quicker
+		return peer.Instance != e.Instance && alike
 	})
 }
 

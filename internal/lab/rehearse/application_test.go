@@ -67,7 +67,7 @@ type route struct {
 	hot, leaks float64
 	// nests does not depend on the level: it is in the code, and bites only under load.
 	nests bool
-	// detached callers have a context that never ends.
+	// detached callers have the program's context, and none of their own.
 	detached bool
 }
 

@@ -183,13 +183,14 @@ func (s *sample) trafficOf(r *route) traffic {
 	most := r.rate + r.moreCallers
 	var seed atomic.Uint64
 	seed.Store(s.random.Uint64())
-	return traffic{rate: most, deadline: s.deadline, call: func(ctx context.Context, svc *service, _ int64) error {
+	deadline := s.deadline
+	if r.detached {
+		deadline = 0
+	}
+	return traffic{rate: most, deadline: deadline, call: func(ctx context.Context, svc *service, _ int64) error {
 		q := &request{route: r, service: svc, level: s.level(), random: rand.New(rand.NewPCG(seed.Add(1), 0))}
 		if q.random.Float64()*most > r.rate+q.level*r.moreCallers {
 			return nil
-		}
-		if r.detached {
-			ctx = context.WithoutCancel(ctx)
 		}
 		if s.named {
 			ctx = poolwatch.WithRoute(ctx, r.pattern)

@@ -22,7 +22,8 @@ type traffic struct {
 	together int
 	every    time.Duration
 	// after delays the first caller.
-	after    time.Duration
+	after time.Duration
+	// Without a deadline, callers share a context that lasts as long as the drill.
 	deadline time.Duration
 	call     call
 }
@@ -49,8 +50,12 @@ func (t traffic) send(ctx, callers context.Context, to *service, random *rand.Ra
 }
 
 func (t traffic) serve(callers context.Context, to *service, caller int64, count *callerCounts) {
-	ctx, cancel := context.WithTimeout(callers, t.deadline)
-	defer cancel()
+	ctx := callers
+	if t.deadline > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(callers, t.deadline)
+		defer cancel()
+	}
 	err := to.admit(ctx, caller, t.call)
 	switch {
 	case err == nil:

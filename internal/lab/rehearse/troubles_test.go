@@ -14,7 +14,7 @@ type trouble struct {
 	name   string
 	cause  report.Cause
 	onsets []onset
-	// byLoad is set if it takes more callers.
+	// byLoad is set if it fills the pool with callers: more of them, or many at once.
 	byLoad     bool
 	bringAbout func(*sample)
 }
@@ -111,7 +111,7 @@ var troubles = []trouble{
 			r.slowdown = (s.demand/s.use - 1) * s.between(0.7, 1.3)
 		}
 	}},
-	{name: "a throttled process", cause: diagnose.ApplicationPaused, onsets: anyOnset, bringAbout: func(s *sample) {
+	{name: "a throttled process", cause: diagnose.ApplicationPaused, onsets: anyOnset, byLoad: true, bringAbout: func(s *sample) {
 		var arrivals float64
 		for _, r := range s.routes {
 			arrivals += r.rate
