@@ -27,11 +27,14 @@ var ApplicationPaused = register(Cause{
 })
 
 func applicationPaused(e *evidence) *detection {
-	// A flood of callers also makes the process late.
-	if e.harmedFor < lastingHarm || !e.paused() || e.flooded() {
+	longest, share := e.lag()
+	if !e.harmed() || max(e.harmedFor, longest) < lastingHarm || !e.paused() {
 		return nil
 	}
-	longest, share := e.lag()
+	// A flood of callers also makes the process late, and so does a busy server on the same machine.
+	if e.flooded() || e.serverCrowded() {
+		return nil
+	}
 	found := e.found(report.Finding{
 		Summary: fmt.Sprintf("the application itself stood still for up to %s at a time", say(longest)),
 		Evidence: []string{
@@ -40,8 +43,8 @@ func applicationPaused(e *evidence) *detection {
 		},
 		Blame: e.Instance,
 	})
-	// A process is often late while it starts.
-	found.weak = e.firstFill()
+	// A process is often a little late while it starts, or while other trouble keeps it busy.
+	found.weak = e.firstFill() || share < mostlyPaused
 	return found
 }
 
@@ -77,5 +80,5 @@ func (e *evidence) paused() bool {
 func (e *evidence) flooded() bool {
 	u := e.usage()
 	_, lost := e.lag()
-	return u.usual.known && u.whole.Rate(u.whole.Attempts)*(1-lost) >= flatHold*u.usual.pool.arrivals*u.share
+	return u.usual.known && u.whole.Rate(u.whole.Attempts)*(1-lost) >= clearRise*u.usual.pool.arrivals*u.share
 }

@@ -17,7 +17,7 @@ const (
 	firstBucket  = time.Second
 	lastBucket   = 1024 * time.Second
 	// bucketEntries bounds a bucket's paths, and its statements.
-	bucketEntries = 128
+	bucketEntries = 256
 	// leadIn is left out before harm: trouble starts before it hurts.
 	leadIn = time.Second
 )
@@ -47,8 +47,11 @@ func (a byActivity) sum() (sum float64) {
 	return sum
 }
 
-func (a byActivity) inApplication() float64 {
-	return a[frame.DoingIdleInTransaction] + a[frame.DoingIdle] + a[frame.DoingReadingRows]
+func (a byActivity) inApplication() (sum float64) {
+	for _, doing := range applicationActivities {
+		sum += a[doing]
+	}
+	return sum
 }
 
 func (a byActivity) atServer() float64 { return a.sum() - a.inApplication() }

@@ -51,6 +51,11 @@ func cancelChurn(e *evidence) *detection {
 			"The callers did not queue first: the deadline is shorter than the query.",
 		},
 	}
+	if x := e.excess(); x.slower && !x.seen() && x.greatest(byPath, frame.DoingServer).hasUsual() {
+		// They used to be in time, and may be waiting for a lock.
+		missing, do := e.missingEvidence()
+		return e.foundUnexplained(f.Summary+"; they have slowed down, and the data does not show why", missing, do)
+	}
 	found := e.found(f)
 	found.weak = e.harmed() && e.trouble.IsFull()
 	return found

@@ -37,6 +37,7 @@ func detect(e *evidence) []*detection {
 			continue
 		}
 		found.Cause = cmp.Or(found.Cause, c.Name)
+		found.weak = found.weak || c.needsExhaustion && e.usage().collapsed()
 		if (found.Cause == report.CauseUnexplained || found.weak) && e.firstFill() {
 			return nil
 		}

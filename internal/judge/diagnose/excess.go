@@ -98,7 +98,7 @@ func (x *excess) ordinaryFor(p *pathUsage) (perHold byActivity) {
 	ordinary(frame.DoingServer, statement, p.held[frame.DoingServer])
 	ordinary(frame.DoingRunning, statement, p.held[frame.DoingRunning])
 	ordinary(frame.DoingCommit, longCommit, p.held[frame.DoingCommit])
-	for doing := frame.DoingIdleInTransaction; doing < frame.Activities; doing++ {
+	for _, doing := range applicationActivities {
 		ordinary(doing, longInApplication, p.held.inApplication())
 	}
 	if x.roundTrip < longRoundTrip {
@@ -143,6 +143,8 @@ type culprit struct {
 	share float64
 	paths int
 }
+
+func (c culprit) hasUsual() bool { return c.top.path != nil && c.top.path.usual.hold > 0 }
 
 func byStatement(row excessRow) uint64 { return uint64(row.Statement) }
 func byPath(row excessRow) uint64      { return uint64(row.path.key) }

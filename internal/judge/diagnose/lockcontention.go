@@ -51,6 +51,9 @@ func lockContention(e *evidence) *detection {
 		f.Summary = fmt.Sprintf("%s behind session %d, %s, which has been in its transaction for %s", waiting, blocker.PID, who, say(blocker.TransactionAge))
 		f.Blame = fmt.Sprintf("session %d, %s, %s: %s", blocker.PID, who, blocker.State, blocker.Statement)
 		f.Evidence = append(f.Evidence, "The blocker is "+f.Blame)
+		if queued, ok := s.queuedAhead(); ok {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Session %d, of %s, waits for it ahead of them. Cancelling that one frees them too: %s", queued.PID, queued.Client(), queued.Statement))
+		}
 		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next one cannot take the pool with it.", blocker.PID)
 	} else if !slices.ContainsFunc(s.ours, waitsForRow) {
 		f.Summary = waiting + " on locks"
@@ -58,7 +61,9 @@ func lockContention(e *evidence) *detection {
 	return e.found(f)
 }
 
-func waitsForRow(s report.Session) bool { return s.Wait == "Lock:tuple" }
+func waitsForRow(s report.Session) bool {
+	return s.Wait == "Lock:tuple" || s.Wait == "Lock:transactionid"
+}
 
 // whose names the path that holds a session's connection, if that is one of the pool's, and else its client.
 func (e *evidence) whose(session report.Session) string {
@@ -93,6 +98,19 @@ func (s sessions) rootBlocker() (root report.Session, found bool) {
 		}
 	}
 	return root, found
+}
+
+// queuedAhead returns another client's session that waits for a table's lock, and so holds up all who come after it, as ALTER TABLE does.
+func (s sessions) queuedAhead() (report.Session, bool) {
+	i := slices.IndexFunc(s.latest, func(ahead report.Session) bool {
+		holdsUp := func(ours report.Session) bool { return slices.Contains(ours.BlockedBy, ahead.PID) }
+		isOurs := func(ours report.Session) bool { return ours.Statement == ahead.Statement }
+		return ahead.State == report.SessionLocked && slices.ContainsFunc(s.ours, holdsUp) && !slices.ContainsFunc(s.ours, isOurs)
+	})
+	if i < 0 {
+		return report.Session{}, false
+	}
+	return s.latest[i], true
 }
 
 func (s sessions) wasLocked(session report.Session) bool {

@@ -58,8 +58,7 @@ func overload(e *evidence) *detection {
 		fits = plain && !x.significant() && needed >= fillingDemand*x.size
 	}
 	// A stall leaves a queue in which deadlines cut holds short, or that takes long to drain.
-	cutShort := x.completions() < (1-fewCancelled)*x.sum.Rate(x.sum.Released)
-	if !fits || e.beganWithStall() && (cutShort || x.demand() < moreArrivals*x.size) {
+	if !fits || e.beganWithStall() && (x.cutShort() || x.demand() < moreArrivals*x.size) {
 		return nil
 	}
 	arrivals := max(x.sum.Rate(x.sum.Attempts), x.whole.Rate(x.whole.Attempts))
@@ -93,7 +92,7 @@ func (e *evidence) serverAtCapacity() bool {
 		done += p.releases * x.usualHold(p).Seconds()
 		usualDone += p.usual.arrivals * x.usualHold(p).Seconds()
 	}
-	gotMoreDone := x.completions() >= moreArrivals*usually && done >= flatHold*usualDone
+	gotMoreDone := x.completions() >= moreArrivals*usually && done >= clearRise*usualDone
 	return working >= x.held.sum()/2 && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || x.demand() >= x.size && x.completions() >= usually)
 }
 

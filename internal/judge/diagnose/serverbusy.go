@@ -42,7 +42,7 @@ func serverBusy(e *evidence) *detection {
 	if s.joined {
 		working += x.by[frame.DoingNetwork]
 	}
-	crowded := e.serverCrowded() && x.held[frame.DoingRunning] >= x.held.sum()/2
+	crowded := e.serverCrowded() && x.held[frame.DoingRunning]+x.held[frame.DoingNetwork] >= x.held.sum()/2
 	if !s.seen || !crowded && (!x.slower || !x.mostly(working)) {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (e *evidence) serverCrowded() bool {
 		return false
 	}
 	if usually, known := e.usual().foreign.Get(); known {
-		return s.foreignAtWork >= flatHold*usually+crowd
+		return s.foreignAtWork >= clearRise*usually+crowd
 	}
 	// With no calm to compare with, they must be a match for ours, and on long statements.
 	return s.foreignAtWork >= s.running/4 && s.topForeign.StateAge >= longStatement

@@ -33,7 +33,7 @@ func slowNetwork(e *evidence) *detection {
 		Evidence: []string{"Their callers wait for an answer, while the server shows their sessions as idle.", e.sayLoad()},
 		Blame:    e.Endpoint.Address,
 	}
-	if before := x.usual.roundTrip; before > 0 && x.roundTrip >= scale(before, flatHold) {
+	if before := x.usual.roundTrip; before > 0 && x.roundTrip >= scale(before, clearRise) {
 		f.Summary += ", up from " + say(before)
 	}
 	f.Summary += fmt.Sprintf(", and %s wait on the network", x.sayConnections(x.held[frame.DoingNetwork]))

@@ -37,7 +37,7 @@ func slowQuery(e *evidence) *detection {
 	if c.paths > 1 && c.top.connections < oneCulprit*c.connections {
 		where = " that " + words.Count(c.paths, "path") + " share"
 	}
-	if x.slower && c.top.path.usual.hold > 0 {
+	if x.slower && c.hasUsual() {
 		how = "has slowed down"
 	}
 	return e.found(report.Finding{

@@ -100,8 +100,12 @@ func (t *Tracker) baselineOf(pool frame.PoolKey) *baseline {
 func (t *Tracker) see(s *detection, now time.Time) {
 	open := t.open[s.PoolKey]
 	if s.Cause == report.CauseUnexplained || s.weak {
-		// The evidence for a cause ages out of the window while its harm goes on.
-		if i := slices.IndexFunc(open, isCause); i >= 0 && open[i].Cause != s.Cause {
+		// The evidence for a cause ages out of the window while its harm goes on. Its finding stays as it was worded.
+		i := slices.IndexFunc(open, func(tr *tracked) bool { return isCause(tr) && tr.Cause == s.Cause })
+		if i < 0 {
+			i = slices.IndexFunc(open, isCause)
+		}
+		if i >= 0 {
 			open[i].lastSeen, open[i].through = now, frame.Later(open[i].through, s.through)
 			return
 		}

@@ -69,7 +69,7 @@ func (e *evidence) missingEvidence() (missing, do string) {
 }
 
 func (e *evidence) foundUnexplained(summary, seen, do string) *detection {
-	f := report.Finding{Summary: summary, Evidence: []string{seen, e.sayLoad()}, Candidates: e.candidates(), Do: do}
+	f := report.Finding{Cause: report.CauseUnexplained, Summary: summary, Evidence: []string{seen, e.sayLoad()}, Candidates: e.candidates(), Do: do}
 	if x := e.excess(); x.profiled && len(x.paths[0].rows) > 0 {
 		row := x.paths[0].rows[0]
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The greatest holder is %s, with %s; its commonest statement is: %s",

@@ -53,7 +53,11 @@ func unreachable(e *evidence) *detection {
 	} else if e.server() != nil {
 		f.Evidence = append(f.Evidence, "The dashboard's own connection still works, so look at the path from this instance.")
 	}
-	return e.found(f)
+	found := e.found(f)
+	// A server that still answers statements, or is seen to be swamped, may only be slow to take new sessions.
+	quiet := e.silence()
+	found.weak = e.recentSum.DialsFailed == 0 && e.harmed() && !e.poolerRefuses() && (quiet.Released > quiet.Closed.Sum() || e.serverCrowded())
+	return found
 }
 
 // poolerRefuses reports whether nearly every caller lost its connection at once. After a long

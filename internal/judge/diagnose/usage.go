@@ -13,6 +13,8 @@ import (
 const (
 	// moreArrivals is the least rise in arrivals that counts, if chance does not explain it.
 	moreArrivals = 1.3
+	// clearRise is one that needs no test against chance.
+	clearRise = 1.5
 	// strainSpan is the most that a usage covers.
 	strainSpan = 6 * time.Second
 )
@@ -100,7 +102,7 @@ func (e *evidence) strained() frame.PoolFrame {
 	if !e.harmed() || !e.Facts.Has(frame.FactProfile) {
 		return e.trouble
 	}
-	high, from := max(flatHold*usual, usual+(e.size()-usual)/4), e.trouble.Start()
+	high, from := max(clearRise*usual, usual+(e.size()-usual)/4), e.trouble.Start()
 	for e.trouble.End.Sub(from) < strainSpan {
 		second := merge(frame.Between(e.Frames, from.Add(-time.Second), from))
 		if second.Span == 0 || !from.After(e.episode[0].Start()) && (usual == 0 || float64(second.Active.Mean) < high || float64(second.Active.Min) < usual) {
@@ -257,6 +259,12 @@ func (u *usage) slowdown() float64 {
 	}
 	return u.held.sum() / max(needed, u.held.sum()/1000)
 }
+
+// collapsed reports whether deadlines end so many queries that the pool spends its time closing
+// and dialling. Its few and short holds then say little of how that began.
+func (u *usage) collapsed() bool { return u.cutShort() && u.held.sum() < fillingDemand*u.size }
+
+func (u *usage) cutShort() bool { return u.completions() < (1-fewCancelled)*u.sum.Rate(u.sum.Released) }
 
 // completions is the holds a second that ended and were not cut short by a deadline.
 func (u *usage) completions() float64 {

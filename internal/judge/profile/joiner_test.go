@@ -97,3 +97,21 @@ func TestTheViewSaysWhatBlockedCallersWaitFor(t *testing.T) {
 		}
 	}
 }
+
+func TestBriefStatementsThatLooksMissAreNoTimeOnTheWire(t *testing.T) {
+	names := frame.Names{Statements: map[frame.ID]string{1: "SELECT $1"}}
+	missed := tallies{shapeOf("SELECT $1"): {expected: 40, statement: "SELECT $1"}}
+	for _, c := range []struct {
+		roundTrip time.Duration
+		released  int64
+		want      frame.Activity
+	}{{100 * time.Microsecond, 10_000, frame.DoingRunning}, {2 * time.Millisecond, 4000, frame.DoingNetwork}, {100 * time.Microsecond, 50, frame.DoingNetwork}} {
+		p, _ := missed.split(frame.Profile{
+			Period: frame.Period{Span: time.Second}, RoundTrip: c.roundTrip, Paths: []frame.PathUse{{Released: c.released}},
+			Rows: []frame.ProfileRow{{RowKey: frame.RowKey{Statement: 1}, Connections: 10}},
+		}, names)
+		if len(p.Rows) != 1 || p.Rows[0].Doing != c.want {
+			t.Errorf("%d a second, %s away: got %+v, want %s", c.released, c.roundTrip, p.Rows, c.want)
+		}
+	}
+}

@@ -4,10 +4,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
+
+const nearServer, briefStatement = time.Millisecond, 20 * time.Millisecond
 
 var busyActivities = []frame.Activity{frame.DoingRunning, frame.DoingLock, frame.DoingCommit}
 
@@ -16,7 +19,7 @@ func (all tallies) split(p frame.Profile, names frame.Names) (frame.Profile, map
 	if all == nil {
 		return p, nil
 	}
-	known, unnamed, strangers := all.sorted()
+	known, unnamed, serverOnly := all.partition()
 	network := networkShare(append(known, unnamed))
 	var b frame.ProfileBuilder
 	var statements map[frame.ID]string
@@ -26,16 +29,19 @@ func (all tallies) split(p frame.Profile, names frame.Names) (frame.Profile, map
 			continue
 		}
 		statement := names.Statements[row.Statement]
-		t, among := all[shapeOf(statement)], strangers
+		t, among := all[shapeOf(statement)], serverOnly
 		if !t.isUnnamed(statement) || unnamed.busy() == 0 {
 			among = []tally{t}
 		} else {
 			t = unnamed
 		}
-		onWire := row.Connections * network * t.missing()
+		onWire, unseen := row.Connections*network*t.missing(), t.expected >= fewSightings
+		if isBrief(row, p) {
+			onWire, unseen = 0, false
+		}
 		b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: frame.DoingNetwork}, onWire)
 		if t.busy() == 0 {
-			b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: t.likelyDoing(statement)}, row.Connections-onWire)
+			b.AddRow(frame.RowKey{Path: row.Path, Statement: row.Statement, Doing: likelyDoing(statement, unseen)}, row.Connections-onWire)
 			continue
 		}
 		for _, one := range among {
@@ -53,13 +59,13 @@ func (all tallies) split(p frame.Profile, names frame.Names) (frame.Profile, map
 	return p, statements
 }
 
-// sorted returns the statements that both sides know, and the busy ones that only
+// partition returns the statements that both sides know, and the busy ones that only
 // the server does. unnamed compares those with the ones that only the probe does.
-func (all tallies) sorted() (known []tally, unnamed tally, strangers []tally) {
+func (all tallies) partition() (known []tally, unnamed tally, serverOnly []tally) {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		switch t := all[key]; {
 		case t.expected == 0 && t.busy() > 0:
-			strangers = append(strangers, t)
+			serverOnly = append(serverOnly, t)
 			unnamed = unnamed.plus(t)
 		case key == 0, t.statement == "" && t.expected >= fewSightings:
 			unnamed = unnamed.plus(t)
@@ -67,7 +73,7 @@ func (all tallies) sorted() (known []tally, unnamed tally, strangers []tally) {
 			known = append(known, t)
 		}
 	}
-	return known, unnamed, strangers
+	return known, unnamed, serverOnly
 }
 
 // isUnnamed reports whether the server may know a statement by another text, as it does one that is prepared by name.
@@ -98,9 +104,17 @@ func networkShare(all []tally) float32 {
 	return (expected - busy) / missed
 }
 
-// likelyDoing is for a statement that no look caught at work. That is no surprise only if it is brief.
-func (t tally) likelyDoing(statement string) frame.Activity {
-	if t.expected >= fewSightings {
+// isBrief reports whether a row's statement is a matter of moments, on a near server. Looks miss most of those,
+// since much of such a time goes in waking the two processes. That is no time on the wire.
+func isBrief(row frame.ProfileRow, p frame.Profile) bool {
+	i := slices.IndexFunc(p.Paths, func(use frame.PathUse) bool { return use.Path == row.Path })
+	near := p.RoundTrip > 0 && p.RoundTrip < nearServer
+	return near && i >= 0 && float64(row.Connections) < briefStatement.Seconds()*p.Rate(p.Paths[i].Released)
+}
+
+// likelyDoing is for a statement that no look caught at work. Nothing is likely if several should have.
+func likelyDoing(statement string, unseen bool) frame.Activity {
+	if unseen {
 		return frame.DoingServer
 	}
 	if report.IsCommit(statement) {

@@ -5,6 +5,7 @@ package rehearse
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,6 +30,43 @@ func TestAQueueThatAStallLeftIsNoOverload(t *testing.T) {
 	})
 	o := record(t, "lock_contention/stall-leaves-a-queue", Run{Drill: stall, Variation: quick(1), Trouble: 9 * time.Second})
 	requireNamed(t, o, diagnose.LockContention)
+}
+
+func TestAQueueThatOutgrowsItsDeadlinesKeepsItsCause(t *testing.T) {
+	collapse := scenario("collapse", func(v Variation) workload {
+		w := slowQuery.workload(v)
+		others := v.at(0.15, query(v.Hold/4))
+		w.dial, w.calm, w.trouble = v.Dial, append(w.calm, others), append(w.trouble, others)
+		return w
+	})
+	o := record(t, "slow_query/deadlines-take-over", Run{Drill: collapse, Variation: quick(1), Trouble: 20 * time.Second})
+	requireNamed(t, o, diagnose.SlowQuery)
+	if first, last := o.Findings[0].Finding, o.Report.Findings[0]; !last.Active() || last.Blame != first.Blame {
+		t.Errorf("it began as %+v, and is now %+v", first, last)
+	}
+}
+
+func TestCancellationsBehindAnAlterTableAreLockContention(t *testing.T) {
+	migration := scenario("migration", func(v Variation) workload {
+		// Their deadline is so short that the pool never fills.
+		hasty := traffic{rate: 10, deadline: 3 * v.Hold, call: reserve(v, stockRows)}
+		return workload{tuning: v.warm(), setup: stockTable, calm: []traffic{hasty}, trouble: []traffic{hasty},
+			inject: func(ctx context.Context, env *environment) error {
+				report, err := env.connectAs(ctx, "nightly-report")
+				if err != nil {
+					return err
+				}
+				env.atEnd(func() { _ = report.Close(context.Background()) })
+				_, err = report.Exec(ctx, "BEGIN; SELECT count(*) FROM stock")
+				env.background(func(ctx context.Context) { _ = execAsSuperuser(ctx, env.server, "ALTER TABLE stock ADD colour text") })
+				return err
+			}}
+	})
+	o := record(t, "lock_contention/alter-table-and-deadlines", Run{Drill: migration, Variation: quick(1), Trouble: 6 * time.Second})
+	requireNamed(t, o, diagnose.LockContention)
+	if said := strings.Join(o.Report.Findings[0].Evidence, " "); !strings.Contains(said, "nightly-report") || !strings.Contains(said, "ALTER TABLE") {
+		t.Errorf("it should name the report and the migration: %s", said)
+	}
 }
 
 func TestARefillOfLostConnectionsIsNoColdPool(t *testing.T) {

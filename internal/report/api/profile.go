@@ -1,7 +1,7 @@
 package api
 
 import (
-	"math"
+	"strconv"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -60,6 +60,6 @@ func ProfileOf(ranking report.Ranking, r report.Range) Profile {
 // significant drops the digits that are only rounding error.
 func significant(mean float64) float64 {
 	const digits = 5
-	scale := math.Pow(10, digits-math.Ceil(math.Log10(mean)))
-	return math.Round(mean*scale) / scale
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(mean, 'g', digits, 64), 64) // It reads what it wrote.
+	return rounded
 }
