@@ -38,7 +38,8 @@ func applicationPaused(e *evidence) *detection {
 	found := e.found(report.Finding{
 		Summary: fmt.Sprintf("the application itself stood still for up to %s at a time", say(longest)),
 		Evidence: []string{
-			fmt.Sprintf("Its own timer fired that late, and it lost at least %s of the time. A paused process holds its connections for longer, whatever they do.", words.Share(share)),
+			fmt.Sprintf("Its own timer fired that late, and it lost at least %s of the time.", words.Share(share)),
+			"A paused process holds its connections for longer, whatever they do.",
 			e.sayLoad(),
 		},
 		Blame: e.Instance,

@@ -89,7 +89,7 @@ func (x *excess) ordinaryFor(p *pathUsage) (perHold byActivity) {
 	if releases*x.sum.Span.Seconds() >= fewestHolds {
 		statement = min(statement, max(longStatement, seconds(outlierHolds*held/releases)))
 	}
-	// A hold that is long is so as a whole.
+	// An activity that is under its limit has no excess. One that is over it is all excess.
 	ordinary := func(doing frame.Activity, limit time.Duration, connections float64) {
 		if connections < limit.Seconds()*p.releases {
 			perHold[doing] = limit.Seconds()

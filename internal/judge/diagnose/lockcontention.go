@@ -52,7 +52,8 @@ func lockContention(e *evidence) *detection {
 		f.Blame = fmt.Sprintf("session %d, %s, %s: %s", blocker.PID, who, blocker.State, blocker.Statement)
 		f.Evidence = append(f.Evidence, "The blocker is "+f.Blame)
 		if queued, ok := s.queuedAhead(); ok {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("Session %d, of %s, waits for it ahead of them. Cancelling that one frees them too: %s", queued.PID, queued.Client(), queued.Statement))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Session %d, of %s, waits for it ahead of them. Cancelling that one frees them too: %s",
+				queued.PID, queued.Client(), queued.Statement))
 		}
 		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next one cannot take the pool with it.", blocker.PID)
 	} else if !slices.ContainsFunc(s.ours, waitsForRow) {

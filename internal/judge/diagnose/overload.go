@@ -38,7 +38,8 @@ func overload(e *evidence) *detection {
 	x := e.excess()
 	if e.coarse() && !x.slower && x.arrivalsUp() {
 		if burst, ok := report.BurstIn(merge(e.episode), x.usual.pool.arrivals/float64(len(e.pool.Fresh()))); ok {
-			return e.foundOverload(burst.Rate, e.hold(e.trouble), fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted)))
+			lasted := fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted))
+			return e.foundOverload(burst.Rate, e.hold(e.trouble), lasted)
 		}
 	}
 	if x.sum.Released == 0 || e.drainsAfterGrowing(max(x.usual.pool.hold, e.hold(e.trouble))) {
@@ -79,8 +80,10 @@ func (e *evidence) beganWithStall() bool {
 func (e *evidence) serverAtCapacity() bool {
 	x := e.excess()
 	usually := x.usual.pool.arrivals * x.share
-	// Holds vary by this much from one second to the next, and the callers have grown by more.
-	if slowdown := x.slowdown(); slowdown < longHold && x.demand() >= slowdown*x.usual.pool.connections.sum()*x.share && x.demand()*slowdown >= fillingDemand*x.size {
+	slowdown, demand := x.slowdown(), x.demand()
+	grewMore := demand >= slowdown*x.usual.pool.connections.sum()*x.share
+	// Holds vary by this much from one second to the next.
+	if slowdown < longHold && grewMore && demand*slowdown >= fillingDemand*x.size {
 		return x.completions() >= usually
 	}
 	working := x.held[frame.DoingRunning] + x.held[frame.DoingCommit]
@@ -93,7 +96,7 @@ func (e *evidence) serverAtCapacity() bool {
 		usualDone += p.usual.arrivals * x.usualHold(p).Seconds()
 	}
 	gotMoreDone := x.completions() >= moreArrivals*usually && done >= clearRise*usualDone
-	return working >= x.held.sum()/2 && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || x.demand() >= x.size && x.completions() >= usually)
+	return working >= x.held.sum()/2 && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || demand >= x.size && x.completions() >= usually)
 }
 
 // neededAsHeld is how many connections the callers need at the holds that they have now.
@@ -128,7 +131,7 @@ func (e *evidence) drainsAfterGrowing(hold time.Duration) bool {
 	return since.Rate(since.Attempts)*hold.Seconds() < e.size()
 }
 
-// grown returns the path that has most of the new demand, if one has and there are others.
+// grown returns the path that has most of the new demand, if one has.
 func (u *usage) grown() (excessRow, bool) {
 	growth := func(p *pathUsage) float64 { return max(0, p.peakArrivals-p.usual.arrivals) * u.usualHold(p).Seconds() }
 	var all float64

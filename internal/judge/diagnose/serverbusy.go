@@ -53,7 +53,8 @@ func serverBusy(e *evidence) *detection {
 	}
 	f := report.Finding{Summary: "the whole database is slow, and " + x.sayConnections(x.held.atServer()) + " wait for it"}
 	if allSlower {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("It is not one statement: the busiest takes %s times as long as usual, and the others %s times.", words.Number(top), words.Number(rest)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("It is not one statement: the busiest takes %s times as long as usual, and the others %s times.",
+			words.Number(top), words.Number(rest)))
 	}
 	if s.foreign >= 1 {
 		f.Blame = s.topForeign.Client()
