@@ -81,8 +81,8 @@ func (t *Titles) Of(p Path) string {
 	return path.Base(t.Site(p.Stack).Function)
 }
 
-// Site returns the line that a stack goes by: that of its handler, which is what a router or the
-// standard library calls. Where there is none, or it is only a closure, it is the
+// Site returns the line that a stack goes by: that of its handler, which is what a router or
+// net/http calls. Where there is none, or it is only a closure, it is the
 // first line beyond the helpers that other paths use too. So a data layer is nobody's culprit.
 func (t *Titles) Site(stack Stack) Site {
 	own := stack.Own()
@@ -100,7 +100,7 @@ func (t *Titles) Site(stack Stack) Site {
 			found = i
 		}
 		routed := i+1 < len(own) && t.callees[own[i+1]].several
-		if !routed && !stack.callsFromStandard(own[i]) {
+		if !routed && !stack.servesHTTP(own[i]) {
 			continue
 		}
 		if !strings.Contains(own[i].Function, ".func") {
@@ -111,9 +111,9 @@ func (t *Titles) Site(stack Stack) Site {
 	return own[found:].Site()
 }
 
-func (s Stack) callsFromStandard(site Site) bool {
+func (s Stack) servesHTTP(site Site) bool {
 	i := slices.Index(s, site)
-	return i+1 < len(s) && s[i+1].isStandard()
+	return i+1 < len(s) && strings.HasPrefix(s[i+1].Function, "net/http.")
 }
 
 // standardPackages are those of Go that run a program's functions for it.
