@@ -115,3 +115,23 @@ func TestBriefStatementsThatLooksMissAreNoTimeOnTheWire(t *testing.T) {
 		}
 	}
 }
+
+func TestALookAtAPoolThatIsRefillingShowsNoTimeOnTheWire(t *testing.T) {
+	period := frame.Period{End: time.Unix(1e9, 0), Span: frame.FrameLength}
+	in := report.InstanceWindow{}
+	in.Profiles = []frame.Profile{{Period: period, Rows: []frame.ProfileRow{{RowKey: frame.RowKey{Statement: 1}, Connections: 14}}}}
+	db := &report.Database{Samples: []report.DatabaseSample{{Period: period}}}
+	for _, c := range []struct {
+		opened, cancelled int64
+		missed            float32
+	}{{1, 0, 14}, {18, 0, 0}, {18, 18, 14}} {
+		f := frame.PoolFrame{Period: period, Total: frame.Steady(size)}
+		f.Opened[frame.OpenDemand], f.Closed[frame.CloseCancelled] = c.opened, c.cancelled
+		in.Frames = []frame.PoolFrame{f}
+		var taken looks
+		taken.catchUp(db, []report.InstanceWindow{in}, Sessions{})
+		if missed := taken[0].expected(); missed != c.missed {
+			t.Errorf("%d opened and %d cancelled: the look missed %v sessions, want %v", c.opened, c.cancelled, missed, c.missed)
+		}
+	}
+}

@@ -76,6 +76,16 @@ func (l *looks) catchUp(db *report.Database, instances []report.InstanceWindow, 
 	*l = slices.DeleteFunc(*l, func(old look) bool { return to.Sub(old.at) > lookBack })
 }
 
+// refilling reports whether much of a pool was being opened around a moment. A look then misses the sessions that came a little
+// later, which would pass for time on the wire. A pool that loses its connections to deadlines is always so, and is left out.
+func refilling(in report.InstanceWindow, at time.Time) bool {
+	var opened, cancelled, total int64
+	for _, f := range frame.Between(in.Frames, at.Add(-frame.FrameLength), at.Add(frame.FrameLength)) {
+		opened, cancelled, total = opened+f.Opened.Sum(), cancelled+f.Closed[frame.CloseCancelled], max(total, int64(f.Total.Max))
+	}
+	return cancelled == 0 && 4*opened > total
+}
+
 func compare(sample report.DatabaseSample, instances []report.InstanceWindow, isOurs func(*report.Session) bool) tallies {
 	all := tallies{}
 	for _, in := range instances {
@@ -98,6 +108,12 @@ func compare(sample report.DatabaseSample, instances []report.InstanceWindow, is
 			t := all[key]
 			t.seen[s.Doing()]++
 			t.statement = s.Statement
+			all[key] = t
+		}
+	}
+	if slices.ContainsFunc(instances, func(in report.InstanceWindow) bool { return refilling(in, sample.End) }) {
+		for key, t := range all {
+			t.expected = min(t.expected, t.busy())
 			all[key] = t
 		}
 	}

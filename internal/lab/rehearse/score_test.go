@@ -49,17 +49,19 @@ func TestGeneratedServices(t *testing.T) {
 		seeds = append(seeds, *firstSeed+i)
 	}
 	fileOf := func(seed uint64) string { return filepath.Join(folder, fmt.Sprint(seed, corpustest.Suffix)) }
-	unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
-		_, err := os.Stat(fileOf(seed))
-		return err == nil
-	})
 	var machine steadiness
 	defer inBackground(t.Context(), machine.watch)()
-	together(t, *atOnce, unrecorded, func(seed uint64) string { return fmt.Sprint(seed) }, func(t *testing.T, seed uint64) {
-		for !runGenerated(t, seed, fileOf(seed), &machine) {
-			t.Log("the machine stalled, so it runs again")
-		}
-	})
+	// A run during which the machine stalled is void. It runs again with fewer beside it and, at last, alone: a stall is then its own doing.
+	for _, n := range []int{*atOnce, (*atOnce + 1) / 2, 2, 1} {
+		unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
+			_, err := os.Stat(fileOf(seed))
+			return err == nil
+		})
+		t.Logf("%d to run, %d at a time", len(unrecorded), n)
+		together(t, n, unrecorded, func(seed uint64) string { return fmt.Sprint(seed) }, func(t *testing.T, seed uint64) {
+			runGenerated(t, seed, fileOf(seed), &machine, n == 1)
+		})
+	}
 	// Judging them takes processor time that the services must not miss.
 	var with, without score
 	for _, seed := range seeds {
@@ -77,8 +79,8 @@ func TestGeneratedServices(t *testing.T) {
 	}
 }
 
-// runGenerated records a service, unless the machine stalls meanwhile.
-func runGenerated(t *testing.T, seed uint64, file string, machine *steadiness) bool {
+// runGenerated records a service, unless the machine stalls meanwhile and it is not alone.
+func runGenerated(t *testing.T, seed uint64, file string, machine *steadiness, alone bool) {
 	s, started := generate(seed), machine.awaitTurn(t.Context())
 	defer started()
 	dashboard, stop, err := startPrivate(t.Context())
@@ -101,17 +103,17 @@ func runGenerated(t *testing.T, seed uint64, file string, machine *steadiness) b
 			started()
 		}
 	}
+	void := func(o Outcome) bool { return !alone && !machine.since(o.began) }
 	run.Enough = func(o Outcome) bool {
 		i := slices.IndexFunc(o.Findings, func(f ShownFinding) bool { return f.Cause == s.cause() })
-		return !machine.since(o.began) || i >= 0 && time.Since(o.Findings[i].At) >= afterFinding
+		return void(o) || i >= 0 && time.Since(o.Findings[i].At) >= afterFinding
 	}
-	if !machine.since(execute(t, run).began) {
-		return false
+	if void(execute(t, run)) {
+		return
 	}
 	if err := recorder.Write(file); err != nil {
 		t.Fatal(err)
 	}
-	return true
 }
 
 // findingsOf returns the first finding of each cause, in the order in which an operator saw them.
