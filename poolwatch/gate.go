@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/adaptive"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 	"github.com/poolwatch/poolwatch/poolwatch/internal/permits"
 )
@@ -27,6 +28,8 @@ const (
 	defaultMaxQueue = 10_000
 	// maxCount bounds permits and queues, so that a fleet's sums fit a gauge.
 	maxCount = 10_000_000
+	// A caller who leaves within unwinding of its deadline was ended by it, and got nothing done.
+	unwinding = 50 * time.Millisecond
 )
 
 // GateOptions configures a Gate.
@@ -36,6 +39,9 @@ type GateOptions struct {
 	Pool string
 	// Permits is how many callers may be past the gate at once: at least 1.
 	Permits int
+	// Adaptive makes Permits a ceiling. Under overload the gate then finds the limit at which its callers get
+	// the most done, and it opens up again as they thin out. It works best with clocks that agree within 20 ms.
+	Adaptive bool
 	// MaxWait is the longest that a caller waits. The default is 100 ms.
 	MaxWait time.Duration
 	// MaxQueue is how many callers may wait. The default is 10,000.
@@ -48,6 +54,7 @@ type Gate struct {
 	name    string
 	opts    GateOptions
 	holders *permits.Holders // nil if the gate names no pool
+	paths   permits.Paths
 	closed  atomic.Bool
 
 	// mu guards what follows. Whenever it is free, the queue is empty or every
@@ -56,7 +63,8 @@ type Gate struct {
 	// own is the owner's number of permits; override, unless 0, an operator's.
 	own, override int
 	inUse         int
-	queue         list.List // of *waiter, oldest first
+	queue         list.List       // of *waiter, oldest first
+	limit         *adaptive.Limit // nil unless the gate is adaptive
 	record        gateRecord
 }
 
@@ -64,14 +72,18 @@ type Gate struct {
 // decides its outcome.
 type waiter struct {
 	arrived meter.Instant
-	// admitted is closed once the waiter owns a permit.
+	// admitted is closed once the waiter owns a permit, beside so many others.
 	admitted chan struct{}
+	others   int
 }
 
 // Permit is the right to go on to the pool, until Release.
 type Permit struct {
-	gate     *Gate
-	since    meter.Instant
+	gate  *Gate
+	since meter.Instant
+	// others were inside when it began. deadline is its caller's, or 0. Only an adaptive gate goes by them.
+	others   int
+	deadline meter.Instant
 	entry    permits.Entry
 	released atomic.Bool
 }
@@ -88,7 +100,11 @@ func newGate(name string, opts GateOptions) (*Gate, error) {
 	opts.MaxWait = cmp.Or(opts.MaxWait, frame.DefaultWaitBudget)
 	opts.MaxQueue = cmp.Or(opts.MaxQueue, defaultMaxQueue)
 	zero := meter.NewLevel(meter.Now())
-	return &Gate{name: name, opts: opts, own: opts.Permits, record: gateRecord{inUse: zero, waiters: zero}}, checkPermits(opts.Permits)
+	g := &Gate{name: name, opts: opts, own: opts.Permits, record: gateRecord{inUse: zero, waiters: zero}}
+	if opts.Adaptive {
+		g.limit = adaptive.New(opts.Permits)
+	}
+	return g, checkPermits(opts.Permits)
 }
 
 func checkPermits(n int) error {
@@ -103,39 +119,55 @@ func checkPermits(n int) error {
 // holds nothing.
 func (g *Gate) Acquire(ctx context.Context) (*Permit, error) {
 	arrived := meter.Now()
-	place, err := g.arrive(arrived, ctx.Err())
+	place, others, err := g.arrive(arrived, ctx.Err())
 	if place != nil {
 		err = g.await(ctx, place)
-		arrived = meter.Now()
+		arrived, others = meter.Now(), waiterAt(place).others
 	}
 	if err != nil {
 		return nil, err
 	}
-	permit := &Permit{gate: g, since: arrived}
+	permit := &Permit{gate: g, since: arrived, others: others}
+	if g.limit != nil {
+		if deadline, has := ctx.Deadline(); has {
+			permit.deadline = arrived + meter.Instant(time.Until(deadline))
+		}
+	}
 	if g.holders != nil {
-		permit.entry = g.holders.Enter()
+		permit.entry = g.holders.Enter(&g.paths)
 	}
 	return permit, nil
 }
 
-// arrive admits the caller, refuses it, or returns its place in the queue.
-func (g *Gate) arrive(now meter.Instant, ctxErr error) (*list.Element, error) {
+// arrive admits the caller beside so many others, refuses it, or returns its place in the queue.
+func (g *Gate) arrive(now meter.Instant, ctxErr error) (place *list.Element, others int, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	defer g.observe(now)
+	if g.adapt() {
+		g.admitWaiters(now)
+	}
 	g.record.counts.Attempts++
 	switch {
 	case ctxErr != nil:
 		g.record.counts.Cancelled++
-		return nil, ctxErr
+		return nil, 0, ctxErr
 	case g.inUse < g.permits():
-		g.admit(0)
-		return nil, nil
+		return nil, g.admit(0), nil
 	case g.queue.Len() >= g.opts.MaxQueue:
 		g.record.counts.QueueFull++
-		return nil, errQueueFull
+		return nil, 0, errQueueFull
 	}
-	return g.queue.PushBack(&waiter{arrived: now, admitted: make(chan struct{})}), nil
+	return g.queue.PushBack(&waiter{arrived: now, admitted: make(chan struct{})}), 0, nil
+}
+
+// adapt lets the gate's own limit move with the time, if that is what the gate goes by. It must then admit its waiters.
+func (g *Gate) adapt() bool {
+	adapting := g.limit != nil && g.override == 0
+	if adapting {
+		g.limit.Advance(time.Duration(time.Now().UnixNano()))
+	}
+	return adapting
 }
 
 func waiterAt(place *list.Element) *waiter { return place.Value.(*waiter) }
@@ -184,10 +216,14 @@ func (p *Permit) Release() {
 	defer g.mu.Unlock()
 	g.inUse--
 	g.record.hold.Add(now.Since(p.since))
+	if g.adapt() {
+		timedOut := p.deadline != 0 && now >= p.deadline && now.Since(p.deadline) < unwinding
+		g.limit.Released(now.Since(p.since), p.others, timedOut)
+	}
 	g.admitWaiters(now)
 }
 
-// SetPermits resizes the gate. Growing admits waiters at once. Shrinking takes
+// SetPermits resizes the gate, or moves an adaptive one's ceiling. Growing admits waiters at once. Shrinking takes
 // no permit away: nobody is admitted until enough have come back. While an
 // operator's control is in force, n applies from when that ends.
 func (g *Gate) SetPermits(n int) error {
@@ -206,28 +242,40 @@ func (g *Gate) setOverride(n int) { g.resize(&g.override, n) }
 func (g *Gate) resize(setting *int, n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if *setting == n {
+		return
+	}
 	before := g.permits()
 	*setting = n
+	if g.limit != nil {
+		g.limit.Reset(g.own)
+	}
 	if g.permits() != before {
 		g.record.resized(g.permits())
 		g.admitWaiters(meter.Now())
 	}
 }
 
-func (g *Gate) permits() int { return cmp.Or(g.override, g.own) }
+func (g *Gate) permits() int {
+	if g.limit != nil && g.override == 0 {
+		return g.limit.Permits()
+	}
+	return cmp.Or(g.override, g.own)
+}
 
 func (g *Gate) admitWaiters(now meter.Instant) {
 	for g.queue.Len() > 0 && g.inUse < g.permits() {
 		first := g.queue.Front()
 		g.queue.Remove(first)
-		g.admit(now.Since(waiterAt(first).arrived))
+		waiterAt(first).others = g.admit(now.Since(waiterAt(first).arrived))
 		close(waiterAt(first).admitted)
 	}
 	g.observe(now)
 }
 
-func (g *Gate) admit(waited time.Duration) {
+func (g *Gate) admit(waited time.Duration) (others int) {
 	g.inUse++
 	g.record.counts.Admitted++
 	g.record.wait.Add(waited)
+	return g.inUse - 1
 }

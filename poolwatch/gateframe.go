@@ -27,6 +27,17 @@ func (r *gateRecord) resized(permits int) {
 func (g *Gate) observe(now meter.Instant) {
 	g.record.inUse.Set(now, meter.Count(g.inUse))
 	g.record.waiters.Set(now, meter.Count(g.queue.Len()))
+	if g.limit != nil {
+		g.limit.Observe(g.inUse, g.queue.Len() > 0)
+	}
+}
+
+// shownPermits leaves out an adaptive gate's experiments, which last less than a frame.
+func (g *Gate) shownPermits() int {
+	if g.limit != nil && g.override == 0 {
+		return g.limit.Most()
+	}
+	return g.permits()
 }
 
 // gateProbe keeps a probe's methods out of the Gate's own.
@@ -38,10 +49,13 @@ func (g gateProbe) Cut(p frame.Period) (frame.GateFrame, []frame.Event) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r, now := &g.record, meter.Now()
+	if g.adapt() {
+		g.admitWaiters(now)
+	}
 	f, events := r.counts, r.events
 	r.counts, r.events = frame.GateFrame{}, nil
 	f.Period = p
-	f.Permits = meter.Count(g.permits())
+	f.Permits = meter.Count(g.shownPermits())
 	f.InUse, f.Waiters = r.inUse.Cut(now), r.waiters.Cut(now)
 	f.Wait, f.Hold = r.wait.Cut(), r.hold.Cut()
 	return f, events
@@ -50,5 +64,8 @@ func (g gateProbe) Cut(p frame.Period) (frame.GateFrame, []frame.Event) {
 func (g gateProbe) Status() frame.GateStatus {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return frame.GateStatus{Name: g.name, Pool: g.opts.Pool, Permits: g.permits(), MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue}
+	return frame.GateStatus{
+		Name: g.name, Pool: g.opts.Pool, Permits: g.shownPermits(), Own: g.own, Adaptive: g.opts.Adaptive,
+		MaxWait: g.opts.MaxWait, MaxQueue: g.opts.MaxQueue, Paths: g.paths.IDs(),
+	}
 }

@@ -61,6 +61,8 @@ type Config struct {
 	// Permits is how many orders or batches may be written at once, through a
 	// gate named "seckill". The default is 80% of the pool.
 	Permits int
+	// Adaptive makes Permits a ceiling, under which the gate finds its own limit.
+	Adaptive bool
 	// NoGate lets every request go straight to the pool. It is for rehearsals.
 	NoGate bool
 
@@ -92,6 +94,8 @@ func (c Config) check() error {
 		return fmt.Errorf("the permits are %d; they cannot be negative", c.Permits)
 	case c.Permits > 0 && c.NoGate:
 		return errors.New("permits are set and the gate is off; choose one")
+	case c.Adaptive && c.NoGate:
+		return errors.New("the gate is adaptive and it is off; choose one")
 	case c.CommitWait > maxCommitWait:
 		return fmt.Errorf("the commit wait is %v; it can be %v at most", c.CommitWait, maxCommitWait)
 	case c.QueueCapacity < 0:

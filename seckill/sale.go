@@ -41,7 +41,7 @@ func New(ctx context.Context, cfg Config) (*Sale, error) {
 	}
 	e, err := engine.New(ctx, engine.Options{
 		Manager: admin.inventory, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
-		Permits: cfg.Permits, NoGate: cfg.NoGate, Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
+		Permits: cfg.Permits, Adaptive: cfg.Adaptive, NoGate: cfg.NoGate, Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
 	})
 	if err != nil {

@@ -20,6 +20,7 @@ type seckillServeCommand struct {
 	AdminListen string  `help:"Address for the feed and /metrics (default none)." placeholder:"ADDR"`
 
 	Permits       *int          `help:"Orders or batches written at once (default 80% of the pool)." placeholder:"N"`
+	Adaptive      bool          `help:"Let the gate find its own limit, with --permits as the ceiling."`
 	NoGate        bool          `help:"Let every request go straight to the pool, for a rehearsal."`
 	CommitWait    time.Duration `help:"How long a queued request waits for its order; 0 for not at all." default:"100ms"`
 	QueueCapacity int           `help:"Buyers that each product's queue holds." default:"100000"`
@@ -67,7 +68,7 @@ func (c *seckillServeCommand) Run(ctx context.Context, out *output) error {
 		Servers: c.servers(), Listen: c.Listen, AdminListen: c.AdminListen, TrustUserID: c.TrustUserID,
 		Watcher: poolwatch.Options{Service: c.Service, Instance: c.Instance, FeedToken: string(c.FeedToken), ControlToken: string(c.ControlToken)},
 		Sale: seckill.Config{
-			Log: out.log, UserHeader: c.UserHeader, NoGate: c.NoGate, Sync: c.Mode != nil && *c.Mode == "sync",
+			Log: out.log, UserHeader: c.UserHeader, Adaptive: c.Adaptive, NoGate: c.NoGate, Sync: c.Mode != nil && *c.Mode == "sync",
 			CommitWait: cmp.Or(c.CommitWait, off), QueueCapacity: c.QueueCapacity, FallBackToDatabase: c.OnRedisDown == "database",
 			BuyerRate: cmp.Or(c.BuyerRate, off), MaxRate: c.MaxRate, MaxStreams: c.MaxStreams,
 		},

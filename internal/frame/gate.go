@@ -1,16 +1,28 @@
 package frame
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // GateStatus is a gate's settings now.
 type GateStatus struct {
 	Name string `json:"name"`
 	// Pool is the pool that the gate protects, if it named one.
-	Pool     string        `json:"pool,omitempty"`
+	Pool string `json:"pool,omitempty"`
+	// Permits is the limit in force. Own is the service's own setting, which a control
+	// overrides, and which is only the ceiling if the gate is Adaptive. A feed may leave it out.
 	Permits  int           `json:"permits"`
+	Own      int           `json:"own,omitempty"`
+	Adaptive bool          `json:"adaptive,omitempty"`
 	MaxWait  time.Duration `json:"maxWait"`
 	MaxQueue int           `json:"maxQueue"`
+	// Paths are those of the pool's profile that were seen to hold its permits, MaxProfilePaths at most.
+	Paths []ID `json:"paths,omitempty"`
 }
+
+// Setting returns the permits that the service's own code gives the gate.
+func (s GateStatus) Setting() int { return cmp.Or(s.Own, s.Permits) }
 
 // GateFrame is what happened at one gate during one period.
 type GateFrame struct {

@@ -74,11 +74,15 @@ func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpoo
 	here, name := p.here(), route.Of(ctx)
 	p.mu.Lock()
 	a.path = p.profiler.Path(here, name)
-	a.path.Arrived()
+	first := a.path.Arrived()
 	p.record.counts.Attempts++
 	p.acquires.push(a)
 	p.observe(a.began)
 	p.mu.Unlock()
+	// Asking takes microseconds, so only one of a path's callers in each frame does.
+	if first != 0 {
+		p.holders.Note(first)
+	}
 	return a
 }
 

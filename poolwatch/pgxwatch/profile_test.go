@@ -146,3 +146,32 @@ func BenchmarkProfileTotal(b *testing.B) {
 		})
 	}
 }
+
+func TestAGateTellsWhichPathsAreBehindIt(t *testing.T) {
+	t.Parallel()
+	w, pool := watch(t, configure(t, ""))
+	ping := func(route string) {
+		if err := pool.Ping(poolwatch.WithRoute(t.Context(), route)); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, name := range []string{"checkout", "search"} {
+		gate, err := w.NewGate(name, poolwatch.GateOptions{Pool: "orders", Permits: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		permit, _ := gate.Acquire(t.Context())
+		ping("behind " + name)
+		var beside sync.WaitGroup
+		beside.Go(func() { ping("beside " + name) })
+		beside.Wait()
+		permit.Release()
+	}
+	ping("afterwards")
+	names := watchtest.Settled(t, w).Names
+	for _, gate := range watchtest.Feed(t, w, "").Gates {
+		if len(gate.Paths) != 1 || names.Paths[gate.Paths[0]].Route != "behind "+gate.Name {
+			t.Errorf("%s has the paths %v, of %v", gate.Name, gate.Paths, names.Paths)
+		}
+	}
+}

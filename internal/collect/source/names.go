@@ -62,7 +62,9 @@ func fitNames(feed *frame.Feed) {
 		}
 	}
 	for i := range feed.Gates {
-		fit(&feed.Gates[i].Name, &feed.Gates[i].Pool)
+		gate := &feed.Gates[i]
+		fit(&gate.Name, &gate.Pool)
+		gate.Paths = gate.Paths[:min(len(gate.Paths), frame.MaxProfilePaths)]
 	}
 	if sale := feed.Sale; sale != nil {
 		fit(&sale.Pool)

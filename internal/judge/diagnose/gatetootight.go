@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -29,7 +30,7 @@ var GateTooTight = register(Cause{
 })
 
 func gateTooTight(e *evidence) *detection {
-	since, shedding := e.shedding()
+	name, since, shedding := e.shedding()
 	gate := e.RecentGate(sheddingSpan)
 	if !shedding || e.harmed() || float64(gate.Permits) > tightGate*e.size() || float64(e.recentSum.Active.Mean) > tightGate*e.size() {
 		return nil
@@ -54,18 +55,23 @@ func gateTooTight(e *evidence) *detection {
 			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.recentSum.Active.Mean)),
 			fmt.Sprintf("A hold takes %s, as it does without the load: the database is not contended.", say(hold)),
 		},
-		Blame: e.Gates[0].Name,
+		Blame: name,
 	})
 }
 
-// shedding returns since when a gate has been rejecting, if it has for long enough.
-func (e *evidence) shedding() (time.Time, bool) {
+// shedding returns a gate that has been rejecting for long enough, and since when. One that is
+// below its ceiling by its own choice has found that more permits get no more done.
+func (e *evidence) shedding() (name string, since time.Time, found bool) {
 	for _, gate := range e.Gates {
+		controlled := slices.ContainsFunc(e.Controls, func(a frame.ControlAck) bool { return a.Control != nil && a.Control.Gate == gate.Name })
+		if gate.Adaptive && gate.Permits < gate.Own && !controlled {
+			continue
+		}
 		if first, _, lasted := frame.LastEpisode(gate.Frames, e.newest.End, episodeGap, sheds); lasted >= sheddingSpan {
-			return gate.Frames[first].Start(), true
+			return gate.Name, gate.Frames[first].Start(), true
 		}
 	}
-	return time.Time{}, false
+	return "", time.Time{}, false
 }
 
 func sheds(f *frame.GateFrame) bool {

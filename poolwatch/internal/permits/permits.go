@@ -1,5 +1,5 @@
 // Package permits remembers which goroutines hold a permit for a pool, so that
-// the pool's probe can tell a timeout behind the gate from one beside it.
+// the pool's probe can tell the paths and timeouts behind a gate from those beside it.
 //
 // Nothing else links the two calls: a gate returns no context, and contexts
 // such as Background are shared with callers that hold no permit.
@@ -8,9 +8,12 @@ package permits
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
 // calmEntries is how many permits a frame records while the pool is well.
@@ -25,12 +28,36 @@ type Holders struct {
 	entered  atomic.Int64
 	strained atomic.Bool
 
-	mu     sync.Mutex
-	counts map[Entry]int
+	mu   sync.Mutex
+	held map[Entry]held
+}
+
+// held is one goroutine's permits, and the paths of the gate that it last entered.
+type held struct {
+	permits int
+	gate    *Paths
+}
+
+// Paths are those that were seen behind one gate. The zero value has none.
+type Paths struct{ ids atomic.Pointer[[]frame.ID] }
+
+// IDs returns them. The caller must not change the list.
+func (p *Paths) IDs() []frame.ID {
+	if ids := p.ids.Load(); ids != nil {
+		return *ids
+	}
+	return nil
+}
+
+// add drops the oldest to make room.
+func (p *Paths) add(id frame.ID) {
+	if ids := p.IDs(); !slices.Contains(ids, id) {
+		p.ids.Store(new(append(slices.Clone(ids[max(0, len(ids)+1-frame.MaxProfilePaths):]), id)))
+	}
 }
 
 // New returns an empty Holders.
-func New() *Holders { return &Holders{counts: map[Entry]int{}} }
+func New() *Holders { return &Holders{held: map[Entry]held{}} }
 
 // NextFrame renews the allowance. While the pool is strained there is no limit.
 func (h *Holders) NextFrame(strained bool) {
@@ -38,8 +65,8 @@ func (h *Holders) NextFrame(strained bool) {
 	h.strained.Store(strained)
 }
 
-// Enter records that the calling goroutine took a permit.
-func (h *Holders) Enter() Entry {
+// Enter records that the calling goroutine took a permit of the gate that has those paths.
+func (h *Holders) Enter(gate *Paths) Entry {
 	entered := h.entered.Add(1)
 	if entered > calmEntries && !h.strained.Load() {
 		return 0
@@ -47,7 +74,7 @@ func (h *Holders) Enter() Entry {
 	e := goroutine()
 	if e != 0 {
 		h.mu.Lock()
-		h.counts[e]++
+		h.held[e] = held{h.held[e].permits + 1, gate}
 		h.mu.Unlock()
 	}
 	return e
@@ -60,24 +87,36 @@ func (h *Holders) Leave(e Entry) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.counts[e]--
-	if h.counts[e] == 0 {
-		delete(h.counts, e)
+	if was := h.held[e]; was.permits > 1 {
+		h.held[e] = held{was.permits - 1, was.gate}
+	} else {
+		delete(h.held, e)
 	}
 }
 
 // Holds reports whether the calling goroutine took a permit that is still out.
-func (h *Holders) Holds() bool {
+func (h *Holders) Holds() bool { return h.gateOfCaller() != nil }
+
+// Note records the calling goroutine's path with its gate, if it is behind one.
+func (h *Holders) Note(path frame.ID) {
+	if gate := h.gateOfCaller(); gate != nil && path != 0 {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		gate.add(path)
+	}
+}
+
+func (h *Holders) gateOfCaller() *Paths {
 	h.mu.Lock()
-	empty := len(h.counts) == 0
+	empty := len(h.held) == 0
 	h.mu.Unlock()
 	if empty {
-		return false
+		return nil
 	}
 	e := goroutine()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.counts[e] > 0
+	return h.held[e].gate
 }
 
 // goroutine reads the number in a trace's first line, "goroutine 7 [running]:".

@@ -46,8 +46,14 @@ func New(probe sync.Locker, server frame.ServerKind) *Profiler {
 	}
 }
 
-// Arrived counts a caller.
-func (path *Path) Arrived() { path.use.Attempts++ }
+// Arrived counts a caller. It returns the path's ID for the first one of a profile, and otherwise 0.
+func (path *Path) Arrived() frame.ID {
+	path.use.Attempts++
+	if path.use.Attempts > 1 {
+		return 0
+	}
+	return path.use.Path
+}
 
 // Released counts a hold that has ended.
 func (path *Path) Released(hold time.Duration) {

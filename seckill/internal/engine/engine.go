@@ -45,6 +45,7 @@ type Options struct {
 	CommitWait    time.Duration
 	QueueCapacity int
 	Permits       int
+	Adaptive      bool
 	NoGate        bool
 	// Ungated is set if no gate keeps the orders within the pool.
 	Ungated bool
@@ -118,7 +119,7 @@ func (e *Engine) prepare(ctx context.Context) error {
 	}
 	err := e.Watcher.AddSale(e)
 	if err == nil && !e.NoGate {
-		e.Gate, err = e.Watcher.NewGate("seckill", poolwatch.GateOptions{Pool: e.PoolName, Permits: e.Permits})
+		e.Gate, err = e.Watcher.NewGate("seckill", poolwatch.GateOptions{Pool: e.PoolName, Permits: e.Permits, Adaptive: e.Adaptive})
 	}
 	return err
 }
