@@ -60,28 +60,31 @@ func (d *dashboard) forecast(ctx context.Context, form url.Values) (report.Forec
 	if err != nil || !inRange {
 		return report.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
 	}
-	question := report.WhatIf{PoolKey: view.PoolKey(form), Load: load}
-	for _, field := range []struct {
-		name  report.Setting
-		least int
-		value *frame.Maybe[int]
-	}{{report.SettingPermits, 0, &question.Permits}, {report.SettingMax, 1, &question.Max}, {report.SettingMinIdle, 0, &question.MinIdle}} {
-		if form.Get(string(field.name)) == "" {
-			continue
+	question := report.WhatIf{PoolKey: view.PoolKey(form), Load: load, Route: form.Get("route"), Ordinary: form.Get("of") == "ordinary"}
+	// An empty field leaves its setting as it is.
+	optional := func(name report.Setting, text string, least int) frame.Maybe[int] {
+		if text == "" || err != nil {
+			return frame.Maybe[int]{}
 		}
-		n, err := parseCount(form, string(field.name), field.least)
-		if err != nil {
-			return report.Forecast{}, err
-		}
-		*field.value = frame.Known(n)
+		var n int
+		n, err = parseCount(string(name), text, least)
+		return frame.Known(n)
+	}
+	for _, text := range form[string(report.SettingPermits)] {
+		question.Permits = append(question.Permits, optional(report.SettingPermits, text, 0))
+	}
+	question.Max = optional(report.SettingMax, form.Get(string(report.SettingMax)), 1)
+	question.MinIdle = optional(report.SettingMinIdle, form.Get(string(report.SettingMinIdle)), 0)
+	if err != nil {
+		return report.Forecast{}, err
 	}
 	return d.Forecaster.Forecast(ctx, question)
 }
 
-func parseCount(form url.Values, name string, least int) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(form.Get(name)))
+func parseCount(name, text string, least int) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || n < least || n > maxCount {
-		return 0, fmt.Errorf("%s %q must be a whole number from %d to %s", name, form.Get(name), least, words.Number(maxCount))
+		return 0, fmt.Errorf("%s %q must be a whole number from %d to %s", name, text, least, words.Number(maxCount))
 	}
 	return n, nil
 }

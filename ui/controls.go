@@ -61,7 +61,7 @@ func parseControl(form url.Values, rep *report.Report) (c frame.Control, err err
 	case !slices.Contains(pool.GateNames(), c.Gate):
 		return c, fmt.Errorf("%s has no gate named %q", c.PoolKey, c.Gate)
 	}
-	c.Value, err = parseCount(form, "value", 1)
+	c.Value, err = parseCount("value", form.Get("value"), 1)
 	if err != nil {
 		return c, err
 	}

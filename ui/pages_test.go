@@ -233,6 +233,9 @@ func TestFormsReachWhatIfAndDrills(t *testing.T) {
 	if _, page := s.get(t, "/advice?load=5&max=77"); !strings.Contains(page, "<b>5,000</b>") || !strings.Contains(page, "<b>77</b>") {
 		t.Error("the forecast does not answer the question")
 	}
+	if _, page := s.get(t, "/advice?load=1&of=ordinary&route=%3Cb%3E"); !strings.Contains(page, "hold to 2.4 times the busiest ordinary load on &lt;b&gt; (") {
+		t.Error("the forecast does not give the headroom")
+	}
 	s.send(t, post("/drills/start", url.Values{"name": {"cold_pool"}}))
 	if _, page := s.get(t, "/drills"); !strings.Contains(page, "cold pool <small>calm traffic") {
 		t.Error("the drill is not shown as running")

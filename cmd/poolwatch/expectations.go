@@ -10,6 +10,7 @@ import (
 type expectationFlags struct {
 	PeakRate      float64       `help:"Callers a second that a service expects at its peak." placeholder:"N"`
 	Instances     int           `help:"The most instances that a service runs." placeholder:"N"`
+	MinInstances  int           `help:"The fewest instances that a service runs." placeholder:"N"`
 	SurgePercent  float64       `help:"How many more run during a rollout." placeholder:"PERCENT"`
 	IdleCutoff    time.Duration `help:"When a NAT or balancer drops an idle connection." placeholder:"D"`
 	CallerTimeout time.Duration `help:"How long a caller waits for a whole request." placeholder:"D"`
@@ -19,7 +20,7 @@ type expectationFlags struct {
 
 func (f expectationFlags) expectations() config.Expectations {
 	return config.Expectations{
-		PeakRate: f.PeakRate, Instances: f.Instances, SurgePercent: f.SurgePercent, KneeFile: f.KneeFile,
+		PeakRate: f.PeakRate, Instances: f.Instances, MinInstances: f.MinInstances, SurgePercent: f.SurgePercent, KneeFile: f.KneeFile,
 		IdleCutoff: config.Duration(f.IdleCutoff), CallerTimeout: config.Duration(f.CallerTimeout), QueueDelay: config.Duration(f.QueueDelay),
 	}
 }

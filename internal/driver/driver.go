@@ -25,6 +25,8 @@ type Driver struct {
 	Lacks    map[report.Setting]string
 	// Format is its name in advise --format, and Comment starts a comment in what is pasted.
 	Format, Comment string
+	// AdaptiveGate is the line that makes a gate so, if its services can have one.
+	AdaptiveGate string
 	// KeepaliveFix says how to keep connections from idling, given the longest keepalive and lifetime that would do.
 	KeepaliveFix func(keepalive, lifetime time.Duration) string
 

@@ -9,7 +9,10 @@ var _ = register(&Driver{
 	Name:              "other",
 	Rank:              2,
 	DeadlineEndsQuery: true, // The worse case, for a forecast.
-	Lacks:             map[report.Setting]string{report.SettingMaxLifetime: noTimers, report.SettingIdleTimeout: noTimers},
+	Lacks: map[report.Setting]string{
+		report.SettingMaxLifetime: noTimers, report.SettingLifetimeJitter: noTimers, report.SettingIdleTimeout: noTimers,
+		report.SettingKeepalive: noTimers, report.SettingAcquireTimeout: noTimers,
+	},
 	Families: []*Family{{
 		Title: "OpenTelemetry",
 		Series: []Series{

@@ -33,4 +33,6 @@ func durationOf(seconds float64) time.Duration {
 	return time.Duration(math.Round(seconds * float64(time.Second)))
 }
 
-var goGate = whole("gateOptions.Permits = %d // for Watcher.NewGate; seckill serve takes it as --permits")
+var goGate = whole("gateOptions.Permits = %d")
+
+const goAdaptiveGate = "gateOptions.Adaptive = true"

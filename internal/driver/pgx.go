@@ -16,11 +16,12 @@ import (
 )
 
 var pgx = register(&Driver{
-	Name:    frame.DriverPgx,
-	Title:   "pgxpool",
-	Server:  frame.ServerPostgres,
-	Format:  "pgx",
-	Comment: "// ",
+	Name:         frame.DriverPgx,
+	Title:        "pgxpool",
+	Server:       frame.ServerPostgres,
+	Format:       "pgx",
+	Comment:      "// ",
+	AdaptiveGate: goAdaptiveGate,
 
 	Warms:             true,
 	DeadlineEndsQuery: true,

@@ -6,11 +6,12 @@ import (
 )
 
 var _ = register(&Driver{
-	Name:    frame.DriverSQL,
-	Title:   "database/sql",
-	Format:  "sql",
-	Comment: "// ",
-	Rank:    1, // It may only wrap a pgxpool.
+	Name:         frame.DriverSQL,
+	Title:        "database/sql",
+	Format:       "sql",
+	Comment:      "// ",
+	AdaptiveGate: goAdaptiveGate,
+	Rank:         1, // It may only wrap a pgxpool.
 
 	MinIdleIsLimit:    true,
 	DeadlineEndsQuery: true,

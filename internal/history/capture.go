@@ -30,7 +30,6 @@ type capture struct {
 	Worst int64 `json:"worst"`
 	// Findings has the latest word on each cause, the root cause first.
 	Findings []report.Finding `json:"findings"`
-	Advice   []report.Advice  `json:"advice"`
 	Alerts   []report.Alert   `json:"alerts"`
 	// Frames and Samples are how far the pool's and the database's have been taken.
 	Frames  time.Time `json:"frames"`
@@ -121,7 +120,7 @@ func (c *capture) keepMoment(db *transaction, pool poolReport, rep *report.Repor
 		c.Worst = rank
 		putPart(db, c.Incident.ID, partMoment, report.Report{Snapshot: momentOf(w, rep)})
 	}
-	putPart(db, c.Incident.ID, partConclusions, report.Report{Findings: c.Findings, Advice: c.Advice, Alerts: c.Alerts})
+	putPart(db, c.Incident.ID, partConclusions, report.Report{Findings: c.Findings, Alerts: c.Alerts})
 }
 
 // conclude keeps the findings of the worst moment first, then any others that came up.
@@ -133,9 +132,6 @@ func (c *capture) conclude(pool poolReport, worse bool) {
 	c.Findings = withNewCauses(slices.Clone(lead), rest)
 	if len(c.Findings) > 0 {
 		c.Incident.Cause, c.Incident.Summary = c.Findings[0].Cause, c.Findings[0].Summary
-	}
-	if len(pool.advice) > 0 {
-		c.Advice = pool.advice
 	}
 	c.Alerts = pool.firing
 }

@@ -4,8 +4,29 @@ import (
 	"context"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
+
+// Evidence returns what PutEvidence has stored for each pool, after dropping what has not changed since oldest.
+func Evidence[Load any](ctx context.Context, s *Store, oldest time.Time) (map[frame.PoolKey]Load, error) {
+	loads := map[frame.PoolKey]Load{}
+	return loads, s.change(ctx, func(db *transaction) {
+		var key frame.PoolKey
+		var data []byte
+		db.exec("expire evidence", oldest.Unix())
+		db.each("read evidence", nil, []any{&key.Service, &key.Pool, &data}, func() { loads[key] = fromJSON[Load](db, decompress(db, data)) })
+	})
+}
+
+// PutEvidence replaces what some pools' advice is drawn from.
+func PutEvidence[Load any](ctx context.Context, s *Store, loads map[frame.PoolKey]Load, now time.Time) error {
+	return s.change(ctx, func(db *transaction) {
+		for key, load := range loads {
+			db.exec("put evidence", key.Service, key.Pool, now.Unix(), compress(db.toJSON(load)))
+		}
+	})
+}
 
 // peakLead is how much of the calm before a peak comes with it, to show the usual hold time.
 const peakLead = 45 * time.Second

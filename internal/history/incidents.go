@@ -50,7 +50,6 @@ type poolReport struct {
 	window *report.PoolWindow
 	// findings has the active ones, and those that ended since the last write.
 	findings []report.Finding
-	advice   []report.Advice
 	firing   []report.Alert
 }
 
@@ -68,9 +67,6 @@ func byPool(rep *report.Report, lastWrite time.Time) map[frame.PoolKey]poolRepor
 		if finding.Active() || finding.Until.Or(lastWrite).After(lastWrite) {
 			change(finding.PoolKey, func(p *poolReport) { p.findings = append(p.findings, finding) })
 		}
-	}
-	for _, advice := range rep.Advice {
-		change(advice.PoolKey, func(p *poolReport) { p.advice = append(p.advice, advice) })
 	}
 	for _, alert := range rep.Alerts {
 		if alert.State == report.AlertFiring {

@@ -62,6 +62,9 @@ func (s *Store) Recording(ctx context.Context, id string) (*report.Recording, er
 	}
 	recording.Range = extent(recording.Report.Pools[0])
 	completeRecording(recording)
+	if len(recording.Report.Advice) == 0 && s.options.Advise != nil {
+		recording.Report.Advice = s.options.Advise(*recording)
+	}
 	if complete {
 		s.recordings.add(recording)
 	}
@@ -125,8 +128,7 @@ func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool 
 			return
 		}
 		putIncident(db, incident, nil)
-		advice := slices.DeleteFunc(slices.Clone(rep.Advice), func(a report.Advice) bool { return a.PoolKey != pool })
-		putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep), Advice: advice})
+		putPart(db, incident.ID, partMoment, report.Report{Snapshot: kept, Findings: findingsDuring(r, pool, rep)})
 		// Recordings never expire, so they could push out the rest of history.
 		if integer(db, "recorded bytes") > s.options.MaxBytes/2 {
 			db.note(errors.New("recordings would take over half of history's size; keep a shorter range, delete one, or raise --history-max-size"))

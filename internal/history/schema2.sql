@@ -1,4 +1,4 @@
--- Version 2 adds profiles. Their slots have only IDs, and this has the text of each.
+-- Version 2 adds profiles and evidence. A profile's slots have only IDs, and this has the text of each.
 -- A path's text is its route. Its stack is a name of its own, since many routes may share one.
 -- used is the start of the last hour in which a profile had the name.
 CREATE TABLE names (
@@ -9,3 +9,12 @@ CREATE TABLE names (
     used  INTEGER NOT NULL,
     PRIMARY KEY (kind, id)
 ) WITHOUT ROWID;
+
+-- What a pool's advice is drawn from, as JSON, and when that last changed.
+CREATE TABLE evidence (
+    service TEXT NOT NULL,
+    pool    TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    load    BLOB NOT NULL,
+    PRIMARY KEY (service, pool)
+);

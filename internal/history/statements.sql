@@ -109,3 +109,12 @@ SELECT id, text, stack FROM names WHERE kind = ? AND id IN (SELECT value FROM js
 
 -- name: expire names
 DELETE FROM names WHERE used < ?;
+
+-- name: put evidence
+INSERT OR REPLACE INTO evidence (service, pool, at, load) VALUES (?, ?, ?, ?);
+
+-- name: read evidence
+SELECT service, pool, load FROM evidence;
+
+-- name: expire evidence
+DELETE FROM evidence WHERE at < ?;

@@ -34,6 +34,8 @@ type Options struct {
 	Dir      string
 	MaxAge   time.Duration
 	MaxBytes int64
+	// Advise works out the advice on an incident or a recording from that alone, as it is read.
+	Advise func(report.Recording) []report.Advice
 }
 
 // Store is one dashboard's history. It is safe for concurrent use.

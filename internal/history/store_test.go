@@ -114,8 +114,8 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 	}
 	worst := r.AtWorst()
 	sample, _ := worst.Pools[0].Database.Latest()
-	if worst.Pools[0].State() != report.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 || len(worst.Advice) != 1 {
-		t.Error("the worst moment lacks its state, holders, sessions or advice")
+	if worst.Pools[0].State() != report.StateExhausted || len(worst.Pools[0].Instances[0].Callers.Holders) == 0 || len(sample.Sessions) == 0 {
+		t.Error("the worst moment lacks its state, holders or sessions")
 	}
 }
 

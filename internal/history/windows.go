@@ -96,6 +96,9 @@ func instanceOf(name string, t report.Timeline, like report.InstanceWindow) repo
 			gate.GateStatus = like.Gates[0].GateStatus
 		}
 		gate.Permits = int(t.Gate[len(t.Gate)-1].Permits)
+		if !gate.Adaptive {
+			gate.Own = gate.Permits
+		}
 		in.Gates = []frame.GateFeed{gate}
 	}
 	return in

@@ -54,7 +54,7 @@ func (e *Earlier) alertsBeside(rep *report.Report) (alerts []report.Alert) {
 
 // adviceBeside returns the last advice on pools that had a peak and are not running now, such as a nightly job's.
 func (e *Earlier) adviceBeside(present []report.Advice, now time.Time) []report.Advice {
-	if now.Sub(e.Until) > advise.PeakKept {
+	if now.Sub(e.Until) > advise.SilentKept {
 		return nil
 	}
 	stopped := maps.Clone(e.Advice)

@@ -85,15 +85,29 @@ func Recorded(recording *report.Recording) *report.Report {
 	budget.OfRecording(recording)
 	var j Judge
 	j.findings.Resume(recording.Report.Findings, recording.Report.Now)
-	j.Recall(&recording.Report, true)
+	j.Choose(recording.Incident.PoolKey, recording)
 	return j.conclude(recording.AtWorst().Snapshot)
 }
 
-// Recall offers advice a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.
-func (j *Judge) Recall(past *report.Report, chosen bool) {
+// Recall adds a report from the past to the evidence for advice.
+func (j *Judge) Recall(past *report.Report) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.advisor.Recall(past, chosen)
+	j.advisor.Recall(past)
+}
+
+// Restore gives advice a pool's stored evidence, before the first report.
+func (j *Judge) Restore(pool frame.PoolKey, stored advise.Load) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.advisor.Restore(pool, stored)
+}
+
+// NewEvidence returns what has changed since the last call.
+func (j *Judge) NewEvidence() map[frame.PoolKey]advise.Load {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.advisor.Changes()
 }
 
 // RecallUsual offers diagnosis a pool's assessed past, as what is usual for it.
@@ -103,18 +117,26 @@ func (j *Judge) RecallUsual(pool frame.PoolKey, past report.Timeline) {
 	j.findings.Recall(pool, past)
 }
 
-// Forget drops the evidence for a pool's advice, so that the next snapshot starts afresh.
-func (j *Judge) Forget(pool frame.PoolKey) {
+// Choose makes a recording the only evidence for a pool's advice or, with nil, no longer.
+func (j *Judge) Choose(pool frame.PoolKey, recording *report.Recording) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.advisor.Forget(pool)
+	j.advisor.Choose(pool, recording)
 }
 
-// Peak returns the window that a pool's advice is drawn from, with its load, if it has had a peak.
-func (j *Judge) Peak(pool frame.PoolKey) (report.PoolWindow, advise.Load, bool) {
+// HasPeak reports whether the evidence for a pool's advice has one.
+func (j *Judge) HasPeak(pool frame.PoolKey) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.advisor.Peak(pool)
+	return j.advisor.HasPeak(pool)
+}
+
+// Forecast answers a what-if. Reports go on meanwhile.
+func (j *Judge) Forecast(ask report.WhatIf) (report.Forecast, error) {
+	j.mu.Lock()
+	fleet := j.advisor.Subjects()
+	j.mu.Unlock()
+	return advise.Forecast(fleet, ask)
 }
 
 // Inherit adds what was concluded of the time before this Judge began to its reports.

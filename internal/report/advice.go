@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -55,7 +57,33 @@ type Recommendation struct {
 	Why string `json:"why"`
 	// Inputs are the measured figures behind it, in words.
 	Inputs []string `json:"inputs,omitempty"`
+
+	// Permits are for one Gate, which is a NewGate if the service lacks it. Routes are those behind it, if they are known.
+	Gate    string   `json:"gate,omitempty"`
+	NewGate bool     `json:"newGate,omitempty"`
+	Routes  []string `json:"routes,omitempty"`
+	// Adaptive is set if the gate should also be made so, with Recommended as its ceiling.
+	Adaptive bool `json:"adaptive,omitempty"`
+	// Temporary is set while an operator's control stands in for Current, which is the service's own setting.
+	Temporary *Temporary `json:"temporary,omitempty"`
 }
+
+// Temporary is the value that a control has set, and its end.
+type Temporary struct {
+	Value int       `json:"value"`
+	Until time.Time `json:"until"`
+}
+
+// Label names the setting for people.
+func (r Recommendation) Label() string {
+	if r.Gate != "" && !r.NewGate {
+		return words.Spaced(r.Name) + " at " + r.Gate
+	}
+	return words.Spaced(r.Name)
+}
+
+// SayRoutes says where a gate belongs.
+func (r Recommendation) SayRoutes() string { return cmp.Or(words.List(r.Routes, 3), "the busy path") }
 
 // IsChange reports whether the recommendation asks for a different value.
 func (r Recommendation) IsChange() bool { return r.Recommended.IsKnown() && r.Recommended != r.Current }
@@ -63,9 +91,12 @@ func (r Recommendation) IsChange() bool { return r.Recommended.IsKnown() && r.Re
 // Advice is what to set on one service's pool.
 type Advice struct {
 	frame.PoolKey
-	Driver    frame.Driver     `json:"driver"`
-	Instances int              `json:"instances"`
-	Settings  []Recommendation `json:"settings"`
+	Driver    frame.Driver `json:"driver"`
+	Instances int          `json:"instances"`
+	// Settings has permits once for each gate, the most contended first.
+	Settings []Recommendation `json:"settings"`
+	// Routes are those that the evidence tells apart, the busiest first.
+	Routes []string `json:"routes,omitempty"`
 	// First says which change to make first; empty when there is none.
 	First string `json:"first,omitempty"`
 	// Paste is the changes in the driver's own terms.
@@ -73,7 +104,7 @@ type Advice struct {
 	Knee  *Knee  `json:"knee,omitempty"`
 }
 
-// Setting finds the recommendation for name.
+// Setting finds the first recommendation for name.
 func (a Advice) Setting(name Setting) Recommendation {
 	for _, r := range a.Settings {
 		if r.Name == name {
@@ -81,6 +112,11 @@ func (a Advice) Setting(name Setting) Recommendation {
 		}
 	}
 	return Recommendation{Name: name}
+}
+
+// Gates returns the recommendations on permits.
+func (a Advice) Gates() []Recommendation {
+	return slices.DeleteFunc(slices.Clone(a.Settings), func(r Recommendation) bool { return r.Name != SettingPermits })
 }
 
 // Knee is the least concurrency that reaches 95% of a database's best throughput.
@@ -96,30 +132,6 @@ type KneePoint struct {
 	Concurrency int     `json:"concurrency"`
 	Throughput  float64 `json:"throughput"`
 	Latency     float64 `json:"latency"`
-}
-
-// WhatIf asks what a pool would do with other settings, or more load.
-type WhatIf struct {
-	frame.PoolKey
-	// Load multiplies the recorded arrivals.
-	Load float64
-	// The proposed values for each instance; an unknown one stays as it is.
-	Permits, Max, MinIdle frame.Maybe[int]
-}
-
-// Forecast answers a WhatIf.
-type Forecast struct {
-	Current, Proposed Prediction
-	// Caveats say where the model went outside its evidence.
-	Caveats []string
-}
-
-// Prediction is how the recorded load would fare, over the whole service.
-type Prediction struct {
-	// WaitP99 is the wait at the gate and on the pool together.
-	WaitP99                    time.Duration
-	Served, Timeouts, Rejected int64
-	PeakConnections            int
 }
 
 // SweepVersion is the format of a saved Sweep.

@@ -58,8 +58,8 @@ type Recording struct {
 	Incident Incident `json:"incident"`
 	// Range is what the report's frames cover.
 	Range Range `json:"range"`
-	// Report has one pool. Its time, holders, sessions, findings and advice are
-	// those of the worst moment; its frames run on past that.
+	// Report has one pool. Its time, holders, sessions and findings are those of the worst
+	// moment; its frames run on past that, and its advice is drawn from them alone.
 	Report Report `json:"report"`
 }
 

@@ -39,6 +39,8 @@ const DefaultQueueDelay = 30 * time.Second
 type Given struct {
 	// PeakRate is the callers a second that the whole service expects.
 	PeakRate float64
+	// MinInstances is the fewest instances that run.
+	MinInstances int
 	// IdleCutoff is when a NAT or balancer drops a silent connection.
 	IdleCutoff    time.Duration
 	CallerTimeout time.Duration
@@ -56,7 +58,7 @@ type PoolWindow struct {
 	Now time.Time `json:"now"`
 	// WaitBudget is the longest wait that does no harm.
 	WaitBudget time.Duration `json:"waitBudget"`
-	// Expected is how many instances the operator says that there are, or 0; Surge is the share on top during a rollout.
+	// Expected is the most instances that the operator says run, or 0; Surge is the share on top during a rollout.
 	Expected int     `json:"expected,omitempty"`
 	Surge    float64 `json:"surge,omitempty"`
 	Given    Given   `json:"-"`

@@ -39,12 +39,12 @@ func (s *Server) backfill(ctx context.Context, src *source.Prometheus, into *his
 		unrecorded = 0
 		past.Advise(latest)
 		for _, advice := range latest.Advice {
-			if _, _, peaked := past.Peak(advice.PoolKey); peaked {
+			if past.HasPeak(advice.PoolKey) {
 				lastAdvice[advice.PoolKey] = advice
 			}
 		}
-		if r.To.Sub(latest.Now) < advise.PeakKept {
-			s.judge.Recall(latest, false)
+		if r.To.Sub(latest.Now) < advise.EvidenceKept {
+			s.judge.Recall(latest)
 		}
 		return errors.Join(ctx.Err(), into.Record(ctx, *latest))
 	}

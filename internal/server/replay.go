@@ -40,6 +40,12 @@ func AdviseOn(recording *report.Recording, expected config.Expectations) ([]repo
 	if err := settings.Pools[0].Check(); err != nil {
 		return nil, err
 	}
-	settings.Apply(&recording.Report.Snapshot)
-	return judge.Recorded(recording).Advice, nil
+	return adviseOn(*recording, &settings), nil
+}
+
+// adviseOn draws on the recording alone, and leaves it as it is.
+func adviseOn(r report.Recording, settings *config.Settings) []report.Advice {
+	r.Report.Snapshot = r.Report.Within(report.Range{To: r.Range.To})
+	settings.Apply(&r.Report.Snapshot)
+	return judge.Recorded(&r).Advice
 }

@@ -82,7 +82,11 @@ func New(settings config.Settings, options Options) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	store, err := history.Open(history.Options{Dir: data, MaxAge: time.Duration(settings.History.MaxAge), MaxBytes: int64(settings.History.MaxSize)})
+	var s *Server
+	store, err := history.Open(history.Options{
+		Dir: data, MaxAge: time.Duration(settings.History.MaxAge), MaxBytes: int64(settings.History.MaxSize),
+		Advise: func(r report.Recording) []report.Advice { return adviseOn(r, s.settings.Load()) },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func New(settings config.Settings, options Options) (_ *Server, err error) {
 		store.Close()
 		return nil, err
 	}
-	s := &Server{
+	s = &Server{
 		options:  options,
 		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		access:   guard,
@@ -137,12 +141,13 @@ func (s *Server) Reload(settings config.Settings) error {
 func (s *Server) Run(ctx context.Context) error {
 	defer s.history.Close()
 	defer s.alerting.close()
+	restored := s.restoreEvidence(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.access.Serve(ctx, s.routes(), s.ready, s.log) })
 	group.Go(func() error { s.keepHistory(ctx); return nil })
 	group.Go(func() error { s.followSources(ctx); return nil })
 	group.Go(func() error { s.evaluateForever(ctx); return nil })
-	group.Go(func() error { s.recallEvidence(ctx); return nil })
+	group.Go(func() error { s.keepEvidence(ctx, restored); return nil })
 	group.Go(func() error { s.controls.Run(ctx, s.Latest, s.log); return nil })
 	group.Go(func() error { s.alerting.deliver(ctx); return nil })
 	group.Go(func() error { s.alerting.keep(ctx); return nil })

@@ -19,7 +19,7 @@ type idleLimit struct {
 	top, seen, unseen int
 }
 
-func (l *idleLimit) see(idle, inUse int, closedAtLimit bool) {
+func (l *idleLimit) see(idle, inUse, size int, closedAtLimit bool) {
 	if idle > l.value.Or(idle) {
 		l.value = frame.Maybe[int]{}
 	}
@@ -27,6 +27,8 @@ func (l *idleLimit) see(idle, inUse int, closedAtLimit bool) {
 		l.top, l.seen, l.unseen = idle, 0, 0
 	}
 	switch {
+	case size > 0 && idle == size:
+		l.value = frame.Known(size) // A DB cuts the limit down to its maximum.
 	case !closedAtLimit:
 	case idle < l.top:
 		l.unseen++

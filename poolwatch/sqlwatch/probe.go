@@ -89,7 +89,7 @@ func (p *probe) sample() {
 	p.closed[frame.CloseLifetime] += old
 	p.counted += idle + old
 	p.balance.Set(int64(s.OpenConnections) + p.counted)
-	p.idleLimit.see(s.Idle, s.InUse, overLimit > 0)
+	p.idleLimit.see(s.Idle, s.InUse, s.MaxOpenConnections, overLimit > 0)
 }
 
 // Cut implements frame.PoolProbe.

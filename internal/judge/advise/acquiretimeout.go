@@ -1,37 +1,36 @@
 package advise
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-const (
-	// longestAcquire is ample behind a gate, which leaves a connection for each permit.
-	longestAcquire = 3 * time.Second
-	usualGateWait  = 100 * time.Millisecond
-)
+// longestAcquire is ample behind a gate, which leaves a connection for each permit.
+const longestAcquire = 3 * time.Second
 
 func (p *plan) adviseAcquireTimeout() report.Recommendation {
 	a := timer(report.SettingAcquireTimeout, p.Settings.AcquireTimeout)
-	_, gated := afterAdvice(p.permits)
+	// The callers beside a gate still queue for the pool, and a shorter timeout would only fail more of them.
+	var gateWait time.Duration
+	for _, g := range p.gates {
+		if _, gated := afterAdvice(g.permits); gated {
+			gateWait = max(gateWait, g.MaxWait)
+		}
+	}
+	gated, hold := gateWait > 0 && p.besideDemand().rate == 0, p.peak().hold()
 	bound, why := longestAcquire, "Behind a gate a connection is always near, so 3 s is ample, and a longer wait only hides a fault."
 	if caller := p.Given.CallerTimeout; caller > 0 {
-		var gateWait time.Duration
-		if gated {
-			gateWait = cmp.Or(p.GateWait, usualGateWait)
-		}
-		if left := roundTimer(caller - gateWait - 2*p.Load.Hold); left < bound || !gated {
-			bound, why = left, "The caller's "+say(caller)+", less "+say(gateWait)+" at the gate and twice the hold of "+say(p.Load.Hold)+"."
+		if left := roundTimer(caller - gateWait - 2*hold); left < bound || !gated {
+			bound, why = left, "The caller's "+say(caller)+", less "+say(gateWait)+" at the gate and twice the hold of "+say(hold)+"."
 		}
 	}
 	now := p.Settings.AcquireTimeout.Or(0)
 	switch {
-	case !p.Driver.Has(a.Name) && !p.Driver.DeadlineEndsQuery:
+	case !p.Driver.Has(a.Name) && (!p.Driver.DeadlineEndsQuery || p.Driver.Lacks[a.Name] != ""):
 		return p.lacking(a, "such timer")
 	case !p.Driver.Has(a.Name):
-		return a.withhold("This driver has none: a caller waits for as long as its context lives. Give that a deadline of %s at most.", say(max(bound, p.Load.Hold)))
+		return a.withhold("This driver has none: a caller waits for as long as its context lives. Give that a deadline of %s at most.", say(max(bound, hold)))
 	case !gated && p.Given.CallerTimeout == 0:
 		return a.withhold("It depends on how long callers wait. Give that as the pool's caller_timeout in the settings.")
 	case bound < p.shortest(a.Name):

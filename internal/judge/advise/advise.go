@@ -1,5 +1,5 @@
-// Package advise says what to set. Measure reduces a pool's window to its Load;
-// Advise turns the subjects of one database into recommendations that fit its
+// Package advise says what to set. Measure reduces a pool's window to its Load, route by route,
+// and loads add up to the evidence that an Advisor keeps. Advise turns the subjects of one database into recommendations that fit its
 // budget together; Forecast runs recorded load through a model of the pool.
 // Each setting has a file.
 //
@@ -8,6 +8,7 @@ package advise
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -19,9 +20,12 @@ import (
 // plan is the advice on one subject, in the making. Later settings follow from earlier ones.
 type plan struct {
 	*Subject
-	// knee is each instance's share of the database's, or 0; curve is where it came from.
-	knee  int
-	curve *report.Knee
+	// routes have the load that is planned for: expectsMore is set if that is more than was seen.
+	seen, routes []Route
+	expectsMore  bool
+	// Each route is behind one of the gates, or beside them.
+	gates  []*gatePlan
+	beside []Route
 	// room is the most that the budget lets each instance have, under which limit, and why.
 	room      frame.Maybe[int]
 	roomLimit *report.Budget
@@ -29,31 +33,68 @@ type plan struct {
 	// nothingFits is set if one connection for each instance is already too many.
 	nothingFits bool
 
-	max, permits, minIdle, lifetime, jitter, keepalive report.Recommendation
+	max, minIdle, lifetime, jitter, keepalive report.Recommendation
+}
+
+func newPlan(s *Subject) *plan {
+	p := &plan{Subject: s}
+	p.placeGates(s.Load.routes())
+	// A gate's callers are on some route. If it is not known on which, the routes say nothing of who is beside it.
+	if slices.ContainsFunc(p.gates, func(g *gatePlan) bool { return len(g.routes) == 0 && p.isBusy(g) }) {
+		p.placeGates([]Route{s.Load.Whole})
+	}
+	seen := p.demandOf(p.routes, atPeak).rate * float64(p.running())
+	for _, routes := range p.routeLists() {
+		for i := range routes {
+			if r := &routes[i]; s.Given.PeakRate > seen && seen > 0 {
+				r.Peak.PerSecond *= s.Given.PeakRate / seen
+				p.expectsMore = true
+			}
+			p.expectsMore = s.asked.raise(&routes[i]) || p.expectsMore
+		}
+	}
+	return p
+}
+
+// routeLists returns every list that has a copy of some routes.
+func (p *plan) routeLists() [][]Route {
+	lists := [][]Route{p.routes, p.beside}
+	for _, g := range p.gates {
+		lists = append(lists, g.routes)
+	}
+	return lists
 }
 
 // Advise returns the advice on each subject, in their order.
 func Advise(subjects []Subject) []report.Advice {
+	advice := make([]report.Advice, len(subjects))
+	for i, p := range plansOf(subjects) {
+		advice[i] = p.finish()
+	}
+	return advice
+}
+
+// plansOf goes as far as the subjects depend on each other.
+func plansOf(subjects []Subject) []*plan {
 	plans := make([]*plan, len(subjects))
 	for i := range subjects {
-		plans[i] = &plan{Subject: &subjects[i]}
+		plans[i] = newPlan(&subjects[i])
 	}
 	shareKnees(plans)
 	for _, p := range plans {
 		p.max = p.wantedMax()
 	}
 	shareBudgets(plans)
-	advice := make([]report.Advice, len(plans))
-	for i, p := range plans {
-		advice[i] = p.finish()
-	}
-	return advice
+	return plans
 }
 
 func (p *plan) finish() report.Advice {
 	p.max = p.maxWithinBudget()
-	p.permits = p.advisePermits()
+	permits := p.advisePermits()
+	p.max.Why += p.sayMaxCarries()
 	p.minIdle = p.adviseMinIdle()
+	p.minIdle.Why += p.sayWarmCarries()
+	p.minIdle.Temporary = p.Warmed
 	p.lifetime = p.adviseLifetime()
 	p.jitter = p.adviseJitter()
 	p.keepalive = p.adviseKeepalive()
@@ -62,11 +103,12 @@ func (p *plan) finish() report.Advice {
 		p.lifetime.Why += " The server's idle timeout is not known: the monitor's own login overrides it."
 	}
 	advice := report.Advice{
-		PoolKey: p.PoolKey, Driver: p.Driver.Name, Instances: p.Instances, Knee: p.curve,
-		Settings: []report.Recommendation{
-			p.permits, p.max, p.minIdle, p.lifetime, p.jitter,
-			p.adviseIdleTimeout(), p.keepalive, p.adviseAcquireTimeout(), p.adviseQueueCapacity(),
-		},
+		PoolKey: p.PoolKey, Driver: p.Driver.Name, Instances: p.Instances, Routes: namesOf(p.routes),
+		Settings: append(permits, p.max, p.minIdle, p.lifetime, p.jitter,
+			p.adviseIdleTimeout(), p.keepalive, p.adviseAcquireTimeout(), p.adviseQueueCapacity()),
+	}
+	if len(p.gates) > 0 {
+		advice.Knee = p.gates[0].curve
 	}
 	advice.First = p.first(advice)
 	advice.Paste = paste(advice, p.Driver)
@@ -79,22 +121,37 @@ func (p *plan) first(advice report.Advice) string {
 	if p.overBudget() {
 		order = append(order, report.SettingMax)
 	}
-	order = append(order, diagnose.Of(p.Load.Cause).Cures...)
+	if p.hasKnee() {
+		order = append(order, report.SettingPermits)
+	}
+	order = append(order, diagnose.Of(p.Load.Cause()).Cures...)
 	for _, r := range advice.Settings {
 		order = append(order, r.Name)
 	}
-	i := slices.IndexFunc(order, func(name report.Setting) bool { return advice.Setting(name).IsChange() })
-	if i < 0 {
-		return ""
+	for _, name := range order {
+		// More permits wait for the pool that they need.
+		due := func(r report.Recommendation) bool {
+			raised := r.Name == report.SettingPermits && r.Recommended.Or(0) > r.Current.Or(math.Inf(1))
+			return r.Name == name && r.IsChange() && (!raised || !p.max.IsChange())
+		}
+		if r, found := find(advice.Settings, due); found {
+			return p.sayChange(r)
+		}
 	}
-	r := advice.Setting(order[i])
+	return ""
+}
+
+func (p *plan) sayChange(r report.Recommendation) string {
+	if r.NewGate {
+		return fmt.Sprintf("Put a gate of %s in front of %s.", words.Count(int(r.Recommended.Or(0)), "permit"), r.SayRoutes())
+	}
 	value, verb := r.Recommended.Or(0), "Set"
 	if current, known := r.Current.Get(); known && value < current {
 		verb = "Lower"
 	} else if known && current > 0 {
 		verb = "Raise"
 	}
-	text := fmt.Sprintf("%s %s to %s", verb, words.Spaced(r.Name), r.Name.Say(value))
+	text := fmt.Sprintf("%s %s to %s", verb, r.Label(), r.Name.Say(value))
 	if r.Name == report.SettingMax && verb == "Raise" && p.room.IsKnown() {
 		text += ", after any pool on this database that must shrink has done so"
 	}

@@ -3,6 +3,7 @@ package advise
 import (
 	"cmp"
 	"hash/crc32"
+	"reflect"
 	"slices"
 	"time"
 
@@ -15,26 +16,27 @@ const (
 	// A troubled pool is measured every troubledEvery, and any other every calmEvery.
 	troubledEvery = time.Second
 	calmEvery     = 10 * time.Second
-	// PeakKept is how long a peak stays the evidence, unless a greater one comes.
-	PeakKept = 24 * time.Hour
-	// samePeak is how far two rates may differ and be the same peak, seen twice.
-	samePeak = 1.2
+	// calmOverlap is how much of what was measured before goes into a calm pool's routes again.
+	calmOverlap = 20 * time.Second
+	// SilentKept is how long a pool keeps its advice after its last report.
+	SilentKept = 24 * time.Hour
 )
 
-// Advisor advises on successive snapshots. It remembers each pool's greatest
-// peak after that has left the window. The zero value is ready; it is not safe
-// for concurrent use.
+// Advisor advises on successive snapshots, and adds up the evidence in them. The zero
+// value is ready; it is not safe for concurrent use.
 type Advisor struct {
-	pools map[frame.PoolKey]*peakRecord
+	pools map[frame.PoolKey]*record
+	// subjects are those of the last update.
+	subjects []Subject
 }
 
-type peakRecord struct {
+type record struct {
 	load Load
-	// peak is the window that load came from, for what-if.
-	peak         report.PoolWindow
-	at, measured time.Time
-	// chosen is set while load is that of a recording that the operator chose.
-	chosen bool
+	// chosen is that of the recording that the operator chose, which stands in for load.
+	chosen            *Load
+	measured, expired time.Time
+	// changed is set until Changes has returned load.
+	changed bool
 	// last is the advice from when the pool last reported.
 	last []report.Advice
 }
@@ -55,103 +57,113 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 		}
 		findings := findingsOf[w.PoolKey]
 		m := a.recordOf(w.PoolKey)
-		if !m.chosen && m.due(w, findings) {
-			m.take(w, measureWithSale(w, findings, rep.Sales), rep.Now)
+		if routesFrom, due := m.due(w, findings); due {
+			m.expire(rep.Now)
+			m.add(measureWithSale(w, findings, rep.Sales, routesFrom))
+			m.measured = rep.Now
 		}
-		subjects = append(subjects, subjectOf(w, rep.Sales, findings, m.load))
+		subjects = append(subjects, SubjectOf(w, rep.Sales, findings, m.evidence()))
 	}
+	a.subjects = subjects
 	advice := Advise(subjects)
 	for i := range advice {
 		a.recordOf(advice[i].PoolKey).last = []report.Advice{advice[i]}
 	}
 	for key, m := range a.pools {
-		if unseen := rep.Now.Sub(m.measured); !m.chosen && (unseen > PeakKept || !m.load.Peak && unseen > time.Hour) {
+		unseen := rep.Now.Sub(frame.Later(m.measured, m.load.At))
+		if unseen > SilentKept {
+			m.last = nil
+		}
+		if m.chosen == nil && (unseen > EvidenceKept || !m.load.Peak && unseen > SilentKept) {
 			delete(a.pools, key)
 		}
 	}
 	return append(advice, kept...)
 }
 
-// Recall offers a report from the past. Its peaks count if they are the greatest or, if chosen, in any case.
-func (a *Advisor) Recall(past *report.Report, chosen bool) {
+// Subjects returns those of the last update. The caller must not change them.
+func (a *Advisor) Subjects() []Subject { return a.subjects }
+
+// Recall adds a report from the past to the evidence.
+func (a *Advisor) Recall(past *report.Report) {
 	for i := range past.Pools {
-		w := &past.Pools[i]
-		m := a.recordOf(w.PoolKey)
-		if chosen {
-			*m = peakRecord{}
-		}
-		if !m.chosen {
-			m.take(w, measureWithSale(w, past.Findings, past.Sales), past.Now)
-			m.chosen = chosen
-		}
+		a.recordOf(past.Pools[i].PoolKey).add(measureWithSale(&past.Pools[i], past.Findings, past.Sales, time.Time{}))
 	}
 }
 
-// Forget drops what is remembered of a pool, so that the next snapshot starts afresh.
-func (a *Advisor) Forget(key frame.PoolKey) { delete(a.pools, key) }
+// Restore starts a pool from stored evidence.
+func (a *Advisor) Restore(pool frame.PoolKey, stored Load) { a.recordOf(pool).load = stored }
 
-// Peak returns the window that a pool's advice is drawn from, with its load.
-func (a *Advisor) Peak(key frame.PoolKey) (report.PoolWindow, Load, bool) {
-	m, known := a.pools[key]
-	if !known || !m.load.Peak {
-		return report.PoolWindow{}, Load{}, false
+// Choose makes a recording the only evidence for its pool. With nil, what has added up meanwhile counts again.
+func (a *Advisor) Choose(pool frame.PoolKey, recording *report.Recording) {
+	m := a.recordOf(pool)
+	m.chosen = nil
+	if recording != nil {
+		// Its findings are as they stood at the worst moment, and its frames run on past their end.
+		findings := slices.Clone(recording.Report.Findings)
+		for i, f := range findings {
+			findings[i].Until = cmp.Or(f.Until, recording.Incident.Until)
+		}
+		w, _ := recording.Report.Pool(pool)
+		m.chosen = new(measureWithSale(&w, findings, recording.Report.Sales, time.Time{}))
 	}
-	return m.peak, m.load, true
 }
 
-func (a *Advisor) recordOf(key frame.PoolKey) *peakRecord {
+// Changes returns the evidence that has changed since the last call.
+func (a *Advisor) Changes() map[frame.PoolKey]Load {
+	changes := map[frame.PoolKey]Load{}
+	for key, m := range a.pools {
+		if m.changed {
+			changes[key], m.changed = m.load, false
+		}
+	}
+	return changes
+}
+
+// HasPeak reports whether a pool's evidence has one.
+func (a *Advisor) HasPeak(pool frame.PoolKey) bool {
+	m, known := a.pools[pool]
+	return known && m.evidence().Peak
+}
+
+func (a *Advisor) recordOf(key frame.PoolKey) *record {
 	if a.pools == nil {
-		a.pools = map[frame.PoolKey]*peakRecord{}
+		a.pools = map[frame.PoolKey]*record{}
 	}
 	if a.pools[key] == nil {
-		a.pools[key] = &peakRecord{}
+		a.pools[key] = &record{}
 	}
 	return a.pools[key]
 }
 
+func (m *record) evidence() Load {
+	if m.chosen != nil {
+		return *m.chosen
+	}
+	return m.load
+}
+
+func (m *record) add(next Load) { m.set(m.load.With(next)) }
+
+func (m *record) expire(now time.Time) {
+	if now.Sub(m.expired) >= time.Hour {
+		m.expired = now
+		m.set(m.load.since(now.Add(-EvidenceKept)))
+	}
+}
+
+func (m *record) set(load Load) {
+	m.load, m.changed = load, m.changed || !reflect.DeepEqual(load, m.load)
+}
+
 // due spreads the calm pools' turns over time, so that a large fleet is not measured all at once.
-func (m *peakRecord) due(w *report.PoolWindow, findings []report.Finding) bool {
-	troubled := slices.ContainsFunc(findings, func(f report.Finding) bool { return w.Now.Sub(f.Until.Or(w.Now)) < calmEvery })
-	if troubled || len(w.Instances[0].Frames) < int(calmEvery/frame.FrameLength) || w.State() != report.StateOK {
-		return w.Now.Sub(m.measured) >= troubledEvery
+// Trouble is measured with the whole window, which has the calm before it.
+func (m *record) due(w *report.PoolWindow, findings []report.Finding) (routesFrom time.Time, due bool) {
+	troubled := slices.ContainsFunc(findings, func(f report.Finding) bool { return w.Now.Sub(f.Until.Or(w.Now)) < calmOverlap })
+	shedding := len(w.Instances[0].Gates) > 0 && w.GateSummary(calmOverlap).Rejected() > 0
+	if troubled || shedding || len(w.Instances[0].Frames) < int(calmEvery/frame.FrameLength) || w.State() != report.StateOK {
+		return time.Time{}, w.Now.Sub(m.measured) >= troubledEvery
 	}
 	offset := time.Duration(crc32.ChecksumIEEE([]byte(w.String()))) * time.Microsecond % calmEvery
-	return !w.Now.Add(offset).Truncate(calmEvery).Equal(m.measured.Add(offset).Truncate(calmEvery))
-}
-
-// take keeps the greater of two peaks. As a peak leaves the window less and less
-// of it is seen, so of two alike the one with more callers stands.
-func (m *peakRecord) take(w *report.PoolWindow, next Load, now time.Time) {
-	kept := m.load
-	greater := next.PeakRate > samePeak*kept.PeakRate || next.PeakRate == 0 && next.MostAtOnce >= kept.MostAtOnce
-	fuller := next.PeakRate*samePeak >= kept.PeakRate && next.callers >= kept.callers && next.PeakRate > 0
-	outdated := !kept.Peak || now.Sub(m.at) > PeakKept
-	m.measured = frame.Later(m.measured, now)
-	if outdated || next.Peak && (greater || fuller) {
-		m.load, m.at, m.peak = next, now, report.PoolWindow{}
-		if next.Peak {
-			m.peak = busiestPart(*w)
-		}
-	} else if next.Cause != "" {
-		// Newer trouble says more of the present settings, though its load was less.
-		m.load.Cause, m.load.Limit, m.load.Permits = next.Cause, next.Limit, next.Permits
-	}
-	if now.Sub(m.at) <= PeakKept {
-		m.load.learn(kept)
-	}
-	m.load.learn(next)
-}
-
-// learn takes from another window what holds whatever the load.
-func (l *Load) learn(other Load) {
-	if other.Knee != nil && other.kneeWork >= l.kneeWork {
-		l.Knee, l.kneeWork = other.Knee, other.kneeWork
-	}
-	if other.DiedAfter > 0 {
-		l.DiedAfter = min(cmp.Or(l.DiedAfter, other.DiedAfter), other.DiedAfter)
-	}
-	if other.Queue.Deepest >= l.Queue.Deepest && other.Queue.Drain > 0 {
-		l.Queue = other.Queue
-	}
-	l.Dial, l.SlowDial, l.Hold = cmp.Or(l.Dial, other.Dial), cmp.Or(l.SlowDial, other.SlowDial), cmp.Or(l.Hold, other.Hold)
+	return m.measured.Add(-calmOverlap), !w.Now.Add(offset).Truncate(calmEvery).Equal(m.measured.Add(offset).Truncate(calmEvery))
 }

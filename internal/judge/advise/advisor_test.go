@@ -1,6 +1,9 @@
 package advise
 
 import (
+	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,12 +50,12 @@ func TestTheLifetimeFollowsThePoolsOwnIdleTimeout(t *testing.T) {
 	}
 }
 
-func TestAPeakCountsForADayAfterItHasLeftTheWindow(t *testing.T) {
+func TestAPeakCountsForAMonthAfterItHasLeftTheWindow(t *testing.T) {
 	var a Advisor
 	for _, step := range []struct {
 		after   time.Duration
 		advised bool
-	}{{-time.Hour, false}, {20 * time.Second, true}, {18 * time.Hour, true}, {25 * time.Hour, false}} {
+	}{{-time.Hour, false}, {20 * time.Second, true}, {29 * 24 * time.Hour, true}, {31 * 24 * time.Hour, false}} {
 		r := maxAt(&a, evening.Add(step.after), diagnose.Overload)
 		if r.Recommended.IsKnown() != step.advised || !step.advised && !strings.Contains(r.Why, "no peak seen") {
 			t.Errorf("%s after the peak: %+v", step.after, r)
@@ -73,14 +76,14 @@ func TestAPoolThatDiesUnderLoadKeepsItsAdvice(t *testing.T) {
 	}
 }
 
-func TestAChosenRecordingIsTheEvidenceUntilForgotten(t *testing.T) {
+func TestAChosenRecordingIsTheEvidenceUntilItIsDropped(t *testing.T) {
 	var a Advisor
-	a.Recall(minuteBefore(evening.Add(20*time.Second), diagnose.Overload), true)
+	a.Choose(rushed.PoolKey, &report.Recording{Report: *minuteBefore(evening.Add(20*time.Second), diagnose.Overload)})
 	nextWeek := evening.AddDate(0, 0, 7)
 	if r := maxAt(&a, nextWeek, diagnose.Overload); !r.Recommended.IsKnown() {
 		t.Errorf("with the recording: %+v", r)
 	}
-	a.Forget(rushed.PoolKey)
+	a.Choose(rushed.PoolKey, nil)
 	if r := maxAt(&a, nextWeek.Add(time.Minute), diagnose.Overload); r.Recommended.IsKnown() {
 		t.Errorf("without it: %+v", r)
 	}
@@ -95,29 +98,103 @@ func TestALeakWithholdsSizesAndIsNoPeak(t *testing.T) {
 	}
 }
 
-func TestAWhatIfIsRepeatableAndFollowsLoadAndSize(t *testing.T) {
-	w := rushed.Window(report.Range{From: evening.Add(-5 * time.Second), To: evening})
-	forecast := func(ask report.WhatIf) report.Forecast {
-		t.Helper()
-		f, err := Forecast(w, Measure(&w, nil), w.Instances[0], report.Given{CallerTimeout: time.Second}, ask)
-		if err != nil {
+func TestAControlIsNotTakenForTheServicesOwnSetting(t *testing.T) {
+	s := newStory(1)
+	s.run(time.Minute, ordinaryDay)
+	s.run(10*time.Second, sale)
+	advised := int(s.advice.Setting(report.SettingPermits).Recommended.Or(0))
+	s.gate = &frame.GateStatus{Name: "checkout", Permits: advised, Own: 20, Paths: []frame.ID{checkoutPath.ID()}}
+	s.window.Instances[0].Controls = []frame.ControlAck{{Control: &frame.Control{Kind: frame.ControlPermits, Gate: "checkout", Value: advised}}}
+	s.run(time.Second, ordinaryDay)
+	r := s.advice.Setting(report.SettingPermits)
+	if r.Current != frame.Known(20.0) || r.Temporary == nil || !strings.Contains(s.advice.Paste, fmt.Sprint("Permits = ", advised)) {
+		t.Errorf("%+v\n%s", r, s.advice.Paste)
+	}
+}
+
+func TestTheSaleAndTheBusyDayAddUpAndThenHoldStill(t *testing.T) {
+	for seed := range uint64(4) {
+		s := newStory(seed)
+		days := [][]traffic{sale, overloadedDay}
+		for _, day := range [][]traffic{ordinaryDay, days[seed%2], ordinaryDay, ordinaryDay, ordinaryDay, days[1-seed%2], ordinaryDay, ordinaryDay} {
+			s.run(50*time.Second, day)
+		}
+		permits, size := s.advice.Setting(report.SettingPermits), s.advice.Setting(report.SettingMax).Recommended.Or(0)
+		if permits.Recommended.Or(0) > 6 || !slices.Equal(permits.Routes, []string{checkoutPath.Route}) || size < 40 || size > 60 {
+			t.Fatalf("seed %d:\n%s", seed, Text(s.advice))
+		}
+		settled := s.advice.Paste
+		for minute := range 10 {
+			s.run(time.Minute, ordinaryDay)
+			if s.advice.Paste != settled {
+				t.Fatalf("seed %d: after %d minutes of the same load\n%sbecame\n%s", seed, minute+1, settled, s.advice.Paste)
+			}
+		}
+		var stored Load
+		if err := json.Unmarshal(must(json.Marshal(s.advisor.Changes()[s.window.PoolKey])), &stored); err != nil {
 			t.Fatal(err)
 		}
-		return f
+		s.advisor = Advisor{}
+		s.advisor.Restore(s.window.PoolKey, stored)
+		s.run(time.Second, ordinaryDay)
+		if s.advice.Paste != settled {
+			t.Errorf("seed %d: after a restart\n%sbecame\n%s", seed, settled, s.advice.Paste)
+		}
 	}
-	small := report.WhatIf{Load: 1, Max: frame.Known(20)}
-	f := forecast(small)
-	if f.Current.WaitP99 > time.Millisecond || f.Current.Timeouts > 0 || f.Proposed.Timeouts == 0 || f.Proposed.PeakConnections != 20 {
-		t.Errorf("200 connections, then 20, for a demand of 36: %+v", f)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
-	if again := forecast(small); again.Proposed != f.Proposed {
-		t.Errorf("%+v, and then %+v", f.Proposed, again.Proposed)
+	return value
+}
+
+func TestCallersWhoComeAtRandomMakeNoPeaks(t *testing.T) {
+	s := newStory(1)
+	s.run(10*time.Minute, []traffic{{cataloguePath, 40, 20 * ms, 0}})
+	if r := s.advice.Setting(report.SettingIdleTimeout); r.IsChange() {
+		t.Errorf("%+v", r)
 	}
-	f = forecast(report.WhatIf{Load: 10, Permits: frame.Known(160)})
-	if f.Current.WaitP99 < w.WaitBudget || f.Proposed.Rejected == 0 || f.Proposed.Timeouts > 0 || !strings.Contains(strings.Join(f.Caveats, " "), "were seen in use") {
-		t.Errorf("ten times the load, and a gate: %+v", f)
+}
+
+func TestAnIncidentsFindingEndsWithTheIncident(t *testing.T) {
+	s := newStory(1)
+	s.run(20*time.Second, ordinaryDay)
+	s.run(10*time.Second, sale)
+	recording := report.Recording{Incident: report.Incident{Until: frame.Known(s.window.Now)}}
+	recording.Report.Findings = slices.Clone(s.findings)
+	s.run(time.Minute, []traffic{{cataloguePath, 250, 20 * ms, 0}})
+	recording.Report.Pools = []report.PoolWindow{s.window}
+	var a Advisor
+	a.Choose(s.window.PoolKey, &recording)
+	if load := a.recordOf(s.window.PoolKey).evidence(); load.Routes[0].CalmHolds < 15_000 || load.Routes[1].Knee == nil {
+		t.Errorf("%+v", load.Routes)
 	}
-	if _, err := Forecast(w, Measure(&w, nil), w.Instances[0], report.Given{}, report.WhatIf{Load: 1e6}); err == nil || !strings.Contains(err.Error(), "at most") {
-		t.Errorf("a million times the load gave %v", err)
+}
+
+func TestARouteThatLeavesItsGateIsNoLongerBehindIt(t *testing.T) {
+	gate := func(routes ...string) []GateLoad { return []GateLoad{{Route: Route{Name: "checkout"}, Routes: routes}} }
+	load := Load{Gates: gate("a", "b", "c")}.With(Load{Routes: []Route{route("a", 50, 50, ms), route("b", 50, 50, ms)}, Gates: gate("a")})
+	if got := load.Gates[0].Routes; !slices.Equal(got, []string{"a", "c"}) {
+		t.Errorf("behind it are %v", got)
+	}
+}
+
+func TestTheLullsOfARushAreNoOrdinaryLoad(t *testing.T) {
+	var points []point
+	for i := range 120 {
+		p := point{Period: frame.Period{End: evening.Add(time.Duration(i) * frame.FrameLength), Span: frame.FrameLength}, came: 1, holds: 1, held: 10 * ms}
+		if i >= 40 {
+			p.came, p.holds, p.held, p.shed = 4, 4, 200*ms, i%4 == 0
+		}
+		points = append(points, p)
+	}
+	starting := slices.Clone(points[:44])
+	starting[40].shed = false
+	for _, seen := range [][]point{points, starting} {
+		if r := routeOf(seen, 0); r.Ordinary.PerSecond != 4 || r.Hold != 10*ms {
+			t.Errorf("after %d steps: %+v", len(seen), r)
+		}
 	}
 }

@@ -72,7 +72,7 @@ func ration(free int, plans []*plan) map[*plan]int {
 	rooms := map[*plan]int{}
 	typical := typicalWeight(plans)
 	for _, p := range plans {
-		weight := typical * float64(p.Instances)
+		weight := typical * float64(p.running())
 		if p.hasPeak() {
 			weight = p.weight()
 		}
@@ -98,7 +98,7 @@ func typicalWeight(plans []*plan) float64 {
 	for _, p := range plans {
 		if p.hasPeak() {
 			weight += p.weight()
-			instances += float64(p.Instances)
+			instances += float64(p.running())
 		}
 	}
 	return max(1, weight/max(1, instances))
@@ -112,11 +112,11 @@ func (p *plan) wants() int {
 	if wanted, known := afterAdvice(p.max); known {
 		return max(1, int(wanted))
 	}
-	return max(startingMax, roundUp(2*p.Load.MostAtOnce/float64(p.Instances)))
+	return max(startingMax, roundUp(2*p.Load.MostAtOnce/float64(p.running())))
 }
 
 // weight is the whole service's demand at its peak.
-func (p *plan) weight() float64 { return max(1, p.demand()) * float64(p.Instances) }
+func (p *plan) weight() float64 { return max(1, p.peak().connections) * float64(p.running()) }
 
 // sayClaim writes what the pool would open if there were no budget, and the total of all the pools.
 func (p *plan) sayClaim(reserve, total int) string {
@@ -144,8 +144,8 @@ func (p *plan) overBudget() bool {
 	return limited && (p.Settings.Unlimited || p.Settings.Max.Or(0) > room)
 }
 
-// shareKnees divides a measured knee among a database's busy pools, in
-// proportion to demand. An estimate comes from one pool's frames, and is its own.
+// shareKnees divides each gate's knee among the instances that run. A measured knee is for a pool's
+// first gate, and the database's busy pools share it in proportion to demand. An estimate is its route's own.
 func shareKnees(plans []*plan) {
 	demand := map[string]float64{}
 	for _, p := range plans {
@@ -154,14 +154,20 @@ func shareKnees(plans []*plan) {
 		}
 	}
 	for _, p := range plans {
-		p.curve = cmp.Or(p.Given.Knee, p.Load.Knee)
-		if p.curve == nil {
-			continue
+		for i, g := range p.gates {
+			share := 1.0
+			if i == 0 && p.Given.Knee != nil {
+				g.curve = p.Given.Knee
+				for _, point := range g.curve.Curve {
+					g.throughput = max(g.throughput, point.Throughput)
+				}
+				if p.Database != "" && p.hasPeak() {
+					share = p.weight() / demand[p.Database]
+				}
+			}
+			if g.curve != nil {
+				g.knee = max(1, roundDown(float64(g.curve.Concurrency)*share/float64(p.running())))
+			}
 		}
-		share := 1.0
-		if p.curve == p.Given.Knee && p.Database != "" && p.hasPeak() {
-			share = p.weight() / demand[p.Database]
-		}
-		p.knee = max(1, roundDown(float64(p.curve.Concurrency)*share/float64(max(p.Instances, p.Expected))))
 	}
 }

@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -8,12 +9,13 @@ import (
 )
 
 const (
-	// shortestIdleTimeout holds however close the peaks are.
-	shortestIdleTimeout = 10 * time.Second
 	// idleMargin keeps it clear of the lifetime, for a driver that would turn it off.
 	idleMargin       = 2 * time.Second
 	usualIdleTimeout = 10 * time.Minute
 )
+
+// idleTimeouts are the values that advice picks from: gaps between peaks are known no better.
+var idleTimeouts = []time.Duration{10 * time.Second, time.Minute, usualIdleTimeout}
 
 func (p *plan) adviseIdleTimeout() report.Recommendation {
 	a := timer(report.SettingIdleTimeout, p.Settings.IdleTimeout)
@@ -38,7 +40,8 @@ func (p *plan) adviseIdleTimeout() report.Recommendation {
 	if p.Driver.TimersBelowLifetime && seconds > 0 {
 		longest = duration(seconds) - idleMargin
 	}
-	enough := min(max(roundTimer(2*p.Load.PeakGap), shortestIdleTimeout, p.shortest(a.Name)), longest)
+	outlasting, _ := find(idleTimeouts, func(d time.Duration) bool { return d >= 2*p.Load.PeakGap })
+	enough := min(max(cmp.Or(outlasting, roundTimer(2*p.Load.PeakGap)), p.shortest(a.Name)), longest)
 	switch {
 	case known && now > longest && p.Load.PeakGap == 0:
 		return a.set(min(usualIdleTimeout, roundTimer(longest/2)).Seconds(), "%s turns off an %s that is not below the lifetime.", p.Driver.Title, p.Driver.Settings[a.Name].Name)
@@ -47,5 +50,5 @@ func (p *plan) adviseIdleTimeout() report.Recommendation {
 	case known && now <= longest && (now == 0 || now >= min(p.Load.PeakGap, enough)):
 		return a.keep("It outlasts the gap between peaks, %s.", say(p.Load.PeakGap))
 	}
-	return a.set(enough.Seconds(), "Twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.PeakGap))
+	return a.set(enough.Seconds(), "At least twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.PeakGap))
 }

@@ -31,6 +31,6 @@ func (p *plan) adviseJitter() report.Recommendation {
 	if now, known := p.Settings.LifetimeJitter.Get(); known && now >= enough && now <= widest {
 		return a.keep("%s spreads the redials wide enough.", say(now))
 	}
-	return a.set(enough.Seconds(), "A tenth of the lifetime, and room for %s of %s one after another. Without it, connections that opened together close together.",
-		words.Count(int(size), "dial"), say(p.Load.Dial))
+	return a.set(enough.Seconds(), "A tenth of the lifetime, and room for %s one after another. Without it, connections that opened together close together.",
+		words.Count(int(size), "dial"))
 }

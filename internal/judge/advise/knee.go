@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -18,7 +17,7 @@ const (
 	// A curve needs fewestLevels of concurrency, each seen for levelSpan.
 	fewestLevels = 4
 	levelSpan    = time.Second
-	// No knee lies where holds have swollen to swollenHold times the uncontended.
+	// No knee lies where holds have swollen to inflatedHold times the uncontended.
 	inflatedHold = 10
 	// Away from locks, sessions gain from sharing commits and reads, and a few too
 	// many cost little. So the knee is put at unlockedRoom times what the work done needs.
@@ -39,44 +38,77 @@ func KneeOf(curve []report.KneePoint) (concurrency int, found bool) {
 	return curve[i].Concurrency, true
 }
 
-// estimateKnee reads the knee from recorded load, if the database was ever
-// contended. It also returns the connection-seconds that show it.
-func estimateKnee(points []point, hold time.Duration, db *report.Database) (*report.Knee, float64) {
+// estimateKnee reads the knee from recorded load, if that was ever contended.
+func estimateKnee(points []point, hold time.Duration) *Knee {
+	if hold == 0 {
+		return kneeFromSessions(points)
+	}
 	contended := where(points, func(p point) bool {
 		troubled := p.cause == diagnose.LockContention || p.cause == diagnose.Overload || p.cause == report.CauseUnexplained && p.harmed
 		// A gauge that is read as a burst begins is high too, so the holds themselves must be long.
 		inflated := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
 		// A step in which nothing ended is a stall, which says nothing of throughput.
-		return troubled && inflated && p.done > 0 && p.active >= 2
+		return (troubled || p.locked && p.shed) && inflated && p.done > 0 && p.active >= 2
 	})
 	most := quantile(contended, 1, active)
 	contended = where(contended, func(p point) bool { return p.active >= most/2 })
-	var sum point
-	for _, p := range contended {
-		sum.Span += p.Span
-		sum.done += p.done
-		sum.active += p.active * p.Span.Seconds()
+	sum := sumOf(contended)
+	if sum.Span < levelSpan || stalled(points, hold) {
+		return nil
 	}
-	throughput := sum.Rate(sum.done)
-	usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) })
-	locked := slices.ContainsFunc(contended, func(p point) bool { return p.cause == diagnose.LockContention })
+	knee := &Knee{
+		Throughput: sum.Rate(sum.done), Locked: slices.ContainsFunc(contended, func(p point) bool { return p.locked }),
+		Excess: sum.active - float64(sum.done)*hold.Seconds(), At: sum.End,
+	}
+	// Once callers give up in the middle of their queries, less gets done than could.
+	if whole := sumOf(where(contended, func(p point) bool { return p.done == p.holds })); whole.Span >= levelSpan/2 {
+		knee.Throughput = whole.Rate(whole.done)
+	}
 	// Unless locks explain it, getting less done than usual is a fault, and not a knee.
-	if hold == 0 || sum.Span < levelSpan || !locked && throughput < 1.5*usual {
-		return nil, 0
+	if usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) }); !knee.Locked && knee.Throughput < 1.5*usual {
+		return nil
 	}
 	curve := curveOf(points)
 	if concurrency, found := KneeOf(curve); found && isReliable(curve, concurrency, hold) {
-		return &report.Knee{Concurrency: concurrency, Curve: curve}, sum.active
+		knee.Knee = report.Knee{Concurrency: concurrency, Curve: curve}
+		return knee
 	}
 	// The work that really got done, with headroom for chance.
-	work := throughput * hold.Seconds()
-	estimate := work + 3*math.Sqrt(work) + 1
-	if !locked {
+	estimate := withChance(knee.Throughput * hold.Seconds())
+	if !knee.Locked {
 		estimate *= unlockedRoom
 	}
 	// Or the sessions that were free to work, each with one behind it to keep its row busy.
-	estimate = max(estimate, 2*unlocked(contended, db))
-	return &report.Knee{Concurrency: max(2, min(roundUp(estimate), roundDown(most))), Curve: curve}, sum.active
+	estimate = max(estimate, 2*unlocked(contended))
+	knee.Concurrency = max(2, min(roundUp(estimate), roundDown(most)))
+	return knee
+}
+
+func withChance(connections float64) float64 { return connections + 3*math.Sqrt(connections) + 1 }
+
+// kneeFromSessions is for a source that does not time holds. It takes a queue for locks to be for one row,
+// and the sessions that work beside it to be the ordinary load's.
+func kneeFromSessions(points []point) *Knee {
+	sum := sumOf(where(points, func(p point) bool { return p.lockWaits >= max(2, p.active/3) }))
+	if sum.Span < levelSpan {
+		return nil
+	}
+	return &Knee{Knee: report.Knee{Concurrency: roundUp(withChance(1))}, Locked: true, Excess: sum.active, At: sum.End}
+}
+
+// stalled reports whether the callers stood still behind a lock. Somebody sat on it then, whatever their number.
+func stalled(points []point, hold time.Duration) bool {
+	var still time.Duration
+	for _, p := range points {
+		still += p.Span
+		if !p.locked || p.holds > 0 || p.active < 2 {
+			still = 0
+		}
+		if still >= max(levelSpan, inflatedHold*hold) {
+			return true
+		}
+	}
+	return false
 }
 
 // isReliable reports whether the curve is dense enough up to its knee, and that is not far into
@@ -110,19 +142,6 @@ func curveOf(points []point) []report.KneePoint {
 
 // unlocked is how many sessions were free to work while most waited on locks.
 // It takes a low quantile: on a busy machine many more are only waiting for a processor.
-func unlocked(contended []point, db *report.Database) float64 {
-	if db == nil {
-		return 0
-	}
-	var free []int64
-	for _, s := range frame.Between(db.Samples, contended[0].Start(), contended[len(contended)-1].End) {
-		if working := s.Counts[report.SessionRunning] + s.Counts[report.SessionIdleInTransaction]; s.Counts[report.SessionLocked] > working {
-			free = append(free, working)
-		}
-	}
-	if len(free) == 0 {
-		return 0
-	}
-	slices.Sort(free)
-	return float64(free[len(free)/10])
+func unlocked(contended []point) float64 {
+	return quantile(where(contended, func(p point) bool { return p.lockWaits > p.working }), 0.1, func(p point) float64 { return p.working })
 }

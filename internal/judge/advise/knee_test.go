@@ -26,11 +26,11 @@ func TestTheKneeIsEstimatedFromRecordedLoad(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			var points []point
 			for _, l := range c.levels {
-				p := point{active: l.active, done: int64(2 * l.perSecond), holds: int64(2 * l.perSecond), cause: c.cause}
+				p := point{active: l.active, done: int64(2 * l.perSecond), holds: int64(2 * l.perSecond), cause: c.cause, locked: c.cause == diagnose.LockContention}
 				p.Span, p.held = 2*time.Second, time.Duration(2*l.active*float64(time.Second))
 				points = append(points, p)
 			}
-			if knee, _ := estimateKnee(points, c.hold, nil); knee == nil || knee.Concurrency < c.least || knee.Concurrency > c.most {
+			if knee := estimateKnee(points, c.hold); knee == nil || knee.Concurrency < c.least || knee.Concurrency > c.most || (knee.Curve != nil) != (c.least == c.most) {
 				t.Errorf("got %+v, want %d to %d", knee, c.least, c.most)
 			}
 		})
@@ -43,17 +43,31 @@ func TestAGaugeReadAsABurstBeginsIsNoKnee(t *testing.T) {
 		return point{Period: frame.Period{Span: time.Second}, active: active, done: done, holds: done, held: time.Duration(done) * hold, cause: cause}
 	}
 	points := []point{step(1, 10, ""), step(1, 10, ""), step(11, 33, diagnose.Overload), step(22, 212, diagnose.Overload)}
-	if knee, _ := estimateKnee(points, hold, nil); knee != nil {
+	if knee := estimateKnee(points, hold); knee != nil {
 		t.Errorf("got %+v", knee)
 	}
 }
 
 func TestEachSessionThatWasFreeToWorkCountsTwiceTowardsTheKnee(t *testing.T) {
-	p := point{active: 200, done: 4000, holds: 4000, held: 400 * time.Second, cause: diagnose.LockContention}
+	p := point{active: 200, done: 4000, holds: 4000, held: 400 * time.Second, cause: diagnose.LockContention, locked: true}
 	p.End, p.Span = time.Unix(2, 0), 2*time.Second
-	sample := report.DatabaseSample{Period: p.Period}
+	var sample report.DatabaseSample
 	sample.Counts[report.SessionRunning], sample.Counts[report.SessionLocked] = 12, 90
-	if knee, _ := estimateKnee([]point{p}, ms/2, &report.Database{Samples: []report.DatabaseSample{sample}}); knee == nil || knee.Concurrency != 24 {
+	p.takeSessions([]report.DatabaseSample{sample})
+	if knee := estimateKnee([]point{p}, ms/2); knee == nil || knee.Concurrency != 24 {
 		t.Errorf("got %+v, want 24", knee)
+	}
+}
+
+func TestOtherPoolsSessionsDoNotCountTowardsTheKnee(t *testing.T) {
+	var sample report.DatabaseSample
+	sample.Counts[report.SessionRunning], sample.Counts[report.SessionLocked] = 12, 19
+	// A source that does not time holds has only the sessions to go by.
+	for _, hold := range []time.Duration{40 * ms, 0} {
+		p := point{Period: frame.Period{Span: 2 * time.Second}, active: 20, done: 50, holds: 50, held: 40 * time.Second, cause: diagnose.LockContention, locked: true}
+		p.takeSessions([]report.DatabaseSample{sample})
+		if knee := estimateKnee([]point{p}, hold); knee == nil || knee.Concurrency != 5 {
+			t.Errorf("with a hold of %s: got %+v, want 5", hold, knee)
+		}
 	}
 }

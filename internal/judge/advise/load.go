@@ -1,191 +1,145 @@
 package advise
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-const (
-	// peakSpan is the least time over which a peak rate is taken: a frame's count is too much luck.
-	peakSpan = time.Second
-	// A peak is spiky from spike times the usual.
-	spike = 3
-	// busyShare is how much of the pool callers must have wanted for a window to hold a peak.
-	busyShare = 0.5
-)
-
-// Load is what a window shows of a whole service's use of its pool.
+// Load is the evidence on a whole service's use of its pool: of one window, or of many added up. History
+// stores it as JSON. A Load is never changed in place, so copies may share its slices.
 type Load struct {
 	// Peak is set if the pool was busy enough to be sized by; Spiky if that was far above the usual.
-	Peak, Spiky bool
-	// The rates are callers a second, 0 if the source does not count them.
-	PeakRate, UsualRate float64
-	// UsualActive and Ungated are connections in use: usually, and outside the gate.
-	UsualActive, Ungated float64
+	Peak  bool `json:"peak,omitempty"`
+	Spiky bool `json:"spiky,omitempty"`
+	// Whole is all callers together. Routes, the busiest first, need a probe's profile.
+	Whole  Route   `json:"whole"`
+	Routes []Route `json:"routes,omitempty"`
+	// Gates has each gate's own callers, and how long they keep a permit.
+	Gates []GateLoad `json:"gates,omitempty"`
+	// Troubles has the last of each cause, latest first.
+	Troubles []Trouble `json:"troubles,omitempty"`
+
+	// UsualActive and Ungated are connections in use: usually, and outside the gates.
+	UsualActive float64 `json:"usualActive,omitempty"`
+	Ungated     float64 `json:"ungated,omitempty"`
 	// MostAtOnce is the most callers at once, holding or waiting, that no backlog explains.
-	MostAtOnce float64
-	// Hold is the uncontended hold; Dial the usual dial, and SlowDial the p99.
-	Hold, Dial, SlowDial time.Duration
+	MostAtOnce float64 `json:"mostAtOnce,omitempty"`
+	// Dial is the usual dial, and SlowDial the p99.
+	Dial     time.Duration `json:"dial,omitempty"`
+	SlowDial time.Duration `json:"slowDial,omitempty"`
 	// PeakGap is the longest gap between two peaks.
-	PeakGap time.Duration
+	PeakGap time.Duration `json:"peakGap,omitempty"`
 	// DiedAfter is the least idle time after which a connection was found dead.
-	DiedAfter time.Duration
-	// Cause is the finding at the peak, when each instance had Limit connections and Permits.
-	Cause          report.Cause
-	Limit, Permits int
-	Knee           *report.Knee
-	Queue          Queue
-
-	// callers is how many came during the peak, and kneeWork the connection-seconds behind Knee.
-	callers, kneeWork float64
+	DiedAfter time.Duration `json:"diedAfter,omitempty"`
+	// Patience is how long callers waited before they gave up.
+	Patience time.Duration `json:"patience,omitempty"`
+	// Closing is how long a connection kept its place in the pool after its query was cancelled.
+	Closing time.Duration `json:"closing,omitempty"`
+	Queue   Queue         `json:"queue,omitzero"`
+	Replay  *Replay       `json:"replay,omitempty"`
+	// At is when a peak last added to the figures of the whole pool.
+	At time.Time `json:"at,omitzero"`
 }
 
-// Measure reduces a window to its load. The findings say which part not to trust.
-func Measure(w *report.PoolWindow, findings []report.Finding) Load {
-	all, step := seriesOf(w, findings)
-	points := where(all, func(p point) bool { return !diagnose.Of(p.cause).HidesDemand })
-	load := Load{Limit: w.Instances[0].Settings.Max.Or(0), Permits: permitsOf(&w.Instances[0]).Or(0)}
-	load.Dial, load.SlowDial = dialsOf(w)
-	load.DiedAfter = diedAfter(w, findings)
-	if len(points) == 0 {
-		return load
-	}
-	load.Hold = uncontendedHold(points)
-	load.UsualRate = quantile(points, 0.25, func(p point) float64 { return p.Rate(p.came) })
-	load.UsualActive = quantile(where(points, calm), 0.5, active)
-	load.Ungated = quantile(where(points, func(p point) bool { return p.shed && !p.harmed }), 0.5, func(p point) float64 { return p.ungated })
-	load.findPeak(points, step, float64(load.Limit*len(w.Instances)))
-	load.PeakRate = max(load.PeakRate, burstRate(w, findings, load.UsualRate))
-	load.Knee, load.kneeWork = estimateKnee(points, load.Hold, w.Database)
-	return load
+// Route is how some callers use the pool. One without a name is all of them.
+type Route struct {
+	Name string `json:"name,omitempty"`
+	// Path is its busiest. A route without a name of its own may get another title as more paths are seen.
+	Path frame.ID `json:"path,omitempty"`
+	// Peak is its busiest; Ordinary is its busiest lasting load that harmed nobody.
+	Peak     Rate `json:"peak,omitzero"`
+	Ordinary Rate `json:"ordinary,omitzero"`
+	// Hold is the uncontended mean, over so many CalmHolds. With none it is the quickest that trouble showed.
+	Hold      time.Duration `json:"hold,omitempty"`
+	CalmHolds int64         `json:"calmHolds,omitempty"`
+	Knee      *Knee         `json:"knee,omitempty"`
 }
 
-func calm(p point) bool {
-	return !p.harmed && !p.shed && !diagnose.Of(p.cause).QueuesAtServer
+// Rate is callers a second over the whole service, and how many it was counted from.
+type Rate struct {
+	PerSecond float64   `json:"perSecond"`
+	Callers   float64   `json:"callers"`
+	At        time.Time `json:"at"`
 }
 
-// uncontendedHold comes from calm steps. Hold swells under contention, and would
-// only recommend the pool that caused it.
-func uncontendedHold(points []point) time.Duration {
-	timed := where(points, func(p point) bool { return p.holds > 0 })
-	if quiet := where(timed, calm); len(quiet) > 0 {
-		return quantile(quiet, 0.5, point.hold)
-	}
-	return quantile(where(timed, func(p point) bool { return p.done == p.holds }), 0.1, point.hold)
+// Knee is an estimate from a time when a route was contended.
+type Knee struct {
+	report.Knee
+	// Throughput is the callers a second that it served then.
+	Throughput float64 `json:"throughput"`
+	// Locked is set if its callers waited for each other's locks, and not for the server.
+	Locked bool `json:"locked,omitempty"`
+	// Excess is the connection-seconds that contention cost, which is the weight of the estimate.
+	Excess float64   `json:"excess"`
+	At     time.Time `json:"at"`
 }
 
-func (l *Load) findPeak(points []point, step time.Duration, size float64) {
-	width := min(len(points), max(1, int(max(peakSpan, l.Hold)/step)))
-	var peak []point
-	for i := 0; i+width <= len(points); i++ {
-		var sum point
-		for _, p := range points[i : i+width] {
-			sum.came += p.came
-			sum.Span += p.Span
-		}
-		if rate := sum.Rate(sum.came); rate > l.PeakRate {
-			l.PeakRate, peak = rate, points[i:i+width]
-		}
-	}
-	var lastBusy time.Time
-	most := quantile(points, 1, func(p point) float64 { return p.concurrent })
-	for _, p := range points {
-		l.MostAtOnce = max(l.MostAtOnce, l.atOnce(p))
-		if p.concurrent >= most/2 {
-			if !lastBusy.IsZero() && p.Start().Sub(lastBusy) >= 2*peakSpan {
-				l.PeakGap = max(l.PeakGap, p.Start().Sub(lastBusy))
-			}
-			lastBusy = p.End
-		}
-		if p.Rate(p.came) >= l.PeakRate/2 {
-			l.callers += float64(p.came)
-		}
-	}
-	l.Cause = causeOfPeak(points, peak)
-	l.Spiky = most >= spike*max(1, quantile(points, 0.25, func(p point) float64 { return p.concurrent }))
-	suffered := slices.ContainsFunc(points, func(p point) bool { return p.shed || p.harmed && p.cause != "" })
-	busy := size > 0 && most >= max(2, busyShare*size)
-	l.Peak = suffered || busy || l.Spiky && most >= max(2*spike, size/4)
+// GateLoad is a gate's callers, under its name, and the routes that were seen behind it.
+type GateLoad struct {
+	Route
+	Routes []string `json:"routes,omitempty"`
+	// Since is when the gate was first seen.
+	Since time.Time `json:"since"`
 }
 
-// burstRate is the whole service's rate in an overload that fitted between
-// readings, which the mean over a frame understates. It is 0 without one.
-func burstRate(w *report.PoolWindow, findings []report.Finding, usual float64) (rate float64) {
-	for _, f := range findings {
-		if f.PoolKey != w.PoolKey || f.Cause != diagnose.Overload {
-			continue
-		}
-		var sum float64
-		for i := range w.Instances {
-			in := &w.Instances[i]
-			episode := frame.MergePoolFrames(frame.OverTime, frame.Between(in.Frames, f.Since, f.Until.Or(w.Now)))
-			if burst, ok := report.BurstIn(episode, usual/float64(len(w.Instances))); ok && in.Resolution > 2*peakSpan && episode.Span < 3*in.Resolution {
-				sum += burst.Rate
-			}
-		}
-		rate = max(rate, sum)
-	}
-	return rate
+// Trouble is a finding, with the sizes that each instance had then.
+type Trouble struct {
+	Cause report.Cause `json:"cause"`
+	Since time.Time    `json:"since"`
+	Limit int          `json:"limit"`
+	// Gate and its Permits are set for a gate that was too tight.
+	Gate    string `json:"gate,omitempty"`
+	Permits int    `json:"permits,omitempty"`
 }
 
-// atOnce is how many callers needed a connection at the same moment. Their number
-// says that only in a step that stands out from its second: otherwise it is a backlog.
-func (l *Load) atOnce(p point) float64 {
-	switch {
-	case l.PeakRate == 0:
-		return p.concurrent // The source counts no arrivals, so this is all there is.
-	case p.Rate(p.came) >= 2*l.PeakRate, !p.harmed && p.hold() <= contendedHold*l.Hold:
-		return min(p.concurrent, p.active+float64(p.came))
+// Cause is that of the latest trouble that has one, if there was any.
+func (l *Load) Cause() report.Cause { return l.lastTrouble().Cause }
+
+func (l *Load) lastTrouble() (last Trouble) {
+	for _, t := range l.Troubles {
+		if t.Cause != report.CauseUnexplained {
+			return t
+		}
+		last = t
 	}
-	return 0
+	return last
 }
 
-// causeOfPeak is the cause that was active at the peak or, if none was, the last one.
-func causeOfPeak(points, peak []point) (cause report.Cause) {
-	for _, p := range slices.Concat(points, peak) {
-		if p.cause != "" && (p.cause != report.CauseUnexplained || cause == "") {
-			cause = p.cause
-		}
-	}
-	return cause
+func (l *Load) trouble(cause report.Cause) (Trouble, bool) {
+	return find(l.Troubles, func(t Trouble) bool { return t.Cause == cause })
 }
 
-func dialsOf(w *report.PoolWindow) (usual, slow time.Duration) {
-	var dials frame.Histogram
-	for i := range w.Instances {
-		in := &w.Instances[i]
-		for j := range in.Frames {
-			dials.Merge(in.Frames[j].Dial)
-		}
-		for _, c := range in.Conns {
-			dials.Add(c.Dial)
-		}
-	}
-	sketch := dials.Sketch()
-	return sketch.Mean(), sketch.Quantile(0.99)
+func (l *Load) gate(name string) GateLoad {
+	g, _ := find(l.Gates, func(g GateLoad) bool { return g.Name == name })
+	return g
 }
 
-func diedAfter(w *report.PoolWindow, findings []report.Finding) (least time.Duration) {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Cause != diagnose.DeadConnections })
-	for i := range w.Instances {
-		for _, e := range w.Instances[i].Events {
-			died := e.Close == frame.CloseBroken || e.Close == frame.CloseFailedPing
-			shortest := e.IdleFor >= time.Second/2 && (least == 0 || e.IdleFor < least)
-			if died && shortest && causeAt(frame.Period{End: e.At.Add(time.Millisecond), Span: time.Second}, w.PoolKey, findings) != "" {
-				least = e.IdleFor
-			}
-		}
+// routes returns the named ones, unless the greatest peak came with no profile.
+func (l *Load) routes() []Route {
+	var named float64
+	for _, r := range l.Routes {
+		named += r.Peak.PerSecond
 	}
-	return least
+	if named == 0 || l.Whole.Peak.PerSecond > 2*named {
+		return []Route{l.Whole}
+	}
+	return l.Routes
 }
 
-func permitsOf(in *report.InstanceWindow) frame.Maybe[int] {
-	if len(in.Gates) == 0 {
-		return frame.Maybe[int]{}
+// connections is how many the route has in use at its peak, by Little's law.
+func (r Route) connections() float64 { return r.Peak.PerSecond * r.Hold.Seconds() }
+
+func busiestFirst(a, b Route) int {
+	return cmp.Or(cmp.Compare(b.connections(), a.connections()), cmp.Compare(a.Name, b.Name))
+}
+
+func find[T any](items []T, is func(T) bool) (item T, found bool) {
+	if i := slices.IndexFunc(items, is); i >= 0 {
+		return items[i], true
 	}
-	return frame.Known(in.Gates[0].Permits)
+	return item, false
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -17,8 +16,8 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 	a := count(report.SettingMinIdle, p.Settings.MinIdle)
 	size, sized := afterAdvice(p.max)
 	now, known := p.Settings.MinIdle.Get()
-	usual := min(int(size), roundUp(p.Load.UsualActive/float64(p.Instances)))
-	cold := slices.Contains(diagnose.Of(p.Load.Cause).Cures, report.SettingMinIdle)
+	usual := min(int(size), roundUp(p.Load.UsualActive/float64(p.running())))
+	cold := slices.ContainsFunc(p.Load.Troubles, func(t Trouble) bool { return wantsWarmth(t.Cause) })
 	switch why := p.whyNoDemand(); {
 	case sized && p.max.IsChange() && now > int(size):
 		return a.set(size, "It cannot be above the new maximum.")
@@ -26,18 +25,31 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 		return a.withhold("%s", why)
 	case !sized:
 		return a.withhold("This source does not tell the maximum.")
+	case p.Driver.MinIdleIsLimit && !known && !p.max.IsChange() && !p.ClosesIdle:
+		return a.withhold("%s does not tell its idle limit, which should be the maximum. It is not closing connections that it needs again, so there is nothing to change.", p.Driver.Title)
 	case p.Driver.MinIdleIsLimit:
 		return a.set(size, "%s closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.", p.Driver.Title)
 	case known && now == int(size):
 		return a.keep("The pool is always warm. To save connections cut the maximum, not this.")
 	case known && now == p.Settings.Max.Or(-1):
-		return a.set(size, "The pool is kept warm now, so the floor follows the maximum.")
+		return a.set(size, "The pool is kept warm now, so this follows the maximum.")
 	case cold || p.Load.Spiky && p.regrowth(int(size)-now) > p.WaitBudget:
 		return a.set(size, "%s Keep it warm, or warm it before the event; to save connections cut the maximum.", p.sayRegrowth(now, int(size)))
 	case known && now >= usual:
 		return a.keep("Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
 	}
 	return a.set(float64(usual), "Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
+}
+
+// sayWarmCarries says what load the advised minimum would carry.
+func (p *plan) sayWarmCarries() string {
+	warm, given := p.minIdle.Recommended.Get()
+	size, _ := afterAdvice(p.max)
+	peak := p.peak()
+	if !given || peak.rate == 0 || warm == 0 || warm >= size {
+		return ""
+	}
+	return fmt.Sprintf(" That carries about %s callers a second with no dial.", words.Number(warm*float64(p.running())/peak.hold().Seconds()))
 }
 
 // regrowth is how long the pool takes to open n more connections.

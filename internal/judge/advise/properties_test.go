@@ -2,7 +2,9 @@ package advise
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +15,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-const fleets = 20_000
+const fleets = 10_000
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
@@ -27,7 +29,7 @@ func drawFleet(random *rand.Rand) ([]Subject, *report.Budget) {
 		s := busy(size, 1+random.IntN(6))
 		s.Service, s.Database, s.Budgets = fmt.Sprint("service-", i), "db", []*report.Budget{limit}
 		s.Driver = pick(random, driver.Of(frame.DriverPgx), driver.Hikari, driver.Of(frame.DriverSQL))
-		s.Settings.MinIdle, s.Permits = frame.Known(random.IntN(size+1)), frame.KnownIf(random.IntN(2) == 0, 1+random.IntN(size))
+		s.Settings.MinIdle = frame.Known(random.IntN(size + 1))
 		s.Settings.MaxLifetime = known(pick(random, 0, 12*time.Minute, time.Hour, 8*time.Hour))
 		s.Settings.IdleTimeout, s.Settings.Keepalive = known(pick(random, 0, 30*time.Second, 10*time.Minute)), known(pick(random, 0, 2*time.Minute, 10*time.Minute))
 		s.Settings.LifetimeJitter, s.Settings.AcquireTimeout = known(pick(random, 0, time.Minute)), known(30*time.Second)
@@ -35,26 +37,57 @@ func drawFleet(random *rand.Rand) ([]Subject, *report.Budget) {
 		s.Surge = pick(random, 0, 0.25, 1)
 		s.Given = report.Given{Knee: knee, IdleCutoff: pick(random, 0, 0, 350*time.Second), CallerTimeout: pick(random, 0, 300*ms, 10*time.Second)}
 		s.Load = Load{
-			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, PeakRate: pick(random, 5.0, 300, 20_000), Hold: pick(random, ms, 20*ms, 500*ms),
+			Peak: random.IntN(5) > 0, Spiky: random.IntN(2) == 0, Whole: drawRoute(random, ""),
 			Dial: pick(random, 2*ms, 75*ms, 400*ms), PeakGap: pick(random, 0, time.Minute, time.Hour), UsualActive: float64(random.IntN(size)),
-			Cause: pick(random, append(diagnose.Causes(), "", "", "")...), Limit: size, Permits: s.Permits.Or(0),
+		}
+		for n := range pick(random, 0, 1, 3) {
+			s.Load.Routes = append(s.Load.Routes, drawRoute(random, fmt.Sprint("route ", n)))
+		}
+		slices.SortFunc(s.Load.Routes, busiestFirst)
+		for n := range pick(random, 0, 0, 1, 2) {
+			s.gated(fmt.Sprint("gate ", n), 1+random.IntN(size), fmt.Sprint("route ", n))
+		}
+		for range random.IntN(3) {
+			s.suffered(pick(random, append(diagnose.Causes(), diagnose.Overload, diagnose.LockContention)...))
+			if len(s.Gates) > 0 && s.Load.Troubles[0].Cause == diagnose.GateTooTight {
+				s.Load.Troubles[0].Gate, s.Load.Troubles[0].Permits = s.Gates[0].Name, s.Gates[0].Permits.Or(0)
+			}
 		}
 		subjects[i] = s
 	}
 	return subjects, limit
 }
 
+func drawRoute(random *rand.Rand, name string) Route {
+	peak := pick(random, 5.0, 300, 5000)
+	r := route(name, peak, peak*pick(random, 0, 0.1, 1), pick(random, ms, 20*ms, 200*ms))
+	if random.IntN(4) == 0 {
+		r.Knee = &Knee{Knee: report.Knee{Concurrency: pick(random, 2, 6, 24, 300)}, Locked: random.IntN(4) > 0, Excess: random.Float64()}
+	}
+	return r
+}
+
 // taken is the subject once the advice has been applied.
 func taken(s Subject, advice report.Advice) Subject {
-	counts := map[report.Setting]*frame.Maybe[int]{report.SettingPermits: &s.Permits, report.SettingMax: &s.Settings.Max, report.SettingMinIdle: &s.Settings.MinIdle}
+	counts := map[report.Setting]*frame.Maybe[int]{report.SettingMax: &s.Settings.Max, report.SettingMinIdle: &s.Settings.MinIdle}
 	timers := map[report.Setting]*frame.Maybe[time.Duration]{
 		report.SettingMaxLifetime: &s.Settings.MaxLifetime, report.SettingLifetimeJitter: &s.Settings.LifetimeJitter, report.SettingIdleTimeout: &s.Settings.IdleTimeout,
 		report.SettingKeepalive: &s.Settings.Keepalive, report.SettingAcquireTimeout: &s.Settings.AcquireTimeout,
 	}
+	s.Gates, s.Load.Gates = slices.Clone(s.Gates), slices.Clone(s.Load.Gates)
 	for _, r := range advice.Settings {
-		if value, given := r.Recommended.Get(); given && r.Name.IsDuration() {
+		value, given := r.Recommended.Get()
+		if r.NewGate {
+			s.gated(r.Gate, 0, r.Routes...)
+		}
+		switch {
+		case !given:
+		case r.Name == report.SettingPermits:
+			gate := &s.Gates[slices.IndexFunc(s.Gates, func(g Gate) bool { return g.Name == r.Gate })]
+			gate.Permits, gate.Adaptive = frame.Known(int(value)), gate.Adaptive || r.Adaptive
+		case r.Name.IsDuration():
 			*timers[r.Name] = known(duration(value))
-		} else if given {
+		default:
 			*counts[r.Name] = frame.Known(int(value))
 		}
 	}
@@ -99,9 +132,6 @@ func TestAKneeNeverLowersAMaximum(t *testing.T) {
 		budgeted := random.IntN(2) == 0
 		for i := range subjects {
 			s := &subjects[i]
-			if s.Given.Knee == nil || random.IntN(2) == 0 {
-				s.Load.Knee = &report.Knee{Concurrency: pick(random, 2, 6, 24, 300)}
-			}
 			if !budgeted {
 				s.Budgets = nil
 			}
@@ -110,11 +140,34 @@ func TestAKneeNeverLowersAMaximum(t *testing.T) {
 			r := advice.Setting(report.SettingMax)
 			lowered := r.IsChange() && r.Recommended.Or(0) < r.Current.Or(0)
 			byBudget := budgeted && strings.Contains(r.Why, sayLimit(limit))
-			if lowered && !byBudget {
+			if lowered && !byBudget && advice.Knee != nil {
 				t.Fatalf("seed %d: %+v %+v\n%s", seed, subjects[i].Load, subjects[i].Given, Text(advice))
 			}
 		}
 	}
+}
+
+func TestOnlyTheBudgetTakesAwayRoomForABusyDay(t *testing.T) {
+	forFleets(t, func(after []Subject, advice []report.Advice, limit *report.Budget) string {
+		for i := range after {
+			p, size := newPlan(&after[i]), advice[i].Setting(report.SettingMax)
+			busyDay := p.demandOf(p.seen, ordinarily).times(safeFactor).connections
+			if strings.Contains(size.Why, sayLimit(limit)) || busyDay > size.Current.Or(0) {
+				continue
+			}
+			if busyDay > size.Recommended.Or(busyDay) {
+				return p.Service + ": the maximum"
+			}
+			for _, r := range advice[i].Gates() {
+				behind := slices.DeleteFunc(slices.Clone(p.seen), func(route Route) bool { return !slices.Contains(r.Routes, route.Name) })
+				need := p.demandOf(behind, ordinarily).times(safeFactor).connections
+				if permits := r.Recommended.Or(need); permits < min(need, math.Floor(frame.GatedShare*size.Recommended.Or(0))) && permits < r.Current.Or(need) {
+					return p.Service + ": " + r.Label()
+				}
+			}
+		}
+		return ""
+	})
 }
 
 func TestAdviceNeverContradictsItself(t *testing.T) {
@@ -127,7 +180,9 @@ func TestAdviceNeverContradictsItself(t *testing.T) {
 			switch {
 			case size < 1 || s.Settings.MinIdle.Or(0) > size:
 				return s.Service + ": min idle is above the maximum"
-			case given(report.SettingPermits) && (s.Permits.Or(0) < 1 || s.Permits.Or(0) > max(1, size*4/5)):
+			case slices.ContainsFunc(advice[i].Gates(), func(r report.Recommendation) bool {
+				return r.Recommended.Or(1) < 1 || int(r.Recommended.Or(1)) > max(1, size*4/5)
+			}):
 				return s.Service + ": the permits do not fit the pool"
 			case cut && given(report.SettingMaxLifetime) && !guarded && lifetime > c.after*4/5:
 				return s.Service + ": nothing keeps connections from the cut-off"

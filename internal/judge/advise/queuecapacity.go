@@ -42,10 +42,13 @@ func (p *plan) adviseQueueCapacity() report.Recommendation {
 
 // Queue is what a sale's queue did while it had a backlog. Rates are a second.
 type Queue struct {
-	Drain, Deepest float64
+	Drain   float64 `json:"drain"`
+	Deepest float64 `json:"deepest"`
+	// Backlog is for how long it had one.
+	Backlog time.Duration `json:"backlog"`
 	// Arrivals is the rate during the Burst, the time in which the backlog grew.
-	Arrivals float64
-	Burst    time.Duration
+	Arrivals float64       `json:"arrivals"`
+	Burst    time.Duration `json:"burst"`
 }
 
 func measureQueue(sale report.SaleWindow) Queue {
@@ -65,7 +68,7 @@ func measureQueue(sale report.SaleWindow) Queue {
 		q.Deepest = max(q.Deepest, float64(f.QueueDepth.Max))
 	}
 	if backlog.Span >= time.Second {
-		q.Drain, q.Arrivals, q.Burst = backlog.Rate(orders), burst.Rate(arrivals), burst.Span
+		q.Drain, q.Backlog, q.Arrivals, q.Burst = backlog.Rate(orders), backlog.Span, burst.Rate(arrivals), burst.Span
 	}
 	return q
 }

@@ -1,29 +1,105 @@
 package advise
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// point is a whole service's pool during one step: what Measure needs of its frames.
+// point is one step of a whole service's pool, or of one of its routes or gates.
 type point struct {
 	frame.Period
-	// came counts every caller, also those whom a gate turned away; done counts holds that ran their course.
-	came, done, holds int64
-	held              time.Duration
+	// came counts every caller, also those whom a gate refused; done counts holds that ran their course.
+	came, refused, done, holds int64
+	held                       time.Duration
 	// active is the mean in use, and ungated the part that no permit explains.
 	active, ungated float64
+	// lockWaits is the part of active that waited for a lock, and working the part whose sessions were free to work.
+	lockWaits, working float64
 	// concurrent is the most callers at once, holding or waiting.
-	concurrent   float64
-	harmed, shed bool
+	concurrent float64
+	// locked is set while its callers queued for locks.
+	harmed, shed, locked bool
 	// cause is that of the finding that was active, if one was.
 	cause report.Cause
 }
 
 func (p point) hold() time.Duration { return p.held / time.Duration(max(1, p.holds)) }
+
+func (p point) rate() Rate {
+	if p.came == 0 {
+		return Rate{}
+	}
+	return Rate{PerSecond: p.Rate(p.came), Callers: float64(p.came), At: p.End}
+}
+
+// sumOf adds up the steps' lengths and counts. Its active is in connection-seconds.
+func sumOf(points []point) (sum point) {
+	for i := range points {
+		p := &points[i]
+		sum.End, sum.Span = p.End, sum.Span+p.Span
+		sum.came, sum.refused = sum.came+p.came, sum.refused+p.refused
+		sum.done, sum.holds, sum.held = sum.done+p.done, sum.holds+p.holds, sum.held+p.held
+		sum.active += p.active * p.Span.Seconds()
+	}
+	return sum
+}
+
+// emptyLike returns the pool's steps with no callers in them.
+func emptyLike(whole []point) []point {
+	points := make([]point, len(whole))
+	for i, p := range whole {
+		points[i] = point{Period: p.Period, harmed: p.harmed, cause: p.cause}
+	}
+	return points
+}
+
+// steps finds the pool's steps by time.
+type steps struct {
+	whole  []point
+	length time.Duration
+	bySlot map[int64]int
+}
+
+func stepsOf(whole []point, length time.Duration) steps {
+	s := steps{whole, length, make(map[int64]int, len(whole))}
+	for i, p := range whole {
+		s.bySlot[p.Slot(length)] = i
+	}
+	return s
+}
+
+// share is the part of a period that falls into one step: the nth of so many, covering ofStep of it.
+type share struct {
+	nth, parts int64
+	ofStep     float64
+}
+
+// of divides a count so that the parts add up.
+func (s share) of(count int64) int64 { return count*(s.nth+1)/s.parts - count*s.nth/s.parts }
+
+// within yields the steps that a period covers. An incident's profiles are longer than its frames.
+func (s steps) within(p frame.Period) iter.Seq2[int, share] {
+	return func(yield func(int, share) bool) {
+		last, known := s.bySlot[p.Slot(s.length)]
+		if !known {
+			return
+		}
+		first := last
+		for first > 0 && s.whole[first-1].End.After(p.Start().Add(s.length/2)) {
+			first--
+		}
+		for at := first; at <= last; at++ {
+			if !yield(at, share{int64(at - first), int64(last - first + 1), min(1, float64(p.Span)/float64(s.length))}) {
+				return
+			}
+		}
+	}
+}
 
 // seriesOf adds up a window's instances, step by step. Steps without data are left out.
 func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, step time.Duration) {
@@ -63,6 +139,10 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 	}
 	for _, p := range slots {
 		p.cause = causeAt(p.Period, w.PoolKey, findings)
+		p.locked = p.cause == diagnose.LockContention
+		if p.locked && w.Database != nil {
+			p.takeSessions(frame.Between(w.Database.Samples, p.Start(), p.End))
+		}
 		if p.ungated < 0 {
 			p.ungated = max(0, p.ungated+p.active)
 		}
@@ -70,6 +150,15 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 	}
 	slices.SortFunc(points, func(a, b point) int { return a.End.Compare(b.End) })
 	return points, step
+}
+
+// takeSessions goes by the last look at the server, whose sessions may also be those of other pools.
+func (p *point) takeSessions(samples []report.DatabaseSample) {
+	if len(samples) > 0 {
+		counts := samples[len(samples)-1].Counts
+		p.lockWaits = min(p.active, float64(counts[report.SessionLocked]))
+		p.working = min(p.active-p.lockWaits, float64(counts[report.SessionRunning]+counts[report.SessionIdleInTransaction]))
+	}
 }
 
 func causeAt(p frame.Period, pool frame.PoolKey, findings []report.Finding) report.Cause {

@@ -1,72 +1,116 @@
 package advise
 
 import (
+	"cmp"
 	"container/heap"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// tally is how a simulation's callers fared.
+// tally is how a simulation's callers fared, by stream.
 type tally struct {
-	waits                      frame.Histogram
-	served, timeouts, rejected int64
+	waits frame.Histogram
+	fates []report.Fates
+	// harmed leaves out those whom a gate kept from a hot row. A run ends once it is above tolerated.
+	harmed, tolerated int64
 }
 
-// simulation is one instance's gate and pool, event by event.
+func newTally(m *poolModel) *tally {
+	return &tally{fates: make([]report.Fates, len(m.streams)), tolerated: math.MaxInt64}
+}
+
+// simulation is a service's instances and the rows that they share, event by event. It runs until every caller has ended.
 type simulation struct {
 	*poolModel
-	sizes
 	*tally
+	sizes  report.Sizes
 	random *rand.Rand
 
-	now    time.Duration
-	events eventHeap
-	// atGate and atPool hold when their waiters came, oldest first.
-	atGate, atPool []time.Duration
+	now       time.Duration
+	events    eventHeap
+	instances []instance
+	// rowFree is when each stream's hot row is next free.
+	rowFree []time.Duration
+}
+
+// instance is one process's gates and pool. Its queues have the oldest caller first.
+type instance struct {
+	atGates  [][]caller
+	admitted []int
+	atPool   []caller
 	// idleSince has an entry for each idle connection, the longest idle first.
-	idleSince               []time.Duration
-	admitted, held, opening int
-	peak                    int
+	idleSince           []time.Duration
+	held, opening, peak int
+}
+
+type caller struct {
+	stream, instance int32
+	hot              bool
+	came, admitted   time.Duration
+}
+
+func newSimulation(m *poolModel, sizes report.Sizes, t *tally, seed uint64) *simulation {
+	sizes.Max = cmp.Or(sizes.Max, maxServers)
+	s := &simulation{
+		poolModel: m, tally: t, sizes: sizes, random: rand.New(rand.NewPCG(seed, 0)),
+		instances: make([]instance, m.running()), rowFree: make([]time.Duration, len(m.streams)),
+	}
+	for i := range s.instances {
+		in := &s.instances[i]
+		in.atGates, in.admitted = make([][]caller, len(m.gates)), make([]int, len(m.gates))
+		if !m.Driver.MinIdleIsLimit {
+			in.idleSince = make([]time.Duration, min(max(sizes.MinIdle, m.replay.Open), sizes.Max))
+		}
+	}
+	return s
 }
 
 // run returns the most connections that were open at once.
-func (s *simulation) run(in recorded, factor float64) int {
-	if !s.driver.MinIdleIsLimit {
-		s.idleSince = make([]time.Duration, max(s.minIdle, min(in.total, s.max)))
-	}
-	for _, f := range in.frames {
-		for _, at := range s.moments(f, factor, in.regular) {
-			s.advance(at)
-			s.atGate = append(s.atGate, at)
-			s.moveCallers()
+func (s *simulation) run(factor float64) (peak int) {
+	for step := 0; step < len(s.replay.Together) && s.harmed <= s.tolerated; step++ {
+		for _, c := range s.arrivals(step, factor) {
+			s.advance(c.came)
+			in := &s.instances[c.instance]
+			if gate := s.streams[c.stream].gate; gate >= 0 {
+				in.atGates[gate] = append(in.atGates[gate], c)
+			} else {
+				in.atPool = append(in.atPool, c)
+			}
+			s.moveCallers(in)
 		}
 	}
-	// As in a frame, the waits that are still going on count.
-	last := in.frames[len(in.frames)-1]
-	s.advance(last.start + last.span)
-	for _, came := range slices.Concat(s.atGate, s.atPool) {
-		s.waits.Add(s.now - came)
+	s.advance(math.MaxInt64)
+	for _, in := range s.instances {
+		peak += in.peak
 	}
-	return s.peak
+	return peak
 }
 
-func (s *simulation) moments(f arrivals, factor float64, regular bool) []time.Duration {
-	moments := make([]time.Duration, int(float64(f.count)*factor+s.random.Float64()))
-	together := int(float64(f.together) * factor)
-	for i := range moments {
-		var place float64
-		if i >= together && regular {
-			place = (float64(i-together) + 0.5) / float64(len(moments)-together)
-		} else if i >= together {
-			place = s.random.Float64()
+// arrivals returns a step's callers in order. Those who come together or by a timer take the instances in turn.
+func (s *simulation) arrivals(step int, factor float64) (callers []caller) {
+	for i := range s.streams {
+		stream := &s.streams[i]
+		count := int(stream.expected(step, s.factorOf(stream, factor)) + s.random.Float64())
+		together := min(count, int(float64(count)*float64(s.replay.Together[step])+0.5))
+		for n := range count {
+			place, instance := 0.0, (step+n)%len(s.instances)
+			if n >= together && s.replay.Regular {
+				place = (float64(n-together) + 0.5) / float64(count-together)
+			} else if n >= together {
+				place, instance = s.random.Float64(), s.random.IntN(len(s.instances))
+			}
+			came := scaled(s.replay.Step, float64(step)+place)
+			hot := stream.serial > 0 && step >= stream.HotFrom && step < stream.HotTo
+			callers = append(callers, caller{stream: int32(i), instance: int32(instance), hot: hot, came: came, admitted: came})
 		}
-		moments[i] = f.start + time.Duration(place*float64(f.span))
 	}
-	slices.Sort(moments)
-	return moments
+	slices.SortStableFunc(callers, func(a, b caller) int { return cmp.Compare(a.came, b.came) })
+	return callers
 }
 
 func (s *simulation) advance(to time.Duration) {
@@ -74,102 +118,153 @@ func (s *simulation) advance(to time.Duration) {
 		next := s.events[0]
 		heap.Pop(&s.events)
 		s.now = next.at
+		in := &s.instances[next.instance]
 		switch next.kind {
 		case dialled:
-			s.opening--
-		case released, cancelled:
-			s.held--
-			s.admitted--
+			in.opening--
+			in.idleSince = append(in.idleSince, s.now)
+		case released:
+			in.held--
+			in.idleSince = append(in.idleSince, s.now)
+		case cancelled:
+			in.held--
+		case left:
+			in.admitted[next.gate]--
 		}
-		if next.kind != cancelled {
-			s.idleSince = append(s.idleSince, s.now)
-		}
-		s.moveCallers()
+		s.moveCallers(in)
 	}
-	s.now = max(s.now, to)
+	s.now = to
 }
 
-// moveCallers moves every caller as far as it can go now.
-func (s *simulation) moveCallers() {
-	s.retire()
-	for len(s.atPool) > 0 && s.deadline > 0 && s.now-s.atPool[0] >= s.deadline {
+// moveCallers moves each of an instance's callers as far as it can go now.
+func (s *simulation) moveCallers(in *instance) {
+	s.retire(in)
+	for len(in.atPool) > 0 && s.now-in.atPool[0].came >= s.deadline {
+		c := in.atPool[0]
+		in.atPool = in.atPool[1:]
 		s.waits.Add(s.deadline)
-		s.atPool = s.atPool[1:]
-		s.admitted--
-		s.timeouts++
-	}
-	for len(s.atGate) > 0 {
-		if came := s.atGate[0]; s.now-came >= s.gateWait {
-			s.waits.Add(s.gateWait)
-			s.rejected++
-		} else if s.permits == 0 || s.admitted < s.permits {
-			s.atPool = append(s.atPool, came)
-			s.admitted++
-		} else {
-			break
+		s.fail(c)
+		if gate := s.streams[c.stream].gate; gate >= 0 {
+			in.admitted[gate]--
 		}
-		s.atGate = s.atGate[1:]
 	}
-	for len(s.atPool) > 0 && len(s.idleSince) > 0 {
-		s.serve(s.atPool[0])
-		s.atPool = s.atPool[1:]
-		s.idleSince = s.idleSince[:len(s.idleSince)-1]
+	for gate := range in.atGates {
+		s.admit(in, gate)
 	}
-	s.dial()
-	s.peak = max(s.peak, s.held+len(s.idleSince))
+	for len(in.atPool) > 0 && len(in.idleSince) > 0 {
+		c := in.atPool[0]
+		in.atPool, in.idleSince = in.atPool[1:], in.idleSince[:len(in.idleSince)-1]
+		in.held++
+		s.serve(c)
+	}
+	s.dial(in)
+	in.peak = max(in.peak, in.held+len(in.idleSince))
 }
 
-func (s *simulation) serve(came time.Duration) {
-	s.waits.Add(s.now - came)
-	s.held++
-	hold := s.holds.draw(s.random)
-	if s.saturation > 0 {
-		hold = time.Duration(float64(hold) * max(1, float64(s.held)/s.saturation))
+func (s *simulation) admit(in *instance, gate int) {
+	g := s.gates[gate]
+	for ; len(in.atGates[gate]) > 0; in.atGates[gate] = in.atGates[gate][1:] {
+		c, permits := in.atGates[gate][0], s.sizes.Permits[gate]
+		adaptive := g.Adaptive || g.permits.Adaptive && float64(permits) == g.permits.Recommended.Or(0)
+		if adaptive && c.hot {
+			permits = min(permits, g.knee)
+		}
+		switch {
+		case s.now-c.came >= g.MaxWait:
+			s.waits.Add(g.MaxWait)
+			s.fates[c.stream].Refused++
+			if !c.hot {
+				s.harmed++
+			}
+		case permits == 0 || in.admitted[gate] < permits:
+			c.admitted = s.now
+			in.atPool = append(in.atPool, c)
+			in.admitted[gate]++
+		default:
+			return
+		}
 	}
-	if end := came + s.deadline; s.deadline > 0 && s.now+hold > end && s.driver.DeadlineEndsQuery {
-		s.timeouts++
-		heap.Push(&s.events, event{end, cancelled})
-		return
+}
+
+// serve settles the fate of a caller who has just got a connection.
+func (s *simulation) serve(c caller) {
+	stream, length := &s.streams[c.stream], s.drawHold(s.random)
+	s.waits.Add(s.now - c.came)
+	end, limit := s.now+scaled(stream.hold, length), time.Duration(math.MaxInt64)
+	if s.Driver.DeadlineEndsQuery {
+		limit = c.came + s.deadline
 	}
-	s.served++
-	heap.Push(&s.events, event{s.now + hold, released})
+	if c.hot {
+		// It takes its turn on the row for the last part of its hold, unless it has given up by then.
+		turn := scaled(stream.serial, length)
+		begins := max(s.now, end-turn, s.rowFree[c.stream])
+		end = begins + turn
+		if begins < limit {
+			s.rowFree[c.stream] = min(end, limit)
+		}
+	}
+	kind := released
+	if end > limit {
+		kind, end = cancelled, max(s.now, limit)
+		s.fail(c)
+	} else {
+		s.fates[c.stream].Served++
+		if s.now-c.admitted > s.WaitBudget {
+			s.fates[c.stream].Late++
+			s.harmed++
+		}
+	}
+	free := end
+	if kind == cancelled {
+		free += s.Load.Closing
+	}
+	heap.Push(&s.events, event{at: free, kind: kind, instance: c.instance})
+	if stream.gate >= 0 {
+		heap.Push(&s.events, event{at: end + stream.outside, kind: left, instance: c.instance, gate: stream.gate})
+	}
+}
+
+func (s *simulation) fail(c caller) {
+	s.fates[c.stream].Failed++
+	s.harmed++
 }
 
 // dial opens a connection for each waiter: all at once, or one at a time.
-func (s *simulation) dial() {
-	pause := s.driver.SerialDialPause
-	for s.opening < len(s.atPool) && s.held+s.opening < s.max {
-		took := s.dials.draw(s.random) + pause
-		if pause > 0 && s.opening > 0 {
-			return
-		}
-		s.opening++
-		heap.Push(&s.events, event{s.now + took, dialled})
+func (s *simulation) dial(in *instance) {
+	pause := s.Driver.SerialDialPause
+	for in.opening < len(in.atPool) && in.held+in.opening < s.sizes.Max && (pause == 0 || in.opening == 0) {
+		in.opening++
+		heap.Push(&s.events, event{at: s.now + s.dials.draw(s.random) + pause, kind: dialled, instance: in.atPool[0].instance})
 	}
 }
 
-func (s *simulation) retire() {
-	for len(s.idleSince) > 0 {
-		expired := s.idleTimeout > 0 && s.now-s.idleSince[0] > s.idleTimeout && s.held+len(s.idleSince) > s.minIdle
-		overLimit := s.driver.MinIdleIsLimit && len(s.idleSince)-len(s.atPool) > s.minIdle
+func (s *simulation) retire(in *instance) {
+	timeout := s.Settings.IdleTimeout.Or(0)
+	for len(in.idleSince) > 0 {
+		expired := timeout > 0 && s.now-in.idleSince[0] > timeout && in.held+len(in.idleSince) > s.sizes.MinIdle
+		overLimit := s.Driver.MinIdleIsLimit && len(in.idleSince)-len(in.atPool) > s.sizes.MinIdle
 		if !expired && !overLimit {
 			return
 		}
-		s.idleSince = s.idleSince[1:]
+		in.idleSince = in.idleSince[1:]
 	}
 }
 
-type eventKind int
+type eventKind int32
 
 const (
 	dialled eventKind = iota
 	released
 	cancelled
+	// left is when a caller gives its permit back.
+	left
 )
 
 type event struct {
-	at   time.Duration
-	kind eventKind
+	at       time.Duration
+	kind     eventKind
+	instance int32
+	gate     int
 }
 
 // eventHeap is a heap of events, the soonest first.

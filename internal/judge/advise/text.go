@@ -20,7 +20,7 @@ func Text(advice report.Advice) string {
 		current, verdict := "unknown", "withheld"
 		if value, known := r.Current.Get(); known {
 			current = r.Name.Say(value)
-		} else if r.Name == report.SettingPermits || r.Name == report.SettingQueueCapacity {
+		} else if r.Name == report.SettingPermits && r.Temporary == nil || r.Name == report.SettingQueueCapacity {
 			current = "none"
 		}
 		if r.IsChange() {
@@ -28,7 +28,7 @@ func Text(advice report.Advice) string {
 		} else if r.Recommended.IsKnown() {
 			verdict = "keep it"
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", words.Printable(r.Name), current, verdict, words.Printable(r.Why))
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", words.Printable(r.Name), current, verdict, words.Printable(sayWhere(r)+sayTemporary(r)+r.Why))
 	}
 	_ = table.Flush() // A Builder takes everything.
 	if advice.First != "" {
@@ -37,11 +37,38 @@ func Text(advice report.Advice) string {
 	return b.String()
 }
 
+func sayWhere(r report.Recommendation) string {
+	switch {
+	case r.NewGate:
+		return "A new gate. "
+	case r.Gate != "":
+		return "The gate " + r.Gate + ". "
+	}
+	return ""
+}
+
+func sayTemporary(r report.Recommendation) string {
+	if r.Temporary == nil {
+		return ""
+	}
+	return fmt.Sprintf("A temporary control has set it to %d until %s; what follows is for the service's own setting. ", r.Temporary.Value, r.Temporary.Until.UTC().Format("15:04 UTC"))
+}
+
 // paste writes the changes that advice asks for in a driver's own terms, one on a line. A setting that it lacks is left out.
 func paste(advice report.Advice, d *driver.Driver) (lines string) {
 	for _, r := range advice.Settings {
-		if write := d.Settings[r.Name].Paste; write != nil && r.IsChange() {
-			lines += write(r.Recommended.Or(0)) + "\n"
+		write := d.Settings[r.Name].Paste
+		if write == nil || !r.IsChange() {
+			continue
+		}
+		if r.NewGate {
+			lines += d.Comment + words.Printable("A new gate on the pool "+advice.Pool+", in front of "+r.SayRoutes()+" and nothing else:") + "\n"
+		} else if r.Gate != "" {
+			lines += d.Comment + words.Printable("In the options of the gate "+r.Gate+":") + "\n"
+		}
+		lines += write(r.Recommended.Or(0)) + "\n"
+		if r.Adaptive && d.AdaptiveGate != "" {
+			lines += d.AdaptiveGate + "\n"
 		}
 	}
 	return lines

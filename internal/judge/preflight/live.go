@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -122,15 +123,23 @@ func livePool(w *report.PoolWindow, advice report.Advice) *driver.Pool {
 	first := w.Instances[0]
 	p := &driver.Pool{CheckedPool: report.CheckedPool{Name: w.String(), Driver: w.Driver(), Settings: first.Settings, Endpoint: first.Endpoint}}
 	fresh := w.Fresh()
-	if instances := max(len(w.Instances), w.Expected); len(fresh) < instances {
+	if instances := max(len(w.Instances), w.Given.MinInstances); len(fresh) < instances {
 		p.Error(ruleMissing, "").Says("%d of %s are reporting.", len(fresh), words.Count(instances, "instance")).Fix("Start the others, or add them as targets.")
+	} else if w.Given.MinInstances == 0 && len(fresh) < w.Expected {
+		p.Warning(ruleMissing, "").Says("%d of at most %s are reporting.", len(fresh), words.Count(w.Expected, "instance")).
+			Fix("Give the fewest that must run as the pool's min_instances.")
 	}
 	checkAlike(p, fresh)
 	checkWarm(p, fresh, advice)
 	checkIdleCutoff(p, w.Given.IdleCutoff)
 	serverCuts := w.SessionSettings().IdleSession.Or(0) > 0
 	if (serverCuts || w.Given.IdleCutoff > 0) && !longestSilence(p).IsKnown() {
-		p.Error(driver.RuleUnknown, report.SettingMaxLifetime).Says("Idle connections are cut off, and its source does not tell its timers.").Fix("Name the target's settings_file.")
+		const unknownTimers = "Idle connections are cut off, and its source does not tell its timers."
+		if driver.Of(p.Driver).Settings[report.SettingMaxLifetime].Name != "" {
+			p.Error(driver.RuleUnknown, report.SettingMaxLifetime).Says(unknownTimers).Fix("Name the target's settings_file.")
+		} else {
+			p.Warning(driver.RuleUnknown, report.SettingMaxLifetime).Says(unknownTimers).Fix("See that the code sets those that the advice gives.")
+		}
 	}
 	if state := w.State(); state != report.StateOK && state != report.StateStale {
 		p.Error(ruleTrouble, "").Says("Its state is %s.", state).Fix("See the pool's page.")
@@ -148,7 +157,7 @@ func checkAlike(p *driver.Pool, instances []report.InstanceWindow) {
 			{report.SettingMax, a.Max == b.Max}, {report.SettingMinIdle, a.MinIdle == b.MinIdle}, {report.SettingMaxLifetime, a.MaxLifetime == b.MaxLifetime},
 			{report.SettingLifetimeJitter, a.LifetimeJitter == b.LifetimeJitter}, {report.SettingIdleTimeout, a.IdleTimeout == b.IdleTimeout},
 			{report.SettingKeepalive, a.Keepalive == b.Keepalive}, {report.SettingAcquireTimeout, a.AcquireTimeout == b.AcquireTimeout},
-			{report.SettingPermits, permitsOf(instances[0]) == permitsOf(other)},
+			{report.SettingPermits, slices.EqualFunc(instances[0].Gates, other.Gates, alikeGates)},
 		} {
 			if !s.same {
 				p.Error(ruleDiffering, s.name).Says("%s and %s differ in %s.", instances[0].Instance, other.Instance, words.Spaced(s.name)).
@@ -159,9 +168,18 @@ func checkAlike(p *driver.Pool, instances []report.InstanceWindow) {
 	}
 }
 
+// alikeGates leaves out the limit that an adaptive gate has found, which is each instance's own.
+func alikeGates(a, b frame.GateFeed) bool {
+	return a.Adaptive == b.Adaptive && a.Setting() == b.Setting() && (a.Adaptive || a.Permits == b.Permits)
+}
+
 func permitsOf(in report.InstanceWindow) (permits int) {
 	for _, gate := range in.Gates {
-		permits += gate.Permits
+		if gate.Adaptive {
+			permits += gate.Setting()
+		} else {
+			permits += gate.Permits
+		}
 	}
 	return permits
 }
@@ -174,6 +192,10 @@ func checkWarm(p *driver.Pool, instances []report.InstanceWindow, advice report.
 		size, sized := in.Settings.Max.Get()
 		if !sized || !in.Facts.Has(frame.FactConnections) {
 			p.Error(driver.RuleUnknown, report.SettingMax).Says("Its maximum is unlimited, or its source does not tell its size.").Fix("Set a maximum, or name the target's settings_file.")
+			return
+		}
+		if d := driver.Of(p.Driver); d.MinIdleIsLimit {
+			checkIdleLimit(p, in.Settings.MinIdle.Or(size), size, d)
 			return
 		}
 		if permits := permitsOf(in); permits > 0 {
@@ -194,10 +216,18 @@ func checkWarm(p *driver.Pool, instances []report.InstanceWindow, advice report.
 		// A dial to Redis costs about what a command does.
 		problem = p.Warning(ruleCold, report.SettingMinIdle)
 	}
-	fix := "Raise its floor."
+	fix := fmt.Sprintf("Set %s to %d.", cmp.Or(driver.Of(p.Driver).Settings[report.SettingMinIdle].Name, "its minimum of idle connections"), wanted/len(cold))
 	if cold[0].TakesControls && driver.Of(p.Driver).Warms {
-		fix = "Warm it on the Advice page, or raise its floor."
+		fix += " Or warm it on the Advice page."
 	}
 	problem.Says("It is cold on %s: %d of the %d connections that a peak needs are open.", words.Count(len(cold), "instance"), open, wanted).
 		Fix("%s", fix)
+}
+
+// checkIdleLimit is all that can be asked of a pool that opens nothing ahead of need.
+func checkIdleLimit(p *driver.Pool, limit, size int, d *driver.Driver) {
+	if limit < size {
+		p.Error(ruleCold, report.SettingMinIdle).Says("It closes what comes back above %d idle connections, and a peak may use %d.", limit, size).
+			Fix("Call %s.", d.Settings[report.SettingMinIdle].Paste(float64(size)))
+	}
 }

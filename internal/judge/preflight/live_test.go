@@ -52,7 +52,23 @@ func TestOnlyAFleetThatIsKnownToBeReadyGetsAGo(t *testing.T) {
 			r.Sales = []report.SaleWindow{{Instances: []report.SaleInstance{{SaleFeed: frame.SaleFeed{SaleStatus: status}}}}}
 		}, driver.RuleUnknown},
 		{"a stale instance", func(r *report.Report) { second(r).Stale = true }, ruleMissing},
-		{"fewer than expected, who would not fit", func(r *report.Report) { r.Pools[0].Expected = 3 }, ruleMissing + " " + ruleOverBudget},
+		{"fewer than expected, who would not fit", func(r *report.Report) { r.Pools[0].Expected, r.Pools[0].Given.MinInstances = 3, 3 }, ruleMissing + " " + ruleOverBudget},
+		{"fewer than the most", func(r *report.Report) { r.Pools[0].Expected, r.Databases[0].Limits.MaxConnections = 10, 203 }, ""},
+		{"adaptive gates that have found different limits", func(r *report.Report) {
+			for i := range r.Pools[0].Instances {
+				r.Pools[0].Instances[i].Gates = []frame.GateFeed{{GateStatus: frame.GateStatus{Permits: 2 + i, Own: 16, Adaptive: true}}}
+			}
+		}, ""},
+		{"fixed gates that differ", func(r *report.Report) {
+			second(r).Gates = []frame.GateFeed{{GateStatus: frame.GateStatus{Permits: 16}}}
+		}, ruleDiffering},
+		{"database/sql, which opens nothing ahead and tells no timer", func(r *report.Report) {
+			r.Databases[0].Timeouts.IdleSession = 8 * time.Hour
+			for i := range r.Pools[0].Instances {
+				in := &r.Pools[0].Instances[i]
+				in.Driver, in.Settings, in.Frames[0].Total = frame.DriverSQL, frame.Settings{Max: frame.Known(20)}, frame.Steady(1)
+			}
+		}, ""},
 		{"a rollout that would not fit", func(r *report.Report) { r.Pools[0].Surge = 0.25 }, ruleOverBudget},
 		{"the monitor's role has a limit", func(r *report.Report) {
 			r.Databases[0].Endpoint.Role, r.Databases[0].Limits.Named = "monitor", []report.NamedLimit{{Role: "monitor", Limit: 2, Sessions: 1}}
@@ -100,10 +116,10 @@ func TestWarmingIsSuggestedOnlyWhereItWorks(t *testing.T) {
 		rep := readyFleet()
 		for i := range rep.Pools[0].Instances {
 			in := &rep.Pools[0].Instances[i]
-			in.Driver, in.TakesControls, in.Frames[0].Total = name, true, frame.Steady(5)
+			in.Driver, in.TakesControls, in.Frames[0].Total, in.Settings.MinIdle = name, true, frame.Steady(5), frame.Known(2)
 		}
 		budget.OfFleet(&rep.Snapshot)
-		if problem := Live(rep).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "Warm it") != want {
+		if problem := Live(rep).Problems[0]; problem.Rule != ruleCold || strings.Contains(problem.Fix, "warm it") != want {
 			t.Errorf("%s: %s: %s", name, problem.Rule, problem.Fix)
 		}
 	}

@@ -88,6 +88,8 @@ type request struct {
 	service *service
 	level   float64
 	random  *rand.Rand
+	// shift keeps it off the row of its twin, on a service that runs the same load at the same time.
+	shift int
 }
 
 // querier is a pool, a connection or a transaction.
@@ -130,7 +132,7 @@ func (q *request) inTransaction(ctx context.Context) error {
 		return nil
 	}
 	defer rollBack()
-	product := 2 + q.random.IntN(stockRows-1)
+	product := 2 + (q.shift+q.random.IntN(stockRows-1))%(stockRows-1)
 	if q.happens(q.hot) {
 		product = 1
 	}

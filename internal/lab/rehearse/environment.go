@@ -27,9 +27,11 @@ const (
 
 // environment is everything that one run of a drill starts.
 type environment struct {
-	server   *local.Postgres
-	network  *proxy
-	pooler   *local.PgBouncer
+	server  *local.Postgres
+	network *proxy
+	pooler  *local.PgBouncer
+	// dsn is how the services connect.
+	dsn      string
 	services []*service
 	cleanups []func()
 }
@@ -102,9 +104,15 @@ func (env *environment) build(ctx context.Context, key frame.PoolKey, w workload
 	if err != nil {
 		return err
 	}
-	dsn := fmt.Sprintf("postgres://shop@%s/postgres?sslmode=disable%s", env.network.address, mode)
-	for i := range cmp.Or(w.instances, 1) {
-		s, err := env.startService(ctx, key, fmt.Sprintf("%s-%d", key.Pool, i+1), dsn, w.tuning)
+	env.dsn = fmt.Sprintf("postgres://shop@%s/postgres?sslmode=disable%s", env.network.address, mode)
+	return env.deploy(ctx, key, cmp.Or(w.instances, 1), w.tuning)
+}
+
+// deploy starts the instances that traffic goes to from now on.
+func (env *environment) deploy(ctx context.Context, key frame.PoolKey, instances int, t Tuning) error {
+	env.services = nil
+	for i := range instances {
+		s, err := env.startService(ctx, key, fmt.Sprintf("%s-%d", key.Pool, i+1), env.dsn, t)
 		if err != nil {
 			return err
 		}

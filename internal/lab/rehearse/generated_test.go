@@ -65,7 +65,7 @@ func generate(seed uint64) *sample {
 	if turn := int(seed % uint64(len(troubles)+healthyTurns)); turn < len(troubles) {
 		s.trouble = &troubles[turn]
 	}
-	s.drawRoutes()
+	s.drawRoutes(s.trouble != nil && s.trouble.byLoad)
 	s.drawHabits()
 	if s.trouble != nil {
 		s.onset = s.trouble.onsets[s.random.IntN(len(s.trouble.onsets))]
@@ -112,8 +112,8 @@ func (s *sample) levelAfter(d time.Duration) float64 {
 	return min(1, float64(d)/float64(s.ramp))
 }
 
-// drawRoutes shares out a load that one core can carry several times over.
-func (s *sample) drawRoutes() {
+// drawRoutes shares out a load that one core can carry several times over. If it is to be byLoad, more callers can fill the pool.
+func (s *sample) drawRoutes(byLoad bool) {
 	var rates, connections float64
 	for _, i := range s.random.Perm(len(handlers))[:2+s.random.IntN(7)] {
 		r := &route{
@@ -132,7 +132,7 @@ func (s *sample) drawRoutes() {
 		r.rate *= arrivals / rates
 	}
 	// Many real pools are nearly idle, with statements of a few milliseconds. No machine here could fill such a one with callers alone.
-	if s.chance(0.35) && (s.trouble == nil || !s.trouble.byLoad) {
+	if s.chance(0.35) && !byLoad {
 		const quicker = 15
 		s.use /= quicker
 		for _, r := range s.routes {

@@ -103,19 +103,18 @@ func rehearsalOf(run Run, o Outcome) Rehearsal {
 func predict(o Outcome, advised Tuning) *Prediction {
 	w := o.Window()
 	load := advise.Measure(&w, o.Report.Findings)
-	if load.Cause != diagnose.Overload && load.Cause != diagnose.ColdPool && load.Cause != diagnose.GateTooTight {
+	if cause := load.Cause(); cause != diagnose.Overload && cause != diagnose.ColdPool && cause != diagnose.GateTooTight {
 		return nil
 	}
 	trouble := report.Snapshot{Pools: []report.PoolWindow{w}}.Within(report.Range{From: o.troubleBegan.Add(-frame.FrameLength), To: w.Now}).Pools[0]
-	forecast, err := advise.Forecast(trouble, load, w.Instances[0], report.Given{}, report.WhatIf{
-		Load: 1, Permits: frame.Known(advised.Permits), Max: frame.Known(advised.Max), MinIdle: frame.Known(advised.MinIdle),
-	})
+	load.Replay = advise.Measure(&trouble, o.Report.Findings).Replay
+	forecast, err := advise.Forecast([]advise.Subject{advise.SubjectOf(&w, nil, nil, load)}, advised.whatIf(o.Pool, 1))
 	if err != nil {
 		return nil
 	}
 	return &Prediction{
 		WaitP99Before: forecast.Current.WaitP99.Seconds(), WaitP99: forecast.Proposed.WaitP99.Seconds(),
-		Failed: forecast.Proposed.Timeouts, Rejected: forecast.Proposed.Rejected, Caveats: append([]string{}, forecast.Caveats...),
+		Failed: forecast.Proposed.Failed, Rejected: forecast.Proposed.Refused, Caveats: append([]string{}, forecast.Caveats...),
 	}
 }
 

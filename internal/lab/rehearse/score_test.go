@@ -49,19 +49,11 @@ func TestGeneratedServices(t *testing.T) {
 		seeds = append(seeds, *firstSeed+i)
 	}
 	fileOf := func(seed uint64) string { return filepath.Join(folder, fmt.Sprint(seed, corpustest.Suffix)) }
-	var machine steadiness
-	defer inBackground(t.Context(), machine.watch)()
-	// A run during which the machine stalled is void. It runs again with fewer beside it and, at last, alone: a stall is then its own doing.
-	for _, n := range []int{*atOnce, (*atOnce + 1) / 2, 2, 1} {
-		unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
-			_, err := os.Stat(fileOf(seed))
-			return err == nil
-		})
-		t.Logf("%d to run, %d at a time", len(unrecorded), n)
-		together(t, n, unrecorded, func(seed uint64) string { return fmt.Sprint(seed) }, func(t *testing.T, seed uint64) {
-			runGenerated(t, seed, fileOf(seed), &machine, n == 1)
-		})
-	}
+	unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
+		_, err := os.Stat(fileOf(seed))
+		return err == nil
+	})
+	runSteadily(t, *atOnce, unrecorded, func(t *testing.T, seed uint64, turn *turn) bool { return runGenerated(t, seed, fileOf(seed), turn) })
 	// Judging them takes processor time that the services must not miss.
 	var with, without score
 	for _, seed := range seeds {
@@ -79,10 +71,9 @@ func TestGeneratedServices(t *testing.T) {
 	}
 }
 
-// runGenerated records a service, unless the machine stalls meanwhile and it is not alone.
-func runGenerated(t *testing.T, seed uint64, file string, machine *steadiness, alone bool) {
-	s, started := generate(seed), machine.awaitTurn(t.Context())
-	defer started()
+// runGenerated records a service, unless its turn is void.
+func runGenerated(t *testing.T, seed uint64, file string, turn *turn) bool {
+	s := generate(seed)
 	dashboard, stop, err := startPrivate(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -100,20 +91,20 @@ func runGenerated(t *testing.T, seed uint64, file string, machine *steadiness, a
 	}
 	run.Progress = func(_ string, done float64) {
 		if done > 0 {
-			started()
+			turn.started()
 		}
 	}
-	void := func(o Outcome) bool { return !alone && !machine.since(o.began) }
 	run.Enough = func(o Outcome) bool {
 		i := slices.IndexFunc(o.Findings, func(f ShownFinding) bool { return f.Cause == s.cause() })
-		return void(o) || i >= 0 && time.Since(o.Findings[i].At) >= afterFinding
+		return turn.void(o.began) || i >= 0 && time.Since(o.Findings[i].At) >= afterFinding
 	}
-	if void(execute(t, run)) {
-		return
+	if turn.void(execute(t, run).began) {
+		return false
 	}
 	if err := recorder.Write(file); err != nil {
 		t.Fatal(err)
 	}
+	return true
 }
 
 // findingsOf returns the first finding of each cause, in the order in which an operator saw them.

@@ -45,7 +45,7 @@ func (env *environment) startService(ctx context.Context, key frame.PoolKey, ins
 		return nil, err
 	}
 	if t.Permits > 0 {
-		s.gate, err = w.NewGate("checkout", poolwatch.GateOptions{Pool: key.Pool, Permits: t.Permits})
+		s.gate, err = w.NewGate("checkout", poolwatch.GateOptions{Pool: key.Pool, Permits: t.Permits, Adaptive: t.Adaptive})
 		if err != nil {
 			return nil, err
 		}

@@ -4,9 +4,15 @@ package rehearse
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
@@ -52,4 +58,58 @@ func (s *steadiness) awaitTurn(ctx context.Context) (started func()) {
 	for !s.since(time.Now().Add(-2*stallSpan)) && pause.For(ctx, stallSpan) {
 	}
 	return sync.OnceFunc(s.turn.Unlock)
+}
+
+// turn is one service's time on the machine. It calls started once its servers are up.
+type turn struct {
+	machine *steadiness
+	started func()
+	alone   bool
+}
+
+// void reports whether the machine has stalled since a time. With no other service beside it, that is the service's own doing.
+func (t *turn) void(since time.Time) bool { return !t.alone && !t.machine.since(since) }
+
+// runSteadily runs each seed until run reports that it counts: with fewer beside it each time and, at last, alone.
+func runSteadily(t *testing.T, atOnce int, seeds []uint64, run func(*testing.T, uint64, *turn) bool) {
+	var machine steadiness
+	defer inBackground(t.Context(), machine.watch)()
+	for _, n := range []int{atOnce, (atOnce + 1) / 2, min(atOnce, 2), 1} {
+		if len(seeds) == 0 {
+			return
+		}
+		var mu sync.Mutex
+		var void []uint64
+		t.Logf("%d to run, %d at a time", len(seeds), n)
+		together(t, n, seeds, func(seed uint64) string { return fmt.Sprint(seed) }, func(t *testing.T, seed uint64) {
+			turn := &turn{&machine, machine.awaitTurn(t.Context()), n == 1}
+			defer turn.started()
+			if !run(t, seed, turn) {
+				mu.Lock()
+				defer mu.Unlock()
+				void = append(void, seed)
+			}
+		})
+		seeds = void
+	}
+}
+
+// stalledDuring reports whether the machine held up a timer and a trivial query while work ran: for a whole wait budget at once, or for stallShare of the time.
+func stalledDuring(t *testing.T, server *local.Postgres, work func()) (stalled bool) {
+	conn, err := pgx.Connect(t.Context(), server.DSN())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	var slept time.Duration
+	began := time.Now()
+	stop := inBackground(t.Context(), func(ctx context.Context) {
+		for tick := began; pause.For(ctx, steadyTick) && conn.Ping(t.Context()) == nil; tick = time.Now() {
+			slept += steadyTick
+			stalled = stalled || time.Since(tick) > frame.DefaultWaitBudget
+		}
+	})
+	work()
+	stop()
+	return stalled || float64(slept) < (1-stallShare)*float64(time.Since(began))
 }

@@ -26,6 +26,8 @@ type traffic struct {
 	// Without a deadline, callers share a context that lasts as long as the drill.
 	deadline time.Duration
 	call     call
+	// beside is set for callers who do not go through the gate.
+	beside bool
 }
 
 // callerCounts counts how callers ended.
@@ -56,7 +58,12 @@ func (t traffic) serve(callers context.Context, to *service, caller int64, count
 		ctx, cancel = context.WithTimeout(callers, t.deadline)
 		defer cancel()
 	}
-	err := to.admit(ctx, caller, t.call)
+	var err error
+	if t.beside {
+		err = t.call(ctx, to, caller)
+	} else {
+		err = to.admit(ctx, caller, t.call)
+	}
 	switch {
 	case err == nil:
 		count.served.Add(1)

@@ -3,6 +3,7 @@ package rehearse
 import (
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -11,6 +12,7 @@ type Tuning struct {
 	// SQL picks database/sql in place of pgxpool.
 	SQL                   bool
 	Permits, Max, MinIdle int
+	Adaptive              bool
 
 	MaxLifetime, LifetimeJitter, IdleTimeout, Keepalive time.Duration
 }
@@ -28,5 +30,13 @@ func (t Tuning) With(advice report.Advice) Tuning {
 	} {
 		*timer = time.Duration(advice.Setting(name).Recommended.Or(timer.Seconds()) * float64(time.Second))
 	}
+	t.Adaptive = t.Adaptive || advice.Setting(report.SettingPermits).Adaptive
 	return t
+}
+
+// whatIf asks how so many times a pool's load would fare with the tuning.
+func (t Tuning) whatIf(pool frame.PoolKey, load float64) report.WhatIf {
+	return report.WhatIf{
+		PoolKey: pool, Load: load, Permits: []frame.Maybe[int]{frame.Known(t.Permits)}, Max: frame.Known(t.Max), MinIdle: frame.Known(t.MinIdle),
+	}
 }

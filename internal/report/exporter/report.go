@@ -89,17 +89,17 @@ func collectFindings(e metrics.Emitter, rep *report.Report, causes []report.Caus
 func collectAdvice(e metrics.Emitter, advice []report.Advice) {
 	for _, a := range advice {
 		for _, r := range a.Settings {
-			current, recommended := AdviceCurrentConnections, AdviceRecommendedConnections
-			if r.Name.IsDuration() {
-				current, recommended = AdviceCurrentSeconds, AdviceRecommendedSeconds
-			} else if r.Name == report.SettingQueueCapacity {
+			current, recommended, labels := AdviceCurrentSeconds, AdviceRecommendedSeconds, []string{a.Service, a.Pool, string(r.Name)}
+			if r.Name == report.SettingQueueCapacity {
 				current, recommended = AdviceCurrentEntries, AdviceRecommendedEntries
+			} else if !r.Name.IsDuration() {
+				current, recommended, labels = AdviceCurrentConnections, AdviceRecommendedConnections, append(labels, r.Gate)
 			}
 			if v, ok := r.Current.Get(); ok {
-				e.Value(current, v, a.Service, a.Pool, string(r.Name))
+				e.Value(current, v, labels...)
 			}
 			if v, ok := r.Recommended.Get(); ok {
-				e.Value(recommended, v, a.Service, a.Pool, string(r.Name))
+				e.Value(recommended, v, labels...)
 			}
 		}
 	}

@@ -13,8 +13,9 @@ import (
 type Expectations struct {
 	// PeakRate is the callers a second that the whole service expects.
 	PeakRate float64 `yaml:"peak_rate"`
-	// Instances is the most that run, and SurgePercent how many more during a rollout.
+	// Instances is the most that run, MinInstances the fewest, and SurgePercent how many more during a rollout.
 	Instances    int     `yaml:"instances"`
+	MinInstances int     `yaml:"min_instances"`
 	SurgePercent float64 `yaml:"surge_percent"`
 
 	IdleCutoff    Duration `yaml:"idle_cutoff"`
@@ -38,8 +39,10 @@ func (e *Expectations) Check() (err error) {
 	switch {
 	case !(e.PeakRate >= 0 && e.PeakRate <= mostPeakRate):
 		return errors.New("the peak rate must be from 0 to 100,000,000 callers a second")
-	case e.Instances < 0 || e.Instances > mostInstances:
+	case min(e.Instances, e.MinInstances) < 0 || max(e.Instances, e.MinInstances) > mostInstances:
 		return errors.New("the instances must be from 0 to 100,000")
+	case e.Instances > 0 && e.MinInstances > e.Instances:
+		return fmt.Errorf("the fewest instances, %d, are more than the most, %d", e.MinInstances, e.Instances)
 	case !(e.SurgePercent >= 0 && e.SurgePercent <= mostSurge):
 		return errors.New("the surge must be from 0 to 1,000 percent")
 	case min(e.IdleCutoff, e.CallerTimeout, e.QueueDelay) < 0:

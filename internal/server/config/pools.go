@@ -61,6 +61,7 @@ func (p *Pool) over(earlier Pool) Pool {
 		Expectations: Expectations{
 			PeakRate:      cmp.Or(p.PeakRate, earlier.PeakRate),
 			Instances:     cmp.Or(p.Instances, earlier.Instances),
+			MinInstances:  cmp.Or(p.MinInstances, earlier.MinInstances),
 			SurgePercent:  cmp.Or(p.SurgePercent, earlier.SurgePercent),
 			IdleCutoff:    cmp.Or(p.IdleCutoff, earlier.IdleCutoff),
 			CallerTimeout: cmp.Or(p.CallerTimeout, earlier.CallerTimeout),
@@ -94,7 +95,8 @@ func (s *Settings) Apply(snapshot *report.Snapshot) (warnings []string) {
 		if isPooler(*w) {
 			own = ofPoolers.ForPool(w.PoolKey)
 		}
-		w.Expected, w.Surge = cmp.Or(own.Instances, w.Expected), cmp.Or(own.SurgePercent/100, w.Surge)
+		w.Given.MinInstances = own.MinInstances
+		w.Expected, w.Surge = max(cmp.Or(own.Instances, w.Expected), own.MinInstances), cmp.Or(own.SurgePercent/100, w.Surge)
 	}
 	if len(snapshot.Pools) == 0 {
 		return nil
@@ -106,7 +108,7 @@ func (s *Settings) Apply(snapshot *report.Snapshot) (warnings []string) {
 		case !slices.ContainsFunc(snapshot.Pools, func(w report.PoolWindow) bool { return entry.matches(w.PoolKey) }):
 			warnings = append(warnings,
 				fmt.Sprintf("No pool matches %s, under pools in the settings. A metrics page is named after its host, unless its target has a service.", name))
-			if entry.Instances > 0 {
+			if entry.Instances+entry.MinInstances > 0 {
 				snapshot.Absent = append(snapshot.Absent, name)
 			}
 		case entry.Pooler != "" && entry.Pooler != budget.NoPooler && !slices.ContainsFunc(snapshot.Pools, isItsPooler):

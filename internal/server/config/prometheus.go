@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	defaultBackfill = advise.PeakKept
+	defaultBackfill = advise.SilentKept
 	longestBackfill = 7 * 24 * time.Hour
 )
 

@@ -12,10 +12,6 @@ import (
 // Knee shows throughput and latency against concurrency, with the knee marked.
 func Knee(knee report.Knee) Chart {
 	chart := Chart{ID: "knee", Title: "Throughput and latency"}
-	if len(knee.Curve) < 2 {
-		chart.Note = "The load did not pass through enough levels of concurrency to draw a curve."
-		return chart
-	}
 	table := make([]column, 3)
 	for _, point := range knee.Curve {
 		for i, value := range []float64{float64(point.Concurrency), point.Throughput, point.Latency} {

@@ -74,18 +74,20 @@ func saySetting(name report.Setting, value frame.Maybe[float64]) string {
 }
 
 func sayCurrent(r report.Recommendation) string {
-	if r.Name == report.SettingPermits && r.Current.Or(0) == 0 {
+	if r.Name == report.SettingPermits && r.Current.Or(0) == 0 && r.Temporary == nil {
 		return "no gate"
 	}
 	return saySetting(r.Name, r.Current)
 }
 
-// proposal is what a form's field starts with: what the reader last asked, or else the advice.
-func (p *Page) proposal(field string, r report.Recommendation) string {
-	if p.Query.Has(field) {
-		return p.Query.Get(field)
+// adviceAt returns the advice on one gate's permits.
+func adviceAt(advice report.Advice, gate string) report.Recommendation {
+	for _, r := range advice.Gates() {
+		if r.Gate == gate && !r.NewGate {
+			return r
+		}
 	}
-	return sayAdvised(r)
+	return report.Recommendation{}
 }
 
 func sayAdvised(r report.Recommendation) string {
@@ -93,20 +95,6 @@ func sayAdvised(r report.Recommendation) string {
 		return fmt.Sprintf("%.0f", value)
 	}
 	return ""
-}
-
-// comparison is one row of a forecast.
-type comparison struct{ label, current, proposed string }
-
-func compare(f report.Forecast) []comparison {
-	a, b := f.Current, f.Proposed
-	return []comparison{
-		{"wait p99", words.Duration(a.WaitP99), words.Duration(b.WaitP99)},
-		{"served", words.Number(a.Served), words.Number(b.Served)},
-		{"timeouts", words.Number(a.Timeouts), words.Number(b.Timeouts)},
-		{"rejected", words.Number(a.Rejected), words.Number(b.Rejected)},
-		{"peak connections", words.Number(a.PeakConnections), words.Number(b.PeakConnections)},
-	}
 }
 
 func (p *Page) evidenceFor(key frame.PoolKey) (report.Incident, bool) {

@@ -143,7 +143,7 @@ func controlsCard(p *Page, q *pool, advice report.Advice, asked Asked) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = controlForm(p, frame.Control{PoolKey: q.PoolKey, Kind: frame.ControlPermits, Gate: gate}, advice.Setting(report.SettingPermits)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = controlForm(p, frame.Control{PoolKey: q.PoolKey, Kind: frame.ControlPermits, Gate: gate}, adviceAt(advice, gate)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -166,7 +166,7 @@ func controlsCard(p *Page, q *pool, advice report.Advice, asked Asked) templ.Com
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p>Only a pgxpool can be warmed from here; raise this pool's own floor.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p>Only a pgxpool can be warmed from here; raise this pool's own minimum.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -80,7 +80,15 @@ func (p *pool) settings() []figure {
 func sayGates(in report.InstanceWindow) string {
 	var gates []string
 	for _, gate := range in.Gates {
-		gates = append(gates, words.Number(gate.Permits)+" at "+gate.Name)
+		switch {
+		case gate.Adaptive:
+			// The limit that it has found is each instance's own, and the chart draws it.
+			gates = append(gates, "adaptive, up to "+words.Number(gate.Setting())+" at "+gate.Name)
+		case gate.Permits != gate.Setting():
+			gates = append(gates, words.Number(gate.Setting())+" at "+gate.Name+", "+words.Number(gate.Permits)+" by a control")
+		default:
+			gates = append(gates, words.Number(gate.Permits)+" at "+gate.Name)
+		}
 	}
 	return cmp.Or(words.List(gates, 3), "no gate")
 }

@@ -79,7 +79,7 @@ func Summary(r report.Recording) string {
 	for _, advice := range r.Report.Advice {
 		for _, s := range advice.Settings {
 			if s.IsChange() {
-				item("Set", fmt.Sprintf("%s from %s to %s (%s)", words.Spaced(s.Name), sayCurrent(s), saySetting(s.Name, s.Recommended), s.Why))
+				item("Set", fmt.Sprintf("%s from %s to %s (%s)", s.Label(), sayCurrent(s), saySetting(s.Name, s.Recommended), s.Why))
 			}
 		}
 	}
