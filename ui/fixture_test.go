@@ -152,7 +152,7 @@ type site struct {
 
 func newSite(tb testing.TB, rep *report.Report) *site {
 	tb.Helper()
-	store, err := history.Open(history.Options{})
+	store, err := history.Open(history.Options{Advise: func(report.Recording) []report.Advice { return rep.Advice }})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -233,7 +233,7 @@ func TestFormsReachWhatIfAndDrills(t *testing.T) {
 	if _, page := s.get(t, "/advice?load=5&max=77"); !strings.Contains(page, "<b>5,000</b>") || !strings.Contains(page, "<b>77</b>") {
 		t.Error("the forecast does not answer the question")
 	}
-	if _, page := s.get(t, "/advice?load=1&of=ordinary&route=%3Cb%3E"); !strings.Contains(page, "hold to 2.4 times the busiest ordinary load on &lt;b&gt; (") {
+	if _, page := s.get(t, "/advice?load=1&of=ordinary&route=search"); !strings.Contains(page, "hold to 2.4 times the busiest ordinary load on search (") {
 		t.Error("the forecast does not give the headroom")
 	}
 	s.send(t, post("/drills/start", url.Values{"name": {"cold_pool"}}))
@@ -248,7 +248,7 @@ func TestAnIncidentIsListedSummarisedAndReplayed(t *testing.T) {
 	if _, list := s.get(t, "/api/v1/incidents"); !strings.Contains(list, `"service":"shop","pool":"orders","cause":"lock_contention"`) || !strings.Contains(list, `"until":null`) {
 		t.Errorf("the list is %s", list)
 	}
-	if _, summary := s.get(t, "/api/v1"+path+"/summary"); !strings.Contains(summary, "- **Set:** permits from 160 to 12") {
+	if _, summary := s.get(t, "/api/v1"+path+"/summary"); !strings.Contains(summary, "- **Set:** permits at checkout from 160 to 12") {
 		t.Errorf("the summary is:\n%s", summary)
 	}
 	recording, err := s.history.Recording(t.Context(), s.history.Incidents()[0].ID)

@@ -21,7 +21,7 @@ var fleetBoard = board{
 }
 
 func advice(title, about, unit string, current, recommended *m.Family) panel {
-	const by = byPool + ", setting, gate"
+	const by = byPool + ", setting"
 	return panel{title, about + " A missing recommendation is withheld; the poolwatch dashboard says why.", unit,
 		listing("unknown", column{"current", unit}, column{"recommended", unit}),
 		[]query{{expr: highest(by, series(current, ofPool))}, {expr: highest(by, series(recommended, ofPool))}}}

@@ -33,9 +33,9 @@ var (
 		metrics.LabelService, metrics.LabelPool, metrics.LabelRoute, metrics.LabelDoing)
 
 	AdviceCurrentConnections = dashboard.Declare(metrics.Gauge, "advice_current_connections",
-		"What permits, max or min_idle is set to, for each instance. Only permits have a gate.", metrics.LabelService, metrics.LabelPool, "setting", "gate")
+		"What permits, max or min_idle is set to, for each instance. Permits are those of the most contended gate.", metrics.LabelService, metrics.LabelPool, "setting")
 	AdviceRecommendedConnections = dashboard.Declare(metrics.Gauge, "advice_recommended_connections",
-		"What permits, max or min_idle should be. Absent while advice is withheld.", metrics.LabelService, metrics.LabelPool, "setting", "gate")
+		"What permits, max or min_idle should be. Absent while advice is withheld.", metrics.LabelService, metrics.LabelPool, "setting")
 	AdviceCurrentSeconds = dashboard.Declare(metrics.Gauge, "advice_current_seconds",
 		"What one of the pool's timers is set to; 0 is off.", metrics.LabelService, metrics.LabelPool, "setting")
 	AdviceRecommendedSeconds = dashboard.Declare(metrics.Gauge, "advice_recommended_seconds",

@@ -88,18 +88,21 @@ func collectFindings(e metrics.Emitter, rep *report.Report, causes []report.Caus
 
 func collectAdvice(e metrics.Emitter, advice []report.Advice) {
 	for _, a := range advice {
-		for _, r := range a.Settings {
-			current, recommended, labels := AdviceCurrentSeconds, AdviceRecommendedSeconds, []string{a.Service, a.Pool, string(r.Name)}
-			if r.Name == report.SettingQueueCapacity {
+		for i, r := range a.Settings {
+			if r.Name == report.SettingPermits && i > 0 {
+				continue // No label tells gates apart.
+			}
+			current, recommended := AdviceCurrentConnections, AdviceRecommendedConnections
+			if r.Name.IsDuration() {
+				current, recommended = AdviceCurrentSeconds, AdviceRecommendedSeconds
+			} else if r.Name == report.SettingQueueCapacity {
 				current, recommended = AdviceCurrentEntries, AdviceRecommendedEntries
-			} else if !r.Name.IsDuration() {
-				current, recommended, labels = AdviceCurrentConnections, AdviceRecommendedConnections, append(labels, r.Gate)
 			}
 			if v, ok := r.Current.Get(); ok {
-				e.Value(current, v, labels...)
+				e.Value(current, v, a.Service, a.Pool, string(r.Name))
 			}
 			if v, ok := r.Recommended.Get(); ok {
-				e.Value(recommended, v, labels...)
+				e.Value(recommended, v, a.Service, a.Pool, string(r.Name))
 			}
 		}
 	}

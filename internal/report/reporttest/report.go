@@ -90,7 +90,7 @@ func (s Shop) advice() report.Advice {
 		PoolKey: s.PoolKey, Driver: frame.DriverPgx, Instances: max(1, s.Instances),
 		First: "Lower the permits, then the maximum.", Paste: "pool_max_conns=15&pool_min_conns=15",
 		Settings: []report.Recommendation{
-			{Name: report.SettingPermits, Current: frame.KnownIf(s.Gated, 160.0), Recommended: frame.Known(12.0), Why: "min(0.8 × 200, knee 12 ÷ 1 instance) = 12",
+			{Name: report.SettingPermits, Gate: "checkout", NewGate: !s.Gated, Current: frame.KnownIf(s.Gated, 160.0), Recommended: frame.Known(12.0), Why: "min(0.8 × 200, knee 12 ÷ 1 instance) = 12",
 				Inputs: []string{"the knee is at 12 connections"}},
 			{Name: report.SettingMax, Current: frame.Known(200.0), Recommended: frame.Known(15.0), Why: "12 permits ÷ 0.8 = 15"},
 			{Name: report.SettingMaxLifetime, Current: frame.Known(3600.0), Recommended: frame.Known(3600.0), Why: "no cut-off on the path is near"},
