@@ -48,7 +48,7 @@ func measure(w *report.PoolWindow, findings []report.Finding, routesFrom time.Ti
 
 	all = frame.After(all, routesFrom)
 	profiles := profilesOf(w, all, step)
-	load.Routes, load.Gates = profiles.routes(load.Whole.Hold), gatesOf(w, all, step, profiles)
+	load.Routes, load.Gates = profiles.routes(load.Whole), gatesOf(w, all, step, profiles)
 	if load.Peak {
 		load.Replay = replayOf(w, all, step, profiles, &load)
 	}

@@ -144,14 +144,18 @@ func (all profiles) addRefused(w *report.PoolWindow, steps steps) {
 }
 
 // routes measures each. Those that only slowed down beside a hot one get no knee.
-func (all profiles) routes(usualHold time.Duration) (routes []Route) {
+func (all profiles) routes(whole Route) (routes []Route) {
 	var worst float64
 	for _, s := range all {
-		r := routeOf(where(s.points, showsDemand), usualHold)
+		r := routeOf(where(s.points, showsDemand), whole.Hold)
 		r.Name, r.Path = s.name, s.path
 		// A route's few holds in a step are too much luck to show contention, unless calm ones say what is usual.
-		if r.Knee != nil && !r.Knee.Locked && r.CalmHolds < fewestHolds {
+		if r.Knee != nil && !r.Knee.Locked && r.CalmHolds < fewestHolds && r.Knee.Throughput*frame.FrameLength.Seconds() < fewestHolds {
 			r.Knee = nil
+		}
+		// Nor is the quickest hold in a rush an uncontended one. The pool's calm is a better guide, and gave the pool's knee.
+		if r.Knee != nil && !r.Knee.Locked && r.CalmHolds < fewestHolds && whole.Knee != nil {
+			r.Knee.Knee = whole.Knee.Knee
 		}
 		if r.Knee != nil {
 			worst = max(worst, r.Knee.Excess)
