@@ -163,12 +163,13 @@ func (g *Gate) arrive(now meter.Instant, ctxErr error) (place *list.Element, oth
 
 // adapt lets the gate's own limit move with the time, if that is what the gate goes by. It must then admit its waiters.
 func (g *Gate) adapt() bool {
-	adapting := g.limit != nil && g.override == 0
-	if adapting {
+	if g.adapting() {
 		g.limit.Advance(time.Duration(time.Now().UnixNano()))
 	}
-	return adapting
+	return g.adapting()
 }
+
+func (g *Gate) adapting() bool { return g.limit != nil && g.override == 0 }
 
 func waiterAt(place *list.Element) *waiter { return place.Value.(*waiter) }
 
@@ -257,7 +258,7 @@ func (g *Gate) resize(setting *int, n int) {
 }
 
 func (g *Gate) permits() int {
-	if g.limit != nil && g.override == 0 {
+	if g.adapting() {
 		return g.limit.Permits()
 	}
 	return cmp.Or(g.override, g.own)

@@ -34,7 +34,7 @@ func (g *Gate) observe(now meter.Instant) {
 
 // shownPermits leaves out an adaptive gate's experiments, which last less than a frame.
 func (g *Gate) shownPermits() int {
-	if g.limit != nil && g.override == 0 {
+	if g.adapting() {
 		return g.limit.Most()
 	}
 	return g.permits()

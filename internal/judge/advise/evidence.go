@@ -25,7 +25,7 @@ const (
 
 // With adds what another window showed.
 func (l Load) With(next Load) Load {
-	before := l
+	hadPeak := l.Peak
 	l.Whole = l.Whole.with(next.Whole)
 	l.Routes = withRoutes(l.Routes, next.Routes)
 	l.Gates = withGates(l.Gates, next)
@@ -49,7 +49,7 @@ func (l Load) With(next Load) Load {
 	if next.Peak {
 		l.Peak, l.Spiky, l.Replay = true, l.Spiky || next.Spiky, l.Replay.with(next.Replay)
 	}
-	if next.Peak && (!before.Peak || next.At.Sub(l.At) > seenAgainAfter) || l.At.IsZero() {
+	if next.Peak && (!hadPeak || next.At.Sub(l.At) > seenAgainAfter) || l.At.IsZero() {
 		l.At = next.At
 	}
 	return l

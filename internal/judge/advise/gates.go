@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -14,8 +14,7 @@ const (
 	// surge is how many times its ordinary load makes a route the one that a peak came from.
 	surge = 2
 	// refusedShare of ordinary callers is as good as none.
-	refusedShare  = 0.0005
-	usualGateWait = 100 * time.Millisecond
+	refusedShare = 0.0005
 )
 
 // gatePlan is a gate that the pool has or needs, with the routes behind it.
@@ -48,10 +47,10 @@ func (p *plan) placeGates(routes []Route) {
 		take(g, func(r Route) bool { return slices.Contains(p.Load.gate(gate.Name).Routes, r.Name) })
 		p.gates = append(p.gates, g)
 	}
-	needy := p.needingGates(false)
-	if g := p.gateWithoutRoutes(); g != nil {
-		needy = p.needingGates(true)
-		take(g, func(r Route) bool { return slices.Contains(needy, r.Name) })
+	atHand := p.gateWithoutRoutes()
+	needy := p.needingGates(atHand != nil)
+	if atHand != nil {
+		take(atHand, func(r Route) bool { return slices.Contains(needy, r.Name) })
 	} else {
 		for _, name := range needy {
 			g := &gatePlan{Gate: Gate{Name: name}}
@@ -63,7 +62,7 @@ func (p *plan) placeGates(routes []Route) {
 		p.gates = []*gatePlan{{}}
 	}
 	for _, g := range p.gates {
-		g.MaxWait = cmp.Or(g.MaxWait, usualGateWait)
+		g.MaxWait = cmp.Or(g.MaxWait, frame.DefaultWaitBudget)
 		for _, r := range g.routes {
 			if r.Knee != nil && (g.curve == nil || r.Knee.Concurrency > g.curve.Concurrency) {
 				g.curve, g.throughput = &r.Knee.Knee, r.Knee.Throughput
@@ -158,11 +157,16 @@ func (p *plan) hasKnee() bool {
 	return slices.ContainsFunc(p.gates, func(g *gatePlan) bool { return g.curve != nil })
 }
 
+// demandAt is that of a gate's own callers, in permits.
+func (p *plan) demandAt(g *gatePlan, when func(Route) Rate) demand {
+	return p.demandOf([]Route{p.Load.gate(g.Name).Route}, when)
+}
+
 // connectionsFor is what a gate's routes can use at their peak.
 func (p *plan) connectionsFor(g *gatePlan) int {
 	need := p.needOf(p.demandOf(g.routes, atPeak))
 	if g.exists && g.unnamed() && (len(p.Gates) > 1 || len(g.routes) == 0) {
-		need = p.needOf(p.demandOf([]Route{p.Load.gate(g.Name).Route}, atPeak))
+		need = p.needOf(p.demandAt(g, atPeak))
 	} else if len(g.routes) == len(p.routes) {
 		need = p.need()
 	}
@@ -194,20 +198,18 @@ func (p *plan) ordinaryAtMost(routes []Route, factor float64) demand {
 
 // ordinaryPermits is the same in permits, which a caller may keep for longer than a connection.
 func (p *plan) ordinaryPermits(g *gatePlan, factor float64) int {
-	own := p.demandOf([]Route{p.Load.gate(g.Name).Route}, ordinarily)
 	// The routes' own figures are the surer, where they tell the same story.
 	if !g.unnamed() && p.stretch(g) == 1 {
 		return p.ordinaryNeed(g, factor)
 	}
-	return max(p.ordinaryNeed(g, factor), own.times(factor).servers(g.MaxWait/2, refusedShare))
+	return max(p.ordinaryNeed(g, factor), p.demandAt(g, ordinarily).times(factor).servers(g.MaxWait/2, refusedShare))
 }
 
 // stretch is how many times as long as a connection the gate's callers keep a permit, if that is much longer.
 func (p *plan) stretch(g *gatePlan) float64 {
-	own := p.Load.gate(g.Name).Route
-	permits := p.demandOf([]Route{own}, ordinarily).connections
+	permits := p.demandAt(g, ordinarily).connections
 	connections := p.demandOf(g.routes, ordinarily).connections
-	if connections == 0 || own.CalmHolds < fewestHolds || permits < contendedHold*connections {
+	if connections == 0 || p.Load.gate(g.Name).CalmHolds < fewestHolds || permits < contendedHold*connections {
 		return 1
 	}
 	return permits / connections

@@ -51,7 +51,7 @@ func newPoolModel(p *plan) (*poolModel, error) {
 	routes := p.seen
 	m := &poolModel{plan: p, replay: load.Replay}
 	if m.replay == nil || p.asked.ordinary {
-		m.replay = steadyReplay(routes, ordinarily)
+		m.replay = steadyReplay(routes)
 		m.replay.Open = p.Settings.Max.Or(0)
 	}
 	switch {

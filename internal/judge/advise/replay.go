@@ -174,14 +174,14 @@ func usualArrivals(in *report.InstanceWindow, frames []frame.PoolFrame) (usual i
 	return usual, float64(counts[len(counts)*3/4]-counts[len(counts)/4]) < 0.75*math.Sqrt(float64(usual))
 }
 
-// steadyReplay stands in for a recording: each route at one rate, with no hot row.
-func steadyReplay(routes []Route, when func(Route) Rate) *Replay {
+// steadyReplay stands in for a recording: each route at its ordinary rate, with no hot row.
+func steadyReplay(routes []Route) *Replay {
 	const length = int(replayedSpan / time.Second)
 	r := &Replay{Step: time.Second, Together: make([]float32, length)}
 	for _, route := range routes {
 		s := Stream{Route: route.Name, Arrivals: make([]int64, length)}
 		for i := range s.Arrivals {
-			rate := when(route).PerSecond
+			rate := route.Ordinary.PerSecond
 			s.Arrivals[i] = int64(rate*float64(i+1)) - int64(rate*float64(i))
 		}
 		r.Streams = append(r.Streams, s)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
@@ -63,7 +64,7 @@ func Forecast(fleet []Subject, ask report.WhatIf) (report.Forecast, error) {
 		if !found {
 			route = p.routes[0]
 		}
-		p.gates = []*gatePlan{{Gate: Gate{MaxWait: usualGateWait}, routes: []Route{route}}}
+		p.gates = []*gatePlan{{Gate: Gate{MaxWait: frame.DefaultWaitBudget}, routes: []Route{route}}}
 	}
 	m, err := newPoolModel(p)
 	if err != nil {
