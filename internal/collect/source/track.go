@@ -138,10 +138,11 @@ func (s step) countPooled(f *frame.PoolFrame) {
 	}
 	f.Hold = frame.Sketch{}
 	if released := f.Acquired - s.change(driver.Active); released > 0 && s.now.has(driver.HoldSum) {
-		// A wait is counted when it ends, and again a hold later, inside its transaction.
-		// While the queue grows or shrinks the difference is off, so the gauges bound it.
+		// A wait is counted when it ends, and again a hold later, inside its transaction. Those under way
+		// have waited about as long as the client who is next. That is rough, so the gauges bound it.
+		underWay := func(at *figures) time.Duration { return seconds(at.get(driver.Active) * at.get(driver.OldestWait)) }
 		busy := func(n int32) time.Duration { return seconds(f.Span.Seconds() * float64(n)) }
-		held := seconds(s.rise(driver.HoldSum)) - waited
+		held := seconds(s.rise(driver.HoldSum)) - waited + underWay(s.now) - underWay(s.was)
 		if f.Waiters.Min > 0 {
 			held = max(held, busy(f.Active.Min))
 		}
