@@ -91,7 +91,8 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	plan.Prefix = cmp.Or(plan.Prefix, "buyer-")
 	plan.Patience = cmp.Or(plan.Patience, defaultPatience)
 	plan.Connections = cmp.Or(plan.Connections, MostConnections())
-	transport := &http.Transport{MaxIdleConnsPerHost: plan.Connections, ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10}
+	// Without a maximum it finishes the dials of buyers who got another connection meanwhile, and runs out of files.
+	transport := &http.Transport{MaxConnsPerHost: plan.Connections, MaxIdleConnsPerHost: plan.Connections, ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10}
 	defer transport.CloseIdleConnections()
 
 	score := tally{byStatus: map[string]*frame.Histogram{}}
