@@ -60,6 +60,7 @@ type Limit struct {
 	// halves add up the lower and the upper slots of the experiment under way.
 	halves [2]half
 	signs  signs
+	pulse  pulse
 
 	last, lastQueued time.Duration
 	inUse            int
@@ -108,7 +109,7 @@ func New(ceiling int) *Limit { return &Limit{ceiling: ceiling} }
 // Reset opens it up to a ceiling, and drops the experiment under way.
 func (l *Limit) Reset(ceiling int) {
 	l.ceiling, l.level, l.probe, l.resting, l.better, l.halves = ceiling, 0, nil, 0, 0, [2]half{}
-	l.signs.overloaded, l.signs.swelling = half{}, half{}
+	l.signs.overloaded, l.signs.swelling, l.pulse = half{}, half{}, pulse{}
 }
 
 // Permits is how many callers may be inside now.
@@ -155,6 +156,9 @@ func (l *Limit) Released(hold time.Duration, others int, timedOut bool) {
 	}
 	if l.probe != nil {
 		l.addToProbe(hold, timedOut)
+	} else if l.level >= leapFrom && l.pulse.slumped(l.last, l.queued) {
+		l.resting, l.halves = 0, [2]half{}
+		l.startProbe()
 	}
 	if others <= fewInside && l.level == 0 {
 		const memory = 50

@@ -94,6 +94,19 @@ func TestItFindsTheKneeWithinTenSecondsAndFollowsIt(t *testing.T) {
 	}
 }
 
+func TestItLeapsDownWhenARushThatNeededManyPermitsTurnsToOneRow(t *testing.T) {
+	steepRow := server(func(n float64) float64 { return 2500 / math.Sqrt(max(1, n/4)) })
+	for seed := range uint64(6) {
+		f := newFleet(seed, 4)
+		f.run(func(n float64) float64 { return min(n, 200) / 0.025 }, 500, 5*time.Second)
+		f.run(steepRow, 500, 7*time.Second)
+		throughput, hold, _ := f.run(steepRow, 500, 3*time.Second)
+		if best, bestHold := steepRow.best(4); throughput < 0.85*best || hold > 2.5*bestHold {
+			t.Errorf("seed %d: %.2f of the best throughput, at %.1f times its hold", seed, throughput/best, hold/bestHold)
+		}
+	}
+}
+
 func TestWithoutOverloadNobodyWaits(t *testing.T) {
 	f := newFleet(1, 2)
 	for _, callers := range []int{1, 150, 10, ceiling} {

@@ -1,8 +1,12 @@
 package adaptive
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // How limiting begins. Experiments at the ceiling would be slow, since holds are long there, so the first step is a leap.
+// So is the step after a slump, when a rush that was spread out turns to one row.
 
 const (
 	// The gate starts limiting after overloadedFor of a standing queue, or swollenFor of holds swollen times the uncontended.
@@ -15,6 +19,10 @@ const (
 	fewInside, calmHolds = 3, 10
 	// Holds are flat up to flat times the uncontended.
 	flat = 3
+	// A slump is two beats in a row that get slumpBy times less done. One alone may be a stall.
+	shortestBeat, slumpBy = 150 * time.Millisecond, 2.5
+	// Below leapFrom permits, experiments are quick enough.
+	leapFrom = 4
 	// A probe cuts the permits to a probeShare, and waits for at least probeHolds.
 	probeShare, probeHolds = 8, 6
 )
@@ -84,7 +92,36 @@ func (l *Limit) patience(rush half) time.Duration {
 	return max(overloadedFor, min(longestOverload, overloadedHolds*l.signs.holdBefore))
 }
 
-// probe is a cut that is being tried by a gate that has never seen calm. If holds shorten with it, they were contended.
+// pulse follows a limiting gate's throughput. Slots would not do, since they grow with the holds.
+type pulse struct {
+	// The beat under way began at since, and has so many done. queued is set if a queue has stood all through it.
+	since  time.Duration
+	done   int
+	queued bool
+	// steady is the throughput of the last beats, but for the slow ones that end them.
+	steady float64
+	slow   int
+}
+
+// slumped counts a hold that has ended, and reports whether far less gets done than did.
+func (p *pulse) slumped(now time.Duration, queued bool) bool {
+	p.done, p.queued = p.done+1, p.queued && queued
+	if p.done < fewestDone || now-p.since < shortestBeat {
+		return false
+	}
+	next, throughput := pulse{since: now, queued: queued}, float64(p.done)/(now-p.since).Seconds()
+	switch {
+	case !p.queued:
+	case slumpBy*throughput < p.steady:
+		next.steady, next.slow = p.steady, p.slow+1
+	default:
+		next.steady = (3*cmp.Or(p.steady, throughput) + throughput) / 4
+	}
+	*p = next
+	return p.slow >= 2
+}
+
+// probe is a cut that is being tried by a gate that does not know the uncontended hold of this load. If holds shorten with it, they were contended.
 type probe struct {
 	permits int
 	since   time.Duration
@@ -103,6 +140,7 @@ type holds struct {
 func (h holds) mean() time.Duration { return h.sum / time.Duration(max(1, h.count)) }
 
 func (l *Limit) startProbe() {
+	l.pulse = pulse{}
 	l.probe = &probe{permits: max(1, int(l.level/probeShare)), since: l.last}
 }
 
