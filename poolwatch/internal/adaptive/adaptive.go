@@ -30,7 +30,7 @@ const (
 	// pace is the step in the limit's logarithm, for each unit that an experiment is off by.
 	// It grows while experiments agree, until longestStreak of them have.
 	pace, longestStreak = 0.45, 6
-	// restSlots pass between experiments at the ceiling, where they only cost.
+	// restSlots pass between experiments at the ceiling and at one permit, where they mostly cost.
 	restSlots = 2 + cycleSlots
 
 	// A queue stands if it is there for standingShare of the time. With none for openAfter, the gate opens up to its ceiling.
@@ -131,8 +131,11 @@ func (l *Limit) Most() int {
 }
 
 func (l *Limit) bounds() (lower, upper int) {
-	if l.level == 0 || l.resting > 0 {
+	if l.level == 0 {
 		return l.ceiling, l.ceiling
+	}
+	if l.resting > 0 {
+		return int(l.level), int(l.level)
 	}
 	if l.probe != nil {
 		return l.probe.permits, l.probe.permits
@@ -265,7 +268,7 @@ func (l *Limit) experiment(s slot) {
 	step = max(-1, min(1, step*(1+float64(l.streak)/2)))
 	l.level = max(1, min(float64(l.ceiling), l.level*math.Exp(pace*step)))
 	l.halves = [2]half{}
-	if l.level == float64(l.ceiling) {
+	if l.level == float64(l.ceiling) || l.level == 1 {
 		l.resting = restSlots
 	}
 }
