@@ -23,6 +23,8 @@ const (
 	leastRest = 0.08
 	// A slow statement also slows the rest, by taking the processor, but is itself over slowestBy times as slow as they.
 	slowestBy = 3
+	// With swampingRise times the usual callers, which is more than retries bring, it is they who keep the server busy.
+	swampingRise = 6
 )
 
 // ServerBusy is when everybody's work is slower, and no statement of ours is to blame.
@@ -50,6 +52,9 @@ func serverBusy(e *evidence) *detection {
 	allSlower := measured && rest >= flatHold && rest >= top/slowestBy
 	if !crowded && !allSlower && (measured || !e.looksAreSlow()) {
 		return nil
+	}
+	if x.usual.known && !crowded && x.whole.Rate(x.whole.Attempts) >= swampingRise*x.usual.pool.arrivals*x.share {
+		return e.foundOverload(x.whole.Rate(x.whole.Attempts), e.hold(x.sum), "So many make the whole database slow.")
 	}
 	f := report.Finding{Summary: "the whole database is slow, and " + x.sayConnections(x.held.atServer()) + " wait for it"}
 	if allSlower {

@@ -99,7 +99,13 @@ func TestPermitsFromOneUngatedSaleComeCloseToASweepsBest(t *testing.T) {
 			rep, _ := dashboard.Latest()
 			advice := rep.AdviceOn(ShopPool)
 			permits := int(advice.Setting(report.SettingPermits).Recommended.Or(0))
-			t.Logf("%+v\n%s", rep.Findings, advise.Text(advice))
+			for _, f := range rep.Findings {
+				t.Logf("%s: %s %q", f.Cause, f.Summary, f.Evidence)
+			}
+			t.Log(advise.Text(advice))
+			if permits == 0 {
+				t.Fatal("no gate is advised")
+			}
 
 			gated, err := watchSale(t.Context(), shop, dashboard, SalePlan{Permits: permits, Products: products, Buyers: 10_000})
 			t.Logf("ungated %+v\ngated %+v", ungated, gated)
