@@ -18,6 +18,9 @@ func (s Site) String() string {
 	if s.Function == "" {
 		return "an unknown call site"
 	}
+	if s.Line == 0 { // a proxy that the JVM generated
+		return path.Base(s.Function)
+	}
 	return fmt.Sprintf("%s (%s:%d)", path.Base(s.Function), path.Base(s.File), s.Line)
 }
 

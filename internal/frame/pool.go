@@ -28,6 +28,8 @@ type Settings struct {
 	// Max is unknown, and Unlimited true, for a pool that has no maximum.
 	Max       Maybe[int] `json:"max,omitzero"`
 	Unlimited bool       `json:"unlimited,omitempty"`
+	// Nodes is how many servers' pools Max and MinIdle add up, if there are several.
+	Nodes int `json:"nodes,omitempty"`
 	// MinIdle is MinConns for pgxpool, the idle limit for database/sql.
 	MinIdle        Maybe[int]           `json:"minIdle,omitzero"`
 	MaxLifetime    Maybe[time.Duration] `json:"maxLifetime,omitzero"`

@@ -136,6 +136,7 @@ const (
 	CodeIdleSessionTimeout ErrorCode = "57P05"
 	CodeTerminated         ErrorCode = "57P01"
 	CodeReadOnly           ErrorCode = "25006"
+	CodeLoginRefused       ErrorCode = "28000"
 	CodeNetwork            ErrorCode = "network" // refused, reset or not resolved
 	CodeDialTimeout        ErrorCode = "timeout"
 	CodeOther              ErrorCode = "other"

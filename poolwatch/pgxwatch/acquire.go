@@ -18,14 +18,12 @@ import (
 // the context that pgxpool passes to the hooks, which makes it the only
 // allocation on a caller's path.
 type acquire struct {
-	context.Context
+	route.Request
 	probe *probe
 	began meter.Instant
 	path  *profiler.Path
 	// unasked marks a connection taken by AcquireAllIdle, which is no demand.
 	unasked bool
-	// lingered is set once it has left its connection alone for lingerAge, with its context alive.
-	lingered bool
 
 	prev, next *acquire
 	// dialing is when the dial now under way for it began, or 0; dialWait is
@@ -70,12 +68,12 @@ func (p *probe) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpoo
 	if ctx.Err() != nil || p.borrows.Load() && maintenanceOf(ctx) != nil {
 		return uncounted{ctx}
 	}
-	a := &acquire{Context: ctx, probe: p, began: meter.Now()}
+	a := &acquire{Request: route.Request{Context: ctx}, probe: p, began: meter.Now()}
 	here, name := p.here(), route.Of(ctx)
 	p.mu.Lock()
 	a.path = p.profiler.Path(here, name)
 	first := a.path.Arrived()
-	p.record.counts.Attempts++
+	p.record.Counts.Attempts++
 	p.acquires.push(a)
 	p.observe(a.began)
 	p.mu.Unlock()
@@ -98,7 +96,7 @@ func (p *probe) TraceAcquireEnd(ctx context.Context, _ *pgxpool.Pool, data pgxpo
 		return
 	}
 	p.mu.Lock()
-	p.record.counts.Acquired++
+	p.record.Counts.Acquired++
 	if c := p.conns[data.Conn]; c != nil {
 		if c.uses == 0 && a.dialWait == 0 {
 			// It queued for a slot that somebody else's dial was filling.
@@ -118,7 +116,7 @@ func (p *probe) acquireFailed(a *acquire, now meter.Instant) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	counts := &p.record.counts
+	counts := &p.record.Counts
 	if err == nil {
 		counts.Refused++
 	} else {
@@ -141,11 +139,7 @@ func (p *probe) endWait(a *acquire, now meter.Instant) {
 	}
 	dial = min(dial, wait)
 	p.profiler.Waited(a.path, a.began, now)
-	p.record.wait.Add(wait)
-	p.record.queueWait.Add(wait - dial)
-	if dial > 0 {
-		p.record.dialWait.Add(dial)
-	}
+	p.record.Waited(wait, dial, 1)
 	p.acquires.remove(a)
 	p.observe(now)
 }
@@ -171,8 +165,7 @@ func (p *probe) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 	}
 	if c.holder != nil {
 		if !c.holder.unasked {
-			p.record.counts.Released++
-			p.record.hold.Add(now.Since(c.heldSince))
+			p.record.Released(now.Since(c.heldSince))
 			c.holder.path.Released(now.Since(c.heldSince))
 		}
 		p.profiler.Held(c.holder.path, c.heldSince, now)

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 )
 
@@ -102,4 +103,13 @@ func TestAcquireAndReleaseAllocateOnce(t *testing.T) {
 			t.Errorf("%s: %v allocations", v.name, n)
 		}
 	}
+}
+
+// BenchmarkSelectOne is the same for a whole round trip on loopback.
+func BenchmarkSelectOne(b *testing.B) {
+	var all []localtest.Variant
+	for _, v := range variants(b) {
+		all = append(all, localtest.Repeating(b, v.name, func() error { return v.pool.QueryRow(b.Context(), "SELECT 1").Scan(new(int)) }))
+	}
+	localtest.Compare(b, all...)
 }

@@ -79,11 +79,7 @@ func (c *conn) whyDead() frame.CloseReason {
 func (p *probe) recordClose(pc *pgx.Conn, c *conn, why frame.CloseReason, now meter.Instant) {
 	delete(p.conns, pc)
 	c.holder = nil
-	p.record.counts.Closed[why]++
-	p.record.event(frame.Event{
-		At: time.Now(), Kind: frame.EventClosed, Conn: c.id, PID: c.pid, Close: why,
-		Age: now.Since(c.opened), IdleFor: c.idleFor, Uses: c.uses, Code: c.code,
-	})
+	p.record.Closed(frame.Event{Conn: c.id, PID: c.pid, Close: why, Age: now.Since(c.opened), IdleFor: c.idleFor, Uses: c.uses, Code: c.code})
 }
 
 // awaitCleanup keeps c's slot taken for as long as pgxpool does, which waits

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
 )
 
 // connTracer follows one connection's calls, to know what it is doing and to learn why it died.
@@ -105,11 +106,11 @@ func (c *conn) serverSaid(err *pgconn.PgError, survives bool) {
 	if c.id == 0 {
 		return
 	}
-	c.probe.record.serverError(sqlState(err))
+	c.probe.record.ServerError(meter.SQLState(err.Code))
 	if survives {
 		return
 	}
-	c.code = sqlState(err)
+	c.code = meter.SQLState(err.Code)
 	if c.holder != nil && c.closeReason == frame.CloseUnknown {
 		c.closeReason = frame.CloseBroken
 	}

@@ -3,9 +3,6 @@ package pgxwatch
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -75,12 +72,10 @@ func (p *probe) afterConnect(ctx context.Context, pc *pgx.Conn) error {
 		// pgxpool counts a new connection as idle from the start of its dial.
 		c.used, c.touched, c.heard = c.dialled, c.dialled, now
 		p.move(c, stateIdle)
-		p.record.counts.Opened[c.reason]++
-		p.record.dial.Add(c.dialTime())
-		p.record.event(frame.Event{At: time.Now(), Kind: frame.EventOpened, Conn: c.id, PID: c.pid, Open: c.reason, Dial: c.dialTime()})
+		p.record.Opened(frame.Conn{ID: c.id, PID: c.pid, Dial: c.dialTime()}, c.reason)
 		if err != nil {
 			// The server saw a session, and pgxpool closes it without BeforeClose.
-			p.recordDialFailure(c, frame.CodeOther)
+			p.record.DialFailed(c.reason, c.dialTime(), frame.CodeOther)
 			p.recordClose(pc, c, frame.CloseRejected, now)
 			p.move(c, stateGone)
 		}
@@ -109,36 +104,18 @@ func (p *probe) dialFailed(ctx context.Context, c *conn, err error) {
 	}
 	c.endDial(now)
 	if !calledOff {
-		p.recordDialFailure(c, codeOf(err))
+		p.record.DialFailed(c.reason, c.dialTime(), codeOf(err))
 	}
 	p.move(c, stateGone)
 	p.observe(now)
 }
 
-func (p *probe) recordDialFailure(c *conn, code frame.ErrorCode) {
-	p.record.counts.DialsFailed++
-	p.record.serverError(code)
-	p.record.event(frame.Event{At: time.Now(), Kind: frame.EventDialFailed, Open: c.reason, Dial: c.dialTime(), Code: code})
-}
-
 func codeOf(err error) frame.ErrorCode {
 	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return sqlState(said)
+		return meter.SQLState(said.Code)
 	}
-	failed, isNetwork := errors.AsType[net.Error](err)
-	switch {
-	case pgconn.Timeout(err) || isNetwork && failed.Timeout():
+	if pgconn.Timeout(err) {
 		return frame.CodeDialTimeout
-	case isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return frame.CodeNetwork
 	}
-	return frame.CodeOther
-}
-
-// sqlState lets through only what has a SQLSTATE's length: it becomes a label.
-func sqlState(err *pgconn.PgError) frame.ErrorCode {
-	if len(err.Code) != len(frame.CodeTerminated) {
-		return frame.CodeOther
-	}
-	return frame.ErrorCode(err.Code)
+	return meter.NetworkCode(err)
 }

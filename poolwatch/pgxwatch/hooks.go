@@ -114,7 +114,7 @@ func (p *probe) holdUnasked(ctx context.Context, pc *pgx.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if c := p.conns[pc]; c != nil {
-		p.hold(c, &acquire{Context: ctx, probe: p, began: now, path: p.profiler.Path(here, name), unasked: true}, now)
+		p.hold(c, &acquire{Request: route.Request{Context: ctx}, probe: p, began: now, path: p.profiler.Path(here, name), unasked: true}, now)
 		p.observe(now)
 	}
 }

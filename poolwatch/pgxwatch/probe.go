@@ -15,10 +15,6 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/profiler"
 )
 
-// maxFrameEvents is room for a pool of 500 to be replaced within one frame.
-// Beyond it the frame's counters go on alone.
-const maxFrameEvents = 1024
-
 // probe mirrors one pool's state from its hooks.
 type probe struct {
 	// cfg is the user's configuration, with the user's own hooks.
@@ -46,21 +42,13 @@ type probe struct {
 	inState  [connStates]int32
 	acquires acquireList
 	retired  retirements
-	record   record
-}
-
-// record is the frame in the making.
-type record struct {
-	counts                                frame.PoolFrame
-	gauges                                meter.Gauges
-	wait, queueWait, dialWait, hold, dial frame.Histogram
-	events                                []frame.Event
+	record   meter.Record
 }
 
 func newProbe(name string, cfg *pgxpool.Config, o options) *probe {
 	p := &probe{
 		cfg: cfg, opts: o, about: describe(name, cfg, o), built: make(chan struct{}), conns: map[*pgx.Conn]*conn{},
-		record: record{gauges: meter.NewGauges()},
+		record: meter.NewRecord(),
 	}
 	p.profiler = profiler.New(&p.mu, frame.ServerPostgres)
 	return p
@@ -105,7 +93,7 @@ func (p *probe) observe(now meter.Instant) {
 	r := meter.Reading{Idle: p.inState[stateIdle], Active: p.inState[stateActive], Opening: p.inState[stateOpening], Waiters: p.waiters()}
 	// An idle connection that is on its way to a caller is not to be had.
 	r.Full = p.acquires.size >= r.Idle && p.slots() >= p.cfg.MaxConns
-	p.record.gauges.Set(now, r)
+	p.record.Gauges.Set(now, r)
 }
 
 // waiters counts the callers inside Acquire for whom nothing is idle.
@@ -116,28 +104,15 @@ func (p *probe) slots() int32 {
 	return p.inState[stateOpening] + p.inState[stateIdle] + p.inState[stateActive] + p.inState[stateClosing]
 }
 
-func (r *record) event(e frame.Event) {
-	if len(r.events) < maxFrameEvents {
-		r.events = append(r.events, e)
-	}
-}
-
-func (r *record) serverError(code frame.ErrorCode) { r.counts.Errors = r.counts.Errors.With(code, 1) }
-
 // Cut implements frame.PoolProbe.
 func (p *probe) Cut(period frame.Period) (frame.PoolFrame, []frame.Event) {
 	p.forgetHijacked()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r, now := &p.record, meter.Now()
-	f, events := r.counts, r.events
-	r.counts, r.events = frame.PoolFrame{}, nil
-
-	f.Period, f.Limit = period, p.cfg.MaxConns
-	r.gauges.Cut(now, &f)
-	f.Wait, f.QueueWait, f.DialWait = r.wait.Cut(), r.queueWait.Cut(), r.dialWait.Cut()
-	f.Hold, f.Dial = r.hold.Cut(), r.dial.Cut()
+	now := meter.Now()
+	f, events := p.record.Cut(period, now)
+	f.Limit = p.cfg.MaxConns
 
 	var waiting frame.Histogram
 	for a := range p.acquires.oldest(p.waiters()) {

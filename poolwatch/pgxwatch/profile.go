@@ -12,9 +12,6 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
 )
 
-// lingerAge is longer than a request goes on after the statement whose connection it forgets.
-const lingerAge = 400 * time.Millisecond
-
 // work is what a connection's holder has asked of it. It has a lock of its own, so that queries share none.
 type work struct {
 	mu                    sync.Mutex
@@ -60,8 +57,8 @@ func (p *probe) sampleHolders(ctx context.Context) {
 				continue
 			}
 			holders = append(holders, c.sighting())
-			if !c.holder.lingered && now.Since(c.progressed()) >= lingerAge && !c.socket.reading.Load() {
-				c.holder.lingered = c.holder.Err() == nil
+			if !c.socket.reading.Load() {
+				c.holder.NoteQuiet(now.Since(c.progressed()))
 			}
 		}
 		p.mu.Unlock()

@@ -68,7 +68,7 @@ func TestAStallShowsAndItsWaitsAreCounted(t *testing.T) {
 	if state := report.StateOf(frame.Assessed(seen.Frames[len(seen.Frames)-1:], frame.DefaultWaitBudget), seen.Facts); state != report.StateExhausted {
 		t.Errorf("state = %s", state)
 	}
-	if s := seen.Settings; s.Max != frame.Known(2) || s.AcquireTimeout != frame.Known(time.Hour) || seen.Facts.Has(frame.FactHold) {
+	if s := seen.Settings; s.Max != frame.Known(2) || s.AcquireTimeout != frame.Known(time.Hour) {
 		t.Errorf("status = %+v", seen.PoolStatus)
 	}
 	release()

@@ -20,7 +20,7 @@ type waits struct {
 	roomAt meter.Instant
 	// longest is the most that a wait which ended in this frame can have taken.
 	longest time.Duration
-	stall   sampled.Stall
+	stall   stall
 }
 
 func (w *waits) see(now meter.Instant, begun int64, spent time.Duration, full bool) {
@@ -30,9 +30,9 @@ func (w *waits) see(now meter.Instant, begun int64, spent time.Duration, full bo
 		w.longest = max(w.longest, now.Since(w.roomAt))
 	}
 	if spent > 0 || !full {
-		w.stall.End()
+		w.stall.end()
 	} else {
-		w.stall.Arrive(now, begun)
+		w.stall.arrive(now, begun)
 	}
 	if !full {
 		// The next reading may still add the time of a wait that has just ended.
@@ -43,9 +43,9 @@ func (w *waits) see(now meter.Instant, begun int64, spent time.Duration, full bo
 func (w *waits) cut(now meter.Instant) (ended, waiting frame.Sketch) {
 	if w.spent > 0 {
 		fewest := int64((w.spent-1)/max(w.longest, sampled.Interval)) + 1
-		ended = frame.Sketch{Count: max(fewest, w.unreported-w.stall.Count()), Sum: w.spent}
+		ended = frame.Sketch{Count: max(fewest, w.unreported-w.stall.count()), Sum: w.spent}
 		w.unreported -= ended.Count
 		w.spent, w.longest = 0, 0
 	}
-	return ended, w.stall.Ages(now)
+	return ended, w.stall.ages(now)
 }

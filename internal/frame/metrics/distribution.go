@@ -10,6 +10,9 @@ import (
 // wait budget and the sale's delay limit, which rules compare against.
 var bounds = [...]float64{0.0001, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60}
 
+// Buckets returns every histogram's upper bounds, in seconds.
+func Buckets() []float64 { return slices.Clone(bounds[:]) }
+
 // distribution adds sketches up into a Prometheus histogram.
 type distribution struct {
 	count   uint64

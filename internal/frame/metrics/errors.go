@@ -7,7 +7,7 @@ import (
 )
 
 // alertingCodes are those that rules read: a refused write, and the two refusals of a login.
-var alertingCodes = [...]frame.ErrorCode{frame.CodeReadOnly, "28000", "28P01"}
+var alertingCodes = [...]frame.ErrorCode{frame.CodeReadOnly, frame.CodeLoginRefused, "28P01"}
 
 // errorTally counts errors by code. It keeps the alertingCodes apart, so that others cannot crowd them out.
 type errorTally struct {

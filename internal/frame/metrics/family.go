@@ -59,6 +59,9 @@ func Catalogue() []*Family {
 	return slices.Concat(pools.Families, gates.Families, sales.Families)
 }
 
+// PoolFamilies lists those of pools.
+func PoolFamilies() []*Family { return slices.Clone(pools.Families) }
+
 // Subject is a kind of thing that is measured.
 type Subject struct {
 	Prefix   string

@@ -7,8 +7,8 @@ import (
 	"runtime"
 )
 
-// stackDepth reaches from a helper that queries up to its handler. Each frame more costs every acquire.
-const stackDepth = 16
+// stackDepth reaches through an ORM, and from a helper that queries up to its handler. Each frame more costs every acquire.
+const stackDepth = 28
 
 var seed = maphash.MakeSeed()
 

@@ -65,6 +65,14 @@ func (p *Profiler) stackAt(here Fingerprint) *stack {
 	if here != 0 {
 		sites = readStack()
 	}
+	if len(p.fingerprints) >= maxFingerprints {
+		clear(p.fingerprints)
+	}
+	p.fingerprints[here] = p.stackOf(sites)
+	return p.fingerprints[here]
+}
+
+func (p *Profiler) stackOf(sites frame.Stack) *stack {
 	id := frame.Path{Stack: sites}.ID()
 	if p.stacks[id] == nil && len(p.stacks) >= maxStacks {
 		id, sites = 0, nil
@@ -72,11 +80,23 @@ func (p *Profiler) stackAt(here Fingerprint) *stack {
 	if p.stacks[id] == nil {
 		p.stacks[id] = &stack{sites: sites, unrouted: p.newPath(frame.Path{Stack: sites})}
 	}
-	if len(p.fingerprints) >= maxFingerprints {
-		clear(p.fingerprints)
-	}
-	p.fingerprints[here] = p.stacks[id]
 	return p.stacks[id]
+}
+
+// Knows reports whether a caller has lately come with that stack.
+func (p *Profiler) Knows(sites frame.Stack) bool {
+	return p.stacks[frame.Path{Stack: sites}.ID()] != nil
+}
+
+// PathAt is for a caller of whom only the stack is known. It has a route if only one comes that way.
+func (p *Profiler) PathAt(sites frame.Stack) *Path {
+	s := p.stackOf(sites)
+	if len(s.routed) == 1 {
+		for _, path := range s.routed {
+			return path
+		}
+	}
+	return s.unrouted
 }
 
 func (p *Profiler) newPath(of frame.Path) *Path {

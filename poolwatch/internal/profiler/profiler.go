@@ -67,7 +67,10 @@ func (p *Profiler) Waited(path *Path, began, now meter.Instant) {
 	path.waited += now.Since(max(began, p.lastCut))
 }
 
-// Held does the same for a hold.
+// Queued counts the time of waits that are known only together.
+func (path *Path) Queued(d time.Duration) { path.waited += d }
+
+// Held does for a hold what Waited does for a wait.
 func (p *Profiler) Held(path *Path, began, now meter.Instant) {
 	path.held += now.Since(max(began, p.lastCut))
 }

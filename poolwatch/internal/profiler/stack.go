@@ -21,19 +21,26 @@ const (
 	library = "github.com/poolwatch/poolwatch/poolwatch"
 )
 
-// libraryPrefixes starts the name of every function that is nobody's call site.
+// libraryPrefixes starts the name of every function that is nobody's call site: drivers, and the ORMs and wrappers above them.
 var libraryPrefixes = []string{
 	"runtime.", "database/sql.",
-	"github.com/jackc/pgx/v5.", "github.com/jackc/pgx/v5/", "github.com/jackc/puddle/",
-	library + ".", library + "/pgxwatch.",
+	"github.com/jackc/pgx/v5.", "github.com/jackc/pgx/v5/", "github.com/jackc/puddle/", "github.com/redis/go-redis/",
+	"gorm.io/", "github.com/jinzhu/gorm.", "github.com/jmoiron/sqlx", "github.com/uptrace/", "entgo.io/", "xorm.io/",
+	"github.com/Masterminds/squirrel.", "github.com/doug-martin/goqu/", "github.com/go-jet/jet/", "github.com/georgysavva/scany/",
+	"github.com/volatiletech/sqlboiler/", "github.com/aarondl/sqlboiler/", "github.com/XSAM/otelsql.",
+	library + ".", library + "/pgxwatch.", library + "/sqlwatch.", library + "/rediswatch.",
 }
 
 func readStack() frame.Stack {
 	var pcs [stackDepth]uintptr
-	depth := runtime.Callers(ownFrames, pcs[:])
+	return StackOf(pcs[:runtime.Callers(ownFrames, pcs[:])])
+}
+
+// StackOf keeps the program's own frames of what runtime.Callers gives.
+func StackOf(pcs []uintptr) frame.Stack {
 	var stack frame.Stack
-	frames := runtime.CallersFrames(pcs[:depth])
-	for more := depth > 0; more && len(stack) < maxSites; {
+	frames := runtime.CallersFrames(pcs)
+	for more := len(pcs) > 0; more && len(stack) < maxSites; {
 		var f runtime.Frame
 		f, more = frames.Next()
 		if !slices.ContainsFunc(libraryPrefixes, func(prefix string) bool { return strings.HasPrefix(f.Function, prefix) }) {

@@ -33,9 +33,9 @@ func Serve(ctx context.Context) (_ context.Context, done func()) {
 	return context.WithValue(ctx, requestKey{}, served), func() { served.Store(true) }
 }
 
-// Serving reports whether the context is that of a request whose handler is known to be at work.
+// serving reports whether the context is that of a request whose handler is known to be at work.
 // The context itself cannot tell, since it also ends when the client hangs up.
-func Serving(ctx context.Context) bool {
+func serving(ctx context.Context) bool {
 	served, known := ctx.Value(requestKey{}).(*atomic.Bool)
 	return known && !served.Load()
 }

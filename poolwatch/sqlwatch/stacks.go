@@ -1,0 +1,96 @@
+package sqlwatch
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/meter"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/profiler"
+	"github.com/poolwatch/poolwatch/poolwatch/internal/sampled"
+)
+
+const (
+	// The waiters' stacks are looked at once somebody has waited for stalledAfter, and at most every lookEvery.
+	stalledAfter = 50 * time.Millisecond
+	lookEvery    = 100 * time.Millisecond
+	// restPerLook keeps the looks to 2% of a core, however many goroutines there are.
+	restPerLook = 50
+)
+
+// waiting is the callers who wait with one stack.
+type waiting struct {
+	stack   frame.Stack
+	path    *profiler.Path
+	callers int
+}
+
+func (p *probe) lookAtWaiters(ctx context.Context) {
+	var restUntil meter.Instant
+	sampled.Every(ctx, lookEvery, func() {
+		began := meter.Now()
+		p.mu.Lock()
+		due := began >= restUntil && p.queue.longestWait(began) >= stalledAfter
+		p.mu.Unlock()
+		if due {
+			p.takeStacks(waitingInDBs())
+			// A process that was paused meanwhile has not spent that time.
+			restUntil = began + meter.Instant(restPerLook*min(meter.Now().Since(began), time.Duration(runtime.NumGoroutine())*20*time.Microsecond))
+		}
+	})
+}
+
+// takeStacks keeps this pool's. A stack does not tell its DB, so if far more wait than do here, only familiar ones count.
+func (p *probe) takeStacks(all []waiting) {
+	callers := 0
+	for _, w := range all {
+		callers += w.callers
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	queued := len(p.queue.waiters)
+	p.queue.stacks = nil
+	for _, w := range all {
+		if queued > 0 && (callers <= queued+queued/4+2 || p.profiler.Knows(w.stack)) {
+			w.path = p.profiler.PathAt(w.stack)
+			p.queue.stacks = append(p.queue.stacks, w)
+		}
+	}
+}
+
+// waitingInDBs returns the goroutines that are in the queue of any DB. It reads the profile's
+// lines "3 @ 0x47d 0x45a …", since runtime.GoroutineProfile cuts a stack short of an ORM's callers.
+func waitingInDBs() (all []waiting) {
+	var text bytes.Buffer
+	_ = pprof.Lookup("goroutine").WriteTo(&text, 1) // A Buffer takes everything.
+	for line := range strings.Lines(text.String()) {
+		count, addresses, _ := strings.Cut(line, " @ ")
+		callers, err := strconv.Atoi(count)
+		if err != nil {
+			continue
+		}
+		var pcs []uintptr
+		for address := range strings.FieldsSeq(addresses) {
+			pc, _ := strconv.ParseUint(address, 0, 64)
+			pcs = append(pcs, uintptr(pc))
+		}
+		if waitsInDB(pcs) {
+			all = append(all, waiting{stack: profiler.StackOf(pcs), callers: callers})
+		}
+	}
+	return all
+}
+
+func waitsInDB(pcs []uintptr) bool {
+	frames := runtime.CallersFrames(pcs)
+	f, more := frames.Next()
+	for more && strings.HasPrefix(f.Function, "runtime.") {
+		f, more = frames.Next()
+	}
+	return f.Function == "database/sql.(*DB).conn"
+}
