@@ -22,7 +22,9 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 .PHONY: help run build test test-build test-long lint format generate check-generated bench dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+include java.mk
 
 run: build ## Install what is missing and run the demo; ARGS= passes flags
 	@scripts/install.sh demo
@@ -34,6 +36,7 @@ build: ## Build bin/poolwatch
 # Many packages start servers and load them; more than two at once starve each other.
 test: ## Install what is missing and run the tests; takes PKGS=, RACE=1|0 and ARGS=
 	@scripts/install.sh test
+	@$(MAKE) --silent java-tests
 	$(call go_test,-p 2 -race,$(filter-out $(DRILLS),$(RACED)))
 	$(call go_test,-p 2,$(filter-out $(DRILLS),$(UNRACED)))
 	$(call go_test,-p 1 -race,$(filter $(DRILLS),$(RACED)))
@@ -44,13 +47,14 @@ test-build: ## Compile what the tests import, and run nothing
 
 test-long: ## The tests, with the soaks and full matrices
 	@scripts/install.sh test-long
+	@$(MAKE) --silent java-long-tests
 	go test -p 1 -tags long -timeout 3h $(ARGS) $(PKGS)
 
-lint: ## Run go vet and golangci-lint; takes PKGS=
+lint: java-lint ## Run go vet, golangci-lint and the check of the Java's format; takes PKGS=
 	go vet -tags long $(PKGS)
 	$(GOLANGCI_LINT) run $(PKGS)
 
-format: ## Format the Go code and the templates
+format: java-format ## Format the Go code, the templates and the Java
 	$(GOLANGCI_LINT) fmt
 	go tool -modfile=tools/templ.mod templ fmt .
 
@@ -65,8 +69,8 @@ bench: ## Run the benchmarks, on a quiet machine; takes PKGS= and BENCH=
 	@scripts/install.sh demo
 	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h $(ARGS) $(PKGS)
 
-dist: ## Build an archive for each platform in dist/; takes PLATFORMS=
+dist: agent ## Build an archive for each platform in dist/; takes PLATFORMS=
 	scripts/dist.sh $(PLATFORMS)
 
 clean: ## Remove bin/ and dist/
-	rm -rf bin dist
+	rm -rf bin dist agent/target $(SHOP)/target

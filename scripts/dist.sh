@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: dist.sh OS/ARCH...
-# Builds dist/poolwatch-OS-ARCH.tar.gz: a static binary, the docs, and the
-# licence of everything that is linked or embedded in it.
+# Builds dist/poolwatch-OS-ARCH.tar.gz: a static binary, the Java agent, the docs,
+# and the licence of everything that is linked or embedded in them.
 set -eu
 cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
@@ -19,7 +19,7 @@ for platform; do
 	name=poolwatch-$GOOS-$GOARCH
 	rm -rf "dist/$name"
 	go build -trimpath -ldflags '-s -w' -o "dist/$name/poolwatch" ./cmd/poolwatch
-	cp -R LICENSE NOTICE README.md CHANGELOG.md docs "dist/$name"
+	cp -R bin/poolwatch-agent.jar LICENSE NOTICE README.md CHANGELOG.md docs "dist/$name"
 	find "dist/$name/docs" -name "*.go" -delete
 	copy_licences ui/internal/assets/files/echarts "dist/$name/licences/echarts"
 	copy_licences "$(go env GOROOT)" "dist/$name/licences/go"

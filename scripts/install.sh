@@ -47,6 +47,7 @@ test_needs() {
 	need mariadb-server mariadb mariadbd
 	need chromium google-chrome chromium chromium-browser google-chrome "/Applications/Google Chrome.app"
 	need default-jdk-headless openjdk javac
+	need maven maven mvn
 	need libhikaricp-java - /usr/share/java/HikariCP.jar
 	need libslf4j-java - /usr/share/java/slf4j-nop.jar
 	need libpostgresql-jdbc-java - /usr/share/java/postgresql.jar

@@ -8,13 +8,16 @@ import (
 	"bytes"
 	"embed"
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"text/template"
 
 	"github.com/poolwatch/poolwatch/alerts"
+	"github.com/poolwatch/poolwatch/internal/frame/metrics"
 	"github.com/poolwatch/poolwatch/internal/report/exporter"
 )
 
@@ -35,6 +38,7 @@ func main() {
 	}
 	err = errors.Join(
 		write("alerts/rules.yml", rules),
+		write("agent/src/main/resources/poolwatch/agent/metrics.txt", agentMetrics()),
 		writePage("reference-metrics.md", exporter.Catalogue()),
 		writePage("reference-alerts.md", struct {
 			Alerts   []alerts.Entry
@@ -44,6 +48,19 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// agentMetrics is what the Java agent's /metrics takes from the Go probes'.
+func agentMetrics() []byte {
+	var buckets []string
+	for _, bound := range metrics.Buckets() {
+		buckets = append(buckets, strconv.FormatFloat(bound, 'f', -1, 64))
+	}
+	text := fmt.Appendf(nil, "# Written by make generate.\nbuckets %s\n", strings.Join(buckets, ","))
+	for _, f := range metrics.PoolFamilies() {
+		text = fmt.Appendf(text, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.Name, f.Help, f.Type)
+	}
+	return text
 }
 
 func writePage(name string, data any) error {
