@@ -63,6 +63,8 @@ type Setting struct {
 	Paste func(value float64) string
 	// Default and Shortest are for a timer: what it is unless set, and the least that the library takes.
 	Default, Shortest time.Duration
+	// EachNode is true if it is set for each server of a cluster, and reported for all together.
+	EachNode bool
 	// NeedsProbe is true if only poolwatch's probe adds the setting.
 	NeedsProbe bool
 }
@@ -83,7 +85,7 @@ func (d *Driver) settingNamed(key string) report.Setting {
 	return ""
 }
 
-// UsesDatabase reports whether a database is behind the pool, which advice and budgets need.
+// UsesDatabase reports whether a database is behind the pool, which has a view and a budget.
 func (d *Driver) UsesDatabase() bool { return d.Server != frame.ServerRedis }
 
 var drivers []*Driver

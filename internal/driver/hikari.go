@@ -23,21 +23,22 @@ var Hikari = register(&Driver{
 	Format:  "hikari",
 	Comment: "# ",
 
+	Warms:               true,
 	TimersBelowLifetime: true,
 	KeepaliveVaries:     true,
 	SerialDialPause:     30 * time.Millisecond,
 	HoldResolution:      time.Millisecond,
 
-	// Spring cannot bind a unit to the timers: they are milliseconds.
+	// Spring cannot bind a unit to the timers: they are milliseconds. With a colon, a line suits both YAML and a properties file.
 	Settings: map[report.Setting]Setting{
-		report.SettingPermits:     {Paste: whole("# In front of the busy path: new Semaphore(%d, true)")},
-		report.SettingMax:         {Name: "maximumPoolSize", Paste: whole(inSpring + "maximum-pool-size=%d")},
-		report.SettingMinIdle:     {Name: "minimumIdle", Paste: whole(inSpring + "minimum-idle=%d")},
-		report.SettingMaxLifetime: {Name: "maxLifetime", Paste: milliseconds(inSpring + "max-lifetime=%d"), Default: 30 * time.Minute, Shortest: hikariShortestTimer},
-		report.SettingIdleTimeout: {Name: "idleTimeout", Paste: milliseconds(inSpring + "idle-timeout=%d"), Default: 10 * time.Minute, Shortest: 10 * time.Second},
+		report.SettingPermits:     {Paste: javaGate},
+		report.SettingMax:         {Name: "maximumPoolSize", Paste: whole(inSpring + "maximum-pool-size: %d")},
+		report.SettingMinIdle:     {Name: "minimumIdle", Paste: whole(inSpring + "minimum-idle: %d")},
+		report.SettingMaxLifetime: {Name: "maxLifetime", Paste: milliseconds(inSpring + "max-lifetime: %d"), Default: 30 * time.Minute, Shortest: hikariShortestTimer},
+		report.SettingIdleTimeout: {Name: "idleTimeout", Paste: milliseconds(inSpring + "idle-timeout: %d"), Default: 10 * time.Minute, Shortest: 10 * time.Second},
 		// Before 6.2.1 the default was none.
-		report.SettingKeepalive:      {Name: "keepaliveTime", Paste: milliseconds(inSpring + "keepalive-time=%d"), Default: 2 * time.Minute, Shortest: hikariShortestTimer},
-		report.SettingAcquireTimeout: {Name: "connectionTimeout", Paste: milliseconds(inSpring + "connection-timeout=%d"), Default: 30 * time.Second, Shortest: 250 * time.Millisecond},
+		report.SettingKeepalive:      {Name: "keepaliveTime", Paste: milliseconds(inSpring + "keepalive-time: %d"), Default: 2 * time.Minute, Shortest: hikariShortestTimer},
+		report.SettingAcquireTimeout: {Name: "connectionTimeout", Paste: milliseconds(inSpring + "connection-timeout: %d"), Default: 30 * time.Second, Shortest: 250 * time.Millisecond},
 		settingLeakDetection:         {Name: "leakDetectionThreshold", Shortest: 2 * time.Second},
 		settingValidation:            {Name: "validationTimeout", Shortest: 250 * time.Millisecond},
 	},
@@ -46,8 +47,8 @@ var Hikari = register(&Driver{
 		return fmt.Sprintf("Set keepaliveTime to %d; it is off by default before HikariCP 6.2.1.", max(keepalive, hikariShortestTimer).Milliseconds())
 	},
 
-	SeeMore: "Turn on management.metrics.distribution.percentiles-histogram.hikaricp for percentiles, " +
-		"and name the service’s settings file in the target so that advice knows its timers.",
+	SeeMore: "Start the service with poolwatch’s Java agent and read its feed, to see every wait, close and holder. " +
+		"Without it, name the service’s settings file in the target, so that advice knows its timers.",
 	Families: []*Family{{
 		Title: "HikariCP through Micrometer", Counts: EndedWaits,
 		Series: []Series{

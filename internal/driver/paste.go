@@ -33,6 +33,9 @@ func durationOf(seconds float64) time.Duration {
 	return time.Duration(math.Round(seconds * float64(time.Second)))
 }
 
-var goGate = whole("gateOptions.Permits = %d")
+var (
+	goGate   = whole("gateOptions.Permits = %d")
+	javaGate = whole("# In front of the busy path: new Semaphore(%d, true)")
+)
 
 const goAdaptiveGate = "gateOptions.Adaptive = true"

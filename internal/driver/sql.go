@@ -24,7 +24,7 @@ var _ = register(&Driver{
 		report.SettingIdleTimeout: {Paste: goDuration("db.SetConnMaxIdleTime(%s)")},
 	},
 
-	SeeMore: "database/sql reports only totals. On PostgreSQL, a pgxpool with pgxwatch tells everything.",
+	SeeMore: "Open the DB with sqlwatch.Open and read its feed, to see every wait, close and holder.",
 	Families: []*Family{{
 		Title: "client_golang's DBStats", Counts: WaitersOnArrival,
 		Series: []Series{

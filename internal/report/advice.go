@@ -93,6 +93,8 @@ type Advice struct {
 	frame.PoolKey
 	Driver    frame.Driver `json:"driver"`
 	Instances int          `json:"instances"`
+	// Nodes is frame.Settings' own.
+	Nodes int `json:"nodes,omitempty"`
 	// Settings has permits once for each gate, the most contended first.
 	Settings []Recommendation `json:"settings"`
 	// Routes are those that the evidence tells apart, the busiest first.

@@ -111,6 +111,7 @@ func (p *plan) finish() report.Advice {
 		advice.Knee = p.gates[0].curve
 	}
 	advice.First = p.first(advice)
+	advice.Nodes = p.Settings.Nodes
 	advice.Paste = paste(advice, p.Driver)
 	return advice
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -41,7 +40,7 @@ type record struct {
 	last []report.Advice
 }
 
-// Update takes the next snapshot with its findings, and returns the advice on every pool but Redis's.
+// Update takes the next snapshot with its findings, and returns the advice on every pool.
 // A pool that has gone silent keeps its last advice: one that died under load needs it most.
 func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	var subjects []Subject
@@ -49,7 +48,7 @@ func (a *Advisor) Update(rep *report.Report) []report.Advice {
 	findingsOf := report.ByPool(rep.Findings)
 	for i := range rep.Pools {
 		w := &rep.Pools[i]
-		if !driver.Of(w.Driver()).UsesDatabase() || len(w.Fresh()) == 0 {
+		if len(w.Fresh()) == 0 {
 			if m := a.pools[w.PoolKey]; m != nil {
 				kept = append(kept, m.last...)
 			}

@@ -200,7 +200,7 @@ func TestPasteSpeaksEachDriversTerms(t *testing.T) {
 	s.Settings.MinIdle, s.Given.CallerTimeout, s.Given.IdleCutoff, s.Service = frame.Known(5), 3020*ms, 5*time.Minute, "shop\nevil=1"
 	advice := Advise([]Subject{s})[0]
 	for d, lines := range map[*driver.Driver][]string{
-		driver.Hikari:              {"hikari.minimum-idle=30\n", "hikari.keepalive-time=120000\n", "hikari.connection-timeout=3000\n"},
+		driver.Hikari:              {"hikari.minimum-idle: 30\n", "hikari.keepalive-time: 120000\n", "hikari.connection-timeout: 3000\n"},
 		driver.Of(frame.DriverPgx): {"cfg.MinConns = 30\n", "cfg.MaxConnLifetime = 4 * time.Minute\n"},
 		driver.Of(frame.DriverSQL): {"db.SetMaxIdleConns(30)\n"},
 	} {

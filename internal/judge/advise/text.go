@@ -3,6 +3,7 @@ package advise
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 	"text/tabwriter"
 
@@ -66,7 +67,12 @@ func paste(advice report.Advice, d *driver.Driver) (lines string) {
 		} else if r.Gate != "" {
 			lines += d.Comment + words.Printable("In the options of the gate "+r.Gate+":") + "\n"
 		}
-		lines += write(r.Recommended.Or(0)) + "\n"
+		value := r.Recommended.Or(0)
+		if d.Settings[r.Name].EachNode && advice.Nodes > 1 {
+			lines += fmt.Sprintf("%sFor each of %d nodes:\n", d.Comment, advice.Nodes)
+			value = math.Ceil(value / float64(advice.Nodes))
+		}
+		lines += write(value) + "\n"
 		if r.Adaptive && d.AdaptiveGate != "" {
 			lines += d.AdaptiveGate + "\n"
 		}

@@ -136,7 +136,7 @@ func (s *sessions) countForeign(samples []report.DatabaseSample, isOurs func(*re
 		}
 		for _, session := range others[statement] {
 			s.foreign += 1 / float64(len(samples))
-			if !strings.HasPrefix(session.Wait, "Timeout:") {
+			if !strings.HasPrefix(session.Wait, "Timeout:") && session.Wait != "User sleep" {
 				s.foreignAtWork += 1 / float64(len(samples))
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -52,6 +53,9 @@ func (e *evidence) missingEvidence() (missing, do string) {
 	case e.coarse():
 		return fmt.Sprintf("It is read every %s, and a burst fits between two readings.", say(e.Resolution)),
 			"Read its metrics page directly, every second, with --target."
+	case !driver.Of(e.Driver).UsesDatabase():
+		return "Redis runs one command at a time, so a slow one of any client holds up all the others.",
+			"Look at the pool's profile, and at SLOWLOG GET and LATENCY DOCTOR on the server."
 	case e.pool.Database == nil:
 		return "The database's own view would tell whether the held connections run, wait for locks or sit idle.",
 			"Start the dashboard with --database."
@@ -87,7 +91,7 @@ func (e *evidence) foundUnexplained(summary, seen, do string) *detection {
 
 // candidates are the causes that the data at hand can neither show nor rule out.
 func (e *evidence) candidates() []report.Cause {
-	if !e.harmed() {
+	if !e.harmed() || !driver.Of(e.Driver).UsesDatabase() {
 		return nil
 	}
 	return slices.DeleteFunc(Causes(), func(name report.Cause) bool { return Of(name).possible == nil || !Of(name).possible(e) })

@@ -25,7 +25,7 @@ func Lifelines(in report.InstanceWindow, axis Axis) Chart {
 	lives := livesOf(in, axis.Range)
 	if len(lives) == 0 {
 		chart.Note = "No connection is known in this range. Lifelines are kept for the last two minutes, and with each incident."
-		if !in.Facts.Has(frame.FactHolders) {
+		if !in.Facts.Has(frame.FactHolders | frame.FactCloseReasons) {
 			chart.Note = "This source cannot tell one connection from another."
 		}
 		return chart

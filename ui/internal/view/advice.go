@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -30,7 +29,7 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 	slices.SortFunc(pools, func(a, b *pool) int { return cmp.Compare(a.String(), b.String()) })
 	var choices []choice
 	for _, q := range pools {
-		note := tally(q.Driver(), p.Report.AdviceOn(q.PoolKey))
+		note := tally(p.Report.AdviceOn(q.PoolKey))
 		choices = append(choices, choice{name: q.String(), link: p.poolLink("/advice", q.PoolKey), note: note, chosen: q == chosen})
 	}
 	if more := len(p.pools) - len(pools); more > 0 {
@@ -40,7 +39,7 @@ func (p *Page) adviceChoices(chosen *pool) []choice {
 }
 
 // tally sums advice up in a few words.
-func tally(name frame.Driver, advice report.Advice) string {
+func tally(advice report.Advice) string {
 	var changes, kept int
 	for _, r := range advice.Settings {
 		if r.IsChange() {
@@ -50,8 +49,6 @@ func tally(name frame.Driver, advice report.Advice) string {
 		}
 	}
 	switch {
-	case !driver.Of(name).UsesDatabase():
-		return "no advice"
 	case changes > 0:
 		return words.Count(changes, "change")
 	case kept > 0:

@@ -166,7 +166,7 @@ func controlsCard(p *Page, q *pool, advice report.Advice, asked Asked) templ.Com
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p>Only a pgxpool can be warmed from here; raise this pool's own minimum.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p>This kind of pool cannot be warmed from here; raise its own minimum.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -32,16 +32,16 @@ var compileShop = sync.OnceValue(func() error {
 })
 
 // database is one as the JVM and the dashboard reach it, with a query that takes 100 ms.
-type database struct{ jdbc, dsn, query string }
+type database struct{ jdbc, user, dsn, query string }
 
 func postgres(t *testing.T) database {
 	s := localtest.Postgres(t, local.PostgresOptions{})
-	return database{"jdbc:postgresql://" + s.Addr() + "/postgres?user=postgres&sslmode=disable", s.DSN(), "SELECT pg_sleep(0.1)"}
+	return database{"jdbc:postgresql://" + s.Addr() + "/postgres?user=postgres&sslmode=disable", "postgres", s.DSN(), "SELECT pg_sleep(0.1)"}
 }
 
 func mariaDB(t *testing.T, settings map[string]string) database {
 	s := localtest.MariaDB(t, local.MariaDBOptions{Settings: settings})
-	return database{"jdbc:mariadb://" + s.Addr() + "/test?user=root", s.DSN(), "SELECT SLEEP(0.1)"}
+	return database{"jdbc:mariadb://" + s.Addr() + "/test?user=root", "root", s.DSN(), "SELECT SLEEP(0.1)"}
 }
 
 // shop is a running testdata/Shop.java.

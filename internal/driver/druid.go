@@ -1,0 +1,36 @@
+package driver
+
+import (
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+const inDruid = "spring.datasource.druid."
+
+var _ = register(&Driver{
+	Name:    "druid",
+	Title:   "Druid",
+	Format:  "druid",
+	Comment: "# ",
+
+	Warms: true,
+	// Its one thread dials without a pause.
+	SerialDialPause: time.Millisecond,
+
+	Settings: map[report.Setting]Setting{
+		report.SettingPermits: {Paste: javaGate},
+		report.SettingMax:     {Name: "maxActive", Paste: whole(inDruid + "max-active: %d")},
+		// It opens only its initial size ahead of need.
+		report.SettingMinIdle:        {Name: "minIdle", Paste: whole(inDruid + "min-idle: %d\n" + inDruid + "initial-size: %[1]d")},
+		report.SettingMaxLifetime:    {Name: "phyTimeoutMillis", Paste: milliseconds(inDruid + "phy-timeout-millis: %d")},
+		report.SettingIdleTimeout:    {Name: "minEvictableIdleTimeMillis", Paste: milliseconds(inDruid + "min-evictable-idle-time-millis: %d"), Shortest: 30 * time.Second},
+		report.SettingAcquireTimeout: {Name: "maxWait", Paste: milliseconds(inDruid + "max-wait: %d")},
+		// It refuses to start unless that is above the evictor's minute.
+		report.SettingKeepalive: {
+			Name: "keepAliveBetweenTimeMillis", Shortest: 61 * time.Second,
+			Paste: milliseconds(inDruid + "keep-alive: true\n" + inDruid + "keep-alive-between-time-millis: %d"),
+		},
+	},
+	Lacks: map[report.Setting]string{report.SettingLifetimeJitter: "Druid has no such setting."},
+})
