@@ -7,10 +7,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/poolwatch/poolwatch/internal/pause"
 )
 
@@ -86,16 +82,11 @@ func (r *route) alias(statement int) string { return fmt.Sprintf("%s_%d", r.tabl
 type request struct {
 	*route
 	service *service
+	stack   stack
 	level   float64
 	random  *rand.Rand
 	// shift keeps it off the row of its twin, on a service that runs the same load at the same time.
 	shift int
-}
-
-// querier is a pool, a connection or a transaction.
-type querier interface {
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
 }
 
 func (q *request) happens(share float64) bool { return q.random.Float64() < q.level*share }
@@ -116,27 +107,24 @@ func (q *request) serve(ctx context.Context) error {
 	case connection:
 		return q.onConnection(ctx)
 	}
-	return q.runAll(ctx, q.service.pool)
+	return q.runAll(ctx, q.stack.poolOf(q.service))
 }
 
-func begin(ctx context.Context, pool *pgxpool.Pool) (pgx.Tx, error) { return pool.Begin(ctx) }
-
 func (q *request) inTransaction(ctx context.Context) error {
-	tx, err := begin(ctx, q.service.pool)
+	tx, err := q.stack.poolOf(q.service).begin(ctx)
 	if err != nil {
 		return err
 	}
-	rollBack := func() { _ = tx.Rollback(context.WithoutCancel(ctx)) }
 	if q.happens(q.leaks) {
-		q.service.forget(rollBack)
+		q.service.forget(tx.release)
 		return nil
 	}
-	defer rollBack()
+	defer tx.release()
 	product := 2 + (q.shift+q.random.IntN(stockRows-1))%(stockRows-1)
 	if q.happens(q.hot) {
 		product = 1
 	}
-	if _, err := tx.Exec(ctx, "UPDATE stock SET units = units - 1 WHERE product = $1", product); err != nil {
+	if err := tx.exec(ctx, "UPDATE stock SET units = units - 1 WHERE product = ?", product); err != nil {
 		return err
 	}
 	if err := q.runAll(ctx, tx); err != nil {
@@ -145,19 +133,19 @@ func (q *request) inTransaction(ctx context.Context) error {
 	if err := q.between(ctx); err != nil {
 		return err
 	}
-	return tx.Commit(ctx)
+	return tx.commit()
 }
 
 func (q *request) onConnection(ctx context.Context) error {
-	conn, err := q.service.pool.Acquire(ctx)
+	conn, err := q.stack.poolOf(q.service).acquire(ctx)
 	if err != nil {
 		return err
 	}
 	if q.happens(q.leaks) {
-		q.service.forget(conn.Release)
+		q.service.forget(conn.release)
 		return nil
 	}
-	defer conn.Release()
+	defer conn.release()
 	if err := q.runAll(ctx, conn); err != nil {
 		return err
 	}
@@ -168,7 +156,7 @@ func (q *request) onConnection(ctx context.Context) error {
 func (q *request) between(ctx context.Context) error {
 	pause.For(ctx, time.Duration(q.logNormal(1)*float64(time.Millisecond))+q.some(q.remoteCall))
 	if q.nests {
-		return lookUpPrice(ctx, q.service)
+		return q.stack.poolOf(q.service).exec(ctx, "SELECT 1")
 	}
 	return nil
 }
@@ -184,13 +172,12 @@ func (q *request) runAll(ctx context.Context, on querier) error {
 
 // run has the server sleep through a statement, so that a service needs connections and not processors.
 func (q *request) run(ctx context.Context, on querier, statement int) error {
-	const lines = 5
 	takes, reading := q.mean*q.logNormal(q.tail)*(1+q.level*q.slowdown), time.Duration(0)
 	if statement == 0 {
 		takes += q.some(q.slowStatement).Seconds()
 		reading = q.some(q.slowReader)
 	}
-	rows, err := on.Query(ctx, "SELECT line FROM pg_sleep($1), generate_series(1, $2) AS line, now() AS "+q.alias(statement), takes, lines)
+	rows, err := on.query(ctx, q.stack.slowLines+q.alias(statement), takes)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
 package rehearse
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -28,6 +30,8 @@ type workload struct {
 	dial, idleCutoff time.Duration
 	// poolerSize, if set, puts a PgBouncer with that pool_size in front of the server.
 	poolerSize int
+	// deploy, if set, starts the server and the services in place of all that.
+	deploy func(context.Context, *environment, frame.PoolKey) error
 
 	// calm comes first. Then inject, if set, brings a fault about, and trouble follows.
 	calm    []traffic

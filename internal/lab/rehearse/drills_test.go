@@ -25,7 +25,11 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	exitIfApplication(append(Drills(), generated))
+	drills := append(Drills(), onPgx.generated())
+	for _, on := range sqlStacks {
+		drills = append(drills, on.generated())
+	}
+	exitIfApplication(drills)
 	m.Run()
 }
 

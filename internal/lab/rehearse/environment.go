@@ -30,10 +30,10 @@ type environment struct {
 	server  *local.Postgres
 	network *proxy
 	pooler  *local.PgBouncer
-	// dsn is how the services connect.
-	dsn      string
-	services []*service
-	cleanups []func()
+	// dsn is how the services connect, and monitor how the dashboard does.
+	dsn, monitor string
+	services     []*service
+	cleanups     []func()
 }
 
 func (env *environment) atEnd(cleanup func()) { env.cleanups = append(env.cleanups, cleanup) }
@@ -79,10 +79,14 @@ func (env *environment) close() {
 }
 
 func (env *environment) build(ctx context.Context, key frame.PoolKey, w workload) (err error) {
+	if w.deploy != nil {
+		return w.deploy(ctx, env, key)
+	}
 	env.server, err = env.startServer(ctx, w.setup)
 	if err != nil {
 		return err
 	}
+	env.monitor = env.server.DSN()
 	upstream := env.server.Addr()
 	mode := ""
 	if w.poolerSize > 0 {

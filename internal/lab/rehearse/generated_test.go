@@ -15,7 +15,9 @@ import (
 )
 
 // generated is the service that a variation's seed draws: some routes behind one data layer, and one trouble or none.
-var generated = newDrill("generated", "", func(v Variation) workload { return generate(v.Seed).workload })
+func (k stack) generated() Drill {
+	return newDrill(report.Cause("generated on "+k.name), "", func(v Variation) workload { return generate(v.Seed, k).workload })
+}
 
 // onset is how a trouble starts.
 type onset string
@@ -29,6 +31,7 @@ const (
 // sample is a generated service, and the truth about it.
 type sample struct {
 	workload
+	stack  stack
 	random *rand.Rand
 	routes []*route
 	// named is set if its routes have names; the others go by their functions.
@@ -48,8 +51,8 @@ type sample struct {
 	extra  []traffic
 }
 
-func generate(seed uint64) *sample {
-	s := &sample{random: rand.New(rand.NewPCG(seed, 16))}
+func generate(seed uint64, on stack) *sample {
+	s := &sample{stack: on, random: rand.New(rand.NewPCG(seed, 16))}
 	s.instances = 1 + s.random.IntN(4)
 	size := int(s.between(8, min(25, 44/float64(s.instances))))
 	s.tuning = Variation{Size: size}.warm()
@@ -73,6 +76,9 @@ func generate(seed uint64) *sample {
 		s.trouble.bringAbout(s)
 	}
 	s.assemble()
+	if on.driver != "" {
+		s.deploy = s.deployOnSQL
+	}
 	return s
 }
 
@@ -86,7 +92,7 @@ func (s *sample) String() string {
 	if s.trouble != nil {
 		what = fmt.Sprintf("%s, %s", s.trouble.name, s.onset)
 	}
-	return fmt.Sprintf("%s (%d × %d connections, %d routes, deadline %s)", what, s.instances, s.tuning.Max, len(s.routes), s.deadline)
+	return fmt.Sprintf("%s (%s, %d × %d connections, %d routes, deadline %s)", what, s.stack.name, s.instances, s.tuning.Max, len(s.routes), s.deadline)
 }
 
 func (s *sample) cause() report.Cause {
@@ -143,14 +149,18 @@ func (s *sample) drawRoutes(byLoad bool) {
 
 // drawHabits adds what real services have beside their routes, and is no trouble.
 func (s *sample) drawHabits() {
-	if s.chance(0.3) {
-		s.extra = append(s.extra, traffic{together: 1, every: time.Hour, deadline: time.Hour, call: listen})
+	stay, report, download := call(listen), query(2*time.Second), invoice{wait: 5 * time.Second}.download
+	if s.stack.driver != "" {
+		stay, report, download = s.stayConnected, s.printReport, s.downloadArchive
 	}
 	if s.chance(0.3) {
-		s.extra = append(s.extra, traffic{every: 9 * time.Second, deadline: time.Minute, call: query(2 * time.Second)})
+		s.extra = append(s.extra, traffic{together: 1, every: time.Hour, deadline: time.Hour, call: stay})
 	}
 	if s.chance(0.3) {
-		s.extra = append(s.extra, traffic{every: 7 * time.Second, deadline: time.Minute, call: invoice{wait: 5 * time.Second}.download})
+		s.extra = append(s.extra, traffic{every: 9 * time.Second, deadline: time.Minute, call: report})
+	}
+	if s.chance(0.3) {
+		s.extra = append(s.extra, traffic{every: 7 * time.Second, deadline: time.Minute, call: download})
 	}
 	s.tuning.Max += len(s.extra)
 }
@@ -188,7 +198,7 @@ func (s *sample) trafficOf(r *route) traffic {
 		deadline = 0
 	}
 	return traffic{rate: most, deadline: deadline, call: func(ctx context.Context, svc *service, _ int64) error {
-		q := &request{route: r, service: svc, level: s.level(), random: rand.New(rand.NewPCG(seed.Add(1), 0))}
+		q := &request{route: r, service: svc, stack: s.stack, level: s.level(), random: rand.New(rand.NewPCG(seed.Add(1), 0))}
 		if q.random.Float64()*most > r.rate+q.level*r.moreCallers {
 			return nil
 		}

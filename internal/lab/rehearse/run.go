@@ -62,7 +62,7 @@ func (r Run) Execute(ctx context.Context) (Outcome, error) {
 	}
 	sources := Sources{Pool: r.Pool, Targets: env.targets()}
 	if !r.NoView {
-		sources.Database = env.server.DSN()
+		sources.Database = env.monitor
 	}
 	return r.watch(ctx, sources, &env, w)
 }

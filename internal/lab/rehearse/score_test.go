@@ -37,32 +37,9 @@ var ofTheApplication = []report.Cause{
 	diagnose.Leak, diagnose.IdleInTransaction, diagnose.HeldIdle, diagnose.NestedAcquire, diagnose.ApplicationPaused, diagnose.LoginRefused, diagnose.ReadOnly,
 }
 
-// TestGeneratedServices logs the score in docs/figures.md. Each service is judged
-// from its recording twice: with the database's view, and without.
+// TestGeneratedServices logs the score in docs/figures.md.
 func TestGeneratedServices(t *testing.T) {
-	folder := *keepIn
-	if folder == "" {
-		folder = t.TempDir()
-	}
-	var seeds []uint64
-	for i := range uint64(*services) {
-		seeds = append(seeds, *firstSeed+i)
-	}
-	fileOf := func(seed uint64) string { return filepath.Join(folder, fmt.Sprint(seed, corpustest.Suffix)) }
-	unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
-		_, err := os.Stat(fileOf(seed))
-		return err == nil
-	})
-	runSteadily(t, *atOnce, unrecorded, func(t *testing.T, seed uint64, turn *turn) bool { return runGenerated(t, seed, fileOf(seed), turn) })
-	// Judging them takes processor time that the services must not miss.
-	var with, without score
-	for _, seed := range seeds {
-		s := generate(seed)
-		with.add(t, fmt.Sprintf("%d: ", seed), s, findingsOf(t, fileOf(seed), true), true)
-		without.add(t, fmt.Sprintf("%d without the view: ", seed), s, findingsOf(t, fileOf(seed), false), slices.Contains(ofTheApplication, s.cause()))
-	}
-	t.Logf("with the database's view:\n%s", &with)
-	t.Logf("without, of the application's causes:\n%s", &without)
+	with, without := scoreOn(t, onPgx)
 	if 100*with.right[""] < 95*with.troubled[""] || 100*with.wrong > *services || with.falseAlarms > 0 {
 		t.Error("want 95% right, at most 1% with a wrong cause, and no finding on a healthy service")
 	}
@@ -71,16 +48,56 @@ func TestGeneratedServices(t *testing.T) {
 	}
 }
 
+func TestGeneratedServicesOnDatabaseSQL(t *testing.T) {
+	with, _ := scoreOn(t, sqlStacks...)
+	if 100*with.right[""] < 90*with.troubled[""] || 100*(with.wrong+with.falseAlarms) > 2**services {
+		t.Error("want 90% right, and at most 2% with a wrong cause")
+	}
+}
+
+// scoreOn gives each round of the troubles to the next stack. Each service is judged
+// from its recording twice: with the database's view, and without.
+func scoreOn(t *testing.T, stacks ...stack) (with, without score) {
+	stackOf := func(seed uint64) stack { return stacks[int(seed)/(len(troubles)+healthyTurns)%len(stacks)] }
+	folder := *keepIn
+	if folder == "" {
+		folder = t.TempDir()
+	}
+	var seeds []uint64
+	for i := range uint64(*services) {
+		seeds = append(seeds, *firstSeed+i)
+	}
+	fileOf := func(seed uint64) string {
+		return filepath.Join(folder, fmt.Sprint(seed, "-", stackOf(seed).name, corpustest.Suffix))
+	}
+	unrecorded := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool {
+		_, err := os.Stat(fileOf(seed))
+		return err == nil
+	})
+	runSteadily(t, *atOnce, unrecorded, func(t *testing.T, seed uint64, turn *turn) bool {
+		return runGenerated(t, seed, stackOf(seed), fileOf(seed), turn)
+	})
+	// Judging them takes processor time that the services must not miss.
+	for _, seed := range seeds {
+		s := generate(seed, stackOf(seed))
+		with.add(t, fmt.Sprintf("%d: ", seed), s, findingsOf(t, fileOf(seed), true), true)
+		without.add(t, fmt.Sprintf("%d without the view: ", seed), s, findingsOf(t, fileOf(seed), false), slices.Contains(ofTheApplication, s.cause()))
+	}
+	t.Logf("with the database's view:\n%s", &with)
+	t.Logf("without, of the application's causes:\n%s", &without)
+	return with, without
+}
+
 // runGenerated records a service, unless its turn is void.
-func runGenerated(t *testing.T, seed uint64, file string, turn *turn) bool {
-	s := generate(seed)
+func runGenerated(t *testing.T, seed uint64, on stack, file string, turn *turn) bool {
+	s := generate(seed, on)
 	dashboard, stop, err := startPrivate(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer stop()
 	recorder := &corpustest.Recorder{}
-	run := Run{Drill: generated, Variation: Variation{Seed: seed, Calm: generatedCalm}, Trouble: troublePatience, Dashboard: recorded{dashboard, recorder}}
+	run := Run{Drill: on.generated(), Variation: Variation{Seed: seed, Calm: generatedCalm}, Trouble: troublePatience, Dashboard: recorded{dashboard, recorder}}
 	switch {
 	case s.trouble == nil:
 		run.Trouble = healthySpan

@@ -104,7 +104,7 @@ func (h hotService) send(ctx context.Context, to deployment, s stretch) fared {
 			t := traffic{rate: factor * (r.rate + level*r.moreCallers), deadline: h.deadline, beside: true}
 			behind := slices.ContainsFunc(to.gated, func(title string) bool { return title == r.pattern || title == "rehearse."+r.function })
 			t.call = func(ctx context.Context, svc *service, caller int64) (err error) {
-				began, q := time.Now(), &request{route: r, service: svc, level: level, random: rand.New(rand.NewPCG(uint64(caller), stream)), shift: len(to.gated)}
+				began, q := time.Now(), &request{route: r, service: svc, stack: onPgx, level: level, random: rand.New(rand.NewPCG(uint64(caller), stream)), shift: len(to.gated)}
 				if h.named {
 					ctx = poolwatch.WithRoute(ctx, r.pattern)
 				}

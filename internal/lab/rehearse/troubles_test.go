@@ -1,7 +1,9 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
@@ -48,12 +50,12 @@ var troubles = []trouble{
 	}},
 	{name: "another client sits on a lock", cause: diagnose.LockContention, onsets: suddenly, bringAbout: func(s *sample) {
 		s.heaviest().shape = transaction
-		s.faults, s.culprits = []fault{holdLock}, []string{"nightly-report"}
+		s.faults, s.culprits = []fault{s.stack.holdLock}, []string{"nightly-report"}
 		s.keepWriting()
 	}},
 	{name: "our own job sits on a lock", cause: diagnose.LockContention, onsets: suddenly, bringAbout: func(s *sample) {
 		s.heaviest().shape = transaction
-		s.faults, s.culprits = []fault{startStocktaking}, []string{"takeStock"}
+		s.faults, s.culprits = []fault{s.startStocktaking}, []string{"takeStock"}
 		s.keepWriting()
 	}},
 	{name: "a remote call in a transaction", cause: diagnose.IdleInTransaction, onsets: anyOnset, bringAbout: func(s *sample) {
@@ -73,6 +75,8 @@ var troubles = []trouble{
 		perSecond := float64(s.tuning.Max) / s.between(8, 25)
 		r.atLeast(perSecond)
 		r.leaks, r.detached = perSecond/r.rate, s.chance(0.3)
+		// database/sql ends a transaction, and closes rows, when their context ends.
+		r.detached = r.detached || s.stack.driver != "" && r.shape != connection
 	}},
 	{name: "a nested acquire", cause: diagnose.NestedAcquire, onsets: anyOnset, byLoad: true, bringAbout: func(s *sample) {
 		r := s.blame(s.heaviest())
@@ -81,7 +85,7 @@ var troubles = []trouble{
 		r.moreCallers = r.rate * (0.9 - s.use) * float64(s.tuning.Max) / r.connections()
 	}},
 	{name: "a lost standby", cause: diagnose.SlowCommit, onsets: suddenly, bringAbout: func(s *sample) {
-		s.faults = []fault{asSuperuser(awaitStandby, reload)}
+		s.faults = []fault{s.stack.loseStandby}
 		s.keepWriting()
 	}},
 	{name: "a standby that falls behind", cause: diagnose.SlowCommit, onsets: anyOnset, bringAbout: func(s *sample) {
@@ -104,7 +108,7 @@ var troubles = []trouble{
 		for _, r := range s.routes {
 			r.slowdown = (s.demand/s.use - 1) * s.between(0.7, 1.3)
 		}
-		s.faults, s.culprits = []fault{runReports}, []string{"analytics"}
+		s.faults, s.culprits = []fault{s.stack.runReports}, []string{"analytics"}
 	}},
 	{name: "a slow disk", cause: diagnose.ServerBusy, onsets: afterCalm, bringAbout: func(s *sample) {
 		for _, r := range s.routes {
@@ -122,10 +126,10 @@ var troubles = []trouble{
 	{name: "a changed login", cause: diagnose.LoginRefused, onsets: []onset{atAStroke}, bringAbout: func(s *sample) {
 		s.tuning.MinIdle = s.tuning.Max
 		s.tuning.MaxLifetime, s.tuning.LifetimeJitter = 15*time.Second, time.Minute
-		s.faults = []fault{asSuperuser("ALTER ROLE shop NOLOGIN")}
+		s.faults = []fault{s.stack.refuseLogin}
 	}},
 	{name: "a read-only server", cause: diagnose.ReadOnly, onsets: suddenly, bringAbout: func(s *sample) {
-		s.faults = []fault{asSuperuser("ALTER SYSTEM SET default_transaction_read_only = on", reload)}
+		s.faults = []fault{s.stack.refuseWrites}
 	}},
 }
 
@@ -158,38 +162,38 @@ func (s *sample) every(interval time.Duration, do func(context.Context, *environ
 // lagStandby makes commits wait for up to so long, and then lets all through.
 func (s *sample) lagStandby(longest time.Duration) fault {
 	return func(ctx context.Context, env *environment) error {
-		conn, err := env.connectAs(ctx, "drill")
+		db, err := sql.Open(cmp.Or(s.stack.driver, "pgx"), env.monitor)
 		if err != nil {
 			return err
 		}
 		env.background(func(ctx context.Context) {
-			defer conn.Close(ctx)
-			set := func(statement string) {
-				// They fail only when the drill ends.
-				_, _ = conn.Exec(ctx, statement)
-				_, _ = conn.Exec(ctx, reload)
+			defer db.Close()
+			run := func(statements []string) {
+				for _, statement := range statements {
+					_, _ = db.ExecContext(ctx, statement) // They fail only when the drill ends.
+				}
 			}
 			for pause.For(ctx, 40*time.Millisecond) {
-				set(awaitStandby)
+				run(s.stack.awaitStandby)
 				pause.For(ctx, time.Duration(s.level()*float64(longest)))
-				set("ALTER SYSTEM RESET synchronous_standby_names")
+				run(s.stack.forgetStandby)
 			}
 		})
 		return nil
 	}
 }
 
-func startStocktaking(_ context.Context, env *environment) error {
-	env.background(func(ctx context.Context) { takeStock(ctx, env.services[0]) })
+func (s *sample) startStocktaking(_ context.Context, env *environment) error {
+	env.background(func(ctx context.Context) { takeStock(ctx, s.stack.poolOf(env.services[0]), s.stack.lockStock) })
 	return nil
 }
 
-func takeStock(ctx context.Context, s *service) {
-	tx, err := begin(ctx, s.pool)
+func takeStock(ctx context.Context, pool dataLayer, lock string) {
+	tx, err := pool.begin(ctx)
 	if err != nil {
 		return
 	}
-	defer tx.Rollback(ctx)
-	_, _ = tx.Exec(ctx, "LOCK TABLE stock IN SHARE MODE") // The findings show whether it ran.
+	defer tx.release()
+	_ = tx.exec(ctx, lock) // The findings show whether it ran.
 	<-ctx.Done()
 }
