@@ -140,6 +140,26 @@ func TestUnderGORMTheCallSitesOfADeadlockAreTheApplications(t *testing.T) {
 	}
 }
 
+func TestDBsWithTheSameCallersEachListTheirOwnShareOfTheWaiters(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	defer stop()
+	var w *poolwatch.Watcher
+	for range 3 {
+		var shard *sql.DB
+		w, shard = open(t, "pgx", localtest.Database(t))
+		shard.SetMaxOpenConns(1)
+		for range 11 {
+			callers.Go(func() { _, _ = shard.ExecContext(ctx, "SELECT pg_sleep(600)") })
+		}
+	}
+	localtest.Eventually(t, "ten waiters", func() bool {
+		waiters := watchtest.Settled(t, w).Callers.Waiters
+		return len(waiters) == 1 && len(waiters[0].Calls) == 10
+	})
+}
+
 func TestEachCloseHasItsReason(t *testing.T) {
 	type server struct{ dsn, sleep, suicide string }
 	for driver, s := range map[string]server{

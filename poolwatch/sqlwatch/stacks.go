@@ -3,8 +3,10 @@ package sqlwatch
 import (
 	"bytes"
 	"context"
+	"math"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,22 +47,31 @@ func (p *probe) lookAtWaiters(ctx context.Context) {
 	})
 }
 
-// takeStacks keeps this pool's. A stack does not tell its DB, so if far more wait than do here, only familiar ones count.
+// takeStacks keeps this pool's. A stack does not tell its DB, so if far more wait than do
+// here, only familiar ones count. Where several DBs have the same callers, each takes its share.
 func (p *probe) takeStacks(all []waiting) {
-	callers := 0
-	for _, w := range all {
-		callers += w.callers
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	queued := len(p.queue.waiters)
-	p.queue.stacks = nil
-	for _, w := range all {
-		if queued > 0 && (callers <= queued+queued/4+2 || p.profiler.Knows(w.stack)) {
-			w.path = p.profiler.PathAt(w.stack)
-			p.queue.stacks = append(p.queue.stacks, w)
-		}
+	tooMany := func() bool { return callersIn(all) > queued+queued/4+2 }
+	if tooMany() {
+		all = slices.DeleteFunc(all, func(w waiting) bool { return queued == 0 || !p.profiler.Knows(w.stack) })
 	}
+	share := 1.0
+	if tooMany() {
+		share = float64(queued) / float64(callersIn(all))
+	}
+	for i, w := range all {
+		all[i].path, all[i].callers = p.profiler.PathAt(w.stack), int(math.Round(share*float64(w.callers)))
+	}
+	p.queue.stacks = all
+}
+
+func callersIn(all []waiting) (callers int) {
+	for _, w := range all {
+		callers += w.callers
+	}
+	return callers
 }
 
 // waitingInDBs returns the goroutines that are in the queue of any DB. It reads the profile's

@@ -243,3 +243,14 @@ func TestMorePermitsComeAfterThePoolThatTheyNeed(t *testing.T) {
 		t.Error(Text(advice))
 	}
 }
+
+func TestARedisClustersPoolSizeIsPastedForEachNode(t *testing.T) {
+	s := busy(30, 1)
+	s.Driver, s.Settings.Nodes, s.Load.Whole = driver.Of(frame.DriverRedis), 3, route("", 5000, 0, 10*ms)
+	s.suffered(diagnose.Overload)
+	advice := Advise([]Subject{s})[0]
+	size := int(advice.Setting(report.SettingMax).Recommended.Or(0))
+	if want := fmt.Sprintf("// For each of 3 nodes:\nopts.PoolSize = %d\n", (size+2)/3); size < 50 || !strings.Contains(advice.Paste, want) {
+		t.Errorf("for %d in all, paste:\n%s", size, advice.Paste)
+	}
+}

@@ -58,6 +58,10 @@ func (e *evidence) leakOver(frames []frame.PoolFrame) *detection {
 	}
 	unreturned := e.unreturned()
 	reached := unreturned
+	if before := e.Frames[:len(e.Frames)-1]; !e.coarse() {
+		// Slow holds that have just begun are unaccounted for too, until the first of them end.
+		reached = min(reached, e.unaccounted(before[max(0, len(before)-2):]))
+	}
 	if len(frames) > e.riseFrames() {
 		// A long span has time for a stray rise or two, and a stall at its end must not make a leak of them.
 		reached = steps[riseSteps-1]
@@ -75,7 +79,7 @@ func (e *evidence) leakOver(frames []frame.PoolFrame) *detection {
 	f.Since = frames[0].Start()
 	f.Evidence = []string{
 		fmt.Sprintf("The connections that never come back rose from %.0f to %.0f in %s, and never fell.", steps[0], unreturned, say(e.newest.End.Sub(f.Since))),
-		"This source does not name call sites. HikariCP logs them with leakDetectionThreshold; pgxwatch shows them here.",
+		"This source does not name call sites. A Go probe or the Java agent would.",
 	}
 	found := e.found(f)
 	found.through = e.newest.End

@@ -135,7 +135,8 @@ func (e *evidence) deadlocked() bool {
 // mayBeNested reports whether a nested acquire cannot be ruled out.
 func (e *evidence) mayBeNested() bool {
 	if len(e.Callers.Holders) == 0 || len(e.Callers.Holders[0].Stack) == 0 {
-		return e.deadlocked()
+		// A deadlock that has just cleared still fills the trouble's frames.
+		return e.deadlocked() || e.trouble.Timeouts >= e.trouble.Released
 	}
 	n, nests := e.findNesting()
 	return nests && (n.inStep || !e.Facts.Has(frame.FactProfile))

@@ -96,7 +96,18 @@ func (e *evidence) serverAtCapacity() bool {
 		usualDone += p.usual.arrivals * x.usualHold(p).Seconds()
 	}
 	gotMoreDone := x.completions() >= moreArrivals*usually && done >= clearRise*usualDone
-	return working >= x.held.sum()/2 && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || demand >= x.size && x.completions() >= usually)
+	return working >= x.held.sum()/2 && !x.sparesTheOthers() && !e.heldUpInPooler() && !e.serverCrowded() && (gotMoreDone || demand >= x.size && x.completions() >= usually)
+}
+
+// sparesTheOthers reports whether all paths but the one that holds the most are as quick as ever, as they are not on a server at its capacity.
+func (u *usage) sparesTheOthers() bool {
+	var held, usually, releases float64
+	for _, p := range u.paths[1:] {
+		if p.usual.hold > 0 {
+			held, usually, releases = held+p.held.sum(), usually+p.releases*p.usual.hold.Seconds(), releases+p.releases
+		}
+	}
+	return releases*u.sum.Span.Seconds() >= fewestHolds && held < flatHold*usually
 }
 
 // neededAsHeld is how many connections the callers need at the holds that they have now.

@@ -44,3 +44,24 @@ func TestAQueueThatDeadlinesKeepUpIsAnOverloadUnlessAStallMadeIt(t *testing.T) {
 		})
 	}
 }
+
+func TestOurOwnFloodIsAnOverloadThoughItLeavesTheServerNoTimeToAnswer(t *testing.T) {
+	for use, want := range map[float64]report.Cause{10 * usualLoad.use: Overload, 2 * usualLoad.use: ServerBusy} {
+		s := shop(1)
+		in, db := &s.window.Instances[0], &report.Database{}
+		in.Facts, s.window.Database = in.Facts&^frame.FactProfile, db
+		for end := s.window.Now.Add(4 * time.Second); s.window.Now.Before(end); {
+			s.window.Now = s.window.Now.Add(s.step)
+			f := s.frame(load{use: use, slowdown: 20})
+			sample := report.DatabaseSample{Period: f.Period, Took: time.Second, Sessions: []report.Session{{PID: 1, State: report.SessionRunning}}}
+			sample.Counts[report.SessionRunning]++
+			running := frame.ProfileRow{RowKey: frame.RowKey{Doing: frame.DoingRunning}, Connections: float32(s.size)}
+			in.Frames, db.Samples = append(in.Frames, f), append(db.Samples, sample)
+			in.Profiles = append(in.Profiles, frame.Profile{Period: f.Period, Rows: []frame.ProfileRow{running}})
+			s.judge(s.window)
+		}
+		if len(s.named) != 1 || s.named[0] != want {
+			t.Errorf("at a use of %.1f: %v, want %s", use, s.named, want)
+		}
+	}
+}

@@ -86,7 +86,7 @@ func Start(tb testing.TB, java string, args ...string) *Program {
 	tb.Cleanup(func() {
 		p.Stop()
 		if text := p.Log(); tb.Failed() {
-			tb.Log(text[:min(len(text), 3000)])
+			tb.Log(text[max(0, len(text)-1500):])
 		}
 	})
 	var port string

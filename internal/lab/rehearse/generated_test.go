@@ -179,6 +179,7 @@ func (s *sample) assemble() {
 	}
 	s.inject = func(ctx context.Context, env *environment) error {
 		s.began.Store(new(time.Now()))
+		context.AfterFunc(ctx, env.network.close) // No context ends a commit on MySQL.
 		for _, f := range s.faults {
 			if err := f(ctx, env); err != nil {
 				return err
