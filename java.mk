@@ -1,6 +1,6 @@
 # The Java agent, and what its tests run. Maven fetches all of it from Maven Central.
 
-MVN := mvn --batch-mode --quiet
+MVN := mvn --batch-mode --quiet -Djansi.noreset=true
 JARS := bin/java
 AGENT := bin/poolwatch-agent.jar
 SHOP := examples/spring-shop
@@ -47,7 +47,7 @@ $(JARS)/%.jar: java.mk
 	mv $@.new/*.jar $@ && rmdir $@.new && touch $@
 
 java-lint: $(JARS)/formatter.jar
-	java -jar $< --aosp --dry-run --set-exit-if-changed $(JAVA_SOURCES)
+	@java -jar $< --aosp --dry-run --set-exit-if-changed $(JAVA_SOURCES)
 
 java-format: $(JARS)/formatter.jar
-	java -jar $< --aosp --replace $(JAVA_SOURCES)
+	@java -jar $< --aosp --replace $(JAVA_SOURCES)

@@ -86,12 +86,15 @@ func TestWorkedCases(t *testing.T) {
 			{report.SettingPermits, 3, "POST /checkout gets no more done"}, {report.SettingPermits, 3, "carries about 250 acquires a second"},
 			{report.SettingMax, 30, "POST /checkout needs 3 connections"}, {report.SettingMax, 30, "times the other routes' busiest load"},
 		}},
-		{"so does a measured one", shop(30), func(s *Subject) { s.Given.Knee = measured(2) },
+		{"a route that only stood behind the rush's locks gets no gate", shop(30), func(s *Subject) {
+			s.Load.Routes[0].Knee = &Knee{Knee: report.Knee{Concurrency: 2}, Locked: true, Excess: 1}
+		}, []want{{report.SettingPermits, 3, "POST /checkout gets no more done"}, {report.SettingMax, 30, "POST /checkout needs 3 connections"}}},
+		{"a measured knee leaves the pool to them too", shop(30), func(s *Subject) { s.Given.Knee = measured(2) },
 			[]want{{report.SettingPermits, 1, "measured"}, {report.SettingMax, 30, "other routes"}}},
 		{"and one from a source that has no routes", shop(30), func(s *Subject) { s.Load.Whole.Knee, s.Load.Routes = s.Load.Routes[1].Knee, nil },
 			[]want{{report.SettingPermits, 3, "The busy path"}, {report.SettingMax, 30, "other routes"}}},
 		{"a gate has room for its route's busy ordinary day", shop(30), func(s *Subject) { s.Load.Routes[1] = withOrdinary(s.Load.Routes[1], 80, 50*ms) },
-			[]want{{report.SettingPermits, 18, "busy ordinary day"}, {report.SettingPermits, 18, "adaptive"}, {report.SettingMax, 30, ""}}},
+			[]want{{report.SettingPermits, 20, "busy ordinary day"}, {report.SettingPermits, 20, "adaptive"}, {report.SettingMax, 30, ""}}},
 		{"and for callers who keep a permit away from the database", shop(30), func(s *Subject) {
 			s.gated("checkout", 100, "POST /checkout")
 			s.Load.Gates[0].Route = route("checkout", 900, 10, 100*ms)
@@ -99,7 +102,7 @@ func TestWorkedCases(t *testing.T) {
 		{"the other routes get what they need beside the gate", shop(4), func(*Subject) {},
 			[]want{{report.SettingMax, 7, "only together with the gate"}, {report.SettingPermits, 3, ""}}},
 		{"and a busy day that would queue is not left to the gate", shop(30), func(s *Subject) { s.Load.Routes[0] = route("GET /products", 1000, 1000, 20*ms) },
-			[]want{{report.SettingMax, 35, "three times the ordinary load needs 35"}}},
+			[]want{{report.SettingMax, 36, "three times the ordinary load needs 36"}}},
 		{"permits are for the instances that run, and the budget for the most", shop(30), func(s *Subject) {
 			s.Expected, s.Fewest, s.Budgets = 10, 2, []*report.Budget{{Kind: report.LimitServer, Allowed: 200}}
 		}, []want{{report.SettingPermits, 3, "each of 2 instances"}, {report.SettingMax, 20, "10 instances"}}},

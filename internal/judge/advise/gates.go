@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
@@ -105,8 +106,14 @@ func (g *gatePlan) urgency() (excess float64) {
 // needingGates names the routes that have a knee and no gate or, on a pool with neither, the route that its peak came from.
 func (p *plan) needingGates(gateAtHand bool) (names []string) {
 	surges := func(r Route) bool { return r.Peak.PerSecond >= surge*r.Ordinary.PerSecond }
+	// One that queued for locks at its ordinary pace, during another's rush, was only in the way.
+	bystander := func(r Route) bool {
+		return slices.ContainsFunc(p.routes, func(rush Route) bool {
+			return rush.Knee != nil && rush.Knee.Locked && surges(rush) && rush.Knee.At.Sub(r.Knee.At).Abs() < time.Minute
+		})
+	}
 	for _, r := range p.beside {
-		if r.Knee != nil && (r.Knee.Locked || surges(r)) {
+		if r.Knee != nil && (surges(r) || r.Knee.Locked && !bystander(r)) {
 			names = append(names, r.Name)
 		}
 	}
@@ -184,14 +191,15 @@ func (p *plan) ordinaryNeed(g *gatePlan, factor float64) int {
 	return p.ordinaryAtMost(g.routes, factor).servers(g.MaxWait/2, refusedShare)
 }
 
-// ordinaryAtMost is so many times some routes' ordinary load. Beyond the load that was seen, it allows for how roughly a few callers give that.
+// ordinaryAtMost is so many times some routes' ordinary load. Beyond the load that was seen, it allows for how roughly
+// a few callers give that: three standard errors, of their rate and of their hold.
 func (p *plan) ordinaryAtMost(routes []Route, factor float64) demand {
 	var callers float64
 	for _, r := range routes {
 		callers += r.Ordinary.Callers
 	}
 	if factor > 1 {
-		factor *= 1 + 3/math.Sqrt(max(fewestHolds, callers))
+		factor *= 1 + 3*math.Sqrt(2/max(fewestHolds, callers))
 	}
 	return p.demandOf(routes, ordinarily).times(factor)
 }

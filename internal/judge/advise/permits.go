@@ -9,6 +9,9 @@ import (
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
+// nearEnough is how far two estimates of one knee may differ.
+const nearEnough = 3
+
 // twoLoads is how many times its knee a gate may need for its ordinary load, and still serve a rush well.
 const twoLoads = 2
 
@@ -108,7 +111,7 @@ func (p *plan) permitsAt(g *gatePlan) report.Recommendation {
 			return a.keep("The gate finds its own limit, and this ceiling leaves the other routes room.%s", p.sayGateCarries(g, now))
 		case g.curve == nil:
 			return a.keep("Nothing shows that it is too tight, or too wide for the pool.%s", p.sayGateCarries(g, now))
-		case now != target && now <= 2*target:
+		case now != target && now <= nearEnough*target:
 			return a.keep("%s The knee is only an estimate, so %d is near enough.%s", why, now, p.sayGateCarries(g, now))
 		}
 	}

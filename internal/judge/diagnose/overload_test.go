@@ -45,23 +45,30 @@ func TestAQueueThatDeadlinesKeepUpIsAnOverloadUnlessAStallMadeIt(t *testing.T) {
 	}
 }
 
+// runSeen is run for a pool with counts alone, whose sessions the server shows running, in looks that take so long.
+func (s *story) runSeen(d time.Duration, l load, took time.Duration) {
+	in, db := &s.window.Instances[0], s.window.Database
+	in.Facts &^= frame.FactProfile
+	for end := s.window.Now.Add(d); s.window.Now.Before(end); {
+		s.window.Now = s.window.Now.Add(s.step)
+		f := s.frame(l)
+		sample := report.DatabaseSample{Period: f.Period, Took: took, Sessions: []report.Session{{PID: 1, State: report.SessionRunning}}}
+		sample.Counts[report.SessionRunning]++
+		running := frame.ProfileRow{RowKey: frame.RowKey{Doing: frame.DoingRunning}, Connections: f.Active.Mean}
+		in.Frames, db.Samples = append(in.Frames, f), append(db.Samples, sample)
+		in.Profiles = append(in.Profiles, frame.Profile{Period: f.Period, Rows: []frame.ProfileRow{running}})
+		s.judge(s.window)
+	}
+}
+
 func TestOurOwnFloodIsAnOverloadThoughItLeavesTheServerNoTimeToAnswer(t *testing.T) {
-	for use, want := range map[float64]report.Cause{10 * usualLoad.use: Overload, 2 * usualLoad.use: ServerBusy} {
-		s := shop(1)
-		in, db := &s.window.Instances[0], &report.Database{}
-		in.Facts, s.window.Database = in.Facts&^frame.FactProfile, db
-		for end := s.window.Now.Add(4 * time.Second); s.window.Now.Before(end); {
-			s.window.Now = s.window.Now.Add(s.step)
-			f := s.frame(load{use: use, slowdown: 20})
-			sample := report.DatabaseSample{Period: f.Period, Took: time.Second, Sessions: []report.Session{{PID: 1, State: report.SessionRunning}}}
-			sample.Counts[report.SessionRunning]++
-			running := frame.ProfileRow{RowKey: frame.RowKey{Doing: frame.DoingRunning}, Connections: float32(s.size)}
-			in.Frames, db.Samples = append(in.Frames, f), append(db.Samples, sample)
-			in.Profiles = append(in.Profiles, frame.Profile{Period: f.Period, Rows: []frame.ProfileRow{running}})
-			s.judge(s.window)
-		}
+	for times, want := range map[float64]report.Cause{10: Overload, 2: ServerBusy} {
+		s := newStory(1, 20, 20*time.Millisecond, frame.FrameLength)
+		s.window.Database = &report.Database{}
+		s.runSeen(12*time.Second, usualLoad, time.Millisecond)
+		s.runSeen(4*time.Second, load{use: times * usualLoad.use, slowdown: 20}, time.Second)
 		if len(s.named) != 1 || s.named[0] != want {
-			t.Errorf("at a use of %.1f: %v, want %s", use, s.named, want)
+			t.Errorf("at %v times the callers: %v, want %s", times, s.named, want)
 		}
 	}
 }

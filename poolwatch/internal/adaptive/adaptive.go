@@ -61,6 +61,8 @@ type Limit struct {
 	halves [2]half
 	signs  signs
 	pulse  pulse
+	// lately has the last few holds that ended while callers queued.
+	lately holds
 
 	last, lastQueued time.Duration
 	inUse            int
@@ -162,11 +164,14 @@ func (l *Limit) Released(hold time.Duration, others int, timedOut bool) {
 	} else if l.level >= leapFrom && l.pulse.slumped(l.last, l.queued) {
 		l.resting, l.halves = 0, [2]half{}
 		l.startProbe()
+	} else if l.level > 0 {
+		l.reopen(hold, timedOut)
 	}
 	if others <= fewInside && l.level == 0 {
 		const memory = 50
 		l.samples = min(memory, l.samples+1)
 		l.uncontended += (hold - l.uncontended) / time.Duration(l.samples)
+		l.signs.calmHold = l.uncontended
 	}
 }
 

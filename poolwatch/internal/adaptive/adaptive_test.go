@@ -107,6 +107,21 @@ func TestItLeapsDownWhenARushThatNeededManyPermitsTurnsToOneRow(t *testing.T) {
 	}
 }
 
+func TestACutThatAStallBroughtAboutIsSoonUndone(t *testing.T) {
+	slowButRoomy := server(func(n float64) float64 { return n / 0.1 })
+	for seed := range uint64(6) {
+		f := newFleet(seed, 1)
+		f.limits[0].Reset(18)
+		f.run(slowButRoomy, 2, 5*time.Second)
+		f.run(func(float64) float64 { return 10 }, 30, time.Second)
+		cut := f.limits[0].Most()
+		f.run(slowButRoomy, 14, 4*time.Second)
+		if cut > 8 || f.limits[0].Most() < 14 {
+			t.Errorf("seed %d: %d permits after the stall, and %d when it had been over for 4 s", seed, cut, f.limits[0].Most())
+		}
+	}
+}
+
 func TestWithoutOverloadNobodyWaits(t *testing.T) {
 	f := newFleet(1, 2)
 	for _, callers := range []int{1, 150, 10, ceiling} {

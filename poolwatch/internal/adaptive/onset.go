@@ -6,7 +6,7 @@ import (
 )
 
 // How limiting begins. Experiments at the ceiling would be slow, since holds are long there, so the first step is a leap.
-// So is the step after a slump, when a rush that was spread out turns to one row.
+// So is the step after a slump, when a rush that was spread out turns to one row, and the way back after a needless cut.
 
 const (
 	// The gate starts limiting after overloadedFor of a standing queue, or swollenFor of holds swollen times the uncontended.
@@ -23,6 +23,8 @@ const (
 	shortestBeat, slumpBy = 150 * time.Millisecond, 2.5
 	// Below leapFrom permits, experiments are quick enough.
 	leapFrom = 4
+	// While holds are under unswollen times the calm ones, every few of them multiply the limit by reopenBy.
+	unswollen, reopenBy = 1.4, 1.5
 	// A probe cuts the permits to a probeShare, and waits for at least probeHolds.
 	probeShare, probeHolds = 8, 6
 )
@@ -34,6 +36,8 @@ type signs struct {
 	// calm adds up the last seconds with few callers inside.
 	calm      half
 	calmHolds int
+	// calmHold is the uncontended hold as it was when the gate was last open.
+	calmHold time.Duration
 	// holdBefore is the mean hold when there was last no queue.
 	holdBefore time.Duration
 }
@@ -119,6 +123,25 @@ func (p *pulse) slumped(now time.Duration, queued bool) bool {
 	}
 	*p = next
 	return p.slow >= 2
+}
+
+// reopen raises a limit at which callers queue although holds are as they were in calm, as after a
+// cut that a stall brought about. Where holds are long, experiments would take many seconds to see that.
+func (l *Limit) reopen(hold time.Duration, timedOut bool) {
+	if !l.queued || timedOut || l.signs.calmHolds < calmHolds || slotHolds*l.signs.calmHold < shortestSlot {
+		l.lately = holds{}
+		return
+	}
+	l.lately = holds{l.lately.count + 1, l.lately.sum + hold}
+	if l.lately.count < max(probeHolds, int(l.level)) {
+		return
+	}
+	if mean := l.lately.mean(); mean.Seconds() < unswollen*l.signs.calmHold.Seconds() && l.level < float64(l.ceiling) {
+		l.level, l.hold = min(float64(l.ceiling), l.level*reopenBy+1), mean
+		l.resting, l.halves = 0, [2]half{}
+		l.startSlot(l.last)
+	}
+	l.lately = holds{}
 }
 
 // probe is a cut that is being tried by a gate that does not know the uncontended hold of this load. If holds shorten with it, they were contended.

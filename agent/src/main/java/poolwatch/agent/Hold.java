@@ -8,7 +8,7 @@ final class Hold {
 
     // The pool's lock guards these.
     Profiler.Path path;
-    Pool.Conn conn;
+    Conn conn;
     long since;
 
     /** The pool's time spent growing, when the wait began. */

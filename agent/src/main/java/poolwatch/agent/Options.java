@@ -70,7 +70,7 @@ record Options(
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 0xffff) {
             throw new Refusal(
                     "listen must be a host and a port, such as 127.0.0.1:9471, or :9471 for every"
-                        + " interface");
+                            + " interface");
         }
         int port = Integer.parseInt(parts.group(2));
         return parts.group(1).isEmpty()

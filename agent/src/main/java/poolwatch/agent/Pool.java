@@ -4,7 +4,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -20,29 +19,6 @@ import java.util.Set;
  */
 final class Pool {
     private static final int MAX_FRAME_EVENTS = 1024;
-    private static final int MAX_LISTED_WAITERS = 256;
-
-    /** One that is open. */
-    static final class Conn {
-        long id;
-        long pid;
-        long opened;
-        long dial;
-        long uses;
-
-        /**
-         * When it was last given back, and for how long it had been idle when it was last taken.
-         */
-        long freed;
-
-        long idleFor;
-        Hold holder;
-
-        /** Why it will be closed, once that is likely, and what the server then said. */
-        Feed.Close fate = Feed.Close.UNKNOWN;
-
-        String code;
-    }
 
     record Dial(Pool pool, long began, Feed.Open reason) {}
 
@@ -69,7 +45,7 @@ final class Pool {
     private final Profiler profiler = new Profiler(this);
     private final Map<Object, Conn> conns = new IdentityHashMap<>();
     private final Set<Hold> acquiring = new LinkedHashSet<>();
-    private Session session = new Session(new Feed.Endpoint(null, null, null, null), 0);
+    private Session session;
     private long lastId;
     private int held;
     private int dials;
@@ -99,6 +75,10 @@ final class Pool {
         settings = next.settings();
         library = next;
         stopped = false;
+        Session unknown = new Session(new Feed.Endpoint(null, null, null, next.role()), 0);
+        synchronized (this) {
+            session = unknown;
+        }
     }
 
     Library library() {
@@ -294,10 +274,7 @@ final class Pool {
             return;
         }
         long now = System.nanoTime();
-        Feed.Close why =
-                conn.fate != Feed.Close.UNKNOWN
-                        ? conn.fate
-                        : given != Feed.Close.UNKNOWN ? given : likelyReason(conn, now);
+        Feed.Close why = conn.reasonFor(given, stopped, settings, now);
         long idleFor =
                 conn.holder != null || why == Feed.Close.BROKEN ? conn.idleFor : now - conn.freed;
         endHold(conn, now);
@@ -317,21 +294,6 @@ final class Pool {
                         conn.code,
                         null));
         observe(now);
-    }
-
-    private Feed.Close likelyReason(Conn conn, long now) {
-        // Druid starts its clocks in the middle of a dial.
-        if (stopped) {
-            return Feed.Close.POOL_CLOSED;
-        } else if (settings.maxLifetime() > 0
-                && now - conn.opened + conn.dial >= settings.maxLifetime()) {
-            return Feed.Close.LIFETIME;
-        } else if (conn.holder != null) {
-            return Feed.Close.BROKEN;
-        }
-        return settings.idleTimeout() > 0 && now - conn.freed + conn.dial >= settings.idleTimeout()
-                ? Feed.Close.IDLE
-                : Feed.Close.FAILED_PING;
     }
 
     /**
@@ -447,36 +409,8 @@ final class Pool {
         }
     }
 
-    /** Lists every holder, and a sample of the waiters that has each path's oldest. */
     synchronized Feed.Callers callers() {
-        long now = System.nanoTime();
-        List<Hold> queue = acquiring.stream().limit(queued()).toList();
-        int stride = (queue.size() + MAX_LISTED_WAITERS - 1) / MAX_LISTED_WAITERS;
-        Set<Profiler.Path> seen = new LinkedHashSet<>();
-        List<Hold> listed = new ArrayList<>();
-        for (int place = 0; place < queue.size(); place++) {
-            if (seen.add(queue.get(place).path) || place % stride == 0) {
-                listed.add(queue.get(place));
-            }
-        }
-        return new Feed.Callers(
-                Instant.now().toString(), groups(holders(), now), groups(listed, now));
-    }
-
-    private static List<Feed.Group> groups(Collection<Hold> holds, long now) {
-        Map<Profiler.Path, Feed.Group> groups = new LinkedHashMap<>();
-        for (Hold hold : holds) {
-            groups.computeIfAbsent(
-                            hold.path,
-                            path ->
-                                    new Feed.Group(
-                                            path.name.route(),
-                                            path.name.stack(),
-                                            new ArrayList<>()))
-                    .calls()
-                    .add(hold.call(now));
-        }
-        return List.copyOf(groups.values());
+        return Callers.of(holders(), acquiring.stream().limit(queued()).toList());
     }
 
     synchronized List<Feed.Conn> conns() {

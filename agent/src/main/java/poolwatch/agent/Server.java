@@ -132,7 +132,7 @@ final class Server {
                     : Answer.refusal(
                             412,
                             "no control was changed: the controls have changed since they were"
-                                + " read");
+                                    + " read");
         } catch (Refusal refusal) {
             return Answer.refusal(400, "no control was changed: " + refusal.getMessage());
         } catch (ReflectiveOperationException failure) {
