@@ -40,7 +40,7 @@ func watched(t *testing.T, pool string, properties ...string) (*jvm.Program, *co
 
 func on(pool, jdbc, user string, size, minimum int) []string {
 	if pool == "druid" {
-		return []string{"url=" + jdbc, "username=" + user, fmt.Sprint("maxActive=", size), fmt.Sprint("minIdle=", minimum), "maxWait=1000", "testWhileIdle=false"}
+		return []string{"url=" + jdbc, "username=" + user, fmt.Sprint("maxActive=", size), fmt.Sprint("minIdle=", minimum), "maxWait=1000", "testWhileIdle=false", "filters=stat"}
 	}
 	return []string{"jdbcUrl=" + jdbc, "username=" + user, "poolName=orders", fmt.Sprint("maximumPoolSize=", size), fmt.Sprint("minimumIdle=", minimum), "connectionTimeout=1000"}
 }
@@ -137,11 +137,24 @@ func TestWhatTheServerSaysAndEndsIsCounted(t *testing.T) {
 			}
 			_, _ = p.Post("/use", "SELECT 1") // Druid finds the connection dead only now.
 			r.Await("the close", func() bool { return r.Sum.Closed.Sum() > 0 })
+			r.Settle()
 			if r.Sum.Closed[frame.CloseBroken] != 1 || r.Sum.Errors.Of(frame.CodeReadOnly) != 1 || r.Sum.Errors.Of(frame.CodeTerminated) != 1 {
 				t.Errorf("frames = %+v", r.Sum)
 			}
 		})
 	}
+}
+
+func TestARestartedDruidIsWatchedAgain(t *testing.T) {
+	p, r := watched(t, "druid", append(on("druid", jdbcOf(t, localtest.Database(t)), "postgres", 1, 1), "maxWait=60000")...)
+	use(t, p, "SELECT 1")
+	if _, err := p.Post("/restart", ""); err != nil {
+		t.Fatal(err)
+	}
+	use(t, p, "SELECT 1")
+	r.Await("both uses", func() bool { return r.Sum.Released == 2 && r.Sum.Opened.Sum() == 2 && r.Sum.Total.Last == 1 })
+	restarted := r.Sum.End
+	r.Await("it to outlast a closed pool", func() bool { return r.Sum.End.Sub(restarted) > 6*time.Second })
 }
 
 func TestNoLiteralReachesTheFeedAndTheMetricsAreTheGoProbes(t *testing.T) {

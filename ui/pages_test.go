@@ -210,21 +210,13 @@ func TestWhatIsNotOfferedHasNoFormAndNoRoute(t *testing.T) {
 	}
 }
 
-func TestARedisPoolIsPromisedNeitherAdviceNorWarming(t *testing.T) {
+func TestARedisPoolIsNotPromisedWarming(t *testing.T) {
 	rep := shop.Report(brief(moment))
-	rep.Advice = nil
 	for i := range rep.Pools[0].Instances {
 		rep.Pools[0].Instances[i].Driver = frame.DriverRedis
 	}
-	s := newSite(t, rep)
-	if _, page := s.get(t, "/"); !strings.Contains(page, "<small>no advice</small>") {
-		t.Error("the Overview does not say that there is no advice")
-	}
-	_, page := s.get(t, "/advice")
-	for _, said := range []string{"pool gets advice", "Only a pgxpool can be warmed"} {
-		if !strings.Contains(page, said) {
-			t.Errorf("the Advice page lacks %q", said)
-		}
+	if _, page := newSite(t, rep).get(t, "/advice"); !strings.Contains(page, "This kind of pool cannot be warmed") {
+		t.Error("the Advice page does not say that it cannot be warmed")
 	}
 }
 

@@ -1,3 +1,4 @@
+import com.alibaba.druid.pool.DruidDataSource;
 import com.alibaba.druid.pool.DruidDataSourceFactory;
 import com.sun.net.httpserver.HttpServer;
 import com.zaxxer.hikari.HikariConfig;
@@ -53,6 +54,7 @@ public final class Subject {
                                                                     exchange.getRequestURI()
                                                                             .getQuery()))
                                                     .toString();
+                            case "/restart" -> ((DruidDataSource) pool).restart();
                             default -> ((AutoCloseable) pool).close();
                         }
                     } catch (Exception failure) {

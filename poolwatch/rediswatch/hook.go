@@ -113,13 +113,29 @@ func (n *node) begin(ctx context.Context, name string) *call {
 	return c
 }
 
+// refusalCode is for an error with which the server turns a connection down.
+func refusalCode(err error) frame.ErrorCode {
+	switch {
+	case err == nil:
+	case redis.IsAuthError(err):
+		return frame.CodeLoginRefused
+	case redis.IsMaxClientsError(err):
+		return frame.CodeTooManyConnections
+	}
+	return ""
+}
+
 func (n *node) end(c *call) {
 	p, now := n.probe, meter.Now()
 	failedDial, _ := errors.AsType[*net.OpError](c.err)
-	refused := failedDial != nil && failedDial.Op == "dial"
+	code := refusalCode(c.err)
+	refused := code != "" || failedDial != nil && failedDial.Op == "dial"
 	gaveUp := !c.holds && (errors.Is(c.err, context.Canceled) || errors.Is(c.err, context.DeadlineExceeded))
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if code != "" { // It comes after the dial, in the greeting.
+		p.record.DialFailed(frame.OpenDemand, now.Since(c.began), code)
+	}
 	counts, held := &p.record.Counts, c.holds
 	switch {
 	case refused: // go-redis has counted it as served.

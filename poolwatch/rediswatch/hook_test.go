@@ -65,6 +65,16 @@ func TestFailedDialsRefuseTheirCallers(t *testing.T) {
 	}
 }
 
+func TestAWrongPasswordIsARefusedLogin(t *testing.T) {
+	t.Parallel()
+	rdb := redis.NewClient(&redis.Options{Addr: localtest.Redis(t, local.RedisOptions{}).Addr(), Username: "nobody", Password: "wrong", MaxRetries: -1})
+	w := watch(t, rdb)
+	err := rdb.Ping(t.Context()).Err()
+	if f := watchtest.Settled(t, w).Sum; f.Refused != 1 || f.DialsFailed != 1 || f.Errors.Of(frame.CodeLoginRefused) != 1 {
+		t.Errorf("%v, and the frames have %+v", err, f)
+	}
+}
+
 // BenchmarkPing takes a bare client and a watched one in turns.
 func BenchmarkPing(b *testing.B) {
 	address := localtest.Redis(b, local.RedisOptions{}).Addr()

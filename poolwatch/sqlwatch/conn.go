@@ -97,7 +97,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 // IsValid is how a caller is seen to give a connection back.
 func (c *conn) IsValid() bool {
 	c.work.asking.Store(false)
-	if validator, ok := c.inner.(driver.Validator); ok && !validator.IsValid() {
+	if validator, ok := c.inner.(driver.Validator); c.dead || ok && !validator.IsValid() {
 		return false // The DB closes it next, which ends the hold.
 	}
 	c.probe.release(c)
@@ -245,11 +245,10 @@ func (t *tx) Rollback() error {
 	err := t.finish("rollback", t.inner.Rollback)
 	_, resets := t.conn.inner.(driver.SessionResetter)
 	_, validates := t.conn.inner.(driver.Validator)
-	if t.ctx.Err() == nil || resets && validates {
-		return err
+	if t.ctx.Err() != nil && (!resets || !validates) {
+		t.conn.dead, t.conn.fault = true, frame.CloseCancelled
 	}
-	t.conn.fault = frame.CloseCancelled
-	return errors.Join(err, driver.ErrBadConn)
+	return err
 }
 
 func (t *tx) finish(statement string, call func() error) error {

@@ -48,7 +48,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (resul
 	if inner, ok := s.Stmt.(driver.StmtExecContext); ok {
 		result, err = inner.ExecContext(ctx, args)
 	} else {
-		result, err = withoutContext(ctx, args, s.Exec) //nolint:staticcheck // deprecated, but all that such a driver has
+		result, err = withoutContext(ctx, args, s.Exec)
 	}
 	s.conn.end(ctx, began, err)
 	return result, err
@@ -59,7 +59,7 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (resu
 	if inner, ok := s.Stmt.(driver.StmtQueryContext); ok {
 		result, err = inner.QueryContext(ctx, args)
 	} else {
-		result, err = withoutContext(ctx, args, s.Query) //nolint:staticcheck // deprecated, but all that such a driver has
+		result, err = withoutContext(ctx, args, s.Query)
 	}
 	return s.conn.endQuery(ctx, began, result, err)
 }

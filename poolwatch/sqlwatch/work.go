@@ -58,11 +58,12 @@ func (w *work) succeeded(took time.Duration) {
 	defer w.mu.Unlock()
 	w.quickest = min(cmp.Or(w.quickest, took), took)
 	// Some programs begin their transactions by hand, on a Conn.
-	is := func(statement string) bool { return strings.EqualFold(strings.TrimSuffix(w.query, ";"), statement) }
+	statement := strings.Trim(w.query[:min(len(w.query), 64)], "; \n\t")
+	starts := func(words string) bool { return strings.EqualFold(statement[:min(len(statement), len(words))], words) }
 	switch {
-	case is("begin"), is("start transaction"):
+	case starts("begin"), starts("start transaction"):
 		w.inTransaction = true
-	case is("commit"), is("rollback"):
+	case starts("commit"), strings.EqualFold(statement, "rollback"):
 		w.inTransaction = false
 	}
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,12 +26,16 @@ func loginRefused(e *evidence) *detection {
 		return nil
 	}
 	first, last := refusals[len(refusals)-1], refusals[0]
+	others := "Connections that were open before go on working, until their lifetime ends."
+	if e.newest.Total.Last == 0 {
+		others = "It has no connection from before."
+	}
 	found := e.found(report.Finding{
 		Since:   first.At,
-		Summary: fmt.Sprintf("the server refuses the login of %s, and %d of %s connections are left", e.Endpoint.Role, e.newest.Total.Last, words.Number(e.size())),
+		Summary: fmt.Sprintf("the server refuses the login of %s, and %d of %s connections are left", cmp.Or(e.Endpoint.Role, "the pool"), e.newest.Total.Last, words.Number(e.size())),
 		Evidence: []string{
 			fmt.Sprintf("It has answered %s with %s, and no dial has succeeded since.", words.Count(len(refusals), "dial"), last.Code),
-			"Connections that were open before go on working, until their lifetime ends.",
+			others,
 		},
 		Blame: e.Endpoint.Role,
 	})
@@ -42,7 +47,9 @@ func loginRefused(e *evidence) *detection {
 func (e *evidence) refusedLogins() (refusals []frame.Event) {
 	for _, event := range slices.Backward(e.Events) {
 		refused := event.Kind == frame.EventDialFailed && event.Code.RefusesLogin()
-		if refused {
+		// A source that has no event for each open shows a success only by the end of the refusals.
+		over := !e.Facts.Has(frame.FactCloseReasons) && e.newest.End.Sub(event.At) > recentSpan
+		if refused && !over {
 			refusals = append(refusals, event)
 		} else if event.Kind == frame.EventOpened || event.Kind == frame.EventRestart || event.Kind == frame.EventDialFailed && len(refusals) == 0 {
 			break

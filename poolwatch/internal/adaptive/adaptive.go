@@ -159,12 +159,13 @@ func (l *Limit) Released(hold time.Duration, others int, timedOut bool) {
 	} else if l.last >= s.settled {
 		s.done++
 	}
-	if l.probe != nil {
+	switch {
+	case l.probe != nil:
 		l.addToProbe(hold, timedOut)
-	} else if l.level >= leapFrom && l.pulse.slumped(l.last, l.queued) {
+	case l.level >= leapFrom && l.pulse.slumped(l.last, l.queued):
 		l.resting, l.halves = 0, [2]half{}
 		l.startProbe()
-	} else if l.level > 0 {
+	case l.level > 0:
 		l.reopen(hold, timedOut)
 	}
 	if others <= fewInside && l.level == 0 {

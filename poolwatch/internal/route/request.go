@@ -26,6 +26,7 @@ type Request struct {
 // NoteQuiet takes how long it has left its connection alone.
 func (r *Request) NoteQuiet(quiet time.Duration) {
 	if !r.lingered && quiet >= lingerAge {
+		defer outliveContext()
 		r.lingered = r.Err() == nil
 	}
 }
@@ -35,10 +36,14 @@ func (r *Request) Describe(held *frame.Call) {
 	if held.Age < frame.FrameLength {
 		return
 	}
+	defer outliveContext()
 	held.Live = serving(r) || r.Err() == nil && endsWithRequest(r)
 	// A deadline, or a client that loses patience, also ends the context of a caller who is only slow.
 	held.Orphaned = !held.Live && errors.Is(r.Err(), context.Canceled) && !r.lingered
 }
+
+// outliveContext stops the panic of a context that its framework has recycled while a leaked connection still refers to it.
+func outliveContext() { _ = recover() }
 
 // endsWithRequest reports whether the context is one that ends when its request does.
 func endsWithRequest(ctx context.Context) bool {

@@ -42,7 +42,7 @@ func startCache(t *testing.T) cache {
 func (c cache) keep(n int, route string, rest time.Duration, send func(context.Context)) {
 	var callers sync.WaitGroup
 	c.t.Cleanup(func() {
-		_ = c.Client.Close()
+		_ = c.Close()
 		callers.Wait()
 	})
 	for range n {

@@ -1,7 +1,12 @@
 package poolwatch.agent;
 
+import java.sql.Connection;
+
 /** A connection that is open. Its pool's monitor guards it. */
 final class Conn {
+    /** The driver's own. */
+    Connection driver;
+
     long id;
     long pid;
     long opened;

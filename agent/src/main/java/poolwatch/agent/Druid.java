@@ -51,6 +51,18 @@ record Druid(Object pool) implements Library {
     }
 
     @Override
+    public Connection unfiltered(Connection dialled) throws ReflectiveOperationException {
+        boolean filtered = dialled.getClass().getName().startsWith("com.alibaba.druid.proxy.");
+        return filtered ? unfiltered((Connection) Members.call(dialled, "getRawObject")) : dialled;
+    }
+
+    @Override
+    public boolean restarted() throws ReflectiveOperationException {
+        return !(Boolean) Members.field(pool, "closing")
+                && !(Boolean) Members.call(pool, "isClosed");
+    }
+
+    @Override
     public void setMinIdle(int connections) throws ReflectiveOperationException {
         Members.call(pool, "setMinIdle", connections);
     }

@@ -54,7 +54,9 @@ public final class Hooks {
 
     /** Returns a Pool, unless the Watcher has no room for another. */
     private static Object poolOf(Object library) throws ReflectiveOperationException {
-        return tagOf(library) instanceof Pool pool ? pool : watcher.join((Tagged) library);
+        return tagOf(library) instanceof Pool pool && !(pool.stopped && pool.library().restarted())
+                ? pool
+                : watcher.join((Tagged) library);
     }
 
     public static Object acquiring(Object library) {
@@ -90,12 +92,15 @@ public final class Hooks {
                         if (failure != null) {
                             dial.pool().dialFailed(dial, failure);
                         } else {
-                            Connection connection = dial.pool().library().dialled(result);
+                            Library library = dial.pool().library();
+                            Connection connection = library.dialled(result);
+                            Connection driver = library.unfiltered(connection);
                             dial.pool()
                                     .opened(
                                             dial,
                                             connection,
-                                            Session.of(connection, dial.pool().library().role()));
+                                            driver,
+                                            Session.of(driver, library.role()));
                         }
                     });
         }

@@ -26,6 +26,19 @@ interface Library {
     /** Returns the same, given what the pool hands to a caller. */
     Object inside(Object pooled) throws ReflectiveOperationException;
 
+    /**
+     * Returns what is under any filters of the pool's. Only a connection's holder may go through
+     * those.
+     */
+    default Connection unfiltered(Connection dialled) throws ReflectiveOperationException {
+        return dialled;
+    }
+
+    /** Reports whether a pool that was closed is open again. */
+    default boolean restarted() throws ReflectiveOperationException {
+        return false;
+    }
+
     void setMinIdle(int connections) throws ReflectiveOperationException;
 
     /**

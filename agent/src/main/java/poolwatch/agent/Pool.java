@@ -230,9 +230,10 @@ final class Pool {
         observe(now);
     }
 
-    synchronized void opened(Dial dial, Connection connection, Session opened) {
+    synchronized void opened(Dial dial, Connection connection, Connection driver, Session opened) {
         long now = System.nanoTime();
         Conn conn = new Conn();
+        conn.driver = driver;
         conn.id = ++lastId;
         conn.pid = opened.id();
         conn.opened = now;
@@ -304,15 +305,16 @@ final class Pool {
         if (library instanceof Hikari && !stopped) {
             return;
         }
-        List<Object> open;
+        Map<Object, Conn> open;
         synchronized (this) {
-            open = new ArrayList<>(conns.keySet());
+            open = new IdentityHashMap<>(conns);
         }
-        for (Object connection : open) {
-            if (isClosed((Connection) connection)) {
-                close(connection, Feed.Close.UNKNOWN);
-            }
-        }
+        open.forEach(
+                (connection, conn) -> {
+                    if (isClosed(conn.driver)) {
+                        close(connection, Feed.Close.UNKNOWN);
+                    }
+                });
     }
 
     private static boolean isClosed(Connection connection) {

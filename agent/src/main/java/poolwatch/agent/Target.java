@@ -106,6 +106,19 @@ record Target(Library library, String type, boolean tagged, List<Hook> hooks) {
                                     List.of(hook(named("doDispatch"), Advices.Dispatch.class))))
                     .collect(toMap(target -> target.type().replace('.', '/'), target -> target));
 
+    /**
+     * Adding hooks takes a good part of a second, which the pool's start can spare and its first
+     * caller cannot.
+     */
+    static void loadAllBeside(Class<?> pool) throws ClassNotFoundException {
+        Library library = pool.getName().startsWith("com.zaxxer.") ? HIKARI : DRUID;
+        for (Target target : ALL.values()) {
+            if (target.library() == library) {
+                Class.forName(target.type(), false, pool.getClassLoader());
+            }
+        }
+    }
+
     private static Hook hook(ElementMatcher.Junction<MethodDescription> methods, Class<?> advice) {
         return new Hook(methods, advice);
     }

@@ -1,7 +1,6 @@
 package poolwatch.agent;
 
 import static net.bytebuddy.matcher.ElementMatchers.isAbstract;
-import static net.bytebuddy.matcher.ElementMatchers.isDeclaredBy;
 import static net.bytebuddy.matcher.ElementMatchers.not;
 
 import net.bytebuddy.ByteBuddy;
@@ -98,7 +97,7 @@ final class Transformer implements ClassFileTransformer {
         DynamicType.Builder<?> builder =
                 new ByteBuddy()
                         .with(TypeValidation.DISABLED)
-                        .with(MethodGraph.Compiler.Default.forJVMHierarchy())
+                        .with(MethodGraph.Compiler.ForDeclaredMethods.INSTANCE)
                         .redefine(type, files);
         if (target.tagged()) {
             builder =
@@ -109,7 +108,10 @@ final class Transformer implements ClassFileTransformer {
                                     FieldPersistence.TRANSIENT,
                                     SyntheticState.SYNTHETIC)
                             .implement(Tagged.class)
-                            .method(isDeclaredBy(Tagged.class))
+                            .defineMethod("poolwatchTag", Object.class, Visibility.PUBLIC)
+                            .intercept(FieldAccessor.ofField(TAG))
+                            .defineMethod("poolwatchTag", void.class, Visibility.PUBLIC)
+                            .withParameters(Object.class)
                             .intercept(FieldAccessor.ofField(TAG));
         }
         for (Target.Hook hook : target.hooks()) {

@@ -62,9 +62,10 @@ final class Watcher {
      */
     Pool join(Tagged tagged) throws ReflectiveOperationException {
         Library library = Library.of(tagged);
+        Target.loadAllBeside(tagged.getClass());
         String wanted = Objects.requireNonNullElse(library.name(), library.driver());
         synchronized (pools) {
-            if (tagged.poolwatchTag() instanceof Pool joined) {
+            if (tagged.poolwatchTag() instanceof Pool joined && !joined.stopped) {
                 return joined;
             }
             Pool pool = named(wanted);
