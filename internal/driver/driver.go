@@ -43,6 +43,8 @@ type Driver struct {
 	Warms bool
 	// MinIdleIsLimit is true if it closes what comes back above min idle, and opens nothing ahead of need.
 	MinIdleIsLimit bool
+	// HidesWaiters is true if a probe meets a caller only once that has a connection.
+	HidesWaiters bool
 	// DeadlineEndsQuery is true if a caller's deadline also ends its query, which costs the connection.
 	DeadlineEndsQuery bool
 	// TimersBelowLifetime is true if it turns off a keepalive or an idle timeout that is not below the lifetime.

@@ -14,6 +14,7 @@ var _ = register(&Driver{
 	Rank:         1, // It may only wrap a pgxpool.
 
 	MinIdleIsLimit:    true,
+	HidesWaiters:      true,
 	DeadlineEndsQuery: true,
 
 	Settings: map[report.Setting]Setting{

@@ -63,6 +63,9 @@ type CallGroup struct {
 // Path returns the group's path.
 func (g CallGroup) Path() Path { return Path{Route: g.Route, Stack: g.Stack} }
 
+// MaxListedWaiters bounds the sample of a queue, beyond one waiter for each path.
+const MaxListedWaiters = 256
+
 // Callers is who uses a pool at one moment: every holder, and a bounded sample
 // of the waiters. The group with the oldest call comes first.
 type Callers struct {

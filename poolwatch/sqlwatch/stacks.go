@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -20,9 +21,11 @@ import (
 const (
 	// The waiters' stacks are looked at once somebody has waited for stalledAfter, and at most every lookEvery.
 	stalledAfter = 50 * time.Millisecond
-	lookEvery    = 100 * time.Millisecond
-	// restPerLook keeps the looks to 2% of a core, however many goroutines there are.
+	lookEvery    = 150 * time.Millisecond
+	// restPerLook keeps a pool's looks to 2% of a core, however many goroutines there are.
+	// The first seconds of a stall decide its cause, so looks that take burst in all need no rest.
 	restPerLook = 50
+	burst       = 400 * time.Millisecond
 )
 
 // waiting is the callers who wait with one stack.
@@ -32,17 +35,37 @@ type waiting struct {
 	callers int
 }
 
+// lastLook serves all the pools of the process, since a profile has the waiters of all.
+var lastLook struct {
+	sync.Mutex
+	at  meter.Instant
+	all []waiting
+}
+
+// look returns the waiters of every DB, and the time that it spent on that.
+func look() (all []waiting, spent time.Duration) {
+	lastLook.Lock()
+	defer lastLook.Unlock()
+	if began := meter.Now(); lastLook.at == 0 || began.Since(lastLook.at) >= lookEvery/2 {
+		lastLook.all = waitingInDBs()
+		lastLook.at = meter.Now()
+		// A process that was paused meanwhile has not spent that time.
+		spent = min(lastLook.at.Since(began), time.Duration(runtime.NumGoroutine())*20*time.Microsecond)
+	}
+	return slices.Clone(lastLook.all), spent
+}
+
 func (p *probe) lookAtWaiters(ctx context.Context) {
-	var restUntil meter.Instant
+	var restedAt meter.Instant
 	sampled.Every(ctx, lookEvery, func() {
-		began := meter.Now()
+		now := meter.Now()
 		p.mu.Lock()
-		due := began >= restUntil && p.queue.longestWait(began) >= stalledAfter
+		due := restedAt.Since(now) < restPerLook*burst && p.queue.longestWait(now) >= stalledAfter
 		p.mu.Unlock()
 		if due {
-			p.takeStacks(waitingInDBs())
-			// A process that was paused meanwhile has not spent that time.
-			restUntil = began + meter.Instant(restPerLook*min(meter.Now().Since(began), time.Duration(runtime.NumGoroutine())*20*time.Microsecond))
+			all, spent := look()
+			p.takeStacks(all)
+			restedAt = max(restedAt, now) + meter.Instant(restPerLook*spent)
 		}
 	})
 }

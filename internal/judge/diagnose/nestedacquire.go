@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/poolwatch/poolwatch/internal/driver"
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -139,5 +140,27 @@ func (e *evidence) mayBeNested() bool {
 		return e.deadlocked() || e.trouble.Timeouts >= e.trouble.Released
 	}
 	n, nests := e.findNesting()
-	return nests && (n.inStep || !e.Facts.Has(frame.FactProfile))
+	return nests && (n.inStep || !e.Facts.Has(frame.FactProfile)) || e.roughlyNested()
+}
+
+// roughlyNested is for a probe that does not time each waiter, and looks at their stacks only now and
+// then. Its numbers lag, so any like number of waiters further on in a holder's function leaves a doubt.
+func (e *evidence) roughlyNested() bool {
+	const like = 3
+	if !driver.Of(e.Driver).HidesWaiters {
+		return false
+	}
+	var listed int32
+	for _, group := range e.Callers.Waiters {
+		listed += int32(len(group.Calls))
+	}
+	if 2*listed < min(e.newest.Waiters.Min, frame.MaxListedWaiters/2) {
+		return true // Most of the queue came after its last look.
+	}
+	sum := frame.MergeProfiles(frame.OverTime, e.profilesIn(e.trouble.Period))
+	return slices.ContainsFunc(sum.Paths, func(outer frame.PathUse) bool {
+		_, inners := e.waitingInside(e.Names.Paths[outer.Path], sum)
+		idle, waiting := idleIn(sum, outer.Path), waitingIn(sum, inners)
+		return idle >= max(fewestIdle, fewestNested*e.size()) && waiting >= idle/like && waiting <= idle*like
+	})
 }

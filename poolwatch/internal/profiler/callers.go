@@ -8,9 +8,6 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 )
 
-// maxSampledWaiters bounds the waiters that a status lists, beyond one for each path.
-const maxSampledWaiters = 256
-
 // Call is a holder or a waiter.
 type Call struct {
 	frame.Call
@@ -26,7 +23,7 @@ func Callers(at time.Time, holders, waiters []Call) frame.Callers {
 // oldest waiter of every path stays: one nested acquire among thousands of
 // ordinary ones can be the cause of them all.
 func sample(queue []Call) []Call {
-	stride := (len(queue) + maxSampledWaiters - 1) / maxSampledWaiters
+	stride := (len(queue) + frame.MaxListedWaiters - 1) / frame.MaxListedWaiters
 	if stride <= 1 {
 		return queue
 	}
