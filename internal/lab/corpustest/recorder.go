@@ -93,14 +93,22 @@ func (r *Recorder) feeds(target string, now report.Snapshot) []frame.Feed {
 }
 
 func newsSince(in, old report.InstanceWindow) report.InstanceWindow {
-	in.Frames, in.Events = after(in.Frames, old.Frames), in.Events[len(old.Events):]
+	in.Frames, in.Events = after(in.Frames, old.Frames), eventsAfter(in.Events, old.Events)
 	in.Profiles = after(in.Profiles, old.Profiles)
 	in.Names = in.Names.UsedBy(in.Profiles, old.Profiles)
 	in.Gates = slices.Clone(in.Gates)
 	for i, gate := range old.Gates {
-		in.Gates[i].Frames, in.Gates[i].Events = after(in.Gates[i].Frames, gate.Frames), in.Gates[i].Events[len(gate.Events):]
+		in.Gates[i].Frames, in.Gates[i].Events = after(in.Gates[i].Frames, gate.Frames), eventsAfter(in.Gates[i].Events, gate.Events)
 	}
 	return in
+}
+
+// eventsAfter allows for the old ones that have left the window.
+func eventsAfter(events, old []frame.Event) []frame.Event {
+	if len(old) == 0 {
+		return events
+	}
+	return events[slices.Index(events, old[len(old)-1])+1:]
 }
 
 func after[F frame.Framed](frames, old []F) []F {

@@ -2,6 +2,7 @@
 package jvm
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -64,6 +65,9 @@ type Program struct {
 	log  string
 }
 
+// endWithInput runs a program until its standard input closes, as that does however the test ends.
+const endWithInput = `exec 3<&0; "$@" & program=$!; (read -r _ <&3; kill -KILL $program) & watcher=$!; wait $program; kill $watcher`
+
 // Start returns once the program has said "started on port N", or has ended.
 func Start(tb testing.TB, java string, args ...string) *Program {
 	tb.Helper()
@@ -72,9 +76,10 @@ func Start(tb testing.TB, java string, args ...string) *Program {
 		tb.Fatal(err)
 	}
 	defer log.Close()
-	cmd := exec.Command(java, args...)
+	cmd := exec.Command("sh", append([]string{"-c", endWithInput, "sh", java}, args...)...)
 	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
+	input, err := cmd.StdinPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
 		tb.Fatal(err)
 	}
 	ended := make(chan struct{})
@@ -82,7 +87,7 @@ func Start(tb testing.TB, java string, args ...string) *Program {
 		defer close(ended)
 		_ = cmd.Wait() // The log says why.
 	}()
-	p := &Program{log: log.Name(), Stop: func() { _ = cmd.Process.Kill(); <-ended }}
+	p := &Program{log: log.Name(), Stop: func() { _ = input.Close(); <-ended }}
 	tb.Cleanup(func() {
 		p.Stop()
 		if text := p.Log(); tb.Failed() {
