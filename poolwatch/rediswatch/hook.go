@@ -130,7 +130,7 @@ func (n *node) end(c *call) {
 	failedDial, _ := errors.AsType[*net.OpError](c.err)
 	code := refusalCode(c.err)
 	refused := code != "" || failedDial != nil && failedDial.Op == "dial"
-	gaveUp := !c.holds && (errors.Is(c.err, context.Canceled) || errors.Is(c.err, context.DeadlineExceeded))
+	gaveUp := errors.Is(c.err, context.Canceled) || errors.Is(c.err, context.DeadlineExceeded)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if code != "" { // It comes after the dial, in the greeting.
@@ -141,7 +141,7 @@ func (n *node) end(c *call) {
 	case refused: // go-redis has counted it as served.
 		counts.Refused++
 		counts.Acquired--
-	case gaveUp: // go-redis counts only its own PoolTimeout.
+	case gaveUp && !held: // go-redis counts only its own PoolTimeout.
 		counts.Timeouts++
 	case errors.Is(c.err, redis.ErrPoolExhausted):
 		counts.Timeouts++
