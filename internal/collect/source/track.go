@@ -137,10 +137,6 @@ func (s step) countPooled(f *frame.PoolFrame) {
 		f.Wait = frame.Sketch{Count: max(1, f.Acquired), Sum: waited}
 	}
 	f.Hold = frame.Sketch{}
-	// Clients who wait while no server works may be waiting to log in, which is no transaction: how many ended is unknown.
-	if s.was.count(driver.Waiters) > 0 && s.was.count(driver.Active) == 0 {
-		return
-	}
 	if released := f.Acquired - s.change(driver.Active); released > 0 && s.now.has(driver.HoldSum) {
 		// A wait is counted when it ends, and again a hold later, inside its transaction. Those under way
 		// have waited about as long as the client who is next. That is rough, so the gauges bound it.

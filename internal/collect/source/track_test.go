@@ -108,8 +108,4 @@ func TestPgBouncersHoldIsRightInTheFrameInWhichItsQueueForms(t *testing.T) {
 	if f.Hold.Count != 20 || f.Hold.Mean() != 50*time.Millisecond {
 		t.Errorf("%d holds of %s, want 20 of 50ms", f.Hold.Count, f.Hold.Mean())
 	}
-	_, f = lastOf(t, reading("0", "30", "0.01", "0", "0", "0"), reading("4", "26", "0.25", "50", "3", "3"))
-	if f.Hold.Count != 0 {
-		t.Errorf("%d holds of %s after clients waited to log in, want none known", f.Hold.Count, f.Hold.Mean())
-	}
 }
