@@ -43,6 +43,7 @@ type commands struct {
 	Check    checkCommand    `cmd:"" help:"Before an event: what some settings really mean and what is wrong with them, or a go or no-go on a live fleet."`
 	Status   statusCommand   `cmd:"" help:"Print the pools in a target or a saved metrics page, once."`
 	Advise   adviseCommand   `cmd:"" help:"Print what to set, from a dashboard or an incident file."`
+	Compare  compareCommand  `cmd:"" help:"Print what changed between two incident or recording files."`
 	Knee     kneeCommand     `cmd:"" help:"Measure throughput and latency against concurrency, for your own transaction."`
 	Rehearse rehearseCommand `cmd:"" help:"Bring one cause about on private servers, and try the advice on it."`
 	Seckill  seckillCommand  `cmd:"" help:"Run and manage the flash sale."`
