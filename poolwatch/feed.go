@@ -12,17 +12,25 @@ import (
 const (
 	// pageTicks bounds one answer to half a minute of frames.
 	pageTicks = 120
-	// listTicks is how often a reader gets the list of connections while none opens
+	// listAnswers is how often a reader gets the list of connections while none opens
 	// or closes. It is most of an answer, and only its counts of uses change.
-	listTicks = 8
-	// nameTicks is how often a reader gets the same path or statement again, in case it has lost it.
-	nameTicks = 24
+	listAnswers = 8
+	// nameAnswers is how often a reader gets the same path or statement again, in case it has lost it.
+	nameAnswers = 24
 )
 
-// feed returns the news after cursor.
-func (w *Watcher) feed(cursor string) frame.Feed {
-	m, latest := w.current()
-	from, resumed := w.resumeAt(cursor, latest)
+// ticks numbers two of a Watcher's cuts: the last, and the last that completed a second.
+type ticks struct{ last, second uint64 }
+
+// feed returns the news after cursor. A coarse one has whole seconds, which spares the dashboard of a large fleet half its work.
+func (w *Watcher) feed(cursor string, coarse bool) frame.Feed {
+	m, cuts := w.current()
+	from, resumed := w.resumeAt(cursor, cuts.last)
+	latest, ticksAnAnswer := cuts.last, uint64(1)
+	if coarse {
+		latest, ticksAnAnswer = max(from, cuts.second), uint64(frame.CoarseFrame/frame.FrameLength)
+	}
+	listTicks, nameTicks := listAnswers*ticksAnAnswer, nameAnswers*ticksAnAnswer
 	to := min(latest, from+pageTicks)
 	feed := frame.Feed{
 		Version: frame.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance,
@@ -54,8 +62,24 @@ func (w *Watcher) feed(cursor string) frame.Feed {
 		frames, events := sale.journal.read(from, to)
 		feed.Sale = &frame.SaleFeed{SaleStatus: sale.probe.Status(), Frames: frames, Events: events}
 	}
+	if coarse {
+		coarsen(&feed)
+	}
 	feed.Now = time.Now()
 	return feed
+}
+
+func coarsen(feed *frame.Feed) {
+	for i := range feed.Pools {
+		pool := &feed.Pools[i]
+		pool.Frames, pool.Profiles = frame.Coarsened(pool.Frames, frame.MergePoolFrames), frame.Coarsened(pool.Profiles, frame.MergeProfiles)
+	}
+	for i := range feed.Gates {
+		feed.Gates[i].Frames = frame.Coarsened(feed.Gates[i].Frames, frame.MergeGateFrames)
+	}
+	if feed.Sale != nil {
+		feed.Sale.Frames = frame.Coarsened(feed.Sale.Frames, frame.MergeSaleFrames)
+	}
 }
 
 func churned(f frame.PoolFrame) bool { return f.Opened.Sum()+f.Closed.Sum() > 0 }

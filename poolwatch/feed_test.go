@@ -1,6 +1,7 @@
 package poolwatch_test
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
@@ -181,4 +182,35 @@ func TestTheHandlerRefusesWithAReason(t *testing.T) {
 	if page := watchtest.Page(t, closed); page != "" {
 		t.Errorf("a closed Watcher exports:\n%s", page)
 	}
+}
+
+func TestACoarseFeedHasWholeSecondsAndAReaderWhoSwitchesLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watchScripted(t, &scriptedPool{events: 1})
+		random := rand.New(rand.NewPCG(1, 2))
+		var feed frame.Feed
+		var frames []frame.PoolFrame
+		var events int
+		for range 200 {
+			pass(time.Duration(random.IntN(2500)) * time.Millisecond)
+			read, step := watchtest.CoarseFeed, frame.CoarseFrame
+			if random.IntN(4) == 0 {
+				read, step = watchtest.Feed, frame.FrameLength
+			}
+			feed = read(t, w, feed.Cursor)
+			news := feed.Pools[0].Frames
+			if slices.ContainsFunc(news, func(f frame.PoolFrame) bool { return !f.End.Truncate(step).Equal(f.End) }) || feed.More {
+				t.Fatalf("an answer in steps of %s is %+v", step, feed)
+			}
+			frames, events = append(frames, news...), events+len(feed.Pools[0].Events)
+			if sum := frame.MergePoolFrames(frame.OverTime, frames); sum.Span < time.Since(feed.Started).Truncate(step) {
+				t.Fatalf("after %s, the frames cover %s", time.Since(feed.Started), sum.Span)
+			}
+		}
+		sum := frame.MergePoolFrames(frame.OverTime, frames)
+		cuts := int64(sum.End.Sub(feed.Started) / frame.FrameLength)
+		if sum.Attempts != cuts*(cuts+1)/2 || int64(events) != cuts {
+			t.Errorf("%d cuts came as %d callers and %d events", cuts, sum.Attempts, events)
+		}
+	})
 }

@@ -40,8 +40,8 @@ func nextDue(cutAt, end time.Time) boundary {
 }
 
 func (w *Watcher) cut(p frame.Period, lag time.Duration) {
-	m, tick := w.current()
-	tick++
+	m, cuts := w.current()
+	tick := cuts.last + 1
 	for _, pool := range m.pools {
 		f, events := pool.cut(p)
 		f.Period, f.Lag = p, lag
@@ -74,7 +74,10 @@ func (w *Watcher) cut(p frame.Period, lag time.Duration) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tick = tick
+	w.cuts.last = tick
+	if p.End.Truncate(frame.CoarseFrame).After(p.Start()) {
+		w.cuts.second = tick
+	}
 	w.members = members{dropClosed(w.members.pools), dropClosed(w.members.gates), dropClosed(w.members.sales)}
 }
 

@@ -44,7 +44,8 @@ func (w *Watcher) Handler() http.Handler {
 
 func (w *Watcher) serveFeed(rw http.ResponseWriter, r *http.Request) {
 	if allow(rw, r, http.MethodGet) && (w.opts.FeedToken == "" || authorize(rw, r, w.opts.FeedToken, "FeedToken")) {
-		writeJSON(rw, w.feed(r.URL.Query().Get("cursor")))
+		query := r.URL.Query()
+		writeJSON(rw, w.feed(query.Get("cursor"), query.Has("coarse")))
 	}
 }
 

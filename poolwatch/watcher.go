@@ -55,8 +55,8 @@ type Watcher struct {
 	// mu guards what follows. No probe may call the Watcher, since some are called under it.
 	mu      sync.Mutex
 	members members
-	// tick counts the cuts that are stored in every member's journal.
-	tick uint64
+	// cuts counts those that are stored in every member's journal.
+	cuts ticks
 
 	controls controls
 }
@@ -168,8 +168,8 @@ func (m members) holdersOf(pool string) *permits.Holders {
 	return permits.New()
 }
 
-func (w *Watcher) current() (members, uint64) {
+func (w *Watcher) current() (members, ticks) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.members, w.tick
+	return w.members, w.cuts
 }

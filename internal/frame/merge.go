@@ -146,6 +146,11 @@ func Resample[F Framed](instances [][]F, step time.Duration, merge func(Axis, []
 	return series
 }
 
+// Coarsened merges one instance's frames into those of CoarseFrame.
+func Coarsened[F Framed](frames []F, merge func(Axis, []F) F) []F {
+	return Resample([][]F{frames}, CoarseFrame, merge)
+}
+
 // bySlot yields the frames, which are oldest first, of each step in turn.
 func bySlot[F Framed](frames []F, step time.Duration) iter.Seq[[]F] {
 	return func(yield func([]F) bool) {

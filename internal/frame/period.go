@@ -9,6 +9,9 @@ import (
 // clock multiples of it, so those of different instances line up.
 const FrameLength = 250 * time.Millisecond
 
+// CoarseFrame is the length that a probe's frames are merged to in a large fleet.
+const CoarseFrame = time.Second
+
 // Period is the stretch of time that a frame covers.
 type Period struct {
 	End  time.Time     `json:"end"`

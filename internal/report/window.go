@@ -106,12 +106,9 @@ type Presence struct {
 // Who returns p itself, for code that takes a pool's instances and a sale's.
 func (p Presence) Who() Presence { return p }
 
-// CoarseFrame is the length that a probe's frames are merged to in a large fleet.
-const CoarseFrame = time.Second
-
 // Coarsened reports whether it has a probe whose frames are merged. Its older profiles are then thinned too.
 func (w *InstanceWindow) Coarsened() bool {
-	return w.Facts.Has(frame.FactProfile) && w.Resolution >= CoarseFrame
+	return w.Facts.Has(frame.FactProfile) && w.Resolution >= frame.CoarseFrame
 }
 
 // Latest returns the newest frame, if there is one.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/collect/fleet"
 	"github.com/poolwatch/poolwatch/internal/collect/source"
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
@@ -28,6 +29,8 @@ type crowd struct {
 	// targets is how many the settings and their files list, and probes how many pools have feeds.
 	targets, probes atomic.Int64
 }
+
+func (c *crowd) hasManyProbes() bool { return c.probes.Load() > manyProbes }
 
 // pacedSource takes a feed's frames two at a time while there are many targets, since requests are half of
 // a large dashboard's work, whatever each one carries. While there are many probes, it takes whole seconds.
@@ -59,9 +62,10 @@ func (s *pacedSource) paced(reading report.Reading) report.Reading {
 		return reading
 	}
 	feed := &reading.Feeds[0]
-	if s.count(len(feed.Pools)) > manyProbes {
+	s.count(len(feed.Pools))
+	if s.crowd.hasManyProbes() {
 		s.seconds.Coarsen(feed)
-		reading.Interval = report.CoarseFrame
+		reading.Interval = frame.CoarseFrame
 		return reading
 	}
 	s.seconds.Release(feed)
@@ -78,9 +82,8 @@ func (s *pacedSource) Close() {
 	s.Source.Close()
 }
 
-// count takes the source's pools, and returns the crowd's.
-func (s *pacedSource) count(probes int) int64 {
-	change := int64(probes) - s.probes
-	s.probes += change
-	return s.crowd.probes.Add(change)
+// count takes the source's pools.
+func (s *pacedSource) count(probes int) {
+	s.crowd.probes.Add(int64(probes) - s.probes)
+	s.probes = int64(probes)
 }

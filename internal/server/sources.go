@@ -103,6 +103,7 @@ func (s *Server) followDatabase(ctx context.Context, settings config.Database) {
 
 func (s *Server) followTarget(ctx context.Context, settings config.Target) {
 	target := settings.Source()
+	target.Coarse = s.crowd.hasManyProbes
 	src, err := source.Open(target)
 	if err != nil {
 		s.log.Error("cannot open a target", "error", err)

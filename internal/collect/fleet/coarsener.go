@@ -5,10 +5,9 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
-// Coarsener merges one feed's frames and profiles into whole seconds, before the fleet takes them.
+// Coarsener merges into whole seconds the frames and profiles that a probe has not, before the fleet takes them.
 // It holds a second back until all of it has come, so that instances still line up. The zero value is ready.
 type Coarsener struct {
 	frames   heldBack[frame.PoolFrame]
@@ -64,14 +63,14 @@ func (h *heldBack[F]) seconds(name string, frames []F, merge func(frame.Axis, []
 	if len(frames) == 0 {
 		return nil
 	}
-	whole := frame.Between(frames, time.Time{}, frames[len(frames)-1].When().End.Truncate(report.CoarseFrame))
+	whole := frame.Between(frames, time.Time{}, frames[len(frames)-1].When().End.Truncate(frame.CoarseFrame))
 	// A feed whose clock stands still must not fill the memory.
-	rest := frames[max(len(whole), len(frames)-int(report.CoarseFrame/frame.FrameLength)):]
+	rest := frames[max(len(whole), len(frames)-int(frame.CoarseFrame/frame.FrameLength)):]
 	if len(rest) > 0 {
 		if *h == nil {
 			*h = heldBack[F]{}
 		}
 		(*h)[name] = slices.Clone(rest)
 	}
-	return frame.Resample([][]F{whole}, report.CoarseFrame, merge)
+	return frame.Coarsened(whole, merge)
 }

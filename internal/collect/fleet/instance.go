@@ -119,7 +119,7 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget 
 		in.noteFaults(news.Name, news.Frames, added)
 		news.Events = keep.events(past.Events, news.Events, now)
 		news.Profiles = extend(keep, past.Profiles, news.Profiles, func(p *frame.Profile) *frame.Period { return &p.Period })
-		if in.Resolution >= report.CoarseFrame {
+		if in.Resolution >= frame.CoarseFrame {
 			news.Profiles = frame.Thinned(news.Profiles)
 		}
 		news.Names = past.Names.Extended(news.Names, news.Profiles)

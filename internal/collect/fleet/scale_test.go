@@ -61,7 +61,7 @@ func TestCoarsenedFramesAreWholeSecondsAndThinnedProfilesLoseNothing(t *testing.
 		}
 		feed := frame.Feed{Service: "shop", Instance: "1", Pools: []frame.PoolFeed{pool}}
 		seconds.Coarsen(&feed)
-		f.Ingest("a", report.Reading{Kind: report.TargetFeed, Interval: report.CoarseFrame, Feeds: []frame.Feed{feed}}, tick(n))
+		f.Ingest("a", report.Reading{Kind: report.TargetFeed, Interval: frame.CoarseFrame, Feeds: []frame.Feed{feed}}, tick(n))
 	}
 	in := f.Snapshot(tick(frames)).Pools[0].Instances[0]
 	for i, fr := range in.Frames {

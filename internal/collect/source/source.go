@@ -33,6 +33,8 @@ type Target struct {
 	Labels            []frame.Label
 	// Renamed has Service name even a feed.
 	Renamed bool
+	// Coarse, if set, says before each reading whether a feed may give whole seconds in place of its frames.
+	Coarse func() bool
 }
 
 func (t Target) process(service, instance string) process {

@@ -39,6 +39,7 @@ type web struct {
 	cursor    string
 	process   process
 	renamed   bool
+	coarse    func() bool
 }
 
 func openWeb(u *url.URL, target Target) (*web, error) {
@@ -47,7 +48,7 @@ func openWeb(u *url.URL, target Target) (*web, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &web{name: name, addresses: completions(u), client: client, process: target.process(u.Hostname(), u.Host), renamed: target.Renamed}, nil
+	return &web{name: name, addresses: completions(u), client: client, process: target.process(u.Hostname(), u.Host), renamed: target.Renamed, coarse: target.Coarse}, nil
 }
 
 // completions returns what an address may stand for, if it stops at the host or at the Watcher's handler.
@@ -117,6 +118,9 @@ func (w *web) get(ctx context.Context, u url.URL, body *bytes.Buffer) error {
 	if w.cursor != "" {
 		query := u.Query()
 		query.Set("cursor", w.cursor)
+		if w.coarse != nil && w.coarse() {
+			query.Set("coarse", "1")
+		}
 		u.RawQuery = query.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)

@@ -61,6 +61,7 @@ func Run(t *testing.T, s Subject) {
 	r.Settle()
 	checkCounts(t, r, Size+more, gaveUp)
 	checkProfiles(t, r)
+	checkCoarse(t, s, Size+more, gaveUp)
 	if strings.Contains(r.Text, Secret) {
 		t.Error("the feed has a value of the statement's")
 	}
@@ -144,6 +145,18 @@ func checkCounts(t *testing.T, r *Reader, served, gaveUp int64) {
 	opens := slices.DeleteFunc(slices.Clone(r.Pool.Events), func(e frame.Event) bool { return e.Kind != frame.EventOpened })
 	if r.Pool.Facts.Has(frame.FactCloseReasons) && (int64(len(opens)) != f.Opened.Sum() || len(r.Pool.Conns) != int(f.Total.Last)) {
 		t.Errorf("%d opens have the events %+v, and left %+v", f.Opened.Sum(), opens, r.Pool.Conns)
+	}
+}
+
+// checkCoarse reads it all again in whole seconds, which must add up to the same.
+func checkCoarse(t *testing.T, s Subject, served, gaveUp int64) {
+	r := Follow(t, s.Feed, Token)
+	r.query = "&coarse=1"
+	r.Settle()
+	checkCounts(t, r, served, gaveUp)
+	checkProfiles(t, r)
+	if !slices.ContainsFunc(r.Pool.Profiles, func(p frame.Profile) bool { return p.Span >= frame.CoarseFrame }) {
+		t.Errorf("none of %d coarse profiles is of a second", len(r.Pool.Profiles))
 	}
 }
 

@@ -25,6 +25,8 @@ type Reader struct {
 	t              *testing.T
 	address, token string
 	cursor         string
+	// query is what it asks for beside the cursor.
+	query string
 }
 
 // Follow takes the address of a feed, and its token if it has one.
@@ -56,7 +58,7 @@ func Ask(t *testing.T, method, address, token, body string) (status int, answer 
 
 func (r *Reader) read(cursor string) (feed frame.Feed) {
 	r.t.Helper()
-	status, text := Ask(r.t, http.MethodGet, r.address+"?cursor="+url.QueryEscape(cursor), r.token, "")
+	status, text := Ask(r.t, http.MethodGet, r.address+"?cursor="+url.QueryEscape(cursor)+r.query, r.token, "")
 	r.Text += text
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()

@@ -53,6 +53,12 @@ func Feed(tb testing.TB, w *poolwatch.Watcher, cursor string) frame.Feed {
 	return decode[frame.Feed](tb, Request(w, http.MethodGet, "/poolwatch/feed?cursor="+url.QueryEscape(cursor), "", ""))
 }
 
+// CoarseFeed is Feed as the dashboard of a large fleet asks for it.
+func CoarseFeed(tb testing.TB, w *poolwatch.Watcher, cursor string) frame.Feed {
+	tb.Helper()
+	return decode[frame.Feed](tb, Request(w, http.MethodGet, "/poolwatch/feed?coarse=1&cursor="+url.QueryEscape(cursor), "", ""))
+}
+
 // Control puts exactly these controls in force, and returns the Watcher's word on each.
 func Control(tb testing.TB, w *poolwatch.Watcher, controls ...frame.Control) []frame.ControlAck {
 	tb.Helper()

@@ -1,7 +1,6 @@
 package poolwatch.agent;
 
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
@@ -47,31 +46,41 @@ final class Journal {
         tally.add(cut);
     }
 
-    /** Describes the pool, with what the cuts after from, up to and including to, brought. */
-    Feed.Pool read(Pool pool, Feed.Settings settings, long from, long to) {
-        Feed.Pool news =
-                new Feed.Pool(
-                        pool.name,
-                        pool.library().driver(),
-                        Feed.ALL_FACTS,
-                        settings,
-                        pool.endpoint(),
-                        pool.callers(),
-                        pool.conns(),
-                        tally.counts.totals(),
-                        new ArrayList<>(),
-                        new ArrayList<>(),
-                        new ArrayList<>(),
-                        new Feed.Names(new HashMap<>(), new HashMap<>()));
-        for (Entry entry : entries) {
-            if (entry.tick() > from && entry.tick() <= to) {
-                news.frames().add(entry.frame());
-                news.events().addAll(entry.events());
-                news.profiles().add(entry.profile());
-                news.names().paths().putAll(entry.names().paths());
-                news.names().statements().putAll(entry.names().statements());
-            }
+    /**
+     * The cuts after from, up to and including to. The reader has the names of those after
+     * namedSince.
+     */
+    record Wanted(long from, long to, long namedSince, boolean coarse) {}
+
+    /** Describes the pool, with what some cuts brought. */
+    Feed.Pool read(Pool pool, Feed.Settings settings, Wanted wanted) {
+        List<Entry> news = between(wanted.from(), wanted.to());
+        Feed.Names names = new Feed.Names(new HashMap<>(), new HashMap<>());
+        for (Entry entry : news) {
+            names.paths().putAll(entry.names().paths());
+            names.statements().putAll(entry.names().statements());
         }
-        return news;
+        for (Entry told : between(wanted.namedSince(), wanted.from())) {
+            names.paths().keySet().removeAll(told.names().paths().keySet());
+            names.statements().keySet().removeAll(told.names().statements().keySet());
+        }
+        List<Feed.Profile> profiles = news.stream().map(Entry::profile).toList();
+        return new Feed.Pool(
+                pool.name,
+                pool.library().driver(),
+                Feed.ALL_FACTS,
+                settings,
+                pool.endpoint(),
+                pool.callers(),
+                pool.conns(),
+                tally.counts.totals(),
+                news.stream().map(Entry::frame).toList(),
+                news.stream().flatMap(entry -> entry.events().stream()).toList(),
+                wanted.coarse() ? Seconds.of(profiles) : profiles,
+                names);
+    }
+
+    private List<Entry> between(long from, long to) {
+        return entries.stream().filter(entry -> entry.tick() > from && entry.tick() <= to).toList();
     }
 }

@@ -98,7 +98,8 @@ final class Server {
             return new Answer(200, TEXT, watcher.metrics());
         }
         String query = Objects.requireNonNullElse(exchange.getRequestURI().getQuery(), "");
-        return json(watcher.feed(query.replaceAll(".*\\bcursor=([^&]*).*", "$1")));
+        String cursor = query.replaceAll(".*\\bcursor=([^&]*).*", "$1");
+        return json(watcher.feed(cursor, query.matches("(.*&)?coarse([=&].*)?")));
     }
 
     private Answer controls(HttpExchange exchange) throws IOException {

@@ -18,6 +18,13 @@ final class Watcher {
     /** One answer has at most half a minute of frames. */
     private static final int PAGE = 120;
 
+    /**
+     * After so many cuts a reader gets the same path or statement again, in case it has lost it.
+     */
+    private static final int NAMES = 24;
+
+    private static final int COARSE_NAMES = 4 * NAMES;
+
     /** About twenty times a second, and out of step with timers of round lengths. */
     private static final long SAMPLE_EVERY = 47_000_000;
 
@@ -30,6 +37,9 @@ final class Watcher {
     private final List<Pool> pools = new CopyOnWriteArrayList<>();
     final Controls controls;
     private long tick;
+
+    /** The last cut that completed a second. */
+    private long secondTick;
 
     Watcher(Options options) {
         this.options = options;
@@ -109,18 +119,21 @@ final class Watcher {
             long skipped = lag / Feed.FRAME;
             last = end + skipped * frameMillis;
             try {
-                cut(Instant.ofEpochMilli(last).toString(), (1 + skipped) * Feed.FRAME, lag);
+                cut(Instant.ofEpochMilli(last), (1 + skipped) * Feed.FRAME, lag);
             } catch (ReflectiveOperationException failure) {
                 Agent.fail(failure);
             }
         }
     }
 
-    private synchronized void cut(String end, long span, long lag)
+    private synchronized void cut(Instant end, long span, long lag)
             throws ReflectiveOperationException {
         tick++;
+        if (end.getNano() < span) {
+            secondTick = tick;
+        }
         for (Pool pool : pools) {
-            pool.journal.add(tick, pool.cut(end, span, lag));
+            pool.journal.add(tick, pool.cut(end.toString(), span, lag));
             pool.journal.closedFor = pool.stopped ? pool.journal.closedFor + 1 : 0;
         }
         synchronized (pools) {
@@ -128,17 +141,22 @@ final class Watcher {
         }
     }
 
-    /** Returns the news after a cursor, or the oldest that is kept. */
-    synchronized Feed feed(String cursor) {
+    /**
+     * Returns the news after a cursor, or the oldest that is kept. Coarse, it has whole seconds.
+     */
+    synchronized Feed feed(String cursor, boolean coarse) {
         long seen =
                 cursor.matches(run + "\\d{1,18}")
                         ? Long.parseLong(cursor.substring(run.length()))
                         : 0;
         long from = Math.max(seen <= tick ? seen : 0, tick - Journal.FRAMES);
-        long to = Math.min(tick, from + PAGE);
+        long latest = coarse ? Math.max(from, secondTick) : tick;
+        long to = Math.min(latest, from + PAGE);
+        long namedSince = from == seen ? from - from % (coarse ? COARSE_NAMES : NAMES) : from;
+        Journal.Wanted wanted = new Journal.Wanted(from, to, namedSince, coarse);
         List<Feed.Pool> news =
                 pools.stream()
-                        .map(pool -> pool.journal.read(pool, controls.ownSettings(pool), from, to))
+                        .map(pool -> pool.journal.read(pool, controls.ownSettings(pool), wanted))
                         .toList();
         return new Feed(
                 Feed.VERSION,
@@ -147,7 +165,7 @@ final class Watcher {
                 started.toString(),
                 Instant.now().toString(),
                 run + to,
-                to < tick,
+                to < latest,
                 news,
                 !options.controlToken().isEmpty(),
                 controls.acks());
