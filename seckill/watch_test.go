@@ -1,12 +1,18 @@
 package seckill_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill"
@@ -55,4 +61,38 @@ func TestEveryStageAndTheQueueReportToTheWatcher(t *testing.T) {
 		awaitMetric(t, w, "poolwatch_sale_stage_requests_total", float64(r.heard("QUEUING", "UNAVAILABLE")), stage, "passed")
 	}
 	awaitMetric(t, w, "poolwatch_sale_queue_depth", 0)
+}
+
+// awaitFeed waits until the sale's part of the feed satisfies want.
+func awaitFeed(tb testing.TB, w *poolwatch.Watcher, what string, want func(frame.SaleFeed) bool) {
+	tb.Helper()
+	localtest.Await(tb, what, func() (feed frame.Feed, err error) {
+		response := httptest.NewRecorder()
+		w.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/poolwatch/feed", nil))
+		err = json.Unmarshal(response.Body.Bytes(), &feed)
+		if err == nil && !want(*feed.Sale) {
+			err = fmt.Errorf("the status is %+v", feed.Sale.SaleStatus)
+		}
+		return feed, err
+	})
+}
+
+func TestTheFeedFollowsASaleFromBeforeItsStartToItsFinalBooks(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.open(5)
+		starts := time.Now().Add(time.Hour).Truncate(time.Second)
+		must(r.Open(r.Context(), seckill.Product{ID: "later", Stock: 100, StartsAt: starts}))
+		sale, w := r.watched(seckill.Config{})
+		r.buy(sale, "ann")
+		awaitMetric(r, w, "poolwatch_sale_stock_left", 4)
+		awaitFeed(r, w, "the start", func(f frame.SaleFeed) bool {
+			return slices.ContainsFunc(f.Books, func(b frame.Books) bool { return b.Product == "later" && b.StartsAt.Equal(starts) })
+		})
+		r.ok(r.Close(r.Context(), product))
+		r.awaitBooks("the queue to go", func(b seckill.Books) bool { return b.Mode == "sync" })
+		_, w = r.watched(seckill.Config{})
+		awaitFeed(r, w, "the final books", func(f frame.SaleFeed) bool {
+			return len(f.Final) == 1 && f.Final[0].Ended && f.Final[0].Ordered == 1 && f.Final[0].OnSale == 4 && !f.Final[0].Audited.IsZero()
+		})
+	})
 }

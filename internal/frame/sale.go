@@ -9,8 +9,8 @@ import (
 // Stage is a step on a request's way to an order.
 type Stage uint8
 
-// The stages, in the order in which a request meets them. Sync mode skips
-// StageReserve and StageQueue.
+// The stages. Feeds and history keep them by number, so a new one comes last.
+// Sync mode skips StageReserve and StageQueue, and a sale without a broker StageBroker.
 const (
 	StageRateLimit Stage = iota
 	StageEligibility
@@ -19,9 +19,13 @@ const (
 	StageQueue
 	StageGate
 	StageCommit
+	StageBroker
 )
 
-var stageNames = [...]string{"rate_limit", "eligibility", "sold_out", "reserve", "queue", "gate", "commit"}
+// Funnel lists the stages in the order in which a request meets them.
+var Funnel = []Stage{StageRateLimit, StageEligibility, StageSoldOut, StageReserve, StageBroker, StageQueue, StageGate, StageCommit}
+
+var stageNames = [...]string{"rate_limit", "eligibility", "sold_out", "reserve", "queue", "gate", "commit", "broker"}
 
 func (s Stage) String() string { return NameAt(stageNames[:], int(s)) }
 
@@ -71,7 +75,8 @@ type StageFrame struct {
 type StageFrames [len(stageNames)]StageFrame
 
 // SaleFrame is what happened in one instance's sale during one period, over all
-// its products. StageQueue's latency is the delay from queue to order.
+// its products. StageQueue's latency is the delay from queue to order, and
+// StageBroker's the time that the broker took to confirm a reservation.
 type SaleFrame struct {
 	Period
 	Stages  StageFrames  `json:"stages,omitzero"`
@@ -93,6 +98,32 @@ type SaleFrame struct {
 	OldestEntry time.Duration `json:"oldestEntry,omitempty"`
 	// QueueUse is the fullest product's depth as a share of its capacity.
 	QueueUse float64 `json:"queueUse,omitempty"`
+
+	Broker BrokerFrame `json:"broker,omitzero"`
+}
+
+// BrokerFrame is the broker's part of a SaleFrame.
+type BrokerFrame struct {
+	// Failures counts the calls to the broker that failed, and Results those published.
+	Failures int64 `json:"failures,omitempty"`
+	Results  int64 `json:"results,omitempty"`
+
+	// Backlog is the part of the queue that the broker has confirmed, and Oldest
+	// the age of its first entry. The rest is the same from every instance too.
+	Backlog Gauge         `json:"backlog,omitzero"`
+	Oldest  time.Duration `json:"oldest,omitempty"`
+	// ResultsWaiting are committed and not yet published, the first for OldestResult.
+	ResultsWaiting Gauge         `json:"resultsWaiting,omitzero"`
+	OldestResult   time.Duration `json:"oldestResult,omitempty"`
+}
+
+func (f *BrokerFrame) add(m merging, next *BrokerFrame) {
+	f.Failures += next.Failures
+	f.Results += next.Results
+	m.shared(&f.Backlog, next.Backlog)
+	m.shared(&f.ResultsWaiting, next.ResultsWaiting)
+	f.Oldest = max(f.Oldest, next.Oldest)
+	f.OldestResult = max(f.OldestResult, next.OldestResult)
 }
 
 // MergeSaleFrames returns one frame that stands for all of frames.
@@ -128,6 +159,7 @@ func (f *SaleFrame) add(axis Axis, next *SaleFrame) {
 	m.shared(&f.DeadLetters, next.DeadLetters)
 	f.OldestEntry = max(f.OldestEntry, next.OldestEntry)
 	f.QueueUse = max(f.QueueUse, next.QueueUse)
+	f.Broker.add(m, &next.Broker)
 }
 
 // SaleMode is how a sale takes orders.
@@ -139,6 +171,15 @@ const (
 	ModeQueue SaleMode = "queue"
 )
 
+// BrokerKind is the program that is a sale's queue of record.
+type BrokerKind string
+
+// The kinds of broker, as people write them.
+const (
+	BrokerKafka    BrokerKind = "Kafka"
+	BrokerRabbitMQ BrokerKind = "RabbitMQ"
+)
+
 // Books is where one product's units are. They balance when Stock is the sum
 // of the other four.
 type Books struct {
@@ -148,6 +189,11 @@ type Books struct {
 	Queued      int64  `json:"queued"`
 	DeadLetters int64  `json:"deadLetters"`
 	Ordered     int64  `json:"ordered"`
+	// StartsAt and EndsAt bound the sale, unless they are zero. Ended goes by the
+	// database's clock, and is set once the sale is closed or its time is up.
+	StartsAt time.Time `json:"startsAt,omitzero"`
+	EndsAt   time.Time `json:"endsAt,omitzero"`
+	Ended    bool      `json:"ended,omitempty"`
 	// Audited is zero before the first audit. Disagreements counts the latest
 	// audits in a row that did not balance.
 	Audited       time.Time `json:"audited,omitzero"`
@@ -187,13 +233,14 @@ type Blindness string
 const (
 	BlindPostgres Blindness = "postgres" // it cannot read the stock rows
 	BlindRedis    Blindness = "redis"    // it cannot reach Redis
-	BlindStray    Blindness = "stray"    // it has no Redis, or not the one that holds a queue
+	BlindStray    Blindness = "stray"    // it lacks the Redis or the broker that holds a queue
+	BlindBroker   Blindness = "broker"   // it cannot reach the broker
 	BlindRebuild  Blindness = "rebuild"  // a queue's keys are stale, and not yet rebuilt
 	BlindAudit    Blindness = "audit"    // an audit failed or is overdue
 )
 
 // Blindnesses lists the kinds, causes before their effects.
-var Blindnesses = []Blindness{BlindPostgres, BlindRedis, BlindStray, BlindRebuild, BlindAudit}
+var Blindnesses = []Blindness{BlindPostgres, BlindRedis, BlindStray, BlindBroker, BlindRebuild, BlindAudit}
 
 // MaxProducts bounds the products on sale at once: every instance follows them all.
 const MaxProducts = 1000
@@ -221,6 +268,11 @@ type SaleStatus struct {
 	Books         []Books `json:"books,omitempty"`
 	// Products counts them all, listed or not. A feed without it has no Blind either.
 	Products int `json:"products,omitempty"`
+	// Final has the books of the last MaxBooks sales that are over and settled, the
+	// latest first. They are audited once, and are not among Books or Products.
+	Final []Books `json:"final,omitempty"`
+	// Broker is empty if the instance has none.
+	Broker BrokerKind `json:"broker,omitempty"`
 	// Blind is what the instance cannot see of any product, in the order of Blindnesses.
 	Blind []Blindness `json:"blind,omitempty"`
 

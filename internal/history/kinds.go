@@ -67,7 +67,9 @@ func codeGate(c *codec, f *frame.GateFrame) {
 
 func codeSale(c *codec, f *frame.SaleFrame) {
 	c.period(&f.Period)
+	var stages frame.Stage
 	enumerated(c, f.Stages[:], func(c *codec, stage *frame.StageFrame) {
+		stages++
 		c.counts(&stage.Passed, &stage.Dropped, &stage.Failed)
 		c.sketches(&stage.Latency)
 	})
@@ -77,6 +79,12 @@ func codeSale(c *codec, f *frame.SaleFrame) {
 	c.gauges(&f.StockLeft, &f.QueueDepth, &f.DeadLetters)
 	c.durations(&f.OldestEntry)
 	fraction(c, &f.QueueUse, 10_000)
+	// A frame that was stored without the broker's stage has none of its figures.
+	if stages > frame.StageBroker {
+		c.counts(&f.Broker.Failures, &f.Broker.Results)
+		c.gauges(&f.Broker.Backlog, &f.Broker.ResultsWaiting)
+		c.durations(&f.Broker.Oldest, &f.Broker.OldestResult)
+	}
 }
 
 func codeSessions(c *codec, s *report.DatabaseSample) {

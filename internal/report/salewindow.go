@@ -107,7 +107,9 @@ func sayBlindness(b frame.Blindness) string {
 	case frame.BlindRedis:
 		return "cannot reach Redis"
 	case frame.BlindStray:
-		return "refuses a product, because it was not given the Redis that holds its queue"
+		return "refuses a product, because it was not given the Redis or the broker that holds its queue"
+	case frame.BlindBroker:
+		return "cannot reach the broker"
 	case frame.BlindRebuild:
 		return "waits for a queue to be rebuilt in Redis"
 	default:

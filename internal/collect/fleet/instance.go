@@ -228,6 +228,7 @@ func (in *instance) takeSale(keep retention, feed *frame.SaleFeed, now time.Time
 		in.progressed = now
 	}
 	keep.books(feed.Books)
+	keep.books(feed.Final)
 	in.sale = &frame.SaleFeed{
 		SaleStatus: feed.SaleStatus,
 		Frames:     extend(keep, past.Frames, feed.Frames, func(f *frame.SaleFrame) *frame.Period { return &f.Period }),

@@ -67,7 +67,10 @@ func fitNames(feed *frame.Feed) {
 		gate.Paths = gate.Paths[:min(len(gate.Paths), frame.MaxProfilePaths)]
 	}
 	if sale := feed.Sale; sale != nil {
-		fit(&sale.Pool)
+		fit(&sale.Pool, (*string)(&sale.Broker))
+		for i := range sale.Final {
+			fit(&sale.Final[i].Product)
+		}
 		for i := range sale.Books {
 			fit(&sale.Books[i].Product)
 		}

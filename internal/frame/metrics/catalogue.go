@@ -102,7 +102,7 @@ var (
 	SaleRetries   = sales.Declare(Counter, "order_retries_total", "Writes of an order that were tried again.")
 	SaleQueueFull = sales.Declare(Counter, "queue_full_total", "Buyers turned away by a full queue.")
 
-	SaleStockLeft      = sales.Declare(Gauge, "stock_left", "Units on sale now, over all products.")
+	SaleStockLeft      = sales.Declare(Gauge, "stock_left", "Units on sale now, over all products whose sales are running.")
 	SaleQueueDepth     = sales.Declare(Gauge, "queue_depth", "Entries queued now, over all products.")
 	SaleQueueDepthPeak = sales.Declare(Gauge, "queue_depth_peak", "The most entries queued at any moment of the last minute.")
 	SaleQueueCapacity  = sales.Declare(Gauge, "queue_capacity", "Entries that each product's queue can hold; 0 in sync mode.")
@@ -117,8 +117,14 @@ var (
 		"Buyers who held a unit, queued or as a dead letter, and lost it with Redis's data.")
 	SaleRecentlyLost = sales.Declare(Gauge, "recently_lost_buyers",
 		"Those lost in the last five minutes, also from before this instance started.")
-	SaleBlind = sales.Declare(Gauge, "blind",
-		"1 for what the instance cannot see: postgres, redis, stray, rebuild or audit. Its stock, queue and books are then the last known, and absent on a stray.", "what")
+	SaleBrokerBacklog  = sales.Declare(Gauge, "broker_backlog", "Queued entries that the broker has confirmed. They are part of the queue's depth.")
+	SaleBrokerOldest   = sales.Declare(Gauge, "broker_oldest_entry_seconds", "How long the first of the broker's backlog has waited so far.")
+	SaleBrokerFailures = sales.Declare(Counter, "broker_failures_total", "Calls to the broker that failed.")
+	SaleResults        = sales.Declare(Counter, "results_published_total", "Results that the broker has confirmed, repeats included.")
+	SaleResultsWaiting = sales.Declare(Gauge, "results_waiting", "Results that are committed, and not yet published.")
+	SaleOldestResult   = sales.Declare(Gauge, "oldest_result_seconds", "How long the first unpublished result has waited so far.")
+	SaleBlind          = sales.Declare(Gauge, "blind",
+		"1 for what the instance cannot see: postgres, redis, stray, broker, rebuild or audit. Its stock, queue and books are then the last known, and absent on a stray.", "what")
 
 	SaleLatency      = sales.Declare(Histogram, "request_seconds", "Time from a buyer's request to its answer.")
 	SaleStageLatency = sales.Declare(Histogram, "stage_seconds",

@@ -21,6 +21,7 @@ type saleSums struct {
 	answers                              frame.AnswerCounts
 	stages                               [len(frame.StageFrames{})]stageSums
 	orders, failures, retries, queueFull int64
+	brokerFailures, results              int64
 	depthPeak                            peak
 	latency                              distribution
 }
@@ -49,6 +50,8 @@ func (s *SaleTally) Add(f frame.SaleFrame) {
 	t.failures += f.Failures
 	t.retries += f.Retries
 	t.queueFull += f.QueueFull
+	t.brokerFailures += f.Broker.Failures
+	t.results += f.Broker.Results
 	t.depthPeak.add(f.End, float64(f.QueueDepth.Max))
 	t.latency.add(f.Latency)
 }
@@ -72,6 +75,8 @@ func (s *SaleTally) Collect(out chan<- prometheus.Metric, in Process, status fra
 		e.Value(SaleBlind, blind, string(what))
 	}
 	t.collectFlow(e)
+	e.Count(SaleBrokerFailures, t.brokerFailures)
+	e.Count(SaleResults, t.results)
 	// A stray instance knows only the stock rows, which count queued units as on sale.
 	if slices.Contains(status.Blind, frame.BlindStray) {
 		return
@@ -83,6 +88,10 @@ func (s *SaleTally) Collect(out chan<- prometheus.Metric, in Process, status fra
 		e.Value(SaleQueueUse, f.QueueUse)
 		e.Value(SaleOldestEntry, f.OldestEntry.Seconds())
 		e.Value(SaleDeadLetters, float64(f.DeadLetters.Last))
+		e.Value(SaleBrokerBacklog, float64(f.Broker.Backlog.Last))
+		e.Value(SaleBrokerOldest, f.Broker.Oldest.Seconds())
+		e.Value(SaleResultsWaiting, float64(f.Broker.ResultsWaiting.Last))
+		e.Value(SaleOldestResult, f.Broker.OldestResult.Seconds())
 	}
 	for _, b := range status.Books {
 		e.Count(SaleUnits, b.OnSale, b.Product, "on_sale")

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/poolwatch"
 	"github.com/poolwatch/poolwatch/seckill/internal/batcher"
@@ -79,6 +80,8 @@ type Engine struct {
 	finder      *batcher.Batcher[string, location]
 	changes     atomic.Int64 // rises with any change of a seller's route, or of the sellers
 	reporter    reporter
+	final       atomic.Pointer[[]frame.Books]
+	sellerLeft  signal
 	warnings    sync.Map // message to *rate.Sometimes
 }
 
@@ -89,9 +92,10 @@ type sellerSet struct {
 
 // New reads the stock rows, and joins the Watcher. Nothing runs until Run.
 func New(ctx context.Context, opts Options) (*Engine, error) {
-	e := &Engine{Options: opts, Meter: new(meter.Meter), writerName: rand.Text(), newSellers: newSignal()}
+	e := &Engine{Options: opts, Meter: new(meter.Meter), writerName: rand.Text(), newSellers: newSignal(), sellerLeft: newSignal()}
 	e.lifetime, e.endLifetime = context.WithCancel(context.WithoutCancel(ctx))
 	e.sellers.Store(&sellerSet{})
+	e.final.Store(new([]frame.Books))
 	e.rows = batcher.New(e.lifetime, e.refresh)
 	e.buyerStates = batcher.New(e.lifetime, e.Store.BuyerStates)
 	e.latest = batcher.New(e.lifetime, e.Store.LatestOrders)
@@ -144,6 +148,7 @@ func (e *Engine) Run(ctx context.Context) {
 	defer e.end()
 	var running sync.WaitGroup
 	running.Go(func() { e.auditInTurn(ctx) })
+	running.Go(func() { e.keepFinalBooks(ctx) })
 	running.Go(func() { e.report(ctx) })
 	running.Go(func() { e.indexBuyers(ctx) })
 	if e.wantsSync() {
@@ -217,6 +222,7 @@ func (e *Engine) refresh(ctx context.Context, wanted []string) ([]*seller, error
 	for _, s := range before.all {
 		if after.byID[s.id] == nil {
 			s.remove()
+			e.sellerLeft.send()
 			e.changes.Add(1)
 		}
 	}

@@ -35,7 +35,7 @@ func (e *Engine) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 			fr.OldestEntry = max(fr.OldestEntry, state.Oldest)
 			fr.QueueUse = max(fr.QueueUse, float64(state.Depth)/float64(e.QueueCapacity))
 		}
-		if !row.Ended {
+		if row.OnSaleAt(p.End) {
 			left += onSale
 		}
 	}
@@ -47,7 +47,8 @@ func gauge(n int64) frame.Gauge { return frame.Steady(int32(min(n, math.MaxInt32
 
 // Status implements frame.SaleProbe.
 func (e *Engine) Status() frame.SaleStatus {
-	sellers, now := e.sellers.Load().all, time.Now()
+	set, now := e.sellers.Load(), time.Now()
+	sellers := set.all
 	status := frame.SaleStatus{Mode: frame.ModeSync, Pool: e.PoolName, Products: len(sellers)}
 	read := e.rowsRead.Load()
 	blind := map[frame.Blindness]bool{frame.BlindPostgres: read == nil || now.Sub(*read) >= outOfDate}
@@ -77,6 +78,7 @@ func (e *Engine) Status() frame.SaleStatus {
 		return cmp.Or(cmp.Compare(b.Disagreements, a.Disagreements), cmp.Compare(b.Blind, a.Blind))
 	})
 	status.Books = status.Books[:min(len(status.Books), frame.MaxBooks)]
+	status.Final = e.finalBooks(set)
 	return status
 }
 
@@ -111,7 +113,10 @@ func (s *seller) books() frame.Books {
 		return b
 	}
 	row := s.row.Load()
-	b = frame.Books{Product: s.id, Stock: row.Stock, OnSale: row.Remaining, Audited: b.Audited, Followed: s.followed}
+	b = frame.Books{
+		Product: s.id, Stock: row.Stock, OnSale: row.Remaining, StartsAt: row.StartsAt, EndsAt: row.EndsAt, Ended: row.Ended,
+		Audited: b.Audited, Followed: s.followed,
+	}
 	if state := s.lastRead.Load(); state != nil && row.Mode == frame.ModeQueue {
 		b.OnSale, b.Queued, b.DeadLetters = state.Left, state.Depth, state.DeadLetters-state.Malformed
 	}

@@ -20,7 +20,6 @@ var ErrChanging = errors.New("the sale is being rebuilt; try again")
 type Audit struct {
 	frame.Books
 	Mode     frame.SaleMode
-	Ended    bool
 	Problems []string
 }
 
@@ -36,7 +35,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 	if queued && m.Redis == nil {
 		return Audit{}, ErrNeedsRedis
 	}
-	audit := Audit{Mode: row.Mode, Ended: row.Ended}
+	audit := Audit{Mode: row.Mode}
 	var count queue.Count
 	if queued {
 		count, err = m.Keys(row).Count(ctx)
@@ -61,7 +60,10 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 		return Audit{}, ErrChanging
 	}
 
-	audit.Books = frame.Books{Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders, Audited: time.Now()}
+	audit.Books = frame.Books{
+		Product: id, Stock: tally.Stock, OnSale: tally.Remaining, Ordered: tally.Orders,
+		StartsAt: row.StartsAt, EndsAt: row.EndsAt, Ended: row.Ended, Audited: time.Now(),
+	}
 	audit.Problems = append(audit.Problems, checkOrders(tally)...)
 	if queued {
 		audit.OnSale, audit.Queued, audit.DeadLetters = count.OnSale, count.Queued, count.DeadLetters

@@ -67,6 +67,12 @@ func (s *Store) Live(ctx context.Context, also []string) ([]Product, error) {
 	return products, withPgBouncerHint(err)
 }
 
+// Finished names the latest products whose sales have ended and left no queue.
+func (s *Store) Finished(ctx context.Context, limit int) ([]string, error) {
+	rows, _ := s.pool.Query(route.Audit.Or(ctx), statement("finished"), limit)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 func scanProduct(row pgx.CollectableRow) (Product, error) {
 	var p Product
 	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, (*zeronull.Timestamptz)(&p.StartsAt), (*zeronull.Timestamptz)(&p.EndsAt),
