@@ -33,11 +33,14 @@ func (r *recorder) putNames(db *transaction, names frame.Names, profiles []frame
 		db.exec("put name", kind, int64(id), text, int64(stack), hour)
 		r.named[nameKey{kind, id}] = hour
 	}
-	used := names.UsedBy(profiles, nil)
+	unwritten := frame.Names{Paths: maps.Clone(names.Paths), Statements: maps.Clone(names.Statements)}
+	maps.DeleteFunc(unwritten.Paths, func(id frame.ID, _ frame.Path) bool { return !due(namePath, id) })
+	maps.DeleteFunc(unwritten.Statements, func(id frame.ID, _ string) bool { return !due(nameStatement, id) })
+	if unwritten.IsZero() {
+		return // Searching the profiles costs far more.
+	}
+	used := unwritten.UsedBy(profiles, nil)
 	for id, path := range used.Paths {
-		if !due(namePath, id) {
-			continue
-		}
 		stack := frame.Path{Stack: path.Stack}.ID()
 		put(namePath, id, path.Route, stack)
 		if stack != 0 && due(nameStack, stack) {
@@ -45,9 +48,7 @@ func (r *recorder) putNames(db *transaction, names frame.Names, profiles []frame
 		}
 	}
 	for id, statement := range used.Statements {
-		if due(nameStatement, id) {
-			put(nameStatement, id, statement, 0)
-		}
+		put(nameStatement, id, statement, 0)
 	}
 }
 
