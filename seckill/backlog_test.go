@@ -71,7 +71,7 @@ func (b *backlog) isWrittenInOrder() {
 	var letters []string
 	for _, letter := range must(b.DeadLetters(b.Context(), product)) {
 		letters = append(letters, letter.UserID)
-		if failed := b.await("FAILED", b.status, b.sale.instance, letter.UserID); !strings.Contains(failed.Message, "23514") {
+		if failed := b.await("FAILED", b.status, b.sale.instance, letter.UserID); !strings.Contains(letter.Reason, "23514") || !strings.Contains(failed.Message, "is held for you until") {
 			b.Errorf("%s heard %+v", letter.UserID, failed)
 		}
 	}

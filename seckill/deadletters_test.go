@@ -28,7 +28,7 @@ func TestAnOrderThatCannotBeWrittenIsRetriedThriceThenWaitsForAPerson(t *testing
 	release()
 	r.awaitBooks("the rest of the batch, and a dead letter", func(b seckill.Books) bool { return b.Ordered == 20 && b.DeadLetters == 1 })
 	awaitMetric(t, w, "poolwatch_sale_order_retries_total", 3)
-	if failed := r.expect(r.submit(sale, "bad0"), 409, "FAILED"); !strings.Contains(failed.Message, "23514") {
+	if failed := r.expect(r.submit(sale, "bad0"), 409, "FAILED"); !strings.Contains(failed.Message, "is held for you until") || strings.Contains(failed.Message, "23514") {
 		t.Errorf("the reason is %q", failed.Message)
 	}
 	r.keepsPromises(placesKept, sale)

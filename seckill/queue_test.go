@@ -47,7 +47,7 @@ func TestPlacesFollowArrivalAtEveryInstance(t *testing.T) {
 		user := fmt.Sprint("buyer", i)
 		first := r.await("QUEUING", r.submit, instances[i%2], user)
 		polled := r.await("QUEUING", r.status, instances[(i+1)%2], user)
-		if first.code != 202 || polled.code != 200 || first.Position != int64(i+1) || polled.Position != first.Position || first.EstimatedWait <= 0 {
+		if first.code != 202 || polled.code != 200 || first.Position != int64(i+1) || polled.Position != first.Position || first.EstimatedWait != 0 {
 			t.Errorf("%s was told %+v, then %+v", user, first, polled)
 		}
 	}

@@ -7,23 +7,47 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 )
 
-func TestTheEstimatedWaitFollowsTheMeasuredDrain(t *testing.T) {
-	var rate drainRate
-	now, drained := time.Now(), int64(0)
-	drainAt := func(perSecond int64, span time.Duration) time.Duration {
-		for end := now.Add(span); now.Before(end); now = now.Add(busyTick) {
-			drained += perSecond / int64(time.Second/busyTick)
-			rate.observe(queue.State{Depth: 500, Drained: drained}, now)
+func TestTheEstimatedWaitIsMeasuredOrNotGiven(t *testing.T) {
+	// A spell writes a batch of orders every so often. While it lasts, place 500 may only be told
+	// nothing, or a wait from least to most. At its end it must be told atEnd.
+	type spell struct {
+		orders             int64
+		every, lasts       time.Duration
+		least, most, atEnd time.Duration
+	}
+	const s = time.Second
+	steady := spell{5, busyTick, 3 * s, 10 * s, 10 * s, 10 * s}
+	stall := spell{0, busyTick, time.Minute, 10 * s, 10 * s, 0}
+	fast := spell{25, busyTick, 3 * s, 2 * s, 2 * s, 2 * s}
+	for name, spells := range map[string][]spell{
+		"it speeds up":                {steady, {25, busyTick, 3 * s, 2 * s, 10 * s, 2 * s}},
+		"it starts with a stall":      {stall, fast},
+		"it stalls, and goes on":      {steady, stall, fast},
+		"it stalls after one batch":   {{1, 2 * busyTick, 2 * busyTick, 0, 0, 0}, stall, fast},
+		"its batches are few and far": {{150, 3 * s, 30 * s, 10 * s, 10 * s, 10 * s}},
+	} {
+		var rate drainRate
+		now, drained := time.Now(), int64(0)
+		for i, spell := range spells {
+			var wait time.Duration
+			for passed := busyTick; passed <= spell.lasts; passed += busyTick {
+				now = now.Add(busyTick)
+				if passed%spell.every == 0 {
+					drained += spell.orders
+				}
+				rate.observe(queue.State{Depth: 500, Drained: drained}, now)
+				wait = rate.estimate(500).Round(time.Millisecond)
+				if wait != 0 && (wait < spell.least || wait > spell.most) {
+					t.Fatalf("%s: %v into spell %d, the wait is %v", name, passed, i, wait)
+				}
+			}
+			if wait != spell.atEnd {
+				t.Errorf("%s: after spell %d the wait is %v, want %v", name, i, wait, spell.atEnd)
+			}
 		}
-		return rate.estimate(500).Round(100 * time.Millisecond)
-	}
-	if wait := drainAt(50, time.Second); wait != 10*time.Second {
-		t.Errorf("place 500 at 50 a second: %v", wait)
-	}
-	if wait := drainAt(250, 10*time.Second); wait != 2*time.Second {
-		t.Errorf("place 500 at 250 a second: %v", wait)
-	}
-	if wait := drainAt(0, time.Minute); wait != 500*time.Second {
-		t.Errorf("place 500 in a stall: %v", wait)
+		rate.observe(queue.State{Drained: drained + 500}, now.Add(busyTick))
+		if wait := rate.estimate(500); wait != 0 {
+			t.Errorf("%s: the next backlog starts with a wait of %v", name, wait)
+		}
 	}
 }

@@ -127,9 +127,9 @@ func (q *epochQueue) reply(h queue.Holding) Reply {
 	case queue.Ordered:
 		return completed(product, h.OrderID)
 	case queue.Dead:
-		return Reply{Answer: frame.AnswerFailed, Product: product, Holds: true, Message: h.Reason + "; the unit is held until an operator has looked"}
+		return Reply{Answer: frame.AnswerFailed, Product: product, Holds: true, Message: failedAndHeld}
 	case queue.Refunded:
-		return Reply{Answer: frame.AnswerFailed, Product: product, Message: h.Reason + "; the unit was released, and you may try again"}
+		return Reply{Answer: frame.AnswerFailed, Product: product, Message: failedAndReleased}
 	case queue.SoldOut:
 		return SoldOut
 	case queue.Full:

@@ -15,7 +15,7 @@ type Reply struct {
 	Holds    bool
 	OrderID  int64
 	Position int64
-	// Wait is the estimate with QUEUING, and when to ask again with BUSY and UNAVAILABLE.
+	// Wait is the estimate with QUEUING, or 0 if there is none, and when to ask again with BUSY and UNAVAILABLE.
 	Wait    time.Duration
 	Message string
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -100,31 +99,4 @@ func outcome(passed bool, err error) meter.Outcome {
 	default:
 		return meter.Dropped
 	}
-}
-
-// Offer is a product as buyers see it.
-type Offer struct {
-	Product string `json:"productId"`
-	Stock   int64  `json:"stock"`
-	// OnSale is nil while this instance cannot see the product's queue.
-	OnSale *int64 `json:"onSale"`
-}
-
-// Offers lists the products whose sales have started and not ended, newest first.
-func (e *Engine) Offers() []Offer {
-	offers, now := []Offer{}, time.Now()
-	for _, s := range slices.Backward(e.sellers.Load().all) {
-		row := s.row.Load()
-		if !row.OnSaleAt(now) {
-			continue
-		}
-		offer := Offer{Product: s.id, Stock: row.Stock}
-		if row.Mode == frame.ModeSync {
-			offer.OnSale = &row.Remaining
-		} else if state := s.lastRead.Load(); state != nil && s.queueBlindness(now) == "" {
-			offer.OnSale = &state.Left
-		}
-		offers = append(offers, offer)
-	}
-	return offers
 }

@@ -62,7 +62,7 @@ func (s *seller) failed(ctx context.Context, user string, cause error) (Reply, e
 	if reply, final, err := s.explain(ctx, user); final || err != nil {
 		return reply, err
 	}
-	return Reply{Answer: frame.AnswerFailed, Message: reason}, nil
+	return Reply{Answer: frame.AnswerFailed, Message: failedAndReleased}, nil
 }
 
 // explain looks for the user's order in a new statement, which sees whatever

@@ -34,6 +34,8 @@ type Handler struct {
 
 	streams chan struct{} // holds a token for each open stream
 	closing atomic.Bool
+
+	featured atomic.Pointer[featuredProduct]
 }
 
 // New returns the handler for an Engine.
@@ -52,9 +54,8 @@ func New(e *engine.Engine, opts Options) *Handler {
 	h.routes.HandleFunc("GET /seckill/queue-status", h.forBuyer(h.serveStatus))
 	h.routes.HandleFunc("GET /seckill/events", h.forBuyer(h.serveEvents))
 	h.routes.HandleFunc("GET /seckill/products", h.serveProducts)
-	h.routes.Handle("GET /seckill/{$}", pageFile("index.html"))
-	h.routes.Handle("GET /seckill/buyer.js", pageFile("buyer.js"))
-	h.routes.Handle("GET /seckill/buyer.css", pageFile("buyer.css"))
+	h.routes.HandleFunc("GET /seckill/product", h.serveProduct)
+	addPage(h.routes)
 	h.routes.Handle("GET /{$}", http.RedirectHandler("/seckill/", http.StatusFound))
 	return h
 }

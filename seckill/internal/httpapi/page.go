@@ -1,11 +1,10 @@
 package httpapi
 
 import (
+	"crypto/sha256"
 	"embed"
-	"encoding/json"
+	"fmt"
 	"net/http"
-
-	"github.com/poolwatch/poolwatch/seckill/internal/engine"
 )
 
 //go:embed page
@@ -14,24 +13,27 @@ var page embed.FS
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
-func pageFile(name string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", pagePolicy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		http.ServeFileFS(w, r, page, "page/"+name)
+// addPage gives each file of the buyer's page its route.
+func addPage(routes *http.ServeMux) {
+	files, _ := page.ReadDir("page") // it is embedded
+	for _, file := range files {
+		route := file.Name()
+		if route == "index.html" {
+			route = "{$}"
+		}
+		routes.Handle("GET /seckill/"+route, pageFile("page/"+file.Name()))
 	}
 }
 
-type productList struct {
-	Products []engine.Offer `json:"products"`
-	// KnowsBuyer tells the page not to ask for a name.
-	KnowsBuyer bool `json:"knowsBuyer"`
-}
-
-// serveProducts answers from memory.
-func (h *Handler) serveProducts(w http.ResponseWriter, _ *http.Request) {
-	list := productList{Products: h.engine.Offers(), KnowsBuyer: h.UserHeader != ""}
-	w.Header()["Content-Type"] = jsonType
-	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(list) // fails only if the client has gone
+// pageFile answers a crowd's reloads with 304.
+func pageFile(name string) http.HandlerFunc {
+	content, _ := page.ReadFile(name) // it is embedded
+	tag := fmt.Sprintf(`"%.12x"`, sha256.Sum256(content))
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", pagePolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("ETag", tag)
+		http.ServeFileFS(w, r, page, name)
+	}
 }

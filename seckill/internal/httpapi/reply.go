@@ -27,19 +27,23 @@ var httpStatus = [...]int{
 }
 
 type replyBody struct {
-	Status        string  `json:"status"`
-	Product       string  `json:"productId,omitempty"`
-	OrderID       int64   `json:"orderId,omitempty,string"`
-	Position      int64   `json:"position,omitempty"`
-	EstimatedWait float64 `json:"estimatedWait,omitempty"`
-	Message       string  `json:"message,omitempty"`
+	Status   string `json:"status"`
+	Product  string `json:"productId,omitempty"`
+	OrderID  int64  `json:"orderId,omitempty,string"`
+	Position int64  `json:"position,omitempty"`
+	// EstimatedWait comes with QUEUING, and is null while no rate has been measured.
+	EstimatedWait *frame.Maybe[float64] `json:"estimatedWait,omitempty"`
+	// Held comes with FAILED while the unit is still the buyer's, so that the status can yet change.
+	Held    bool   `json:"held,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 func encode(reply engine.Reply) []byte {
 	body := replyBody{Status: reply.Answer.String(), Product: reply.Product, OrderID: reply.OrderID, Position: reply.Position, Message: reply.Message}
 	if reply.Answer == frame.AnswerQueuing {
-		body.EstimatedWait = float64(max(1, reply.Wait.Milliseconds())) / 1000
+		body.EstimatedWait = new(frame.KnownIf(reply.Wait > 0, float64(reply.Wait.Milliseconds())/1000))
 	}
+	body.Held = reply.Answer == frame.AnswerFailed && reply.Holds
 	text, _ := json.Marshal(body) // strings and finite numbers always encode
 	return append(text, '\n')
 }

@@ -71,7 +71,7 @@ var (
 	}
 )
 
-// Refusal returns why PostgreSQL refused a statement, in words fit for a buyer.
+// Refusal returns why PostgreSQL refused a statement, in words fit for a log or a dead letter.
 // It returns false for an outage, after which the same statement may succeed.
 func Refusal(err error) (reason string, refused bool) {
 	if _, dialling := errors.AsType[*pgconn.ConnectError](err); dialling {

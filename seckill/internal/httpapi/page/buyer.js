@@ -1,104 +1,120 @@
-// The buyer's page. It sells ?productId=, or else the newest product on sale.
+// The buyer's page. It keeps to one product and one buyer, and redraws when either has news.
 
-const LOOK_EVERY_MS = 1000;
+import * as api from "./api.js";
+import { recall, remember, whenAnotherTabRemembers } from "./memory.js";
+import { Purchase } from "./purchase.js";
+import { draw, element } from "./view.js";
 
-const HEADLINES = {
-  COMPLETED: "It's yours",
-  SOLD_OUT: "Sold out",
-  NOT_STARTED: "Not yet",
-  ENDED: "Too late",
-  FAILED: "The order failed",
-  BUSY: "Very busy",
-  INVALID: "That did not work",
-  NOT_ELIGIBLE: "Not eligible",
-  UNKNOWN_PRODUCT: "No such sale",
-  UNAVAILABLE: "No answer just now",
-  NONE: "Your place was lost",
+// How often the product is looked at. Only its stock changes quickly.
+const LOOK_EVERY_MS = { on_sale: 1000, ended: 10_000 };
+const LOOK_OTHERWISE_MS = 2000;
+const REDRAW_EVERY_MS = 250;
+const TYPING_PAUSE_MS = 300;
+
+const state = {
+  productId: new URLSearchParams(location.search).get("productId") ?? "",
+  offer: null,
+  featured: "",
+  knowsBuyer: false,
+  looked: false,
+  existed: false,
+  silent: false,
+  purchase: null,
 };
-const NO_ANSWER = { status: "UNAVAILABLE", message: "asking again is safe" };
+// clockOffset turns the buyer's clock, which may be wrong, into the sale's.
+let clockOffset = 0;
+let userId;
 
-const element = (id) => document.getElementById(id);
-const chosen = new URLSearchParams(location.search).get("productId");
-let productId = chosen;
-let buying = false;
+// phaseAt moves on at the very start and end, without waiting for the next look.
+function phaseAt(now) {
+  const { phase, startsAt, endsAt } = state.offer ?? {};
+  if (now >= Date.parse(endsAt)) return "ended";
+  return phase === "upcoming" && now >= Date.parse(startsAt) ? "on_sale" : phase;
+}
 
-function describe(reply) {
-  switch (reply.status) {
-    case "QUEUING":
-      return [`Number ${reply.position.toLocaleString("en")} in the queue`, `A unit is held for you. About ${Math.ceil(reply.estimatedWait)} s to go.`];
-    case "COMPLETED":
-      return [HEADLINES.COMPLETED, `Order ${reply.orderId}, for ${reply.productId}.`];
-    default:
-      return [HEADLINES[reply.status], `${reply.message ?? "you may try again"}.`];
+function redraw() {
+  const now = Date.now() + clockOffset;
+  draw({ ...state, now, phase: phaseAt(now) });
+}
+
+function purchaseChanged(phase) {
+  if (phase && state.offer) state.offer = { ...state.offer, phase, onSale: phase === "sold_out" ? 0 : state.offer.onSale };
+  if (state.purchase.underWay) remember("product", state.productId);
+  redraw();
+}
+
+const tidy = (name) => name.normalize().trim().replace(/\s+/g, " ");
+
+// followBuyer drops all that was shown of another buyer, and asks after this one.
+function followBuyer(delay = 0) {
+  const id = state.knowsBuyer ? "" : tidy(element("user").value);
+  if (state.purchase && id === userId) return;
+  userId = id;
+  state.purchase?.stop();
+  state.purchase = null;
+  if (state.offer && (id || state.knowsBuyer)) {
+    const purchase = (state.purchase = new Purchase({ productId: state.productId, userId }, purchaseChanged));
+    setTimeout(() => purchase === state.purchase && purchase.refresh(), delay);
   }
+  redraw();
 }
 
-function show(reply) {
-  element("result").dataset.status = reply.status;
-  [element("headline").textContent, element("detail").textContent] = describe(reply);
+// choose keeps the page to a product, through reloads too.
+function choose(productId) {
+  state.productId = productId;
+  const url = new URL(location);
+  url.searchParams.set("productId", productId);
+  history.replaceState(history.state, "", url);
 }
 
-function setBuying(value) {
-  buying = value;
-  element("buy").disabled = buying || !productId;
+async function look() {
+  const answer = await api.product(state.productId);
+  state.silent = !answer.now && answer.status !== "INVALID";
+  if (state.silent) return;
+  if (answer.now) clockOffset = Date.parse(answer.now) - Date.now();
+  Object.assign(state, { offer: answer.product, featured: answer.featured, knowsBuyer: answer.knowsBuyer, looked: true });
+  state.existed ||= Boolean(state.offer);
+  if (state.offer && !state.productId) choose(state.offer.productId);
+  followBuyer();
 }
 
-const ask = (url, options) => fetch(url, options).then((response) => response.json()).catch(() => NO_ANSWER);
-const pause = () => new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));
-const undecided = (reply) => reply.status === "QUEUING" || reply.status === "UNAVAILABLE";
-
-// listen shows pushed statuses, and reports whether the last one was final.
-function listen(query) {
-  return new Promise((resolve) => {
-    const events = new EventSource(`events?${query}`);
-    const end = (final) => {
-      events.close();
-      resolve(final);
-    };
-    events.onerror = () => end(false);
-    events.onmessage = ({ data }) => {
-      const reply = JSON.parse(data);
-      show(reply);
-      if (!undecided(reply)) end(true);
-    };
-  });
+// resume takes a new tab back to the product that the buyer last asked for: if they are still
+// waiting for it, or if nothing else is on offer.
+async function resume() {
+  const productId = recall("product");
+  if (state.productId || !productId) return;
+  const { product, featured, knowsBuyer } = await api.product(productId);
+  const last = new Purchase({ productId, userId: knowsBuyer ? "" : recall("buyer") });
+  if (product && (last.underWay || !featured)) choose(productId);
 }
 
-async function poll(query) {
-  let reply;
-  do {
-    await pause();
-    reply = await ask(`queue-status?${query}`);
-    show(reply);
-  } while (undecided(reply));
+function nameBuyer() {
+  if (!recall("buyer")) remember("buyer", `guest-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`);
+  if (tidy(element("user").value) !== recall("buyer")) element("user").value = recall("buyer");
 }
 
-async function buy(event) {
+element("user").addEventListener("input", () => followBuyer(TYPING_PAUSE_MS));
+element("user").addEventListener("change", () => userId && remember("buyer", userId));
+element("form").addEventListener("submit", (event) => {
   event.preventDefault();
-  setBuying(true);
-  const buyer = { productId, userId: element("user").value };
-  const reply = await ask("submit", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(buyer) });
-  show(reply);
-  const query = new URLSearchParams(buyer);
-  if (reply.status === "QUEUING" && !(await listen(query))) await poll(query);
-  setBuying(false);
-}
+  followBuyer();
+  if (!state.purchase || state.purchase.underWay) return;
+  if (userId) remember("buyer", userId);
+  state.purchase.buy();
+});
+whenAnotherTabRemembers(() => {
+  if (!state.purchase?.underWay) nameBuyer();
+  followBuyer();
+  state.purchase?.refresh();
+});
+document.addEventListener("visibilitychange", () => state.purchase?.refresh());
+setInterval(() => document.hidden || redraw(), REDRAW_EVERY_MS);
 
-function showStock({ products, knowsBuyer }) {
-  if (!buying) productId = chosen ?? products[0]?.productId;
-  const offer = products.find((p) => p.productId === productId);
-  element("who").hidden = knowsBuyer;
-  element("product").textContent = productId ?? "Nothing is on sale";
-  const known = offer && offer.onSale !== null;
-  element("stock").value = known ? offer.onSale / offer.stock : 0;
-  element("left").textContent = known ? `${offer.onSale.toLocaleString("en")} of ${offer.stock.toLocaleString("en")} left` : "";
-  setBuying(buying);
-}
-
-element("user").value = `guest-${Math.random().toString(36).slice(2, 8)}`;
-element("form").addEventListener("submit", buy);
+nameBuyer();
+await resume();
 for (;;) {
-  const shop = document.hidden ? NO_ANSWER : await ask("products");
-  if (shop.products) showStock(shop);
-  await pause();
+  await look();
+  redraw();
+  await api.pause(LOOK_EVERY_MS[phaseAt(Date.now() + clockOffset)] ?? LOOK_OTHERWISE_MS);
+  if (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
 }
