@@ -20,6 +20,8 @@ import (
 const (
 	// probesEvery is as often as Prometheus changes its own targets.
 	probesEvery = 5 * time.Second
+	// failuresEvery is how often a list's pods are looked at for one that fails.
+	failuresEvery = 250 * time.Millisecond
 	// answeredLately lets a pod in trouble miss a reading.
 	answeredLately = 8 * time.Second
 )
@@ -75,20 +77,53 @@ func (f *finds) take() (all list, changed bool) {
 	return all, changed
 }
 
+// followDNS looks again early when one of its pods fails, since that has most likely left.
 func (s *Server) followDNS(ctx context.Context, settings config.DNSSD) {
 	dns := discovery.NewDNS(settings.Query)
-	s.finds.follow(ctx, settings.Every(), func() (found list) {
-		targets := s.targetsByName()
-		answers := func(url string) bool {
-			t := targets[source.NameOf(url)]
-			return time.Since(t.LastSeen) < max(2*t.Interval, answeredLately)
+	var found list
+	var looked time.Time
+	names := map[string]bool{}
+	s.finds.follow(ctx, min(settings.Every(), failuresEvery), func() list {
+		var fleet report.Snapshot
+		if latest, _ := s.Latest(); latest != nil {
+			fleet = latest.Snapshot
 		}
-		pods, problem := dns.Look(ctx, time.Now(), answers)
+		failing := slices.ContainsFunc(fleet.Targets, func(t report.Target) bool { return isFailing(t, fleet.Now) && names[t.Name] })
+		if since := time.Since(looked); since < settings.Every() && (!failing || since < discoverEvery) {
+			return found
+		}
+		looked = time.Now()
+		worth := worthReading(fleet)
+		pods, problem := dns.Look(ctx, looked, func(url string) bool { return worth[source.NameOf(url)] })
+		found = list{problem: problem}
+		clear(names)
 		for _, pod := range pods {
-			found.targets = append(found.targets, settings.Target(pod))
+			found.targets, names[source.NameOf(pod.URL)] = append(found.targets, settings.Target(pod)), true
 		}
-		return list{found.targets, problem}
+		return found
 	})
+}
+
+func isFailing(t report.Target, now time.Time) bool {
+	return t.Problem != "" || now.Sub(t.LastSeen) > 2*max(t.Interval, time.Second)
+}
+
+// worthReading says of each target whether it is still read once it is no longer listed.
+// A calm pod goes at its first failure; one in trouble may miss some readings.
+func worthReading(fleet report.Snapshot) map[string]bool {
+	troubled := map[string]bool{}
+	for _, w := range fleet.Pools {
+		for i := range w.Instances {
+			if in := &w.Instances[i]; !in.Faultless {
+				troubled[in.Target] = true
+			}
+		}
+	}
+	worth := make(map[string]bool, len(fleet.Targets))
+	for _, t := range fleet.Targets {
+		worth[t.Name] = !isFailing(t, fleet.Now) || troubled[t.Name] && fleet.Now.Sub(t.LastSeen) < max(2*t.Interval, answeredLately)
+	}
+	return worth
 }
 
 // followProbes reads the feeds of the probes that Prometheus scrapes, unless another target has them.
