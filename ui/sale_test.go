@@ -1,11 +1,14 @@
 package ui_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
@@ -27,9 +30,9 @@ func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := shop.Report(upTo(moment))
-			c.change(&report.Sales[0].Instances[0].SaleStatus)
-			_, page := newSite(t, report).get(t, "/sale")
+			rep := shop.Report(upTo(moment))
+			c.change(&rep.Sales[0].Instances[0].SaleStatus)
+			_, page := newSite(t, rep).get(t, "/sale")
 			for _, green := range []string{"✓ balanced", ">balanced<"} {
 				if shown := strings.Contains(page, green); shown != (c.says == "") {
 					t.Errorf("%q is shown: %t", green, shown)
@@ -42,10 +45,91 @@ func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
 	}
 }
 
+// rowOf returns the text of a table's row, with a space between its cells.
+func rowOf(page, key string) string {
+	row := regexp.MustCompile(`(?s)<tr data-key="` + key + `">(.*?)</tr>`).FindString(page)
+	return strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(row, " ")), " ")
+}
+
+// saleInEveryPhase also has a broker, and more products than it lists.
+func saleInEveryPhase() *report.Report {
+	rep := shop.Report(upTo(moment))
+	in := &rep.Sales[0].Instances[0]
+	audited := moment.Add(-2 * time.Second)
+	in.Products, in.Broker = 35, frame.BrokerKafka
+	in.Books = []frame.Books{
+		{Product: "kettle", Stock: 50, OnSale: 50, StartsAt: moment.Add(10 * time.Minute), Audited: audited},
+		{Product: "sneaker", Stock: 50, OnSale: 20, Queued: 5, Ordered: 25, EndsAt: moment.Add(time.Minute), Audited: audited},
+		{Product: "lamp", Stock: 50, Ordered: 50, Audited: audited},
+		{Product: "chair", Stock: 50, OnSale: 9, DeadLetters: 1, Ordered: 40, Ended: true, EndsAt: moment.Add(-5 * time.Second), Audited: audited},
+	}
+	in.Final = []frame.Books{{Product: "desk", Stock: 50, OnSale: 8, Ordered: 42, Ended: true, EndsAt: moment.Add(-time.Hour), Audited: moment.Add(-time.Hour)}}
+	for i := range in.Frames {
+		f := &in.Frames[i]
+		f.Stages[frame.StageBroker].Latency = f.Latency
+		f.Broker = frame.BrokerFrame{
+			Results: 100, Failures: 1, Backlog: frame.Steady(380), Oldest: 4 * time.Second, ResultsWaiting: frame.Steady(77), OldestResult: 9 * time.Second,
+		}
+	}
+	return rep
+}
+
+func TestTheSalePageMarksEachProductsPhaseAndKeepsFinalBooks(t *testing.T) {
+	_, page := newSite(t, saleInEveryPhase()).get(t, "/sale")
+	for product, want := range map[string]string{
+		"kettle":  "50 50 0 0 0 upcoming starts in 10 min balanced 2 s ago",
+		"sneaker": "50 20 5 0 25 on sale ends in 60 s balanced 2 s ago",
+		"lamp":    "50 0 0 0 50 sold out balanced 2 s ago",
+		"chair":   "50 9 0 1 40 ended 5 s ago balanced 2 s ago",
+		"desk":    "50 8 0 0 42 ended 60 min ago, final balanced 60 min ago",
+	} {
+		if got := rowOf(page, product); got != product+" "+want {
+			t.Errorf("the row is %q, want %q", got, want)
+		}
+	}
+	for _, want := range []string{"This lists 4 of 35 products", "audited 2 s ago"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
+func TestTheSalePageSaysThatAnOlderFeedMayHaveMoreProducts(t *testing.T) {
+	rep := shop.Report(upTo(moment))
+	in := &rep.Sales[0].Instances[0]
+	for i := range frame.MaxBooks - len(in.Books) {
+		in.Books = append(in.Books, frame.Books{Product: fmt.Sprint("p", i), Stock: 5, OnSale: 5, Audited: moment})
+	}
+	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "there may be more") || !strings.Contains(rowOf(page, "p0"), "unknown") {
+		t.Errorf("it does not, or gives a phase: %s", rowOf(page, "p0"))
+	}
+}
+
+func TestTheSalePageShowsTheBrokerOnlyIfThereIsOne(t *testing.T) {
+	rep := saleInEveryPhase()
+	_, page := newSite(t, rep).get(t, "/sale")
+	shown := `(?s)queued in Kafka.*✓ reached.*>380<.*waited 4 s.*>4/s<.*>400/s<.*>77<.*waited 9 s.*id="broker-chart".*<tr data-key="reserve">.*<tr data-key="broker">.*<tr data-key="queue">`
+	if !regexp.MustCompile(shown).MatchString(page) {
+		t.Error("the broker's figures, chart or stage are missing")
+	}
+	rep = saleInEveryPhase()
+	rep.Sales[0].Instances[0].Blind = []frame.Blindness{frame.BlindBroker}
+	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "✕ unreachable") {
+		t.Error("a broker that is down is not shown so")
+	}
+	rep = shop.Report(upTo(moment))
+	for i := range rep.Sales[0].Instances[0].Frames {
+		rep.Sales[0].Instances[0].Frames[i].Stages[frame.StageBroker] = frame.StageFrame{}
+	}
+	if _, page := newSite(t, rep).get(t, "/sale"); strings.Contains(page, "results waiting") || rowOf(page, "broker") != "" {
+		t.Error("a sale without a broker shows one")
+	}
+}
+
 func TestTheSalePageTellsOfALossBesideBooksThatBalance(t *testing.T) {
-	report := shop.Report(upTo(moment))
-	report.Sales[0].Instances[0].Losses = []frame.SaleLoss{{Product: "7", Buyers: 300}}
-	if _, page := newSite(t, report).get(t, "/sale"); !strings.Contains(page, "Product 7 lost 300 buyers") {
+	rep := shop.Report(upTo(moment))
+	rep.Sales[0].Instances[0].Losses = []frame.SaleLoss{{Product: "7", Buyers: 300}}
+	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "Product 7 lost 300 buyers") {
 		t.Error("the page does not")
 	}
 }

@@ -69,6 +69,8 @@ type DrillRun struct {
 	// Phase says what is happening now; Progress runs from 0 to 1.
 	Phase    string
 	Progress float64
+	// Span is when it ran. Its To is zero until it is over.
+	Span Range
 	// Automatic is set while the demo picks the runs itself.
 	Automatic bool
 	Problem   string

@@ -117,7 +117,11 @@ func (s *Server) followTarget(ctx context.Context, settings config.Target) {
 	} else {
 		s.fleet.AddTarget(src.Name(), target.Interval, time.Now())
 	}
-	defer s.fleet.RemoveTarget(src.Name())
+	if settings.Temporary {
+		defer s.fleet.DismissTarget(src.Name())
+	} else {
+		defer s.fleet.RemoveTarget(src.Name())
+	}
 	if token := string(settings.ControlToken); token != "" {
 		defer s.controls.Connect(src.Name(), source.ControlRoute{Target: target, Token: token})()
 	}

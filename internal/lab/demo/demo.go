@@ -7,9 +7,11 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/poolwatch/poolwatch/alerts"
 	"github.com/poolwatch/poolwatch/internal/lab/rehearse"
 	"github.com/poolwatch/poolwatch/internal/server"
 	"github.com/poolwatch/poolwatch/internal/server/config"
@@ -18,6 +20,9 @@ import (
 // temporaryHistory is small, since a demo has an incident a minute for as long as it is left running.
 // A directory that the user names may hold real history, which must not be cut down to this.
 const temporaryHistory = 16_000_000
+
+// keepFiring is short, since nobody is paged, and the next run should begin on a clean page.
+const keepFiring = 5 * time.Second
 
 // Options says where the demo listens and keeps its files.
 type Options struct {
@@ -32,7 +37,11 @@ type Options struct {
 }
 
 // Run shows the product on private servers until ctx ends, and leaves none of them behind.
-func Run(ctx context.Context, options Options) (err error) {
+func Run(ctx context.Context, options Options) error {
+	return show(ctx, options, newScheduler(options.Log))
+}
+
+func show(ctx context.Context, options Options, s *scheduler) (err error) {
 	if options.Data == "" {
 		options.Data, err = os.MkdirTemp("", "poolwatch-demo-")
 		if err != nil {
@@ -41,8 +50,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer os.RemoveAll(options.Data)
 		options.HistoryMaxSize = cmp.Or(options.HistoryMaxSize, temporaryHistory)
 	}
-	s := newScheduler(options.Log)
-	settings := config.Settings{Listen: options.Listen, Data: options.Data, History: config.History{MaxSize: options.HistoryMaxSize}}
+	settings := config.Settings{
+		Listen: options.Listen, Data: options.Data, History: config.History{MaxSize: options.HistoryMaxSize},
+		Alerts: alerts.Thresholds{KeepFiring: keepFiring},
+	}
 	srv, err := server.New(settings, server.Options{Log: options.Log, Drills: s})
 	if err != nil {
 		return err

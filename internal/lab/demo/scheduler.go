@@ -126,7 +126,7 @@ func (s *scheduler) begin(ctx context.Context, automatic *report.Drill) (context
 	}
 	if drill != nil {
 		s.next = nil
-		s.current = &report.DrillRun{Drill: *drill, Pool: rehearse.ShopPool}
+		s.current = &report.DrillRun{Drill: *drill, Pool: rehearse.ShopPool, Span: report.Range{From: time.Now()}}
 		ctx, s.interrupt = context.WithCancel(ctx)
 		s.log.Info("starting", "run", drill.Name)
 	}
@@ -164,7 +164,7 @@ func (s *scheduler) report(phase string, done float64) {
 
 func (s *scheduler) finish(ctx context.Context, err error) {
 	s.update(func(run *report.DrillRun) {
-		run.Phase = "finished"
+		run.Phase, run.Span.To = "finished", time.Now()
 		if ctx.Err() != nil {
 			run.Phase = "stopped"
 		} else if err != nil {

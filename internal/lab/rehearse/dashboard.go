@@ -22,7 +22,7 @@ type Sources struct {
 // AddTo returns the settings with the sources added.
 func (s Sources) AddTo(settings config.Settings) config.Settings {
 	for _, url := range s.Targets {
-		settings.Targets = append(settings.Targets, config.Target{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken)})
+		settings.Targets = append(settings.Targets, config.Target{URL: config.Secret(url), ControlToken: config.Secret(s.ControlToken), Temporary: true})
 	}
 	if s.Database != "" {
 		name := s.Pool.String()

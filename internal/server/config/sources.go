@@ -37,6 +37,8 @@ type Target struct {
 	Renamed    bool          `yaml:"-"`
 	Discovered bool          `yaml:"-"`
 	Labels     []frame.Label `yaml:"-"`
+	// A Temporary one, such as a drill's, is not missed when it is taken away, even in the middle of trouble.
+	Temporary bool `yaml:"-"`
 }
 
 // Database is one server to look at. In a file it may be just its DSN.

@@ -16,6 +16,7 @@ import (
 type sale struct {
 	report.SaleWindow
 	frame.SaleStatus
+	now        time.Time
 	lastSecond frame.SaleFrame
 	// stock and queue come from the instances that can see them, and are zero if none can.
 	stock, queue frame.SaleFrame
@@ -29,7 +30,7 @@ func (p *Page) saleOf(service string) sale {
 	w := sales[max(0, slices.IndexFunc(sales, func(w report.SaleWindow) bool { return w.Service == service }))]
 	now := p.Report.Now
 	return sale{
-		SaleWindow: w, SaleStatus: bestStatus(w, now), lastSecond: w.Summary(nowSpan), unseen: w.Unseen(now),
+		SaleWindow: w, SaleStatus: bestStatus(w, now), now: now, lastSecond: w.Summary(nowSpan), unseen: w.Unseen(now),
 		stock: w.Current(now, nowSpan, frame.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, frame.SaleStatus.SeesQueue),
 	}
 }
@@ -63,6 +64,9 @@ func (s sale) about() string {
 	if s.stale() {
 		return s.Service + ", no fresh data"
 	}
+	if s.Broker != "" && s.Mode == frame.ModeQueue {
+		return fmt.Sprintf("%s, queued in %s", s.Service, s.Broker)
+	}
 	return fmt.Sprintf("%s, %s mode", s.Service, s.Mode)
 }
 
@@ -83,7 +87,31 @@ func (s sale) figures() []figure {
 			figure{label: "busy", value: perSecond(now.Period, now.Answers[frame.AnswerBusy]), note: "told to try again"},
 			figure{label: "failures", value: perSecond(now.Period, now.Failures), note: "orders not written", bad: now.Failures > 0})
 	}
-	figures = append(figures, s.booksFigure())
+	return s.ifFresh(append(figures, s.booksFigure()))
+}
+
+func (s sale) brokerFigures() []figure {
+	now, backlog, results := s.lastSecond, s.queue.Broker, s.stock.Broker
+	reach := figure{label: "broker", value: "✓ reached", note: string(s.Broker)}
+	if s.missesBroker() {
+		reach.value, reach.bad = "✕ unreachable", true
+	}
+	return s.ifFresh([]figure{
+		reach,
+		ifSeen(s.queue, figure{label: "backlog", value: words.Number(backlog.Backlog.Last), note: "the oldest has waited " + words.Duration(backlog.Oldest)}),
+		{label: "confirm p99", value: words.Duration(now.Stages[frame.StageBroker].Latency.Quantile(0.99)), note: "before a buyer is told"},
+		{label: "failed calls", value: perSecond(now.Period, now.Broker.Failures), note: "to the broker", bad: now.Broker.Failures > 0},
+		{label: "results", value: perSecond(now.Period, now.Broker.Results), note: "published for payment"},
+		ifSeen(s.stock, figure{label: "results waiting", value: words.Number(results.ResultsWaiting.Last), note: "the oldest has waited " + words.Duration(results.OldestResult)}),
+	})
+}
+
+// missesBroker reports whether any instance that reports cannot reach it.
+func (s sale) missesBroker() bool {
+	return slices.ContainsFunc(s.Instances, func(in report.SaleInstance) bool { return !in.Stale && slices.Contains(in.Blind, frame.BlindBroker) })
+}
+
+func (s sale) ifFresh(figures []figure) []figure {
 	if s.stale() {
 		for i, f := range figures {
 			figures[i] = figure{label: f.label, value: unknown, note: "no fresh data"}
@@ -105,26 +133,13 @@ func ifSeen(from frame.SaleFrame, f figure) figure {
 	return f
 }
 
-func (s sale) booksFigure() figure {
-	f := figure{label: "books", value: "✓ balanced", note: words.Count(max(s.Products, len(s.Books)), "product")}
-	switch {
-	case slices.ContainsFunc(s.Books, func(b frame.Books) bool { return b.Disagreements > 0 }):
-		f.value, f.bad = "✕ unbalanced", true
-	case s.unseen != "":
-		f.value, f.note = unknown, "cannot be confirmed"
-	case len(s.Books) == 0, slices.ContainsFunc(s.Books, func(b frame.Books) bool { return b.Audited.IsZero() }):
-		f.value = "not audited"
-	}
-	return f
-}
-
-// confirmed reports whether a product's figures are current.
-func (s sale) confirmed(b frame.Books) bool { return b.Blind == "" && !s.stale() }
-
 func (s sale) charts(t past) []chart.Chart {
 	charts := []chart.Chart{chart.Answers(t.Timeline, t.axis), chart.Orders(t.Timeline, t.unmarked(), s.lastSeen(s.stock))}
-	if s.queued(t) {
+	if s.met(frame.StageQueue, t) {
 		charts = append(charts, chart.Queue(t.Timeline, t.unmarked(), s.lastSeen(s.queue)))
+	}
+	if s.met(frame.StageBroker, t) {
+		charts = append(charts, chart.Broker(t.Timeline, t.unmarked(), s.lastSeen(s.queue)))
 	}
 	return charts
 }
@@ -140,9 +155,19 @@ func (s sale) lastSeen(current frame.SaleFrame) (last time.Time) {
 	return last
 }
 
-// queued reports whether the sale uses its queue, or did in the range shown.
-func (s sale) queued(t past) bool {
-	return s.Mode == frame.ModeQueue || slices.ContainsFunc(t.Sale, func(f frame.SaleFrame) bool { return f.Stages[frame.StageQueue].Passed > 0 })
+// met reports whether requests go through a stage, or did in the range shown.
+func (s sale) met(at frame.Stage, t past) bool {
+	passed := func(at frame.Stage) bool {
+		return slices.ContainsFunc(t.Sale, func(f frame.SaleFrame) bool { return f.Stages[at].Passed > 0 })
+	}
+	switch at {
+	case frame.StageReserve, frame.StageQueue:
+		return s.Mode == frame.ModeQueue || passed(frame.StageQueue)
+	case frame.StageBroker:
+		return s.Broker != "" || passed(at)
+	default:
+		return true
+	}
 }
 
 // stage is one row of the funnel.
@@ -153,10 +178,9 @@ type stage struct {
 
 // funnel also returns the most requests that met any stage.
 func (s sale) funnel(t past) (stages []stage, widest int64) {
-	for i, f := range frame.MergeSaleFrames(frame.OverTime, t.Sale).Stages {
-		at := frame.Stage(i)
-		needsQueue := at == frame.StageReserve || at == frame.StageQueue
-		if !needsQueue || s.queued(t) {
+	sum := frame.MergeSaleFrames(frame.OverTime, t.Sale)
+	for _, at := range frame.Funnel {
+		if f := sum.Stages[at]; s.met(at, t) {
 			stages = append(stages, stage{StageFrame: f, name: words.Spaced(at.String())})
 			widest = max(widest, f.Passed+f.Dropped+f.Failed)
 		}
