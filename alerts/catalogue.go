@@ -11,7 +11,7 @@ import (
 )
 
 var catalogue = []*definition{
-	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolWritesRefused, poolSlowToGrow, poolChurnHigh, poolLeak,
+	poolExhausted, poolTimeoutBehindGate, poolDialsFailing, poolWritesRefused, poolSlowToGrow, poolChurnHigh, poolLeak, gateShedding,
 	databaseNearLimit,
 	saleQueueNearlyFull, saleQueueDelayHigh, saleConsumerSlow, saleErrorRateHigh, saleDeadLetters, saleBooksUnbalanced, saleBuyersLost,
 	targetDown, watchdog,
@@ -78,15 +78,17 @@ func (l links) runbook(name string) string {
 	return l.base + "/runbooks/alerts#" + strings.ToLower(name)
 }
 
+func (l links) finding(f report.Finding) string { return l.base + "/finding?" + f.Query() }
+
 // dashboard returns the page about an alert's subject. escape makes a label safe in a query.
 func (l links) dashboard(labels report.AlertLabels, escape func(string) string) string {
 	switch {
 	case labels.Pool != "":
 		return l.base + "/pool?service=" + escape(labels.Service) + "&pool=" + escape(labels.Pool)
 	case labels.Service != "":
-		return l.base + "/sale"
+		return l.base + "/sale?service=" + escape(labels.Service)
 	case labels.Database != "":
-		return l.base + "/database"
+		return l.base + "/database?name=" + escape(labels.Database)
 	case labels.Target != "":
 		return l.base + "/targets"
 	default:

@@ -37,7 +37,9 @@ type episode struct {
 	heard  bool
 	// because is the summary of the finding behind it, which it may outlast.
 	because string
-	source  source
+	// linked says which finding its link leads to.
+	linked report.Finding
+	source source
 	// judgedBy is the earliest end of a restored alert.
 	judgedBy time.Time
 }
@@ -73,11 +75,14 @@ func (e *episode) over(now time.Time) bool {
 }
 
 // explain writes the harm, and the finding behind it, into the annotations.
-func (e *episode) explain(findings []report.Finding, firstAdvice string) {
+func (e *episode) explain(findings []report.Finding, firstAdvice string, l links) {
 	notes := &e.alert.Annotations
 	notes.Description, notes.Instances = e.trouble.description, words.List(e.trouble.instances, namedInstances)
 	if f, ok := e.cause(findings); ok {
 		notes.Cause, e.because = f.Cause, f.Summary
+		if !f.Since.Equal(e.linked.Since) || f.Cause != e.linked.Cause {
+			notes.DashboardURL, e.linked = l.finding(f), report.Finding{Cause: f.Cause, Since: f.Since}
+		}
 		notes.Advice = "Do: " + sentence(f.Do)
 		if f.Avoid != "" {
 			notes.Advice += " Avoid: " + sentence(f.Avoid)

@@ -79,7 +79,7 @@ func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding
 
 	list := make([]report.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
-		ep.explain(findingsOf[ep.alert.Key()], firstAdvice[ep.alert.Key()])
+		ep.explain(findingsOf[ep.alert.Key()], firstAdvice[ep.alert.Key()], linksUnder(e.opts.ExternalURL))
 		if ep.over(e.now) {
 			e.end(id, ep)
 			continue

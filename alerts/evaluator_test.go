@@ -36,7 +36,8 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 		Summary:     "shop / orders: the pool is full and callers are waiting",
 		Description: "Full for 3 s on 1 of 1 instance; 100% of callers waited over 100 ms or gave up. Cause: the summary.",
 		Instances:   "shop-1", Cause: diagnose.Overload, Advice: "Do: this. Avoid: that.",
-		DashboardURL: "https://example.com/pool?service=shop&pool=orders", RunbookURL: "https://example.com/runbooks/alerts#poolexhausted",
+		DashboardURL: "https://example.com/finding?service=shop&pool=orders&cause=overload&at=1970-01-01T00%3A01%3A04.000Z",
+		RunbookURL:   "https://example.com/runbooks/alerts#poolexhausted",
 	}
 	if last.Annotations != want || !last.Since.Equal(epoch.Add(onset)) {
 		t.Errorf("alert = %+v", last)

@@ -39,6 +39,8 @@ type Thresholds struct {
 	RefusedWrites int64 `yaml:"refused_writes"`
 	// ChurnPerMinute is how often a minute each connection may be replaced.
 	ChurnPerMinute float64 `yaml:"churn_per_minute"`
+	// ShedShare is the share of its callers that a gate may refuse for a minute.
+	ShedShare float64 `yaml:"shed_share"`
 	// DatabaseShare is how much of a database's connection budget may be in use.
 	DatabaseShare float64 `yaml:"database_share"`
 	// QueueShare is how full a sale's queue may stay for QueueFor.
@@ -66,6 +68,7 @@ var defaults = Thresholds{
 	RefusedWrites: 3,
 	// HikariCP's shortest lifetime, 30 s, explains two, and it gives no close reasons.
 	ChurnPerMinute: 3,
+	ShedShare:      report.ShedShare,
 	DatabaseShare:  0.9,
 	QueueShare:     0.8,
 	QueueFor:       5 * time.Minute,
@@ -95,6 +98,7 @@ func (t Thresholds) Over(other Thresholds) Thresholds {
 		DialFailures:    cmp.Or(t.DialFailures, other.DialFailures),
 		RefusedWrites:   cmp.Or(t.RefusedWrites, other.RefusedWrites),
 		ChurnPerMinute:  cmp.Or(t.ChurnPerMinute, other.ChurnPerMinute),
+		ShedShare:       cmp.Or(t.ShedShare, other.ShedShare),
 		DatabaseShare:   cmp.Or(t.DatabaseShare, other.DatabaseShare),
 		QueueShare:      cmp.Or(t.QueueShare, other.QueueShare),
 		QueueFor:        cmp.Or(t.QueueFor, other.QueueFor),
@@ -137,6 +141,7 @@ func (t Thresholds) Validate() error {
 		require(d == 0 || d >= time.Millisecond, "%s is %s; write a millisecond or more, with its unit, such as 5s", name, d)
 	}
 	share("harm_share", t.HarmShare)
+	share("shed_share", t.ShedShare)
 	share("database_share", t.DatabaseShare)
 	share("queue_share", t.QueueShare)
 	share("consumer_share", t.ConsumerShare)

@@ -89,6 +89,8 @@ func (d *definition) templates(opts Options) report.AlertAnnotations {
 	notes.Description = d.ruleSays
 	notes.DashboardURL = l.dashboard(labels, func(template string) string { return strings.Replace(template, " }}", " | urlquery }}", 1) })
 	if d.pool != nil {
+		// A rule does not know when the finding began, so the page looks for the one before this evaluation.
+		notes.DashboardURL = strings.Replace(notes.DashboardURL, "/pool?service=", "/finding?service=", 1) + `&at={{ query "time()" | first | value | printf "%.0f" }}`
 		recent := query{Thresholds: opts.For("", "")}.over("max_over_time", matching(exporter.Finding, "service_name=%q,pool=%q"))
 		notes.Cause = report.Cause(`{{ range $i, $f := printf "` + recent + ` == 1" $labels.service_name $labels.pool | query }}` +
 			`{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}`)

@@ -25,7 +25,7 @@ groups:
           description: Lately it was full, with callers harmed, for {{ $value | humanizeDuration }}.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: "Find the cause before growing the pool: a bigger one makes most causes worse."
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolexhausted"
       - alert: PoolAcquireTimeoutBehindGate
         expr: sum by (service_name, pool) (increase(poolwatch_pool_acquire_timeouts_behind_gate_total[2m])) > 0
@@ -37,7 +37,7 @@ groups:
           description: Lately about {{ $value | printf "%.0f" }} callers passed the gate and then got no connection.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: Lower the permits below the pool's maximum, with room for the callers that bypass the gate.
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolacquiretimeoutbehindgate"
       - alert: PoolDialsFailing
         expr: |-
@@ -72,7 +72,7 @@ groups:
           description: "{{ if $value }}Lately about {{ $value | printf \"%.0f\" }} dials failed.{{ else }}No new connection reaches the server.{{ end }}"
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: Look at the server, its connection limit, the credentials and the network; no pool setting will help.
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#pooldialsfailing"
       - alert: PoolWritesRefused
         expr: sum by (service_name, pool) (increase(poolwatch_pool_errors_total{code="25006"}[2m])) >= 3
@@ -84,7 +84,7 @@ groups:
           description: Lately the server refused about {{ $value | printf "%.0f" }} writes as read-only.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: See whether the pool's connections lead to a standby, as after a failover, and replace them.
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolwritesrefused"
       - alert: PoolSlowToGrow
         expr: |-
@@ -113,7 +113,7 @@ groups:
           description: Lately about {{ $value | printf "%.0f" }} callers waited past the budget while connections were dialled.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: Raise the minimum to what the peak needs, or warm the pool before it.
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolslowtogrow"
       - alert: PoolChurnHigh
         expr: |-
@@ -154,7 +154,7 @@ groups:
           description: About {{ $value | printf "%.0f" }} connections a minute are being replaced.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: "See why they close: raise the idle floor if as idle, lengthen deadlines if as cancelled."
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolchurnhigh"
       - alert: PoolConnectionLeak
         expr: max by (service_name, pool) (poolwatch_finding{cause="leak"}) == 1
@@ -166,8 +166,26 @@ groups:
           description: The pool will fill, whatever the traffic. The dashboard names the call site.
           cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
           advice: Fix the call site that holds the oldest connections; a restart buys time.
-          dashboard_url: http://127.0.0.1:9470/pool?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#poolconnectionleak"
+      - alert: GateShedding
+        expr: |-
+          max by (service_name, pool) ((
+            sum by (service_name, pool, gate) (irate(poolwatch_gate_callers_total{outcome=~"queue_full|timed_out"}[2m]))
+            /
+            sum by (service_name, pool, gate) (irate(poolwatch_gate_callers_total{pool!=""}[2m])) > 0.1
+          ))
+        for: 1m
+        keep_firing_for: 5m30s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.service_name }} / {{ $labels.pool }}: its gate keeps refusing callers"
+          description: A gate refuses {{ $value | humanizePercentage }} of its callers.
+          cause: "{{ range $i, $f := printf \"max_over_time(poolwatch_finding{service_name=%q,pool=%q}[2m]) == 1\" $labels.service_name $labels.pool | query }}{{ if $i }}, {{ end }}{{ $f.Labels.cause }}{{ end }}"
+          advice: If the load is expected, see on the Advice page whether the database has room for more permits. If not, find who sends it.
+          dashboard_url: http://127.0.0.1:9470/finding?service={{ $labels.service_name | urlquery }}&pool={{ $labels.pool | urlquery }}&at={{ query "time()" | first | value | printf "%.0f" }}
+          runbook_url: "http://127.0.0.1:9470/runbooks/alerts#gateshedding"
       - alert: DatabaseConnectionsNearLimit
         expr: max by (database) (max_over_time(poolwatch_database_use_ratio[2m])) > 0.9
         keep_firing_for: 5m30s
@@ -177,7 +195,7 @@ groups:
           summary: "{{ $labels.database }}: the database is running out of connections"
           description: "{{ $value | humanizePercentage }} of the sessions that its tightest limit allows are in use."
           advice: Add no instances; cut the pools' maxima to fit the budget, or put PgBouncer in front.
-          dashboard_url: http://127.0.0.1:9470/database
+          dashboard_url: http://127.0.0.1:9470/database?name={{ $labels.database | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#databaseconnectionsnearlimit"
       - alert: SaleQueueNearlyFull
         expr: |-
@@ -195,7 +213,7 @@ groups:
           summary: "{{ $labels.service_name }}: the sale's queue is nearly full"
           description: The fullest queue has long been near its capacity, or is turning buyers away.
           advice: See whether consumers keep up; raise the capacity only if the longer delay is acceptable.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salequeuenearlyfull"
       - alert: SaleQueueDelayHigh
         expr: |-
@@ -209,7 +227,7 @@ groups:
           summary: "{{ $labels.service_name }}: buyers wait too long for their orders"
           description: Buyers wait {{ $value | humanizeDuration }} for their orders.
           advice: Check that consumers are running, and what the orders' pool and the database are waiting for.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salequeuedelayhigh"
       - alert: SaleConsumerSlow
         expr: |-
@@ -229,7 +247,7 @@ groups:
           summary: "{{ $labels.service_name }}: the sale's queue drains slowly"
           description: There is a backlog, and only {{ $value | printf "%.0f" }} orders a minute.
           advice: Look for lost instances, lowered permits, or a lock in the database.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#saleconsumerslow"
       - alert: SaleErrorRateHigh
         expr: |-
@@ -243,7 +261,7 @@ groups:
           summary: "{{ $labels.service_name }}: orders are failing"
           description: "{{ $value | humanizePercentage }} of orders are failing."
           advice: Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#saleerrorratehigh"
       - alert: SaleDeadLetters
         expr: max by (service_name) (poolwatch_sale_dead_letters) > 0
@@ -253,7 +271,7 @@ groups:
           summary: "{{ $labels.service_name }}: orders are waiting for a person"
           description: "Dead letters, each holding a unit of stock: {{ $value }}."
           advice: Run `poolwatch seckill dead-letters list`, then retry or refund each.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#saledeadletters"
       - alert: SaleBooksUnbalanced
         expr: max by (service_name) (max_over_time(poolwatch_sale_audit_disagreements[2m])) >= 2
@@ -264,7 +282,7 @@ groups:
           summary: "{{ $labels.service_name }}: the sale's books do not balance"
           description: "{{ $value }} audits in a row have disagreed."
           advice: Run `poolwatch seckill audit` for the product, and then with --repair.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salebooksunbalanced"
       - alert: SaleBuyersLost
         expr: max by (service_name) (poolwatch_sale_recently_lost_buyers) > 0
@@ -275,7 +293,7 @@ groups:
           summary: "{{ $labels.service_name }}: queued buyers were lost with Redis's data"
           description: "Buyers who held a unit and lost it: {{ $value }}."
           advice: Tell buyers who read NONE to ask again, and find out why Redis lost data.
-          dashboard_url: http://127.0.0.1:9470/sale
+          dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salebuyerslost"
       - alert: PoolwatchTargetDown
         expr: max by (target) (poolwatch_target_up) == 0

@@ -43,6 +43,24 @@ func (c *saleCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
+// gateCollector does the same for a gate.
+type gateCollector struct {
+	tally   metrics.GateTally
+	telling *telling
+	counted int
+}
+
+func (*gateCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *gateCollector) Collect(out chan<- prometheus.Metric) {
+	for ; c.counted < len(c.telling.gateFrames); c.counted++ {
+		c.tally.Add(c.telling.gateFrames[c.counted])
+	}
+	if c.telling.gate != nil {
+		c.tally.Collect(out, metrics.Process{Service: orders.Service, Instance: "shop-1"}, checkout)
+	}
+}
+
 func labelsOf(a report.Alert) string {
 	labels := fmt.Sprintf("alertname=%q,severity=%q", a.Name, a.Labels.Severity)
 	for _, pair := range [][2]string{{"service_name", a.Labels.Service}, {"pool", a.Labels.Pool}, {"database", a.Labels.Database}, {"target", a.Labels.Target}} {
@@ -60,7 +78,7 @@ func tell(t *testing.T, s story) (fired map[string]string, scraped *scrapes) {
 	const evaluateEvery = 5 * time.Second
 	telling, evaluator, registry := s.begin(), alerts.NewEvaluator(s.options), prometheus.NewRegistry()
 	exported := exporter.Reports{Causes: diagnose.Causes()}
-	registry.MustRegister(&exported, &saleCollector{telling: telling})
+	registry.MustRegister(&exported, &saleCollector{telling: telling}, &gateCollector{telling: telling})
 	fired, scraped = map[string]string{}, &scrapes{values: map[string][]string{}}
 	for at := time.Duration(0); at <= s.length(); at += evaluateEvery {
 		rep := telling.report()
@@ -126,7 +144,7 @@ func TestARuleCarriesItsCauseAndLinks(t *testing.T) {
 				"description":   "Lately it was full, with callers harmed, for 3s.",
 				"cause":         "overload",
 				"advice":        "Find the cause before growing the pool: a bigger one makes most causes worse.",
-				"dashboard_url": "https://example.com/poolwatch/pool?service=shop&pool=orders",
+				"dashboard_url": "https://example.com/poolwatch/finding?service=shop&pool=orders&at=120",
 				"runbook_url":   "https://example.com/poolwatch/runbooks/alerts#poolexhausted",
 			},
 		}}},

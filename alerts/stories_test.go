@@ -53,6 +53,10 @@ func failsDial(code frame.ErrorCode) func(*frame.PoolFrame) {
 	return func(f *frame.PoolFrame) { f.DialsFailed, f.Errors = 1, f.Errors.With(code, 1) }
 }
 
+func refuses(n int64) func(*frame.GateFrame) {
+	return func(f *frame.GateFrame) { f.Attempts, f.QueueFull, f.TimedOut = f.Attempts+n, n/2, n-n/2 }
+}
+
 func queued(use float64, oldest time.Duration, orders int64) func(*frame.SaleFrame, *frame.Books) {
 	return func(f *frame.SaleFrame, _ *frame.Books) {
 		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = frame.Steady(int32(1000*use)), use, oldest, orders
@@ -138,6 +142,12 @@ var poolStories = []story{
 
 	{name: "cancelled queries destroy connections", lasts: time.Minute, pool: replaces(frame.CloseCancelled), fires: []string{"PoolChurnHigh"}},
 	{name: "a short lifetime retires connections", lasts: time.Minute, pool: replaces(frame.CloseLifetime), silent: "PoolChurnHigh"},
+
+	{name: "a gate refuses 45% for two minutes", lasts: 2 * time.Minute, gate: refuses(82), fires: []string{"GateShedding"}},
+	{name: "a gate refuses nine in ten for half a minute", lasts: 30 * time.Second, gate: refuses(900), silent: "GateShedding"},
+	{name: "a gate refuses one in twenty", lasts: 2 * time.Minute, gate: refuses(5), silent: "GateShedding"},
+	{name: "a gate refuses less than the pool's own share", lasts: 2 * time.Minute, gate: refuses(82), silent: "GateShedding",
+		options: forPool("shop", "orders", alerts.Thresholds{ShedShare: 0.6})},
 
 	{name: "a leak is found", lasts: time.Minute, cause: diagnose.Leak, fires: []string{"PoolConnectionLeak"}},
 	{name: "one connection listens for hours", lasts: 2 * time.Minute, silent: "PoolConnectionLeak",

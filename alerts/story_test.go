@@ -13,8 +13,9 @@ import (
 
 var (
 	// epoch is where promtool's clock starts.
-	epoch  = time.Unix(0, 0).UTC()
-	orders = frame.PoolKey{Service: "shop", Pool: "orders"}
+	epoch    = time.Unix(0, 0).UTC()
+	orders   = frame.PoolKey{Service: "shop", Pool: "orders"}
+	checkout = frame.GateStatus{Name: "checkout", Pool: orders.Pool, Permits: 8}
 )
 
 const (
@@ -31,6 +32,7 @@ type story struct {
 	lasts time.Duration
 	// The trouble is whichever of these is set. Each changes what is healthy.
 	pool func(*frame.PoolFrame)
+	gate func(*frame.GateFrame)
 	sale func(*frame.SaleFrame, *frame.Books)
 	// status goes with sale.
 	status   func(*frame.SaleStatus)
@@ -76,6 +78,7 @@ type telling struct {
 	story
 	now        time.Time
 	poolFrames []frame.PoolFrame
+	gateFrames []frame.GateFrame
 	saleFrames []frame.SaleFrame
 	books      frame.Books
 }
@@ -100,6 +103,13 @@ func (t *telling) advance(d time.Duration) {
 			t.pool(&f)
 		}
 		t.poolFrames = append(t.poolFrames, f)
+		if t.gate != nil {
+			g := frame.GateFrame{Period: period, Permits: 8, Attempts: 100, Admitted: 100}
+			if t.troubled(t.now) {
+				t.gate(&g)
+			}
+			t.gateFrames = append(t.gateFrames, g)
+		}
 	}
 }
 
@@ -135,6 +145,9 @@ func (t *telling) report() *report.Report {
 	default:
 		status := frame.PoolStatus{Name: orders.Pool, Facts: cmp.Or(t.facts, frame.AllFacts), Settings: frame.Settings{Max: frame.Known(10)}}
 		in := report.InstanceWindow{Presence: presence, PoolFeed: frame.PoolFeed{PoolStatus: status, Frames: t.poolFrames}}
+		if t.gate != nil {
+			in.Gates = []frame.GateFeed{{GateStatus: checkout, Frames: t.gateFrames}}
+		}
 		r.Pools = []report.PoolWindow{{PoolKey: orders, WaitBudget: t.options.For(orders.Service, orders.Pool).WaitBudget, Instances: []report.InstanceWindow{in}}}
 		r.Pools[0].Assess()
 	}

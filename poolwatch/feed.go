@@ -33,7 +33,7 @@ func (w *Watcher) feed(cursor string, coarse bool) frame.Feed {
 	listTicks, nameTicks := listAnswers*ticksAnAnswer, nameAnswers*ticksAnAnswer
 	to := min(latest, from+pageTicks)
 	feed := frame.Feed{
-		Version: frame.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance,
+		Version: frame.FeedVersion, Service: w.opts.Service, Instance: w.opts.Instance, Build: w.opts.Version,
 		Started: w.started, Cursor: w.run + "-" + strconv.FormatUint(to, 10), More: to < latest,
 		TakesControls: w.opts.ControlToken != "", Controls: w.controls.acks(),
 	}

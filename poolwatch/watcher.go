@@ -30,6 +30,9 @@ type Options struct {
 	// Instance tells this process from the service's others. The default is the
 	// host name. Either name is shortened if it is longer than 256 bytes.
 	Instance string
+	// Version lets the dashboard mark a deploy, and compare routes before and after it.
+	// The default is the tag or the revision that the program was built at.
+	Version string
 	// FeedToken, if set, is the bearer token that readers of the feed must send.
 	FeedToken string
 	// ControlToken, if set, lets a dashboard that sends it as a bearer token
@@ -73,6 +76,7 @@ func New(opts Options) *Watcher {
 	host, _ := os.Hostname()
 	opts.Instance = frame.FitName(cmp.Or(opts.Instance, host, "localhost"))
 	opts.Service = frame.FitName(cmp.Or(opts.Service, filepath.Base(os.Args[0])))
+	opts.Version = frame.FitName(cmp.Or(opts.Version, buildVersion()))
 	opts.WaitBudget = cmp.Or(max(0, opts.WaitBudget), frame.DefaultWaitBudget)
 	w := &Watcher{opts: opts, started: time.Now(), run: rand.Text()[:10]}
 	w.ctx, w.cancel = context.WithCancel(context.Background())

@@ -51,11 +51,5 @@ func failAPI(w http.ResponseWriter, err error) {
 	http.Error(w, err.Error(), status)
 }
 
-// missing is the error for a request that names what is not there.
-type missing string
-
-func (m missing) Error() string { return string(m) }
-func (missing) Unwrap() error   { return fs.ErrNotExist }
-
 // mistaken is the error for a request that makes no sense.
 type mistaken struct{ error }

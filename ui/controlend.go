@@ -14,6 +14,11 @@ import (
 // justPassed is how long after a time of day it is taken to be missed, and not to mean tomorrow's.
 const justPassed = time.Hour
 
+// spelledUnits takes a length as the pages write it, and as people do.
+var spelledUnits = strings.NewReplacer(
+	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "hrs", "h", "hr", "h", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+)
+
 // parseEnd reads when a control ends: the moment that its preview showed, a
 // length of time from now, or a time of day in the reader's zone.
 func parseEnd(form url.Values, now time.Time) (time.Time, error) {
@@ -25,7 +30,7 @@ func parseEnd(form url.Values, now time.Time) (time.Time, error) {
 	if clock, err := time.Parse("15:04", tidy); err == nil {
 		return nextTimeOfDay(clock, form.Get("zone"), now)
 	}
-	length, err := time.ParseDuration(tidy)
+	length, err := time.ParseDuration(spelledUnits.Replace(tidy))
 	if err != nil || length <= 0 || length > frame.LongestControl {
 		return time.Time{}, fmt.Errorf("%q must be a length of up to 24h, such as 30m, or a time, such as 20:30", text)
 	}

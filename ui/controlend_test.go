@@ -11,6 +11,8 @@ func TestAControlEndsWhenItsReaderMeant(t *testing.T) {
 	now := time.Date(2026, 11, 27, 5, 27, 1, 0, time.UTC)
 	for query, want := range map[string]string{
 		"for=30m":                              "2026-11-27T05:57:01Z",
+		"for=30+min":                           "2026-11-27T05:57:01Z",
+		"for=1+hour+30+minutes":                "2026-11-27T06:57:01Z",
 		"for=06:00":                            "2026-11-27T06:00:00Z",
 		"for=02:00":                            "2026-11-28T02:00:00Z",
 		"for=05:27":                            "has just passed",

@@ -94,12 +94,15 @@ func TestUpdatesKeepZoomScrollFocusAndSelection(t *testing.T) {
 	if !strings.HasSuffix(before, ",half typed,true,false") || b.eval("scrollY") == "0" {
 		t.Fatalf("the page did not take the reader's changes: %s", before)
 	}
+	ago := b.text(".lasted")
 	s.publish(shop.Report(brief(moment.Add(time.Second))))
-	b.awaitText(".lasted", "21 s")
+	b.await(fmt.Sprintf(`document.querySelector(".lasted").textContent !== %q`, ago))
 	if after := b.eval(state); after != before {
 		t.Errorf("an update changed %s to %s", before, after)
 	}
 
+	b.click(".verdict .back")
+	b.awaitText(".lasted", "for 21 s")
 	b.eval(`getSelection().selectAllChildren(document.querySelectorAll(".figure .value")[1])`)
 	selected := b.eval("getSelection()")
 	s.publish(shop.Report(brief(moment.Add(2 * time.Second))))

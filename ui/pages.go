@@ -22,11 +22,15 @@ const livePath = "/live"
 
 func (d *dashboard) routePages(mux *http.ServeMux) {
 	for pattern, page := range map[string]func(*view.Page) templ.Component{
-		"/{$}": view.Overview, "/pools": view.Pools, "/pool": view.Pool, "/sale": view.Sale,
-		"/database": view.Database, "/alerts": view.Alerts, "/targets": view.Targets,
+		"/{$}": view.Overview, "/pools": view.Pools, "/pool": view.Pool, "/sale": view.NamedSale,
+		"/database": view.Database, "/alerts": view.Alerts, "/targets": view.Targets, "/wall": view.Wall,
 	} {
 		d.route(mux, pattern, func(_ *http.Request, p *view.Page) (templ.Component, error) { return page(p), nil })
 	}
+	mux.Handle("GET /wall/choose", d.servePage(func(_ *http.Request, p *view.Page) (templ.Component, error) {
+		p.Static = true
+		return view.WallChooser(p), nil
+	}))
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) { d.refuse(w, r, errNoPage) })
 }
 
@@ -44,28 +48,38 @@ func (d *dashboard) route(mux *http.ServeMux, pattern string, page pageFunc) {
 func (d *dashboard) servePage(page pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		rep, _ := d.Reports.Latest()
-		html, err := d.render(r, page, rep)
+		html, p, err := d.render(r, page, rep)
+		if err == nil && p.Unpinned != "" {
+			err = p.Unpinned
+		}
+		if elsewhere, ok := errors.AsType[view.Elsewhere](err); ok {
+			http.Redirect(w, r, string(elsewhere), http.StatusFound)
+			return
+		}
 		if err != nil {
 			d.refuse(w, r, err)
 			return
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if p.NotFound {
+			w.WriteHeader(http.StatusNotFound)
+		}
 		_, _ = w.Write(html) // A client that has gone needs no answer.
 	}
 }
 
-func (d *dashboard) render(r *http.Request, page pageFunc, rep *report.Report) ([]byte, error) {
+func (d *dashboard) render(r *http.Request, page pageFunc, rep *report.Report) ([]byte, *view.Page, error) {
 	p, err := view.NewPage(d.site, strings.TrimPrefix(r.URL.Path, livePath), r.URL.Query(), rep)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	component, err := page(r, p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var html bytes.Buffer
 	err = component.Render(r.Context(), &html)
-	return html.Bytes(), err
+	return html.Bytes(), p, err
 }
 
 // refuse answers with a page that says what was wrong.

@@ -54,7 +54,7 @@ func (d *dashboard) profile(ctx context.Context, query url.Values) (report.Ranki
 		if of.Instance != "" {
 			name += " on " + of.Instance
 		}
-		err = missing(fmt.Sprintf("the pool %s is not reporting, and has no history in that range; /api/v1/pools lists the pools", name))
+		err = view.Missing(fmt.Sprintf("the pool %s is not reporting, and has no history in that range; /api/v1/pools lists the pools", name))
 	}
 	return t.Ranking(asked), asked, err
 }
@@ -64,7 +64,7 @@ func (d *dashboard) sourceOf(ctx context.Context, id string) (view.Source, error
 	recording := d.Replay
 	if id != "" {
 		if d.recordings() == nil {
-			return view.Source{}, missing("this dashboard keeps no incidents")
+			return view.Source{}, view.Missing("this dashboard keeps no incidents")
 		}
 		var err error
 		recording, err = d.recordings().Recording(ctx, id)
@@ -93,7 +93,7 @@ func subjectOf(query url.Values, snapshot report.Snapshot) (of report.Subject, r
 		}
 		return of, false, mistaken{errors.New("give service and pool to choose one of " + words.List(names, 10))}
 	case of.Service == "" || of.Pool == "":
-		return of, false, missing("no such pool is reporting; /api/v1/pools lists the pools, and one that has stopped needs both service and pool")
+		return of, false, view.Missing("no such pool is reporting; /api/v1/pools lists the pools, and one that has stopped needs both service and pool")
 	}
 	return of, false, nil
 }

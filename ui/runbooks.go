@@ -2,7 +2,9 @@ package ui
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/a-h/templ"
 	"github.com/yuin/goldmark"
@@ -31,6 +33,28 @@ func (d *dashboard) routeRunbooks(mux *http.ServeMux) {
 		return view.Runbook(p, book), err
 	}))
 }
+
+// causeSections has each cause's section of the runbook as HTML, without its heading.
+var causeSections = sync.OnceValues(func() (map[string]string, error) {
+	source, err := runbooks.Files.ReadFile("causes.md")
+	if err != nil {
+		return nil, err
+	}
+	sections := map[string]string{}
+	for _, section := range strings.Split(string(source), "\n## ")[1:] {
+		cause, body, _ := strings.Cut(section, "\n")
+		// Its links are written from the runbook's own page.
+		body = runbookLink.ReplaceAllString(strings.ReplaceAll(body, "](#", "](causes.md#"), "](runbooks/$1")
+		var html strings.Builder
+		if err := markdown.Convert([]byte(body), &html); err != nil {
+			return nil, err
+		}
+		sections[cause] = html.String()
+	}
+	return sections, nil
+})
+
+var runbookLink = regexp.MustCompile(`\]\((\w+\.md)`)
 
 // renderRunbook gives each heading the anchor that alerts and findings link to.
 func renderRunbook(source []byte) (book view.Book, err error) {

@@ -36,7 +36,7 @@ func (d *dashboard) serveStream(page pageFunc) http.HandlerFunc {
 			rep, newer := d.Reports.Latest()
 			began := time.Now()
 			// The rendering is for every viewer, so it does not end with this one.
-			html, err := d.render(r.WithContext(context.WithoutCancel(r.Context())), page, rep)
+			html, _, err := d.render(r.WithContext(context.WithoutCancel(r.Context())), page, rep)
 			return newRendering(html, newer, began), err
 		}
 		current, err := viewed.current(render)

@@ -39,6 +39,7 @@ func New(options Options) http.Handler {
 	d.routeAPI(mux)
 	d.routePages(mux)
 	d.routeAdvice(mux)
+	d.routeFindings(mux)
 	d.routeRunbooks(mux)
 	if d.History != nil {
 		d.routeIncidents(mux)

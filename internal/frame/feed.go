@@ -1,6 +1,9 @@
 package frame
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // FeedVersion is the feed's format. It rises only for a change that an older
 // dashboard would misread; added fields do not count.
@@ -12,6 +15,8 @@ type Feed struct {
 	Version  int    `json:"version"`
 	Service  string `json:"service"`
 	Instance string `json:"instance"`
+	// Build is the version of the program, if it knows one.
+	Build string `json:"build,omitempty"`
 	// Labels come from the source, such as cluster, namespace and pod.
 	Labels []Label `json:"labels,omitempty"`
 	// Started changes when the instance restarts. Now is its clock, so that a
@@ -48,6 +53,17 @@ type Origin struct {
 type Label struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+}
+
+// LabelVersion is the name of the label that has the version of an instance's program.
+const LabelVersion = "version"
+
+// WithBuild returns the feed's labels, with its Build for a version if they have none.
+func (f *Feed) WithBuild() []Label {
+	if f.Build == "" || slices.ContainsFunc(f.Labels, func(l Label) bool { return l.Name == LabelVersion }) {
+		return f.Labels
+	}
+	return append(slices.Clip(f.Labels), Label{Name: LabelVersion, Value: FitName(f.Build)})
 }
 
 // PoolFeed is one pool's status, with frames, events and profiles oldest first.

@@ -51,6 +51,8 @@ func (b *Backfill) Record(ctx context.Context, past report.Report) error {
 		b.recorder.recordFrames(db, &report.Report{Snapshot: past.Within(report.Range{To: whole})})
 		b.pack(db, whole)
 		b.recorder.recordIncidents(db, &past, b.store.Incidents(), true)
+		b.recorder.findings.record(db, &past, true)
+		b.recorder.recordDeploys(db, &past)
 	})
 }
 

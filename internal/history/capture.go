@@ -173,6 +173,7 @@ func (c *capture) takeFrames(db *transaction, w report.PoolWindow, rep *report.R
 	if tooLong || c.Bytes > maxCaptureBytes {
 		return
 	}
+	w = withDeparted(w, fresh.From)
 	part := framesOf(w, rep, fresh)
 	c.takeProfiles(&part.Pools[0], w)
 	if w.Database != nil {

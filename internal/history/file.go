@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -40,6 +41,7 @@ type incidentFile struct {
 func EncodeFile(r report.Recording) ([]byte, error) {
 	r.Report.Pools = slices.Clone(r.Report.Pools)
 	for i, w := range r.Report.Pools {
+		w = withDeparted(w, time.Time{})
 		r.Report.Pools[i] = withNames(w, w.Names())
 	}
 	text, err := json.Marshal(incidentFile{fileHeader{fileFormat, fileVersion}, r})

@@ -129,7 +129,7 @@ func (r *recorder) recordIncidents(db *transaction, rep *report.Report, known []
 	}
 
 	leadIns := max(leadInsAtOnce, len(r.captures)/leadInWrites)
-	rest := min(longestRest, time.Duration(len(r.captures)/capturesAtOnce)*writeInterval)
+	rest := restAmong(len(r.captures))
 	for _, c := range r.captures {
 		pool := pools[c.Incident.PoolKey]
 		due := storeAll || c.complete(rep.Now) || rep.Now.Sub(c.framesTaken) >= rest
@@ -149,6 +149,11 @@ func (r *recorder) recordIncidents(db *transaction, rep *report.Report, known []
 		}
 	}
 	r.captures = slices.DeleteFunc(r.captures, func(c *capture) bool { return c.complete(rep.Now) })
+}
+
+// restAmong is how long each of so many incidents or findings goes without a write.
+func restAmong(n int) time.Duration {
+	return min(longestRest, time.Duration(n/capturesAtOnce)*writeInterval)
 }
 
 // troubleSince reports whether the pool has had a finding or been exhausted since the last write, and from when.

@@ -27,6 +27,9 @@ func (r *recorder) expire(db *transaction, now time.Time) {
 		db.exec("expire slots", tierMinute, oldest.Add(-time.Minute).Unix())
 		db.exec("expire slots", tierHour, oldest.Add(-time.Hour).Unix())
 		db.exec("expire events", oldest.Unix())
+		db.exec("expire lives", now.Add(-min(seconds, rest)).UnixMilli())
+		db.exec("expire findings", oldest.UnixMilli())
+		db.exec("expire deploys", oldest.UnixMilli())
 		r.expireNames(db, oldest.Add(-time.Hour), now)
 		db.changeIncidents("expire incidents", oldest.Unix(), maxIncidents)
 		if integer(db, "used bytes") <= r.options.MaxBytes || rest <= leastAge {

@@ -17,7 +17,7 @@ import (
 
 const (
 	// schemaVersion covers the tables and the encoding of frames.
-	schemaVersion = 2
+	schemaVersion = 3
 	fileName      = "history.db"
 	maxReaders    = 4
 	// In WAL mode, synchronous(NORMAL) loses nothing when the process is killed, and saves a sync each second.
@@ -26,7 +26,7 @@ const (
 )
 
 // migrations each bring the tables from the version that is its index to the next.
-var migrations = [schemaVersion]string{schema1, schema2}
+var migrations = [schemaVersion]string{schema1, schema2, schema3}
 
 func (s *Store) path() string { return filepath.Join(s.options.Dir, fileName) }
 

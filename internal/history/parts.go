@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql"
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -50,6 +51,26 @@ func momentOf(w report.PoolWindow, rep *report.Report) report.Snapshot {
 		s.Databases = []report.Database{d}
 	}
 	return s
+}
+
+// withDeparted is how a window is stored: those that served after a time and have left are among its instances, and marked.
+func withDeparted(w report.PoolWindow, after time.Time) report.PoolWindow {
+	for _, in := range w.Departed {
+		if len(frame.After(in.Frames, after)) > 0 {
+			in.Left = true
+			w.Instances = append(slices.Clip(w.Instances), in)
+		}
+	}
+	w.Departed = nil
+	return w
+}
+
+// setDepartedApart undoes withDeparted, unless that would leave no instance.
+func setDepartedApart(w *report.PoolWindow) {
+	stayed := slices.DeleteFunc(slices.Clone(w.Instances), func(in report.InstanceWindow) bool { return in.Left })
+	if len(stayed) > 0 && len(stayed) < len(w.Instances) {
+		w.Instances, w.Departed = stayed, slices.DeleteFunc(w.Instances, func(in report.InstanceWindow) bool { return !in.Left })
+	}
 }
 
 // framesOf has the frames and events of r, and no holders, profiles or names.
@@ -105,6 +126,7 @@ func addFrames(whole *report.Snapshot, part report.Snapshot) {
 }
 
 func extendPool(w *report.PoolWindow, more report.PoolWindow) {
+	w.Deploys = report.JoinDeploys(w.Deploys, more.Deploys)
 	w.Instances = extend(w.Instances, more.Instances, func(in report.InstanceWindow) string { return in.Instance }, extendInstance)
 }
 

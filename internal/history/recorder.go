@@ -27,12 +27,17 @@ type recorder struct {
 	loaded   time.Time
 	series   map[seriesKey]*series
 	captures []*capture
+	findings findingLog
+	// deploys are each pool's as they were last written. Like named, it only saves writes.
+	deploys map[frame.PoolKey][]report.Deploy
 	// named has the hour for which each name was last written. It only saves writes.
 	named        map[nameKey]int64
 	namesExpired time.Time
 	expired      time.Time
 	// searched is the time of the last report that was searched for incidents.
 	searched time.Time
+	// livesLeft is how many more closed connections this write may store.
+	livesLeft int
 	// writes counts the reports that it has taken.
 	writes int
 }
@@ -50,6 +55,8 @@ type series struct {
 	// Slots that end by written are final. oldestLoose is 0 when all are packed.
 	written                  time.Time
 	oldestLoose, newestLoose int64
+	// departed has when the instances were last seen whose last connections have just been stored.
+	departed map[string]time.Time
 }
 
 var rollUps = map[string]func(*transaction, int64, time.Time){
@@ -83,6 +90,8 @@ func (r *recorder) record(db *transaction, rep *report.Report, known []report.In
 	}
 	r.recordFrames(db, &due)
 	r.recordIncidents(db, rep, known, last)
+	r.findings.record(db, rep, last)
+	r.recordDeploys(db, rep)
 	r.pack(db, rep.Now)
 	if rep.Now.Sub(r.expired) >= expireInterval {
 		r.expire(db, rep.Now)
@@ -103,7 +112,12 @@ func (r *recorder) takeTurn(pools []report.PoolWindow) []report.PoolWindow {
 }
 
 func (r *recorder) recordFrames(db *transaction, rep *report.Report) {
+	r.livesLeft = livesAtOnce
 	for _, w := range rep.Pools {
+		var written time.Time
+		if s := r.series[seriesKey{poolKind.name, report.Subject{PoolKey: w.PoolKey}}]; s != nil {
+			written = s.written
+		}
 		// A lone instance is the whole service.
 		if served := w.Served(); len(served) > 1 {
 			for i, in := range served {
@@ -116,6 +130,7 @@ func (r *recorder) recordFrames(db *transaction, rep *report.Report) {
 			}
 		}
 		r.recordPool(db, report.Subject{PoolKey: w.PoolKey}, w)
+		r.recordLives(db, w, written)
 	}
 	for _, w := range rep.Sales {
 		n := seriesUpdate[frame.SaleFrame]{of: report.Subject{PoolKey: frame.PoolKey{Service: w.Service}}}

@@ -89,6 +89,7 @@ func completeRecording(r *report.Recording) {
 	for i := range r.Report.Pools[0].Instances {
 		r.Report.Pools[0].Instances[i].Names = names
 	}
+	setDepartedApart(&r.Report.Pools[0])
 	if len(r.Report.Databases) > 0 {
 		r.Report.Pools[0].Database = &r.Report.Databases[0]
 	}

@@ -118,3 +118,38 @@ SELECT service, pool, load FROM evidence;
 
 -- name: expire evidence
 DELETE FROM evidence WHERE at < ?;
+
+-- name: put finding
+INSERT OR REPLACE INTO findings (service, pool, cause, since, until, finding) VALUES (?, ?, ?, ?, ?, ?);
+
+-- name: drop finding
+DELETE FROM findings WHERE service = ? AND pool = ? AND cause = ? AND since = ?;
+
+-- name: read findings
+SELECT finding FROM findings WHERE service = ? AND pool = ? AND until >= ? AND since <= ? ORDER BY since DESC, cause LIMIT 50;
+
+-- name: expire findings
+DELETE FROM findings WHERE until < ?;
+
+-- name: put deploy
+INSERT OR REPLACE INTO deploys (service, pool, since, until, deploy) VALUES (?, ?, ?, ?, ?);
+
+-- name: read deploys
+SELECT deploy FROM (SELECT since, deploy FROM deploys WHERE service = ? AND pool = ? AND until > ? AND since <= ? ORDER BY since DESC LIMIT 50)
+ORDER BY since;
+
+-- name: expire deploys
+DELETE FROM deploys WHERE until < ?;
+
+-- name: put life
+INSERT OR IGNORE INTO lives (series, closed, instance, conn, opened, dial, reason, uses) VALUES (?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: read lives
+SELECT * FROM (
+    SELECT closed, conn, opened, dial, reason, uses FROM lives
+    WHERE series = ?1 AND closed >= ?2 AND opened <= ?3 AND ?4 IN ('', instance)
+    ORDER BY closed DESC LIMIT 1500
+) ORDER BY closed;
+
+-- name: expire lives
+DELETE FROM lives WHERE series IN (SELECT id FROM series) AND closed < ?;

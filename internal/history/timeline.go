@@ -15,8 +15,30 @@ func (s *Store) Timeline(ctx context.Context, of report.Subject, r report.Range)
 		step := max(r.Step(), time.Second)
 		t = readTimeline(db, of, r, step)
 		t.Profiles, t.Names = readProfiles(db, of, r, step)
+		t.Deploys = readDeploys(db, of.PoolKey, r)
 	})
 	return t, err
+}
+
+// Instances returns up to most of those that served a pool during r, by name, and how many there were. Each has its
+// frames, and its profiles by the minute, since only those count each path's holds. A lone instance is not stored apart.
+func (s *Store) Instances(ctx context.Context, pool frame.PoolKey, r report.Range, most int) (each map[string]report.Timeline, count int, err error) {
+	each = map[string]report.Timeline{}
+	err = s.read(ctx, func(db *transaction) {
+		names := list[string](db, "list instances", pool.Service, pool.Pool, r.From.Unix(), r.To.Unix())
+		for i, name := range names {
+			if len(each) == most {
+				count = len(names) - i
+				break
+			}
+			of := report.Subject{PoolKey: pool, Instance: name}
+			if t := readTimeline(db, of, r, max(r.Step(), time.Second)); len(t.Pool) > 0 {
+				t.Profiles, t.Names = readProfiles(db, of, r, max(r.Step(), time.Minute))
+				each[name] = t
+			}
+		}
+	})
+	return each, count + len(each), err
 }
 
 // Usual returns a service's pool during r by the minute: its frames, its profiles with

@@ -16,6 +16,8 @@ var (
 	schema1 string
 	//go:embed schema2.sql
 	schema2 string
+	//go:embed schema3.sql
+	schema3 string
 	//go:embed statements.sql
 	statementsFile string
 )

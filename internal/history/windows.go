@@ -16,6 +16,7 @@ const maxWindowFrames = 40_000
 
 // snapshotOf returns a range of a pool: from the report if that holds it all, else from history.
 func (s *Store) snapshotOf(ctx context.Context, live report.PoolWindow, rep *report.Report, r report.Range) (kept report.Snapshot, err error) {
+	live = withDeparted(live, r.From)
 	kept = framesOf(live, rep, r)
 	profiled := live
 	if live.Database != nil {
@@ -69,7 +70,7 @@ func readWindow(db *transaction, live report.PoolWindow, r report.Range, withPro
 			w.Instances = append(w.Instances, instanceOf(name, t, live.Instances[0]))
 		}
 	}
-	w.Now = w.LastEnd()
+	w.Now, w.Deploys = w.LastEnd(), readDeploys(db, live.PoolKey, r)
 	w.Assess()
 	if live.Database != nil {
 		d := *live.Database

@@ -13,6 +13,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/advise"
 	"github.com/poolwatch/poolwatch/internal/judge/budget"
+	"github.com/poolwatch/poolwatch/internal/judge/deploys"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/judge/profile"
 	"github.com/poolwatch/poolwatch/internal/judge/verdict"
@@ -37,6 +38,7 @@ type Judge struct {
 	profiles profile.Joiner
 
 	mu        sync.Mutex
+	deploys   deploys.Tracker
 	findings  diagnose.Tracker
 	advisor   advise.Advisor
 	advice    []report.Advice
@@ -48,7 +50,14 @@ type Judge struct {
 func (j *Judge) Report(snapshot report.Snapshot) *report.Report {
 	budget.OfFleet(&snapshot)
 	j.profiles.Join(&snapshot)
+	j.markDeploys(&snapshot)
 	return j.conclude(snapshot)
+}
+
+func (j *Judge) markDeploys(snapshot *report.Snapshot) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.deploys.Mark(snapshot)
 }
 
 // conclude judges a snapshot that has its budgets.

@@ -33,6 +33,8 @@ type Database struct {
 	// Added is when the monitor was set up, and Failed when a look last failed. Only the live view has them.
 	Added  time.Time `json:"-"`
 	Failed time.Time `json:"-"`
+	// Blockers is what RecentBlockers gave at the latest sample.
+	Blockers []Blocker `json:"blockers,omitempty"`
 	// Samples are oldest first.
 	Samples []DatabaseSample `json:"samples,omitempty"`
 }

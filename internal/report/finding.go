@@ -1,6 +1,7 @@
 package report
 
 import (
+	"net/url"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -34,3 +35,16 @@ type Finding struct {
 
 // Active reports whether the trouble goes on.
 func (f Finding) Active() bool { return !f.Until.IsKnown() }
+
+// KeptFinding is a finding as history keeps it: in the words of its worst moment, with that moment's blockers.
+type KeptFinding struct {
+	Finding
+	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// Query names the finding on the dashboard's page for one, for good. A finding may be found to
+// have begun earlier, so the page looks for one that was going on at that time.
+func (f Finding) Query() string {
+	return "service=" + url.QueryEscape(f.Service) + "&pool=" + url.QueryEscape(f.Pool) +
+		"&cause=" + url.QueryEscape(string(f.Cause)) + "&at=" + url.QueryEscape(f.Since.UTC().Format("2006-01-02T15:04:05.000Z"))
+}

@@ -39,6 +39,14 @@ type Impact struct {
 // Counted is false for a queue in which no wait was seen to end. Its zeros then do not mean that nobody was harmed.
 func (t Impact) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
 
+// Seen returns the impact with the callers who were still in the queue when the counting stopped, who are at least its peak.
+func (t Impact) Seen() Impact {
+	if t.Counted() {
+		t.Callers = max(t.Callers, int64(t.PeakWaiters))
+	}
+	return t
+}
+
 // Add counts the timeline's frames. Waits count once they have ended, so that none counts twice.
 func (t *Impact) Add(timeline Timeline) {
 	for _, f := range timeline.Pool {

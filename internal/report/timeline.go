@@ -59,6 +59,8 @@ type Timeline struct {
 	Names    frame.Names
 	// Events has those that concern more than one connection.
 	Events []frame.Event
+	// Deploys are the pool's, oldest first.
+	Deploys []Deploy
 }
 
 // MergeDatabaseSamples returns the sample with the most sessions at work, as covering all of them.
@@ -113,6 +115,11 @@ func (w PoolWindow) Only(instance string) PoolWindow {
 // Timeline is Snapshot.Timeline for one pool, less its profiles.
 func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 	t := Timeline{Facts: w.Facts()}
+	for _, d := range w.Deploys {
+		if d.Overlaps(r) {
+			t.Deploys = append(t.Deploys, d)
+		}
+	}
 	step = max(step, w.Step())
 	var pools [][]frame.PoolFrame
 	var gates [][]frame.GateFrame

@@ -14,8 +14,9 @@ const (
 	VerdictIncomplete VerdictWord = "incomplete" // what is seen is well, but something cannot be seen
 	VerdictNoData     VerdictWord = "no data"    // no pool reports, and a source is down
 	VerdictStale      VerdictWord = "stale"
-	VerdictAtRisk     VerdictWord = "at risk" // there is a finding, and no harm yet
-	VerdictAlert      VerdictWord = "alert"   // an alert fires that no other word covers
+	VerdictAtRisk     VerdictWord = "at risk"  // there is a finding, and no harm yet
+	VerdictAlert      VerdictWord = "alert"    // an alert fires that no other word covers
+	VerdictShedding   VerdictWord = "shedding" // a gate refuses many callers, and the pool behind it is well
 	VerdictStrained   VerdictWord = "strained"
 	VerdictExhausted  VerdictWord = "exhausted"
 )

@@ -68,6 +68,8 @@ type PoolWindow struct {
 	Instances []InstanceWindow `json:"instances"`
 	// Departed are those that have left a healthy service. They count only in the past that they served.
 	Departed []InstanceWindow `json:"-"`
+	// Deploys are those of the last hour, oldest first.
+	Deploys []Deploy `json:"deploys,omitempty"`
 	// Database is the view of the pool's server, one of the snapshot's; nil without one.
 	Database *Database `json:"-"`
 	// Pooler is the PgBouncer pool that it connects through, one of the snapshot's; nil without one.
@@ -98,6 +100,8 @@ type Presence struct {
 	Started  time.Time `json:"started,omitzero"`
 	LastSeen time.Time `json:"lastSeen"`
 	Stale    bool      `json:"stale,omitempty"`
+	// Left is set in a stored window, on an instance that belongs among the departed.
+	Left bool `json:"left,omitempty"`
 
 	TakesControls bool               `json:"takesControls,omitempty"`
 	Controls      []frame.ControlAck `json:"controls,omitempty"`

@@ -193,6 +193,7 @@ func record(view *report.Database, sessions []report.Session, at time.Time, took
 	}
 	view.Restricted = sample.Counts[report.SessionHidden] > 0
 	view.Samples = slices.Concat(frame.Between(view.Samples, at.Add(-countsKept), at), []report.DatabaseSample{sample})
+	view.Blockers = view.RecentBlockers()
 	for i := range view.Samples {
 		if at.Sub(view.Samples[i].End) > sessionsKept {
 			view.Samples[i].Sessions = nil

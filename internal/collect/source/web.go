@@ -86,6 +86,7 @@ func (w *web) Read(ctx context.Context) (report.Reading, error) {
 			if len(feed.Labels) == 0 {
 				feed.Labels = fitLabels(w.process.labels)
 			}
+			feed.Labels = feed.WithBuild()
 			return reading, nil
 		}
 		if _, unreachable := errors.AsType[*url.Error](err); unreachable || len(w.addresses) == 1 {

@@ -88,7 +88,24 @@ func (p *pool) join(w *report.PoolWindow) {
 		}
 		in.Profiles, in.Names = slices.Clip(state.profiles), in.Names.With(state.names)
 	}
+	p.keepDeparted(w, instances)
 	p.instances = instances
+}
+
+// keepDeparted gives those that have left their joined profiles, or their past would change as they go.
+func (p *pool) keepDeparted(w *report.PoolWindow, instances map[string]*instance) {
+	w.Departed = slices.Clone(w.Departed)
+	for i := range w.Departed {
+		in := &w.Departed[i]
+		state := p.instances[in.Instance]
+		if state == nil || len(in.Frames) == 0 || instances[in.Instance] != nil {
+			continue
+		}
+		state.addSplit(in, state.looks)
+		state.profiles = frame.After(state.profiles, in.Frames[0].Start())
+		in.Profiles, in.Names = slices.Clip(state.profiles), in.Names.With(state.names)
+		instances[in.Instance] = state
+	}
 }
 
 func (s *instance) end() time.Time {

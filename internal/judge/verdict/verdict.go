@@ -62,7 +62,10 @@ func OfPool(w report.PoolWindow, findings []report.Finding, alerts []report.Aler
 			v.Word = report.VerdictAtRisk
 		}
 	}
-	if v.Word != report.VerdictOK && v.Word != report.VerdictUnknown {
+	if shed := w.Shedding(report.ShedSpan); shed.Exceeds(report.ShedShare) {
+		v = worse(v, report.Verdict{Word: report.VerdictShedding, Subject: w.String(), Reason: shed.String(), Pool: w.PoolKey})
+	}
+	if v.Word != report.VerdictOK && v.Word != report.VerdictUnknown && v.Word != report.VerdictShedding {
 		return v
 	}
 	v = worse(v, ofAlerts(alerts))
@@ -138,7 +141,7 @@ func worse(a, b report.Verdict) report.Verdict {
 // byUrgency has an alert twice: a warning ranks below what cannot be seen, and a critical above what is only at risk.
 var byUrgency = []report.VerdictWord{
 	report.VerdictOK, report.VerdictNoPools, report.VerdictUnknown, report.VerdictAlert, report.VerdictIncomplete, report.VerdictNoData,
-	report.VerdictStale, report.VerdictAtRisk, criticalAlert, report.VerdictStrained, report.VerdictExhausted,
+	report.VerdictStale, report.VerdictAtRisk, report.VerdictShedding, criticalAlert, report.VerdictStrained, report.VerdictExhausted,
 }
 
 const criticalAlert report.VerdictWord = "critical alert"

@@ -91,7 +91,7 @@ func Verdict(v report.Verdict) Color {
 	}
 	return pick(v.Word, map[report.VerdictWord]Color{
 		report.VerdictOK: OK, report.VerdictAtRisk: Strained, report.VerdictStrained: Strained, report.VerdictExhausted: Exhausted,
-		report.VerdictStale: Stale, report.VerdictIncomplete: Stale, report.VerdictNoData: Stale,
+		report.VerdictStale: Stale, report.VerdictIncomplete: Stale, report.VerdictNoData: Stale, report.VerdictShedding: Strained,
 	})
 }
 

@@ -64,6 +64,7 @@ func (s Shop) database(r report.Range) report.Database {
 			{PID: 4002, State: report.SessionLocked, Wait: "Lock:transactionid", Statement: s.statement(), BlockedBy: []uint32{4001}},
 			{PID: 4003, State: report.SessionLocked, Wait: "Lock:tuple", Statement: s.statement(), BlockedBy: []uint32{4002}},
 		}
+		d.Blockers = d.RecentBlockers()
 	}
 	return d
 }

@@ -22,6 +22,8 @@ type Chart struct {
 	// Timed is set if it shares the page's time axis and cursor.
 	Timed  bool
 	Legend []Key
+	// Peaks says what the legend's figures are.
+	Peaks string
 	// Note stands in for a chart that has nothing to draw.
 	Note string
 	// Option is what go-echarts built, for templ.JSONScript.
@@ -86,10 +88,19 @@ type Axis struct {
 type Mark struct {
 	At    time.Time
 	Label string
+	// Deploy is set on the start of one.
+	Deploy bool
 }
 
 func (a Axis) option() charts.GlobalOpts {
 	return charts.WithXAxisOpts(opts.XAxis{Type: "time", Min: a.From.UnixMilli(), Max: a.To.UnixMilli()})
+}
+
+// markLine is ECharts' item, with what the script needs to style it.
+type markLine struct {
+	Name   string `json:"name"`
+	XAxis  int64  `json:"xAxis"`
+	Deploy bool   `json:"deploy,omitempty"`
 }
 
 const backdropID = "backdrop"
@@ -104,7 +115,7 @@ func (a Axis) backdrop() charts.SingleSeries {
 		}
 	}
 	for _, mark := range a.Marks {
-		series.MarkLines.Data = append(series.MarkLines.Data, opts.MarkLineNameXAxisItem{Name: mark.Label, XAxis: mark.At.UnixMilli()})
+		series.MarkLines.Data = append(series.MarkLines.Data, markLine{mark.Label, mark.At.UnixMilli(), mark.Deploy})
 	}
 	return series
 }

@@ -20,11 +20,12 @@ var (
 
 // Lifelines shows a bar for each of an instance's connections. A new connection
 // takes the first free row, so a refill continues the row of the one it replaces.
-func Lifelines(in report.InstanceWindow, axis Axis) Chart {
+// closes are those that history has, for a range that has left memory.
+func Lifelines(in report.InstanceWindow, closes []frame.Event, axis Axis) Chart {
 	chart := Chart{ID: "lifelines", Title: "Lifelines", Timed: true}
-	lives := livesOf(in, axis.Range)
+	lives := livesOf(withCloses(in, closes), axis.Range)
 	if len(lives) == 0 {
-		chart.Note = "No connection is known in this range. Lifelines are kept for the last two minutes, and with each incident."
+		chart.Note = "No connection is known in this range. Lifelines are kept for a day, and with each incident."
 		if !in.Facts.Has(frame.FactHolders | frame.FactCloseReasons) {
 			chart.Note = "This source cannot tell one connection from another."
 		}

@@ -35,10 +35,33 @@ func livesOf(in report.InstanceWindow, r report.Range) []life {
 	lives = append(lives, openLives(in, lives)...)
 	markHeld(lives, in.Callers)
 	lives = slices.DeleteFunc(lives, func(l life) bool { return l.end.Before(r.From) || l.dialled.After(r.To) })
+	for i := range lives {
+		// How it ended later is no part of this range.
+		if l := &lives[i]; l.end.After(r.To) {
+			l.end, l.ending = r.To, stillOpen
+		}
+	}
 	slices.SortStableFunc(lives, func(a, b life) int { return a.end.Compare(b.end) })
 	lives = lives[max(0, len(lives)-maxLives):]
 	slices.SortFunc(lives, func(a, b life) int { return cmp.Or(a.opened.Compare(b.opened), cmp.Compare(a.id, b.id)) })
 	return lives
+}
+
+// withCloses puts the closes that the instance no longer has before its own events.
+func withCloses(in report.InstanceWindow, closes []frame.Event) report.InstanceWindow {
+	type closing struct {
+		conn uint64
+		at   int64
+	}
+	known := map[closing]bool{}
+	for _, e := range in.Events {
+		if e.Kind == frame.EventClosed {
+			known[closing{e.Conn, e.At.UnixMilli()}] = true
+		}
+	}
+	closes = slices.DeleteFunc(slices.Clone(closes), func(e frame.Event) bool { return known[closing{e.Conn, e.At.UnixMilli()}] })
+	in.Events = append(closes, in.Events...)
+	return in
 }
 
 func endedLives(events []frame.Event) []life {
@@ -51,7 +74,7 @@ func endedLives(events []frame.Event) []life {
 		case frame.EventClosed:
 			opened := e.At.Add(-e.Age)
 			ending := closedKey(e.Close)
-			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-dials[e.Conn]), opened: opened, end: e.At, ending: ending,
+			lives = append(lives, life{id: e.Conn, dialled: opened.Add(-cmp.Or(e.Dial, dials[e.Conn])), opened: opened, end: e.At, ending: ending,
 				about: fmt.Sprintf("#%d %s, after %s and %s", e.Conn, ending.Name, words.Duration(e.Age), words.Count(e.Uses, "use"))})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 // gap is the value of a figure that is not known.
@@ -45,7 +46,24 @@ type plot struct {
 }
 
 func newPlot(id, title string, facts frame.Facts, axis Axis) *plot {
-	return &plot{Chart: Chart{ID: id, Title: title, Timed: true}, axis: axis, facts: facts, line: charts.NewLine()}
+	return &plot{Chart: Chart{ID: id, Title: title, Timed: true, Peaks: "peaks in this range"}, axis: axis, facts: facts, line: charts.NewLine()}
+}
+
+// bySecond is for rates, which are taken over a second at least, as history keeps them. A second that is
+// cut short at either end is left out: its rate would pass for a peak, and then shrink.
+func bySecond[F frame.Framed](p *plot, frames []F, merge func(frame.Axis, []F) F) []F {
+	if step := p.axis.Step(); step > time.Second {
+		p.Peaks = "peaks, with rates over " + words.Duration(step)
+	}
+	seconds := frame.Resample([][]F{frames}, time.Second, merge)
+	cutShort := func(f F) bool { return f.When().Span <= time.Second-frame.FrameLength }
+	if len(seconds) > 1 && cutShort(seconds[0]) {
+		seconds = seconds[1:]
+	}
+	if n := len(seconds); n > 1 && cutShort(seconds[n-1]) {
+		seconds = seconds[:n-1]
+	}
+	return seconds
 }
 
 // draw adds a series for each trace. They share one table, whose first column is the time.

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -105,8 +106,23 @@ func Churn(t report.Timeline, axis Axis) Chart {
 	}
 	failedDials := poolTrace{name: "failed dials", color: palette.Timeouts, shape: Line, unit: PerSecond, needs: frame.FactDialFailures, optional: true,
 		value: func(f *frame.PoolFrame) float64 { return f.Rate(f.DialsFailed) }}
-	draw(p, t.Pool, append(traces, failedDials)...)
+	draw(p, bySecond(p, t.Pool, frame.MergePoolFrames), append(traces, failedDials)...)
+	churned := slices.ContainsFunc(t.Pool, func(f frame.PoolFrame) bool { return f.Opened.Sum()+f.Closed.Sum()+f.DialsFailed > 0 })
+	if len(p.Legend) > 0 && !churned {
+		p.Legend = nil
+		return p.finish(sayNoChurn(t.Facts))
+	}
 	return p.finish(lacking(t, "when connections are opened or closed"))
+}
+
+func sayNoChurn(facts frame.Facts) string {
+	switch {
+	case !facts.Has(frame.FactOpens):
+		return "No connection was seen to close in this range."
+	case facts&(frame.FactCloses|frame.FactCloseReasons) == 0:
+		return "No connection was opened in this range."
+	}
+	return "No connection was opened or closed in this range."
 }
 
 func closedName(reason frame.CloseReason) string {
@@ -116,7 +132,7 @@ func closedName(reason frame.CloseReason) string {
 // Traffic shows how callers arrive and fail, beside how long they keep a connection.
 func Traffic(t report.Timeline, axis Axis) Chart {
 	p := newPlot("traffic", "Traffic", t.Facts, axis)
-	draw(p, t.Pool,
+	draw(p, bySecond(p, t.Pool, frame.MergePoolFrames),
 		poolTrace{name: "arrivals", color: palette.Idle, shape: Area, unit: PerSecond, needs: frame.FactAttempts,
 			value: func(f *frame.PoolFrame) float64 { return f.Rate(f.Attempts) }},
 		poolTrace{name: "timeouts", color: palette.Timeouts, shape: Line, unit: PerSecond, needs: frame.FactTimeouts,
@@ -124,7 +140,7 @@ func Traffic(t report.Timeline, axis Axis) Chart {
 		poolTrace{name: "mean hold", color: palette.Hold, shape: Line, unit: Seconds, needs: frame.FactHold,
 			value: func(f *frame.PoolFrame) float64 { return ifAny(f.Hold, f.Hold.Mean()) }},
 	)
-	draw(p, t.Gate, gateTrace{name: "rejected", color: palette.Gate, shape: Line, unit: PerSecond,
+	draw(p, bySecond(p, t.Gate, frame.MergeGateFrames), gateTrace{name: "rejected", color: palette.Gate, shape: Line, unit: PerSecond,
 		value: func(f *frame.GateFrame) float64 { return f.Rate(f.Rejected()) }})
 	return p.finish(lacking(t, "how many callers arrive, or how long they hold a connection"))
 }

@@ -35,7 +35,7 @@ func Answers(t report.Timeline, axis Axis) Chart {
 			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Answers[answer]) },
 		})
 	}
-	draw(p, t.Sale, append(traces, saleTrace{name: "answer p99", color: palette.Total, shape: Line, unit: Seconds,
+	draw(p, bySecond(p, t.Sale, frame.MergeSaleFrames), append(traces, saleTrace{name: "answer p99", color: palette.Total, shape: Line, unit: Seconds,
 		value: func(f *frame.SaleFrame) float64 { return quantile(f.Latency, 0.99) }})...)
 	return p.finish(noData)
 }
@@ -44,7 +44,7 @@ func Answers(t report.Timeline, axis Axis) Chart {
 // seen is when the stock was last seen, or zero if it still is.
 func Orders(t report.Timeline, axis Axis, seen time.Time) Chart {
 	p := newPlot("orders", "Orders", t.Facts, axis)
-	draw(p, t.Sale,
+	draw(p, bySecond(p, t.Sale, frame.MergeSaleFrames),
 		saleTrace{name: "orders", color: palette.OK, shape: Area, unit: PerSecond,
 			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Orders) }},
 		saleTrace{name: "failures", color: palette.Exhausted, shape: Line, unit: PerSecond, optional: true,

@@ -18,6 +18,14 @@ func (p *Page) controlsFrom(key frame.PoolKey) []report.ControlStatus {
 	return append(own, others...)
 }
 
+// typed returns what the reader sent in a field of this control's form, or else its default.
+func (p *Page) typed(c frame.Control, field, otherwise string) string {
+	if p.Query.Get("kind") == string(c.Kind) && p.Query.Get("gate") == c.Gate && p.Query.Has(field) {
+		return p.Query.Get(field)
+	}
+	return otherwise
+}
+
 func (p *Page) undoLink(c frame.Control) string {
 	return p.link("/controls/") + url.PathEscape(c.ID) + "/undo"
 }

@@ -2,12 +2,12 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -22,14 +22,63 @@ type database struct {
 	pools []*pool
 }
 
-// database returns the one that the query names, or else the first that cannot be seen, or else the first.
-func (p *Page) database() database {
-	all := p.Report.Databases
-	named := slices.IndexFunc(all, func(d report.Database) bool { return d.Name() == p.Query.Get("name") })
-	if named < 0 {
-		named = slices.IndexFunc(all, func(d report.Database) bool { return d.ProblemAt(p.Report.Now) != "" })
+// databases returns them all, in the settings' order.
+func (p *Page) databases() []database {
+	all := make([]database, len(p.Report.Databases))
+	for i, view := range p.Report.Databases {
+		all[i] = newDatabase(view, p.byImportance(), p.Report.Now)
 	}
-	return newDatabase(all[max(0, named)], p.pools, p.Report.Now)
+	return all
+}
+
+// chosenDatabase returns the one that the query names or, if it names none, the one that matters most.
+func (p *Page) chosenDatabase(all []database) (database, bool) {
+	if name := p.Query.Get("name"); name != "" {
+		i := slices.IndexFunc(all, func(d database) bool { return d.Name() == name || d.Alias == name })
+		return all[max(0, i)], i >= 0
+	}
+	place := func(d database) int {
+		if len(d.pools) == 0 {
+			return len(p.pools)
+		}
+		return slices.Index(p.byImportance(), d.pools[0])
+	}
+	now := p.Report.Now
+	return slices.MinFunc(all, func(a, b database) int {
+		return cmp.Or(a.condition(now).rank-b.condition(now).rank, place(a)-place(b))
+	}), true
+}
+
+// condition is a server's state in a word or two. The lowest rank matters most.
+type condition struct {
+	rank  int
+	word  string
+	color palette.Color
+}
+
+func (d database) condition(now time.Time) condition {
+	worst := d.troubledPool()
+	switch {
+	case worst != nil && worst.hurts():
+		return condition{0, "pool " + string(worst.verdict.Word), palette.Verdict(worst.verdict)}
+	case d.ProblemAt(now) != "":
+		return condition{1, "unseen", palette.Stale}
+	case worst != nil:
+		return condition{2, "pool " + string(worst.verdict.Word), palette.Verdict(worst.verdict)}
+	case sessionsFigure(d.Database, now).bad:
+		return condition{3, "near its limit", palette.Strained}
+	case len(d.RecentBlockers()) > 0 || d.latest.Counts[report.SessionLocked] > 0:
+		return condition{4, "lock waits", palette.Strained}
+	}
+	return condition{5, "ok", palette.OK}
+}
+
+// troubledPool returns the worst of its pools if that is harmed, sheds callers or has a finding, and otherwise nil.
+func (d database) troubledPool() *pool {
+	if len(d.pools) > 0 && verdict.Urgency(d.pools[0].verdict) >= verdict.Urgency(report.Verdict{Word: report.VerdictAtRisk}) {
+		return d.pools[0]
+	}
+	return nil
 }
 
 func newDatabase(view report.Database, pools []*pool, now time.Time) database {
@@ -48,10 +97,14 @@ func unseen(view report.Database, now time.Time) bool {
 	return failed || view.Silent(now)
 }
 
-func (p *Page) databaseChoices(chosen database) []choice {
+func (p *Page) databaseChoices(all []database, chosen database) []choice {
 	var choices []choice
-	for _, d := range p.Report.Databases {
-		choices = append(choices, choice{name: d.Name(), link: p.linkInRange("/database", "name", d.Name()), chosen: d.Name() == chosen.Name()})
+	for _, d := range all {
+		c := choice{name: d.Name(), link: p.linkInRange("/database", "name", d.Name()), chosen: d.Name() == chosen.Name()}
+		if now := d.condition(p.Report.Now); !p.inPast() {
+			c.state, c.color = now.word, now.color
+		}
+		choices = append(choices, c)
 	}
 	return choices
 }
@@ -166,9 +219,11 @@ func (d database) settings() []loginSettings {
 	return first(list, maxRows)
 }
 
+var shownStates = []report.SessionState{report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle}
+
 func (d database) figures(now time.Time) []figure {
 	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
-	for _, state := range []report.SessionState{report.SessionRunning, report.SessionLocked, report.SessionIdleInTransaction, report.SessionIdle} {
+	for _, state := range shownStates {
 		f := figure{label: state.String(), value: words.Number(d.latest.Counts[state]), note: "sessions"}
 		if d.silent || d.Restricted {
 			f.value, f.note = unknown, "the monitor cannot see"
@@ -210,38 +265,54 @@ func (d database) statements() []sessionGroup {
 	return groupSessions(busy, func(s report.Session) string { return s.Statement })
 }
 
-// blockers returns the sessions at the head of each chain of waits, and how many wait behind them.
-func (d database) blockers() []sessionGroup {
-	byPID := make(map[uint32]report.Session, len(d.latest.Sessions))
-	for _, s := range d.latest.Sessions {
-		byPID[s.PID] = s
-	}
-	var heads []report.Session
-	for _, s := range d.latest.Sessions {
-		head := s
-		// The bound ends the walk round a deadlock.
-		for hops := 0; len(head.BlockedBy) > 0 && hops < len(byPID); hops++ {
-			pid := head.BlockedBy[0]
-			head = byPID[pid]
-			head.PID = pid
+func (d database) blockers() []report.Blocker {
+	return d.NameHolders(d.RecentBlockers(), func(pid uint32) string {
+		for _, q := range d.pools {
+			if holder := q.HolderOf(pid); holder != "" {
+				return holder
+			}
 		}
-		if len(s.BlockedBy) > 0 {
-			heads = append(heads, head)
-		}
-	}
-	return groupSessions(heads, func(s report.Session) string { return strconv.Itoa(int(s.PID)) })
+		return ""
+	})
 }
 
-// holderOf names the pool and call site that hold a session, if a watched one does.
-func (d database) holderOf(pid uint32) string {
-	for _, q := range d.pools {
-		for _, in := range q.Instances {
-			for _, group := range in.Callers.Holders {
-				if slices.ContainsFunc(group.Calls, func(c frame.Call) bool { return c.PID == pid }) {
-					return q.String() + ", " + group.Stack.Site().String()
+// figuresThen gives the peak of each state in a past range.
+func figuresThen(t past) []figure {
+	var peaks report.SessionCounts
+	var all int64
+	for _, sample := range t.Sessions {
+		all = max(all, sample.Counts.Sum())
+		for state, n := range sample.Counts {
+			peaks[state] = max(peaks[state], n)
+		}
+	}
+	figures := []figure{{label: "sessions", value: words.Number(all), note: "at the peak"}}
+	for _, state := range shownStates {
+		figures = append(figures, figure{label: state.String(), value: words.Number(peaks[state]), note: "at its peak"})
+	}
+	for i := range figures {
+		if len(t.Sessions) == 0 {
+			figures[i].value, figures[i].note = unknown, "no data in this range"
+		} else if i > 0 && peaks[report.SessionHidden] > 0 {
+			figures[i].value, figures[i].note = unknown, "the monitor could not see"
+		}
+	}
+	return figures
+}
+
+// findingsThen returns those of the server's pools in the shown range, and their blockers.
+func (p *Page) findingsThen(ctx context.Context, d database) (findings []report.Finding, blockers []report.Blocker) {
+	for _, q := range first(d.pools, pageSize) {
+		kept, _ := p.findingsDuring(ctx, q.PoolKey, p.shown()) // The chart says what is wrong with history.
+		for _, f := range kept {
+			findings = append(findings, f.Finding)
+			for _, b := range f.Blockers {
+				if p.shown().Holds(b.Seen) && !slices.ContainsFunc(blockers, func(other report.Blocker) bool { return other.PID == b.PID }) {
+					blockers = append(blockers, b)
 				}
 			}
 		}
 	}
-	return ""
+	slices.SortStableFunc(findings, func(a, b report.Finding) int { return b.Since.Compare(a.Since) })
+	return findings, first(blockers, maxRows)
 }

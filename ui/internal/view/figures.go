@@ -24,41 +24,57 @@ type figures struct {
 	inUse, waiting, wait, timeouts, rejected figure
 }
 
-func (p *pool) figures() figures {
-	now, gate := p.Summary(nowSpan), p.GateSummary(nowSpan)
-	facts := p.Facts()
-	if len(p.Fresh()) == 0 {
-		facts = 0
-	}
-	tell := func(needs frame.Facts, f figure) figure {
+var noGate = figure{label: "rejected", value: "no gate", note: "every caller reaches the pool"}
+
+// teller returns a function that passes a figure on if the facts cover it. whyNone is for when there are none at all.
+func teller(facts frame.Facts, whyNone string) func(needs frame.Facts, f figure) figure {
+	return func(needs frame.Facts, f figure) figure {
 		switch {
 		case facts == 0:
-			return figure{label: f.label, value: unknown, note: "no fresh data"}
+			return figure{label: f.label, value: unknown, note: whyNone}
 		case !facts.Has(needs):
 			return figure{label: f.label, value: unknown, note: "this source cannot tell"}
 		}
 		return f
 	}
-	wait := figure{label: "wait p99", value: words.Duration(now.WaitQuantile(0.99)),
-		note: "budget " + words.Duration(p.WaitBudget), bad: now.WaitQuantile(0.99) > p.WaitBudget}
-	if !facts.Has(frame.FactWaitQuantiles) && facts.Has(frame.FactWait) {
-		wait = figure{label: "mean wait", value: words.Duration(now.Wait.Mean()), note: wait.note, bad: now.Wait.Mean() > p.WaitBudget}
+}
+
+// freshFacts is what can be told of the pool's present.
+func (p *pool) freshFacts() frame.Facts {
+	if len(p.Fresh()) == 0 {
+		return 0
 	}
-	rejected := figure{label: "rejected", value: "no gate", note: "every caller reaches the pool"}
+	return p.Facts()
+}
+
+func (p *pool) figures() figures {
+	now, gate, facts := p.Summary(nowSpan), p.GateSummary(nowSpan), p.freshFacts()
+	tell := teller(facts, "no fresh data")
+	rejected := noGate
 	if gate.Span > 0 {
 		rejected.value = perSecond(gate.Period, gate.Rejected())
 		rejected.note = "by a gate of " + words.Count(gate.Permits, "permit")
+		rejected.bad = p.verdict.Word == report.VerdictShedding && gate.Rejected() > 0
 	}
 	return figures{
+		// Both are the second's peak, or a pool that has just lost its connections would have more in use than open.
 		inUse: tell(frame.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
-			note: words.Number(now.Total.Last) + " open", bad: p.verdict.Word == report.VerdictExhausted}),
+			note: words.Number(max(now.Total.Max, now.Active.Max)) + " open", bad: p.verdict.Word == report.VerdictExhausted}),
 		waiting: tell(frame.FactWaiters, figure{label: "waiting", value: words.Number(now.Waiters.Max),
 			note: longestWait(now, facts), bad: p.hurts() && now.Waiters.Max > 0}),
-		wait: tell(frame.FactWait, wait),
+		wait: tell(frame.FactWait, p.waitFigure(now)),
 		timeouts: tell(frame.FactTimeouts, figure{label: "timeouts", value: perSecond(now.Period, now.Timeouts),
 			note: arrivals(now, facts), bad: now.Timeouts > 0}),
 		rejected: tell(0, rejected),
 	}
+}
+
+func (p *pool) waitFigure(now frame.PoolFrame) figure {
+	label, wait := "wait p99", now.WaitQuantile(0.99)
+	if facts := p.Facts(); !facts.Has(frame.FactWaitQuantiles) && facts.Has(frame.FactWait) {
+		label, wait = "mean wait", now.Wait.Mean()
+	}
+	return figure{label: label, value: words.Duration(wait), note: "budget " + words.Duration(p.WaitBudget), bad: wait > p.WaitBudget}
 }
 
 func longestWait(now frame.PoolFrame, facts frame.Facts) string {
@@ -69,7 +85,8 @@ func longestWait(now frame.PoolFrame, facts frame.Facts) string {
 }
 
 func arrivals(now frame.PoolFrame, facts frame.Facts) string {
-	if !facts.Has(frame.FactAttempts) {
+	// Those who give up now arrived earlier, so they can be more than arrive now.
+	if !facts.Has(frame.FactAttempts) || now.Timeouts > now.Attempts {
 		return "callers who gave up"
 	}
 	return "of " + perSecond(now.Period, now.Attempts) + " arriving"

@@ -4,6 +4,7 @@ package view
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"maps"
 	"net/url"
 	"slices"
@@ -34,7 +35,26 @@ type History interface {
 	Timeline(context.Context, report.Subject, report.Range) (report.Timeline, error)
 	// Incidents returns the incidents and recordings, latest first, without waiting for a disk.
 	Incidents() []report.Incident
+	// Recording returns all that is kept of one of those.
+	Recording(ctx context.Context, id string) (*report.Recording, error)
+	// Findings returns those of a pool that overlap a range, latest first.
+	Findings(context.Context, frame.PoolKey, report.Range) ([]report.KeptFinding, error)
+	// Instances returns the timelines of up to most of those that served a pool during a range, and how many did.
+	Instances(ctx context.Context, pool frame.PoolKey, r report.Range, most int) (map[string]report.Timeline, int, error)
+	// Closes returns those of the connections that were open during a range.
+	Closes(context.Context, report.Subject, report.Range) ([]frame.Event, error)
 }
+
+// Missing is the error for a request that names what is not there.
+type Missing string
+
+func (m Missing) Error() string { return string(m) }
+func (Missing) Unwrap() error   { return fs.ErrNotExist }
+
+// Elsewhere is the error for a request whose page has another address.
+type Elsewhere string
+
+func (e Elsewhere) Error() string { return "this page is at " + string(e) }
 
 // Page is one page at one moment.
 type Page struct {
@@ -49,15 +69,25 @@ type Page struct {
 	// Static is set for a page that is not kept live.
 	Static bool
 
-	span  span
+	// Rendering sets NotFound if the query names nothing, and Unpinned if it has a fixed range but leaves its subject to chance.
+	NotFound bool
+	Unpinned Elsewhere
+
+	span span
+	// anchor is the range of a page that is about one time, until its reader zooms.
+	anchor report.Range
+	// pools are worst first.
 	pools []*pool
+	byKey map[frame.PoolKey]*pool
+	// ranked is pools once byImportance has ordered them.
+	ranked []*pool
 }
 
 // NewPage fails if the query's range makes no sense.
 func NewPage(site *Site, path string, query url.Values, rep *report.Report) (*Page, error) {
 	p := &Page{Site: site, Path: path, Query: query, Report: rep, Recording: site.Replay}
 	if rep != nil {
-		p.pools = rankPools(rep)
+		p.pools, p.byKey = rankPools(rep)
 	}
 	var err error
 	p.span, err = parseSpan(query)
@@ -106,8 +136,8 @@ func PoolKey(values url.Values) frame.PoolKey {
 // tab is one entry of the navigation.
 type tab struct {
 	name, path string
-	// also is the start of other paths that belong to it.
-	also   string
+	// also has the starts of other paths that belong to it.
+	also   []string
 	badge  int
 	hidden bool
 }
@@ -116,18 +146,19 @@ func (p *Page) tabs() []tab {
 	rep := cmp.Or(p.Report, &report.Report{})
 	tabs := []tab{
 		{name: "Overview", path: "/"},
-		{name: "Pools", path: "/pools", also: "/pool"},
+		{name: "Pools", path: "/pools", also: []string{"/pool", "/finding"}},
 		{name: "Sale", path: "/sale", hidden: len(rep.Sales) == 0},
 		{name: "Database", path: "/database"},
 		{name: "Advice", path: "/advice"},
 		{name: "Alerts", path: "/alerts", badge: len(firing(rep))},
-		{name: "Incidents", path: "/incidents", also: "/incidents/", hidden: p.History == nil},
+		{name: "Incidents", path: "/incidents", also: []string{"/incidents/", "/compare"}, hidden: p.History == nil},
 		{name: "Targets", path: "/targets", badge: downTargets(rep), hidden: p.Replay != nil},
+		{name: "Wall", path: "/wall", also: []string{"/wall/"}, hidden: p.Replay != nil},
 		{name: "Drills", path: "/drills", hidden: !p.Drills},
 	}
 	return where(tabs, func(t tab) bool { return !t.hidden })
 }
 
 func (t tab) holds(path string) bool {
-	return path == t.path || t.also != "" && strings.HasPrefix(path, t.also)
+	return path == t.path || slices.ContainsFunc(t.also, func(start string) bool { return strings.HasPrefix(path, start) })
 }

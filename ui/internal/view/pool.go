@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -19,14 +20,19 @@ func (p *Page) subject() report.Subject {
 }
 
 // detailCharts adds traffic, and the lifelines of the worst instance, to the usual charts.
-func (p *Page) detailCharts(q *pool, t past) []chart.Chart {
+func (p *Page) detailCharts(ctx context.Context, q *pool, t past) []chart.Chart {
 	in := q.instances()[0].Instances[0]
 	if p.Recording != nil {
 		// The recording also has the frames and events after its worst moment.
 		whole, _ := p.Recording.Report.Pool(q.PoolKey)
 		in = whole.Only(in.Instance).Instances[0]
 	}
-	lifelines := chart.Lifelines(in, t.axis)
+	var closes []frame.Event
+	if p.Recording == nil && p.History != nil && t.axis.Length() > defaultSpan {
+		// The other charts say what is wrong with history.
+		closes, _ = p.History.Closes(ctx, report.Subject{PoolKey: q.PoolKey, Instance: in.Instance}, t.axis.Range)
+	}
+	lifelines := chart.Lifelines(in, closes, t.axis)
 	if len(q.Instances) > 1 {
 		lifelines.Of = in.Instance
 	}

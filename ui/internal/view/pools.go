@@ -20,6 +20,8 @@ const (
 	nowSpan = time.Second
 	// pageSize keeps a page of a large fleet small enough to send twice a second.
 	pageSize = 50
+	// How busy a pool is goes by busySpan, and changes once in busyStep, so that a page does not jump from one pool to another.
+	busySpan, busyStep = 30 * time.Second, 10 * time.Second
 )
 
 // pool is a service's pool with what the report concludes about it.
@@ -29,7 +31,8 @@ type pool struct {
 	// findings has the active ones first.
 	findings []report.Finding
 	alerts   []report.Alert
-	sells    bool
+	// slowed is set if a route's hold doubled with the version that it runs.
+	slowed bool
 }
 
 // recordedPool is the only pool of a recording's report.
@@ -38,30 +41,65 @@ func recordedPool(rep *report.Report) *pool {
 }
 
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
-func rankPools(rep *report.Report) []*pool {
-	pools := make([]*pool, len(rep.Pools))
+func rankPools(rep *report.Report) ([]*pool, map[frame.PoolKey]*pool) {
+	pools, byKey := make([]*pool, len(rep.Pools)), make(map[frame.PoolKey]*pool, len(rep.Pools))
 	findings, alerts := report.ByPool(rep.Findings), report.ByPool(rep.Alerts)
-	sells := map[frame.PoolKey]bool{}
-	for _, sale := range rep.Sales {
-		sells[frame.PoolKey{Service: sale.Service, Pool: sale.Instances[0].Pool}] = true
-	}
 	for i, w := range rep.Pools {
-		pools[i] = &pool{w, rep.Verdicts.Pools[w.PoolKey], findings[w.PoolKey], alerts[w.PoolKey], sells[w.PoolKey]}
+		_, slowed := w.Slowed()
+		pools[i] = &pool{w, rep.Verdicts.Pools[w.PoolKey], findings[w.PoolKey], alerts[w.PoolKey], slowed}
+		byKey[w.PoolKey] = pools[i]
 	}
 	slices.SortStableFunc(pools, func(a, b *pool) int { return b.urgency() - a.urgency() })
-	return pools
+	return pools, byKey
 }
 
-// urgency goes by the verdict, then by having a finding, then by selling.
+// urgency goes by the verdict, then by a finding that the charts still show, then by a slowed route.
 func (p *pool) urgency() int {
 	urgency := 4 * verdict.Urgency(p.verdict)
-	if len(p.findings) > 0 {
+	if len(p.findings) > 0 && p.Now.Sub(p.findings[0].Until.Or(p.Now)) < defaultSpan {
 		urgency += 2
 	}
-	if p.sells {
+	if p.slowed {
 		urgency++
 	}
 	return urgency
+}
+
+// byImportance orders the pools worst first, and the busiest first among equals.
+func (p *Page) byImportance() []*pool {
+	if p.ranked != nil {
+		return p.ranked
+	}
+	type weighed struct {
+		*pool
+		urgency int
+		demand  float64
+	}
+	all := make([]weighed, len(p.pools))
+	for i, q := range p.pools {
+		all[i] = weighed{q, q.urgency(), q.demand()}
+	}
+	slices.SortStableFunc(all, func(a, b weighed) int { return cmp.Or(b.urgency-a.urgency, cmp.Compare(b.demand, a.demand)) })
+	for _, q := range all {
+		p.ranked = append(p.ranked, q.pool)
+	}
+	return p.ranked
+}
+
+// demand adds the callers that arrive in a second to the connections held, so that it also ranks a source that gives only one of the two.
+func (p *pool) demand() (demand float64) {
+	end := p.Now.Add(-p.Step()).Truncate(busyStep)
+	for i := range p.Instances {
+		frames := frame.Between(p.Instances[i].Frames, end.Add(-max(busySpan, p.Step())), end)
+		if len(frames) == 0 {
+			frames = p.Instances[i].Frames
+		}
+		for j := range frames {
+			f := &frames[j]
+			demand += (f.Rate(f.Attempts) + float64(f.Active.Mean)) / float64(len(frames))
+		}
+	}
+	return demand
 }
 
 func (p *pool) hurts() bool {
@@ -69,33 +107,37 @@ func (p *pool) hurts() bool {
 }
 
 func (p *pool) activeFinding() (report.Finding, bool) {
-	if len(p.findings) == 0 || !p.findings[0].Active() {
+	if p == nil || len(p.findings) == 0 || !p.findings[0].Active() {
 		return report.Finding{}, false
 	}
 	return p.findings[0], true
 }
 
-// focus returns the pool that the query names, or else the worst; nil if there is none.
+// namesPool reports whether the query has any part of a pool's name.
+func (p *Page) namesPool() bool { return p.Key() != frame.PoolKey{} }
+
+// focus returns the pool that the query names, or the one that matters most if it names none. It is nil if there is no such pool.
 func (p *Page) focus() *pool {
-	if named := p.pool(p.Key()); named != nil || len(p.pools) == 0 {
+	key := p.Key()
+	if named := p.pool(key); named != nil {
 		return named
 	}
-	return p.pools[0]
-}
-
-func (p *Page) pool(key frame.PoolKey) *pool {
-	if i := slices.IndexFunc(p.pools, func(q *pool) bool { return q.PoolKey == key }); i >= 0 {
-		return p.pools[i]
+	for _, q := range p.byImportance() {
+		if cmp.Or(key.Service, q.Service) == q.Service && cmp.Or(key.Pool, q.Pool) == q.Pool {
+			return q
+		}
 	}
 	return nil
 }
+
+func (p *Page) pool(key frame.PoolKey) *pool { return p.byKey[key] }
 
 // only narrows the pool to one instance, or returns nil if it has none of that name.
 func (p *pool) only(instance string) *pool {
 	if p == nil || instance == "" {
 		return p
 	}
-	one := &pool{PoolWindow: p.Only(instance)}
+	one := &pool{PoolWindow: p.Only(instance), slowed: p.slowed}
 	if len(one.Instances) == 0 {
 		return nil
 	}
@@ -133,7 +175,7 @@ func (p *pool) matches(phrase []string) bool {
 		return true
 	}
 	finding, _ := p.activeFinding()
-	text := []string{p.Service, p.Pool, string(p.Driver()), string(p.verdict.Word), string(finding.Cause)}
+	text := []string{p.String(), p.Service + "/" + p.Pool, string(p.Driver()), string(p.verdict.Word), string(finding.Cause)}
 	for _, in := range p.Instances {
 		text = append(text, in.Instance)
 		for _, label := range in.Labels {

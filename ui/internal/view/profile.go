@@ -38,13 +38,14 @@ func (p *Page) connectionsChart(t past) chart.Chart {
 }
 
 // pprofLink downloads the profile that the page shows.
-func (p *Page) pprofLink(of report.Subject) string {
+func (p *Page) pprofLink(t past) string {
+	of := t.of
 	var incident string
 	if p.Recording != nil {
 		incident = p.Recording.Incident.ID
 	}
 	return p.link("/api/v1/profile", "service", of.Service, "pool", of.Pool, "instance", of.Instance, "incident", incident,
-		"from", millis(p.shown().From), "to", millis(p.shown().To), "format", "pprof")
+		"from", millis(t.ranked.From), "to", millis(t.ranked.To), "format", "pprof")
 }
 
 // whyNoProfile says what would give a pool a profile. q is nil for one that is not reporting.

@@ -16,6 +16,8 @@ type Source struct {
 	history  History
 	// recorded is the recording's range, if it is one.
 	recorded report.Range
+	// settled makes the snapshot's part as history will have it, so that its figures never change.
+	settled bool
 }
 
 // Source returns the recording or, if that is nil, the report with the site's history.
@@ -35,12 +37,17 @@ func (s Source) Timeline(ctx context.Context, of report.Subject, r report.Range)
 		of.Instance = ""
 	}
 	complete := report.Range{From: r.From, To: frame.Earlier(r.To, w.Only(of.Instance).LastCompleteStep())}
-	if s.history == nil || r.Step() < time.Minute {
+	slack := time.Second
+	switch {
+	case s.history != nil && r.Step() >= time.Minute:
+	case s.settled:
+		t, slack = s.asHistoryWill(of, r, w), time.Millisecond
+	default:
 		t = s.Snapshot.Timeline(of, complete, r.Step())
 	}
 	first := cmp.Or(startOf(t.Pool), startOf(t.Sale), startOf(t.Sessions), r.To)
 	empty := first.Equal(r.To)
-	if s.history == nil || !empty && first.Sub(r.From) < time.Second {
+	if s.history == nil || !empty && first.Sub(r.From) < slack {
 		return t, nil
 	}
 	older, err := s.history.Timeline(ctx, of, r)
@@ -53,8 +60,26 @@ func (s Source) Timeline(ctx context.Context, of report.Subject, r report.Range)
 	t.Pool, t.Gate = spliced(older.Pool, t.Pool), spliced(older.Gate, t.Gate)
 	t.Sale, t.Sessions = spliced(older.Sale, t.Sale), spliced(older.Sessions, t.Sessions)
 	t.Profiles, t.Names = spliced(older.Profiles, t.Profiles), t.Names.With(older.Names)
+	t.Deploys = report.JoinDeploys(older.Deploys, t.Deploys)
 	t.Events = append(slices.DeleteFunc(older.Events, func(e frame.Event) bool { return e.At.After(first) }), t.Events...)
 	return t, nil
+}
+
+// asHistoryWill adds the instances up by the second, and then merges every second that touches r into r's steps.
+func (s Source) asHistoryWill(of report.Subject, r report.Range, w report.PoolWindow) report.Timeline {
+	beyond := r.To.Add(max(time.Second, w.Step()))
+	t := s.Snapshot.Timeline(of, report.Range{From: r.From, To: frame.Earlier(beyond, w.Only(of.Instance).LastCompleteStep())}, time.Second)
+	t.Pool, t.Gate = inSteps(t.Pool, r, frame.MergePoolFrames), inSteps(t.Gate, r, frame.MergeGateFrames)
+	t.Sale, t.Sessions = inSteps(t.Sale, r, frame.MergeSaleFrames), inSteps(t.Sessions, r, report.MergeDatabaseSamples)
+	t.Profiles = inSteps(t.Profiles, r, frame.MergeProfiles)
+	t.Events = where(t.Events, func(e frame.Event) bool { return r.Holds(e.At) })
+	t.Deploys = where(t.Deploys, func(d report.Deploy) bool { return d.Overlaps(r) })
+	return t
+}
+
+func inSteps[F frame.Framed](seconds []F, r report.Range, merge func(frame.Axis, []F) F) []F {
+	seconds = where(seconds, func(f F) bool { return f.When().Start().Before(r.To) })
+	return frame.Resample([][]F{seconds}, max(time.Second, r.Step()), merge)
 }
 
 func startOf[F frame.Framed](frames []F) time.Time {

@@ -32,7 +32,10 @@ type span struct {
 func parseSpan(query url.Values) (span, error) {
 	if query.Get("from") != "" || query.Get("to") != "" {
 		fixed, err := ParseRange(query)
-		return span{fixed: fixed}, err
+		if err != nil {
+			return span{}, err
+		}
+		return span{fixed: wholeSeconds(fixed)}, nil
 	}
 	text := query.Get("range")
 	if text == "" {
@@ -43,6 +46,13 @@ func parseSpan(query url.Values) (span, error) {
 		return span{}, fmt.Errorf("range %q is not a length from 2s to 366d; write it as 15m, 6h or 7d", text)
 	}
 	return span{last: time.Duration(last)}, nil
+}
+
+// wholeSeconds widens a range to what history can tell apart, so that it reads the same once it has left memory.
+func wholeSeconds(r report.Range) report.Range {
+	r.From = r.From.Truncate(time.Second)
+	r.To = frame.Later(r.To.Add(time.Second-1).Truncate(time.Second), r.From.Add(time.Second))
+	return r
 }
 
 // ParseRange reads from and to, and widens the range to what a chart can show.
@@ -105,11 +115,18 @@ func checkLength(r report.Range) error {
 
 func (s span) isFixed() bool { return !s.fixed.To.IsZero() }
 
+func (p *Page) isAnchored() bool { return !p.anchor.To.IsZero() }
+
+// follows reports whether the page's range moves with the present.
+func (p *Page) follows() bool { return !p.span.isFixed() && !p.isAnchored() && p.Recording == nil }
+
 // shown returns the range of the page's charts.
 func (p *Page) shown() report.Range {
 	switch {
 	case p.span.isFixed():
 		return p.span.fixed
+	case p.isAnchored():
+		return p.anchor
 	case p.Recording != nil:
 		return p.Recording.Range
 	}
@@ -136,7 +153,7 @@ func (p *Page) watched() time.Duration {
 
 // presets are the ranges that one click chooses.
 func (p *Page) presets() []choice {
-	if p.Recording != nil {
+	if p.Recording != nil || p.isAnchored() {
 		return []choice{{name: "all", link: p.here("from", "", "to", ""), chosen: !p.span.isFixed()}}
 	}
 	names := []string{"1m", "2m"}
@@ -151,13 +168,31 @@ func (p *Page) presets() []choice {
 	return presets
 }
 
-// moved links to the shown range with each end moved by a share of its length.
-func (p *Page) moved(from, to float64) string {
+// moved links to a subject in the shown range, with each end moved by a share of its length.
+func (p *Page) moved(of report.Subject, from, to float64) string {
 	r := p.shown()
 	by := func(t time.Time, share float64) string {
-		return millis(t.Add(time.Duration(share * float64(min(r.Length(), longestSpan/2)))))
+		return millis(t.Add(time.Duration(share * float64(min(r.Length(), longestSpan/2)))).Round(time.Second))
 	}
-	return p.here("range", "", "from", by(r.From, from), "to", by(r.To, to))
+	return p.here(append(p.naming(of), "range", "", "from", by(r.From, from), "to", by(r.To, to))...)
+}
+
+// naming returns the parts of a query that name a subject. A recording has only one.
+func (p *Page) naming(of report.Subject) []string {
+	switch {
+	case p.Recording != nil:
+		return nil
+	case of.Database != "":
+		return []string{"name", of.Database}
+	}
+	return []string{"service", of.Service, "pool", of.Pool}
+}
+
+// pin has the browser sent on to an address that names the subject, if the range is fixed and the query does not.
+func (p *Page) pin(of report.Subject) {
+	if named := p.here(p.naming(of)...); p.inPast() && named != p.here() {
+		p.Unpinned = Elsewhere(named)
+	}
 }
 
 func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }

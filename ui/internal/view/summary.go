@@ -17,6 +17,7 @@ func ifCounted(t report.Impact, value string) string {
 }
 
 func sayToll(t report.Impact) string {
+	t = t.Seen()
 	if !t.Counted() {
 		return "up to " + words.Count(t.PeakWaiters, "caller") + " stood in the queue"
 	}
@@ -38,7 +39,7 @@ func tollFigures(i report.Incident, now time.Time) []figure {
 	}
 	return []figure{
 		lasted,
-		{label: "harmed", value: words.Number(i.Impact.Harmed), note: "of " + words.Count(i.Impact.Callers, "caller")},
+		{label: "harmed", value: words.Number(i.Impact.Harmed), note: "of " + words.Count(i.Impact.Seen().Callers, "caller")},
 		{label: "timeouts", value: words.Number(i.Impact.Timeouts), note: "callers who gave up"},
 		{label: "longest wait", value: words.Duration(i.Impact.LongestWait), note: "for a connection"},
 		{label: "waiters", value: words.Number(i.Impact.PeakWaiters), note: "at the peak"},

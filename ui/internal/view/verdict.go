@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/verdict"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
 	"github.com/poolwatch/poolwatch/internal/words"
@@ -16,7 +17,11 @@ import (
 type banner struct {
 	color palette.Color
 	// word is a term of the glossary.
-	word, lasted     string
+	word, lasted string
+	// One about the past says when in place of how long, with the range that it is about and the way back to the present.
+	when, back string
+	during     report.Range
+
 	subject, summary string
 	do, avoid        string
 	// note and link stand in for do and avoid where there is nothing to do.
@@ -39,6 +44,9 @@ func (p *Page) bannerFor(v report.Verdict, q *pool) banner {
 		b.lasted = sayAge(p.Report.Now.Sub(v.Alert.Since))
 		b.note = v.Alert.Annotations.Description
 		b.link, b.linkText = p.link("/alerts"), "Alerts"
+		if finding, explained := q.activeFinding(); explained {
+			b.link, b.linkText = p.findingLink(finding), "Why? "+words.Spaced(finding.Cause)
+		}
 	case v.Word == report.VerdictIncomplete:
 		b.note = "What can be seen is well. Nothing says that the rest is."
 		b.link, b.linkText = p.link("/targets"), "Targets"
@@ -60,12 +68,18 @@ func (p *Page) explain(b *banner, q *pool) {
 	case explained:
 		b.lasted = sayAge(q.Now.Sub(finding.Since))
 		b.do, b.avoid = finding.Do, finding.Avoid
-		b.link, b.linkText = p.causeLink(finding.Cause), "Why? "+words.Spaced(finding.Cause)
+		b.link, b.linkText = p.findingLink(finding), "Why? "+words.Spaced(finding.Cause)
+	case q.verdict.Word == report.VerdictShedding:
+		b.note = "That keeps the pool behind it well, but those callers are not served."
+		b.link, b.linkText = p.link("/runbooks/alerts")+"#gateshedding", "What to do"
 	case q.verdict.Word == report.VerdictUnknown:
 		b.link, b.linkText = p.link("/targets"), "What would tell more"
 	case q.verdict.Word == report.VerdictOK:
 		b.summary = unharmed + " wait less than the budget of " + words.Duration(q.WaitBudget)
 		b.note = q.noteWhileWell()
+		if last, had := q.lastFinding(); had {
+			b.link, b.linkText = p.findingLink(last), "The last trouble"
+		}
 	default:
 		b.summary, b.note = q.harm(), "The cause is not known yet."
 	}
@@ -80,25 +94,36 @@ func (p *Page) fleetVerdict() report.Verdict {
 	return p.Report.Verdicts.Fleet
 }
 
-// overviewBanner is about the pool that the query names, or else the fleet. There is a pool.
-func (p *Page) overviewBanner() banner {
-	if named := p.pool(p.Key()); named != nil {
-		return p.poolBanner(named)
-	}
+// overviewBanner is about q if the query names it, or if nothing in the fleet is worse.
+func (p *Page) overviewBanner(q *pool) banner {
 	v := p.fleetVerdict()
-	if v.Word != report.VerdictOK {
+	if !p.namesPool() && verdict.Urgency(v) > verdict.Urgency(q.verdict) {
 		return p.bannerFor(v, p.pool(v.Pool))
 	}
-	b := p.poolBanner(p.pools[0])
-	if len(p.pools) > 1 && len(p.pools[0].findings) == 0 {
-		b.subject = fmt.Sprintf("All %s pools", words.Number(len(p.pools)))
-		b.summary = unharmed + " wait less than their budget"
-		b.note = p.pools[0].String() + ": " + b.note
+	b := p.poolBanner(q)
+	if !p.namesPool() && v.Word == report.VerdictOK && len(p.pools) > 1 {
+		b.subject, b.summary = fmt.Sprintf("All %s pools", words.Number(len(p.pools))), unharmed+" wait less than their budget"
+		b.note, b.basis = "Shown below is "+q.String()+". "+b.note, p.fleetBasis()
 	}
 	return b
 }
 
+// fleetBasis is for a green verdict, under which every instance reports.
+func (p *Page) fleetBasis() string {
+	instances, step := map[[2]string]bool{}, frame.FrameLength
+	for _, q := range p.pools {
+		step = max(step, q.Step())
+		for i := range q.Instances {
+			instances[[2]string{q.Service, q.Instances[i].Instance}] = true
+		}
+	}
+	return fmt.Sprintf("on %s · every %s or sooner", words.Count(len(instances), "instance"), words.Duration(step))
+}
+
 func (p *Page) saleBanner(service string) banner {
+	if p.inPast() {
+		return p.pastBanner(service, "the charts and the funnel are of this range; the figures and the books are today’s")
+	}
 	v := p.Report.Verdicts.Sales[service]
 	b := p.bannerFor(v, p.pool(v.Pool))
 	if v.Word == report.VerdictOK {
@@ -112,7 +137,7 @@ func (p *pool) basis() string {
 	if p.Database != nil && p.Database.ProblemAt(p.Now) == "" {
 		database = "database seen"
 	}
-	return fmt.Sprintf("%s · every %s · %s", p.reporting(), words.Duration(p.Step()), database)
+	return fmt.Sprintf("%d of %s · every %s · %s", len(p.Fresh()), words.Count(len(p.Instances), "instance"), words.Duration(p.Step()), database)
 }
 
 func (p *pool) silence() (lasted, summary string) {
@@ -146,14 +171,20 @@ func (p *pool) noteWhileWell() string {
 	if gate := p.GateSummary(nowSpan); gate.Rejected() > 0 {
 		return fmt.Sprintf("The gate turns away %s to keep the pool well, which is its job.", perSecond(gate.Period, gate.Rejected()))
 	}
-	if len(p.findings) > 0 {
-		last := slices.MaxFunc(p.findings, func(a, b report.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) })
+	if last, had := p.lastFinding(); had {
 		return fmt.Sprintf("The last trouble (%s) ended %s ago.", words.Spaced(last.Cause), sayAge(p.Now.Sub(last.Until.Or(p.Now))))
 	}
 	if now := p.Summary(nowSpan); p.Facts().Has(frame.FactAttempts) && now.Attempts > 0 {
 		return fmt.Sprintf("Serving %s callers a second.", words.Number(now.Rate(now.Attempts)))
 	}
 	return "Nothing needs doing."
+}
+
+func (p *pool) lastFinding() (report.Finding, bool) {
+	if len(p.findings) == 0 {
+		return report.Finding{}, false
+	}
+	return slices.MaxFunc(p.findings, func(a, b report.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) }), true
 }
 
 // firing returns the alerts that somebody should look at.

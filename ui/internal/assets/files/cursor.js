@@ -21,7 +21,7 @@ export function drawCursor() {
     line.style.width = `${Math.abs(cursor - (dragStart ?? cursor)) * width}px`;
 
     const time = cursor === null ? null : timeAt(plot, cursor);
-    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? "peaks in this range" : sayTime(time);
+    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? moment.dataset.rest : sayTime(time);
     for (const value of plot.figure.querySelectorAll("[data-peak]")) {
       value.textContent = time === null ? value.dataset.peak : valueAt(plot, value.closest(".key").dataset.key, time);
     }
@@ -77,7 +77,8 @@ document.addEventListener("pointerup", (event) => {
   const plot = plotOf(event);
   if (plot && dragStart !== null && Math.abs(cursor - dragStart) > shortestDrag) {
     const [from, to] = [dragStart, cursor].sort((a, b) => a - b).map((share) => timeAt(plot, share));
-    document.dispatchEvent(new CustomEvent("zoom", { detail: { from, to } }));
+    // History tells whole seconds apart.
+    document.dispatchEvent(new CustomEvent("zoom", { detail: { from: 1000 * Math.floor(from / 1000), to: 1000 * Math.ceil(to / 1000) } }));
   }
   dragStart = null;
   drawCursor();

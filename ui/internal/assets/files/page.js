@@ -3,6 +3,7 @@ import { drawCharts } from "./charts.js";
 import { drawCursor } from "./cursor.js";
 import { morph } from "./morph.js";
 import { Stream } from "./stream.js";
+import { labelCells } from "./tables.js";
 import { adoptTitles } from "./tips.js";
 import { sayTime } from "./words.js";
 
@@ -14,6 +15,7 @@ let paused = false;
 
 function prepare(element) {
   adoptTitles(element);
+  labelCells(element);
   for (const time of element.querySelectorAll("time")) time.textContent = sayTime(time.dateTime);
 }
 
@@ -48,8 +50,8 @@ function togglePause() {
   setLink("paused");
 }
 
-function withQuery(changes) {
-  const url = new URL(location);
+function withQuery(changes, base = location) {
+  const url = new URL(base);
   for (const [name, value] of Object.entries(changes)) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
@@ -90,12 +92,23 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("submit", ({ target }) => {
   if (target.elements.zone) target.elements.zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 });
-document.addEventListener("zoom", ({ detail }) => go(withQuery({ ...detail, range: null })));
+// That link names what the charts are of, which the address may have left to the dashboard.
+document.addEventListener("zoom", ({ detail }) => {
+  const link = document.getElementById("fix-range");
+  if (link) go(withQuery(detail, link.href));
+});
 document.addEventListener("visibilitychange", () => paused || follow());
 addEventListener("popstate", follow);
 addEventListener("pagehide", () => stream.close());
 addEventListener("pageshow", ({ persisted }) => persisted && follow());
 
+// A wall's screen must not go to sleep. Browsers grant this over HTTPS and on loopback, while the page is visible.
+function stayAwake() {
+  if (page.querySelector(".wall") && !document.hidden) navigator.wakeLock?.request().catch(() => {});
+}
+document.addEventListener("visibilitychange", stayAwake);
+
+stayAwake();
 prepare(page);
 if (page.dataset.stream) setLink("live");
 drawCharts();

@@ -99,7 +99,11 @@ function styleBackdrop(series, color, pixelsPerMs) {
   series.data = [];
   series.markArea = { ...series.markArea, silent: true, itemStyle: { color: color("--exhausted"), opacity: 0.08 } };
   series.markLine = {
-    data: thinned(series.markLine?.data ?? [], pixelsPerMs),
+    data: thinned(series.markLine?.data ?? [], pixelsPerMs).map((mark) => ({
+      ...mark,
+      ...(mark.deploy && { lineStyle: { color: color("--text"), type: "dashed" } }),
+      ...(!mark.name && { label: { show: false } }),
+    })),
     silent: true,
     symbol: "none",
     lineStyle: { color: color("--muted"), type: "dotted" },

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+)
+
+const (
+	// BlockersKept is how long a blocker stays listed. On a hot row each one lasts for milliseconds, and few looks catch one.
+	BlockersKept = 15 * time.Second
+	maxBlockers  = 12
+)
+
+// Blocker is a session that others wait for, and that waits for nobody itself.
+type Blocker struct {
+	Session
+	// Blocks counts the sessions behind it, of the few that were looked up.
+	Blocks int       `json:"blocks"`
+	Seen   time.Time `json:"seen"`
+	// Holder names the pool and the route that held the session, where that is known.
+	Holder string `json:"holder,omitempty"`
+}
+
+// Blockers returns the heads of the sample's chains of waits, those that block the most first.
+func (s DatabaseSample) Blockers() []Blocker {
+	if !slices.ContainsFunc(s.Sessions, func(session Session) bool { return len(session.BlockedBy) > 0 }) {
+		return nil
+	}
+	byPID := make(map[uint32]Session, len(s.Sessions))
+	for _, session := range s.Sessions {
+		byPID[session.PID] = session
+	}
+	heads := map[uint32]Blocker{}
+	for _, head := range s.Sessions {
+		if len(head.BlockedBy) == 0 {
+			continue
+		}
+		// The bound ends the walk round a deadlock.
+		for hops := 0; len(head.BlockedBy) > 0 && hops < len(byPID); hops++ {
+			pid := head.BlockedBy[0]
+			head = byPID[pid]
+			head.PID = pid
+		}
+		heads[head.PID] = Blocker{Session: head, Blocks: heads[head.PID].Blocks + 1, Seen: s.End}
+	}
+	return slices.SortedFunc(maps.Values(heads), func(a, b Blocker) int { return cmp.Or(b.Blocks-a.Blocks, cmp.Compare(a.PID, b.PID)) })
+}
+
+// RecentBlockers returns those of the latest sample, and then those of the last BlockersKept.
+// Sessions that take turns with one statement are listed once.
+func (d Database) RecentBlockers() []Blocker {
+	latest, _ := d.Latest()
+	blockers := latest.Blockers()
+	for _, old := range d.Blockers {
+		replaced := slices.ContainsFunc(blockers, func(b Blocker) bool { return b.PID == old.PID || b.Statement == old.Statement })
+		if !replaced && latest.End.Sub(old.Seen) <= BlockersKept {
+			blockers = append(blockers, old)
+		}
+	}
+	return blockers[:min(len(blockers), maxBlockers)]
+}
+
+// HolderOf names the pool and the route that hold a session now. It is empty if the pool does not.
+func (w PoolWindow) HolderOf(pid uint32) string {
+	for i := range w.Instances {
+		in := &w.Instances[i]
+		for _, group := range in.Callers.Holders {
+			if slices.ContainsFunc(group.Calls, func(c frame.Call) bool { return c.PID == pid }) {
+				return w.String() + ", " + cmp.Or(group.Route, in.Names.Titles().Site(group.Stack).String())
+			}
+		}
+	}
+	return ""
+}
+
+// NameHolders says which of the pools holds each blocker of the latest sample. An older one's session may have changed hands.
+func (d Database) NameHolders(blockers []Blocker, holderOf func(pid uint32) string) []Blocker {
+	latest, _ := d.Latest()
+	blockers = slices.Clone(blockers)
+	for i, b := range blockers {
+		if b.Seen.Equal(latest.End) {
+			blockers[i].Holder = holderOf(b.PID)
+		}
+	}
+	return blockers
+}

@@ -1,0 +1,226 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
+)
+
+const (
+	// findingSlack is how far from a finding's span the time in its address may be.
+	findingSlack = 5 * time.Second
+	// ruleLag is how long after its harm a Prometheus rule may still fire.
+	ruleLag = 10 * time.Minute
+	// leastLead is how much of the time around a finding its charts show, at least.
+	leastLead = 10 * time.Second
+)
+
+func (p *Page) findingLink(f report.Finding) string { return p.link("/finding") + "?" + f.Query() }
+
+func (p *Page) spanOf(f report.Finding) report.Range {
+	return report.Range{From: f.Since, To: f.Until.Or(p.Report.Now)}
+}
+
+func overlap(a, b report.Range) bool { return !a.From.After(b.To) && !b.From.After(a.To) }
+
+// findingsDuring returns a pool's findings that overlap r, latest first: an active one as it is now, and the others as they were at their worst.
+func (p *Page) findingsDuring(ctx context.Context, key frame.PoolKey, r report.Range) (findings []report.KeptFinding, err error) {
+	var stored []report.KeptFinding
+	if p.History != nil {
+		stored, err = p.History.Findings(ctx, key, r)
+	}
+	for _, f := range p.Report.Findings {
+		if f.PoolKey == key && overlap(p.spanOf(f), r) {
+			stored = append(stored, report.KeptFinding{Finding: f})
+		}
+	}
+	// History and the report may both have one, and a restart of the dashboard finds one again.
+	for _, f := range stored {
+		i := slices.IndexFunc(findings, func(k report.KeptFinding) bool {
+			return k.Cause == f.Cause && overlap(p.spanOf(k.Finding), p.spanOf(f.Finding))
+		})
+		if i < 0 {
+			findings = append(findings, f)
+		} else {
+			findings[i] = joined(findings[i], f)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b report.KeptFinding) int { return b.Since.Compare(a.Since) })
+	return findings, err
+}
+
+func joined(kept, again report.KeptFinding) report.KeptFinding {
+	since := frame.Earlier(kept.Since, again.Since)
+	switch {
+	case again.Active():
+		kept.Finding = again.Finding
+	case !kept.Active():
+		kept.Until = frame.Known(frame.Later(kept.Until.Or(since), again.Until.Or(since)))
+	}
+	kept.Since = since
+	return kept
+}
+
+// rootOf picks the latest finding that names a cause, or else the latest.
+func rootOf(findings []report.KeptFinding) report.KeptFinding {
+	return findings[max(0, slices.IndexFunc(findings, func(f report.KeptFinding) bool { return f.Cause != report.CauseUnexplained }))]
+}
+
+func withoutBlockers(kept []report.KeptFinding) []report.Finding {
+	findings := make([]report.Finding, len(kept))
+	for i, f := range kept {
+		findings[i] = f.Finding
+	}
+	return findings
+}
+
+// Dossier is a finding with all that bears on it.
+type Dossier struct {
+	report.KeptFinding
+	// others are the pool's other findings of that time.
+	others []report.KeptFinding
+	// incident is the one that it was part of, or nil.
+	incident *report.Recording
+	// pool is nil if it no longer reports.
+	pool *pool
+	// charts covers some time on either side, and during the finding's own.
+	charts, during past
+	advice         report.Advice
+}
+
+// Dossier finds the finding that the query names. One that leaves out its cause or its time means the
+// latest, and gives an Elsewhere: that finding's own address or, if there is none, the pool's page of the time.
+func (p *Page) Dossier(ctx context.Context) (*Dossier, error) {
+	key, cause, at := p.Key(), report.Cause(p.Query.Get("cause")), p.Report.Now
+	if p.Query.Has("at") {
+		var err error
+		if at, err = parseTime(p.Query, "at"); err != nil {
+			return nil, err
+		}
+	}
+	if cause == "" || !p.Query.Has("at") {
+		return nil, p.latestFinding(ctx, cause, at)
+	}
+	near := report.Range{From: at.Add(-findingSlack), To: at.Add(findingSlack)}
+	findings, err := p.findingsDuring(ctx, key, near)
+	d := &Dossier{pool: p.pool(key)}
+	findings = where(findings, func(f report.KeptFinding) bool { return f.Cause == cause })
+	if len(findings) == 0 {
+		findings = p.findingsOfIncident(ctx, cause, near)
+	}
+	if len(findings) == 0 {
+		return nil, cmp.Or(err, error(Missing(fmt.Sprintf("%s has no finding %q from that time. It may have expired, or the dashboard may keep no history.", key, cause))))
+	}
+	distance := func(f report.KeptFinding) time.Duration {
+		return max(0, f.Since.Sub(at), at.Sub(p.spanOf(f.Finding).To))
+	}
+	d.KeptFinding = slices.MinFunc(findings, func(a, b report.KeptFinding) int { return cmp.Compare(distance(a), distance(b)) })
+	d.gather(ctx, p)
+	return d, nil
+}
+
+func (p *Page) latestFinding(ctx context.Context, cause report.Cause, at time.Time) error {
+	before := report.Range{From: at.Add(-ruleLag), To: at}
+	findings, _ := p.findingsDuring(ctx, p.Key(), before) // The pool's page says what is wrong with history.
+	findings = where(findings, func(f report.KeptFinding) bool { return cmp.Or(cause, f.Cause) == f.Cause })
+	switch {
+	case len(findings) > 0:
+		return Elsewhere(p.findingLink(rootOf(findings).Finding))
+	case p.Report.Now.Sub(at) < defaultSpan:
+		return Elsewhere(p.poolLink("/pool", p.Key()))
+	}
+	return Elsewhere(p.link("/pool", "service", p.Key().Service, "pool", p.Key().Pool, "from", millis(before.From), "to", millis(before.To)))
+}
+
+// incidentDuring returns the pool's incident that overlaps r, or nil.
+func (p *Page) incidentDuring(ctx context.Context, r report.Range) *report.Recording {
+	if p.History == nil {
+		return nil
+	}
+	for _, i := range p.History.Incidents() {
+		if i.PoolKey == p.Key() && i.Name == "" && overlap(report.Range{From: i.Since, To: i.Until.Or(p.Report.Now)}, r) {
+			recording, _ := p.History.Recording(ctx, i.ID) // The page does without one that cannot be read.
+			return recording
+		}
+	}
+	return nil
+}
+
+// findingsOfIncident serves the histories that kept findings only as part of an incident.
+func (p *Page) findingsOfIncident(ctx context.Context, cause report.Cause, r report.Range) (findings []report.KeptFinding) {
+	recording := p.incidentDuring(ctx, r)
+	if recording == nil {
+		return nil
+	}
+	for _, f := range recording.Report.Findings {
+		if f.Cause == cause {
+			f.Until = cmp.Or(f.Until, recording.Incident.Until, frame.Known(recording.Range.To))
+			kept := report.KeptFinding{Finding: f}
+			if databases := recording.AtWorst().Databases; len(databases) > 0 {
+				kept.Blockers = databases[0].RecentBlockers()
+			}
+			findings = append(findings, kept)
+		}
+	}
+	return findings
+}
+
+func (d *Dossier) gather(ctx context.Context, p *Page) {
+	span := wholeSeconds(p.spanOf(d.Finding))
+	others, _ := p.findingsDuring(ctx, d.PoolKey, report.Range{From: span.From, To: span.To.Add(findingSlack)}) // The charts say what is wrong with history.
+	d.others = where(others, func(f report.KeptFinding) bool { return f.Cause != d.Cause })
+
+	lead := max(leastLead, span.Length()/4).Truncate(time.Second)
+	p.anchor = report.Range{From: span.From.Add(-lead), To: span.To.Add(lead)}
+	if d.Active() {
+		p.anchor.To, d.advice = span.To, p.Report.AdviceOn(d.PoolKey)
+		if d.pool != nil && d.pool.Database != nil && len(d.pool.Database.RecentBlockers()) > 0 {
+			d.Blockers = d.pool.Database.NameHolders(d.pool.Database.RecentBlockers(), d.pool.HolderOf)
+		}
+	} else if d.incident = p.incidentDuring(ctx, span); d.incident != nil {
+		d.advice = d.incident.Report.AdviceOn(d.PoolKey)
+	}
+
+	of := report.Subject{PoolKey: d.PoolKey}
+	d.during = p.pastIn(ctx, of, span)
+	// An incident keeps its seconds for longer than the rest of history does.
+	coarse := len(d.during.Pool) == 0 || d.during.Pool[0].Span >= time.Minute
+	if coarse && d.incident != nil && !d.incident.Range.To.Before(span.To) {
+		p.Recording = d.incident
+		d.during = p.pastIn(ctx, of, span)
+	}
+	d.charts = p.pastOf(ctx, of)
+	d.charts.axis.Incidents = []report.Range{span}
+	if !p.span.isFixed() {
+		d.charts.ranking, d.charts.ranked = d.during.ranking, span
+	}
+}
+
+func (d *Dossier) banner(p *Page) banner {
+	span := p.spanOf(d.Finding)
+	b := banner{color: palette.Unknown, word: "over", when: "lasted " + sayAge(span.Length()), during: span}
+	if d.Active() {
+		b = banner{color: palette.Strained, word: string(report.VerdictAtRisk), lasted: sayAge(span.Length())}
+		if d.pool != nil {
+			b.color, b.word, b.basis = palette.Verdict(d.pool.verdict), string(d.pool.verdict.Word), d.pool.basis()
+		}
+	}
+	b.subject, b.summary = d.PoolKey.String(), d.Summary
+	b.link, b.linkText = p.link("/pool", "service", d.Service, "pool", d.Pool), "The pool now"
+	return b
+}
+
+func (d *Dossier) title() string { return words.Spaced(d.Cause) + " on " + d.PoolKey.String() }
+
+// showsBlockers leaves out those that have nothing to do with the finding, unless there is nothing else to go on.
+func (d *Dossier) showsBlockers() bool {
+	locked := slices.ContainsFunc(d.during.ranking.Rows, func(row report.RankedRow) bool { return row.Key.Doing == frame.DoingLock })
+	return len(d.Blockers) > 0 && (locked || len(d.during.ranking.Rows) == 0)
+}
