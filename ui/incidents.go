@@ -16,6 +16,7 @@ func (d *dashboard) routeIncidents(mux *http.ServeMux) {
 		p.Recording, err = d.History.Recording(r.Context(), r.PathValue("id"))
 		return view.Incident(p), err
 	})
+	mux.Handle("GET /compare", d.servePage(d.comparePage))
 	mux.Handle("POST /recordings", d.serveForm(d.keepRecording))
 	mux.Handle("POST /incidents/{id}/evidence", d.serveForm(func(r *http.Request) (string, error) {
 		id := r.PathValue("id")

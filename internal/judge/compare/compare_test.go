@@ -174,7 +174,7 @@ func TestTextKeepsOtherPeoplesNamesFromMovingTheCursor(t *testing.T) {
 	if err := compare.Text(&text, compare.Recordings(rush(), named)); err != nil {
 		t.Fatal(err)
 	}
-if !strings.Contains(text.String(), "a\uFFFD[2J\uFFFDb of shop / orders") || !strings.Contains(text.String(), "POST /checkout: lock") {
+	if !strings.Contains(text.String(), "a\uFFFD[2J\uFFFDb of shop / orders") || !strings.Contains(text.String(), "POST /checkout: lock") {
 		t.Error(text.String())
 	}
 }

@@ -20,8 +20,10 @@ type Chart struct {
 	// Of names the instance that it shows, where the page is about several.
 	Of string
 	// Timed is set if it shares the page's time axis and cursor.
-	Timed  bool
-	Legend []Key
+	Timed bool
+	// Elapsed is set if that axis is the time since a start.
+	Elapsed bool
+	Legend  []Key
 	// Peaks says what the legend's figures are.
 	Peaks string
 	// Note stands in for a chart that has nothing to draw.

@@ -1331,7 +1331,7 @@ func chartFigure(c chart.Chart) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var63 = []any{"chart", templ.KV("timed", c.Timed), templ.KV("empty", c.Option == nil)}
+			var templ_7745c5c3_Var63 = []any{"chart", templ.KV("timed", c.Timed), templ.KV("elapsed", c.Elapsed), templ.KV("empty", c.Option == nil)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var63...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

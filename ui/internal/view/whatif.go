@@ -34,7 +34,7 @@ type comparison struct {
 	cells [3]string
 }
 
-func compare(f report.Forecast, advice report.Advice) (rows []comparison) {
+func forecastRows(f report.Forecast, advice report.Advice) (rows []comparison) {
 	add := func(label string, say func(report.Prediction) string) {
 		rows = append(rows, comparison{label: label, cells: [3]string{say(f.Current), say(f.Proposed), say(f.Advised)}})
 	}

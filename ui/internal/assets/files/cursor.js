@@ -1,7 +1,7 @@
 // One cursor for all the charts over time: their legends show the values under
 // it. Dragging it asks for that range.
 import { plots } from "./charts.js";
-import { say, sayTime } from "./words.js";
+import { say, sayElapsed, sayTime } from "./words.js";
 
 const shortestDrag = 0.008; // of the width; less is a click
 const keyStep = 0.01;
@@ -21,7 +21,8 @@ export function drawCursor() {
     line.style.width = `${Math.abs(cursor - (dragStart ?? cursor)) * width}px`;
 
     const time = cursor === null ? null : timeAt(plot, cursor);
-    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? moment.dataset.rest : sayTime(time);
+    const sayMoment = plot.figure.matches(".elapsed") ? sayElapsed : sayTime;
+    for (const moment of plot.figure.querySelectorAll(".moment")) moment.textContent = time === null ? moment.dataset.rest : sayMoment(time);
     for (const value of plot.figure.querySelectorAll("[data-peak]")) {
       value.textContent = time === null ? value.dataset.peak : valueAt(plot, value.closest(".key").dataset.key, time);
     }

@@ -1,6 +1,6 @@
 // Adds to the server's chart options what JSON cannot carry: the theme's
 // colours, and functions.
-import { say, sayBriefly } from "./words.js";
+import { say, sayBriefly, sayElapsed } from "./words.js";
 
 export function themed(json, figure) {
   const css = getComputedStyle(figure);
@@ -22,8 +22,9 @@ export function themed(json, figure) {
   Object.assign(option.xAxis[0], {
     splitNumber: Math.max(2, Math.floor(figure.clientWidth / 150)),
     logBase: 2,
+    minInterval: timed ? 1000 : 0,
     nameTextStyle: label,
-    axisLabel: { ...label, hideOverlap: true, formatter: timed ? timeLabels : undefined },
+    axisLabel: { ...label, hideOverlap: true, formatter: figure.matches(".elapsed") ? sayElapsed : timed ? timeLabels : undefined },
     axisLine: { onZero: false, lineStyle: { color: color("--line") } },
     axisTick: { lineStyle: { color: color("--line") } },
     splitLine: { show: false },

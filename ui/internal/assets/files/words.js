@@ -26,6 +26,12 @@ export function sayBriefly(unit, value) {
   return say(unit, value, compact.format);
 }
 
+// A length of time, as minutes and seconds.
+export function sayElapsed(ms) {
+  const s = Math.round(ms / 1000);
+  return `${Math.floor(s / 60)}:${String(s % 60).padStart(2, "0")}`;
+}
+
 const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" };
 const today = new Intl.DateTimeFormat("en", clock);
 const otherDay = new Intl.DateTimeFormat("en", { ...clock, month: "short", day: "numeric" });

@@ -1,0 +1,5 @@
+//go:build !long
+
+package ui_test
+
+var looksOfAudit = []look{lightDesk, darkPhone}
