@@ -101,3 +101,18 @@ func BenchmarkRender(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkOverviewOfAFleetWideOutage has 5,000 exhausted pools, each with its finding and its alert.
+func BenchmarkOverviewOfAFleetWideOutage(b *testing.B) {
+	rep := shop.Report(upTo(moment))
+	w, finding, alert := rep.Pools[0], rep.Findings[0], rep.Alerts[0]
+	for i := 1; i < 5000; i++ {
+		w.Service = fmt.Sprintf("service-%04d", i)
+		finding.Service, alert.Labels.Service = w.Service, w.Service
+		rep.Pools, rep.Findings, rep.Alerts = append(rep.Pools, w), append(rep.Findings, finding), append(rep.Alerts, alert)
+	}
+	s := newSite(b, rep)
+	for b.Loop() {
+		s.get(b, "/")
+	}
+}

@@ -1,6 +1,7 @@
 package ui_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"html"
@@ -152,7 +153,7 @@ type site struct {
 
 func newSite(tb testing.TB, rep *report.Report) *site {
 	tb.Helper()
-	store, err := history.Open(history.Options{Advise: func(report.Recording) []report.Advice { return rep.Advice }})
+	store, err := history.Open(history.Options{Advise: func(report.Recording) []report.Advice { return cmp.Or(rep, &report.Report{}).Advice }})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -28,11 +28,11 @@ func warm(value, length string) url.Values {
 }
 
 func TestEveryTermHasAMeaningAndEveryLinkLeadsSomewhere(t *testing.T) {
-	s := newSite(t, shop.Report(brief(moment)))
+	s, paths := eventNight(t, spikedNow)
 	unexplained := regexp.MustCompile(`title="">[^<]*`)
 	links := regexp.MustCompile(`(?:href|src)="([^"#]*)#?([^"]*)"`)
 	followed := map[string]bool{}
-	for _, path := range append(allPages, s.record(t), "/advice?load=2", "/?by=route") {
+	for _, path := range append(paths, "/?by=route") {
 		_, page := s.get(t, path)
 		if terms := unexplained.FindAllString(page, -1); terms != nil {
 			t.Errorf("%s does not explain %q", path, terms)

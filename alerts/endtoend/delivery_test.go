@@ -61,7 +61,7 @@ func TestEighteenInstancesMakeOnePageWithItsCause(t *testing.T) {
 	if instances := d.await(t, "PoolExhausted", resolved).Annotations.Instances; strings.Count(instances, "shop-") != 18 {
 		t.Errorf("instances = %s", instances)
 	}
-	if !strings.Contains(get(t, alert.Annotations["dashboard_url"]), "orders") || !strings.Contains(get(t, alert.Annotations["runbook_url"]), `id="poolexhausted"`) {
+	if !strings.Contains(get(t, alert.Annotations["dashboard_url"]), `id="evidence"`) || !strings.Contains(get(t, alert.Annotations["runbook_url"]), `id="poolexhausted"`) {
 		t.Errorf("the links lead elsewhere: %v", alert.Annotations)
 	}
 }

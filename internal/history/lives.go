@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -39,35 +40,42 @@ func (r *recorder) recordLives(db *transaction, w report.PoolWindow, written tim
 			db.exec("put life", s.id, e.At.UnixMilli(), instance, int64(e.Conn), e.At.Add(-e.Age).UnixMilli(), e.Dial.Microseconds(), int64(e.Close), e.Uses)
 		}
 	}
+	before := s.conns
+	s.conns = nil
 	for i := range w.Instances {
-		if in := &w.Instances[i]; !in.Coarsened() {
-			for _, e := range closesAfter(in.Events, written) {
-				put(in.Instance, e)
-			}
+		in := &w.Instances[i]
+		if in.Coarsened() || len(in.Conns)+len(in.Events) == 0 {
+			continue
 		}
+		for _, e := range closesAfter(in.Events, written) {
+			put(in.Instance, withDial(e, before[in.Instance]))
+		}
+		if s.conns == nil {
+			s.conns = make(map[string][]frame.Conn, len(w.Instances))
+		}
+		s.conns[in.Instance] = in.Conns
 	}
 	for i := range w.Departed {
+		in := &w.Departed[i]
+		if _, justLeft := before[in.Instance]; !justLeft {
+			continue
+		}
+		for _, e := range closesAfter(in.Events, written) {
+			put(in.Instance, withDial(e, before[in.Instance]))
+		}
 		// A process that ends has no time to tell of its last connections.
-		if in := &w.Departed[i]; !in.Coarsened() && w.Now.Sub(in.LastSeen) < latestFound && !s.departed[in.Instance].Equal(in.LastSeen) {
-			s.noteDeparted(in.Presence, w.Now)
-			for _, e := range closesAfter(in.Events, time.Time{}) {
-				put(in.Instance, e)
-			}
-			for _, c := range in.Conns {
-				put(in.Instance, frame.Event{At: in.Callers.At, Conn: c.ID, Close: frame.ClosePoolClosed, Age: in.Callers.At.Sub(c.Opened), Dial: c.Dial, Uses: c.Uses})
-			}
+		for _, c := range in.Conns {
+			put(in.Instance, frame.Event{At: in.Callers.At, Conn: c.ID, Close: frame.ClosePoolClosed, Age: in.Callers.At.Sub(c.Opened), Dial: c.Dial, Uses: c.Uses})
 		}
 	}
 }
 
-func (s *series) noteDeparted(in report.Presence, now time.Time) {
-	recent := map[string]time.Time{in.Instance: in.LastSeen}
-	for name, seen := range s.departed {
-		if name != in.Instance && now.Sub(seen) < latestFound {
-			recent[name] = seen
-		}
+// withDial gives a close its connection's dial, if that was open at the last write.
+func withDial(closed frame.Event, open []frame.Conn) frame.Event {
+	if i := slices.IndexFunc(open, func(c frame.Conn) bool { return c.ID == closed.Conn }); i >= 0 {
+		closed.Dial = cmp.Or(closed.Dial, open[i].Dial)
 	}
-	s.departed = recent
+	return closed
 }
 
 // closesAfter gives each close the dial that opened it, if that is among the events. A restart's closes are told late.

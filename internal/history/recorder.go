@@ -55,8 +55,8 @@ type series struct {
 	// Slots that end by written are final. oldestLoose is 0 when all are packed.
 	written                  time.Time
 	oldestLoose, newestLoose int64
-	// departed has when the instances were last seen whose last connections have just been stored.
-	departed map[string]time.Time
+	// conns has those that each instance of a whole service had open at the last write.
+	conns map[string][]frame.Conn
 }
 
 var rollUps = map[string]func(*transaction, int64, time.Time){

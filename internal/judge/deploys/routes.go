@@ -14,15 +14,20 @@ const (
 	compareFor = 5 * time.Minute
 	// comparedAtOnce bounds the instances of one look, when a whole fleet is deployed together.
 	comparedAtOnce = 50
-	// warmUp leaves out an instance's first holds, which prepare statements and fill caches.
-	warmUp = 5 * time.Second
-	// fewestHolds is how many a mean needs, in each half of a version's time.
-	fewestHolds = 15
+	// WarmUp leaves out an instance's first holds, which prepare statements and fill caches.
+	WarmUp = 5 * time.Second
+	// FewestHolds is how many a mean needs.
+	FewestHolds = 30
 	// doubled is a little under 2, since part of every hold stays the same. leastGrowth is more than a busy processor adds.
 	doubled     = 1.8
 	leastGrowth = 2 * time.Millisecond
 	maxRoutes   = 20
 )
+
+// Doubled reports whether a mean hold is about twice another, or more.
+func Doubled(was, is time.Duration) bool {
+	return float64(is) >= doubled*float64(was) && is-was >= leastGrowth
+}
 
 // comparison is what a version's routes are compared with.
 type comparison struct {
@@ -45,7 +50,7 @@ func holdsOf(instances []report.InstanceWindow, version string) halves {
 		if in.Version() != version {
 			continue
 		}
-		profiles := frame.After(in.Profiles, in.Started.Add(warmUp))
+		profiles := frame.After(in.Profiles, in.Started.Add(WarmUp))
 		if !in.Faultless {
 			profiles = slices.DeleteFunc(slices.Clone(profiles), func(p frame.Profile) bool {
 				return slices.ContainsFunc(frame.Between(in.Frames, p.Start(), p.End), func(f frame.PoolFrame) bool { return f.Harm.Hurts() })
@@ -62,7 +67,7 @@ func holdsOf(instances []report.InstanceWindow, version string) halves {
 func (h halves) means(route string) (whole, quicker time.Duration, known bool) {
 	a, b := h[0][route], h[1][route]
 	sum := report.RouteUse{Holds: a.Holds + b.Holds, Held: a.Held + b.Held}
-	return sum.MeanHold(), min(a.MeanHold(), b.MeanHold()), min(a.Holds, b.Holds) >= fewestHolds
+	return sum.MeanHold(), min(a.MeanHold(), b.MeanHold()), min(a.Holds, b.Holds) >= FewestHolds/2
 }
 
 // comparing is a rollout whose version is still being compared.
@@ -96,8 +101,7 @@ func (c comparing) compare(now time.Time) {
 			was, _, known = before.means(route)
 		}
 		if measured && known && route != frame.OtherPaths {
-			slower := float64(atBest) >= doubled*float64(was) && atBest-was >= leastGrowth
-			changes = append(changes, report.RouteChange{Route: route, Before: was, After: is, Doubled: slower})
+			changes = append(changes, report.RouteChange{Route: route, Before: was, After: is, Doubled: Doubled(was, atBest)})
 		}
 	}
 	slices.SortFunc(changes, mostSlowedFirst)

@@ -41,7 +41,7 @@ func Lifelines(in report.InstanceWindow, closes []frame.Event, axis Axis) Chart 
 		}
 		rowEnds[row] = l.end
 		add := func(key Key, from, to time.Time) {
-			if !from.IsZero() && to.After(from) && to.After(axis.From) {
+			if !from.IsZero() && to.After(from) && to.After(axis.From) && from.Before(axis.To) {
 				bars[key] = append(bars[key], opts.CustomData{Name: l.about, Value: [3]int64{int64(row), from.UnixMilli(), to.UnixMilli()}})
 			}
 		}

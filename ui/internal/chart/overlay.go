@@ -51,6 +51,7 @@ var overlaid = []struct {
 		return s.Rate(s.Timeouts + s.Refused + s.gate.Rejected() + s.gate.Cancelled)
 	}}},
 	{"waits", "Wait p99", trace[step]{unit: Seconds, needs: frame.FactWaitQuantiles, value: func(s *step) float64 { return s.WaitQuantile(0.99).Seconds() }}},
+	{"waiters", "Waiters", trace[step]{unit: Count, needs: frame.FactWaiters, value: func(s *step) float64 { return float64(s.Waiters.Max) }}},
 	{"active", "Active", trace[step]{unit: Count, needs: frame.FactConnections, value: func(s *step) float64 { return float64(s.Active.Max) }}},
 	{"churn", "Opened", trace[step]{unit: PerSecond, needs: frame.FactOpens, value: func(s *step) float64 { return s.Rate(s.Opened.Sum()) }}},
 }

@@ -8,18 +8,13 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/judge/deploys"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/words"
 )
 
-const (
-	// comparedRoutes is as many columns as fit.
-	comparedRoutes = 5
-	// A hold stands out if it has fewestHolds behind it, and is outlierFactor times the others' and outlierGrowth more.
-	fewestHolds   = 30
-	outlierFactor = 1.8
-	outlierGrowth = 2 * time.Millisecond
-)
+// comparedRoutes is as many columns as fit.
+const comparedRoutes = 5
 
 // markOf is a deploy's label on a chart.
 func markOf(d report.Deploy) string {
@@ -56,7 +51,9 @@ func saySlowed(d report.Deploy) string {
 		route.Route, words.Number(route.Factor()), d.To, words.Duration(route.After), words.Duration(route.Before))
 }
 
-func (p *Page) slowedPools() []*pool { return where(p.pools, func(q *pool) bool { return q.slowed }) }
+func (p *Page) slowedPools() []*pool {
+	return where(p.byImportance(), func(q *pool) bool { return q.slowed })
+}
 
 // deploysOf returns those of the shown range, and any later ones of the last hour that began before it.
 func deploysOf(q *pool, t past) []report.Deploy { return report.JoinDeploys(t.Deploys, q.Deploys) }
@@ -84,7 +81,7 @@ func routesNow(q *pool, t past) routeMatrix {
 	for i := range served {
 		in := &served[i]
 		row := routeRow{name: in.Instance, note: in.Version(), uses: report.RouteUses{}}
-		row.uses.Add(frame.Between(in.Profiles, frame.Later(t.axis.From, in.Started), t.axis.To), titleOf)
+		row.uses.Add(frame.Between(in.Profiles, frame.Later(t.axis.From, in.Started.Add(deploys.WarmUp)), t.axis.To), titleOf)
 		if len(row.uses) == 0 {
 			continue
 		}
@@ -153,7 +150,7 @@ func (m routeMatrix) show(rows []routeRow) []shownRow {
 	holds := make([][]time.Duration, len(m.routes))
 	for i, route := range m.routes {
 		for _, row := range rows {
-			if use := row.uses[route]; use.Holds >= fewestHolds {
+			if use := row.uses[route]; use.Holds >= deploys.FewestHolds {
 				holds[i] = append(holds[i], use.MeanHold())
 			}
 		}
@@ -164,11 +161,11 @@ func (m routeMatrix) show(rows []routeRow) []shownRow {
 		shown, standsOut := shownRow{routeRow: row}, false
 		for i, route := range m.routes {
 			cell := routeCell{RouteUse: row.uses[route]}
-			if len(holds[i]) > 1 && cell.Holds >= fewestHolds {
+			if len(holds[i]) > 1 && cell.Holds >= deploys.FewestHolds {
 				// Without the longest, which is this one's if it stands out.
 				median := holds[i][(len(holds[i])-2)/2]
-				if factor := float64(cell.MeanHold()) / float64(max(median, 1)); factor >= outlierFactor && cell.MeanHold()-median >= outlierGrowth {
-					cell.factor, standsOut = factor, true
+				if deploys.Doubled(median, cell.MeanHold()) {
+					cell.factor, standsOut = float64(cell.MeanHold())/float64(max(median, 1)), true
 				}
 			}
 			shown.cells = append(shown.cells, cell)

@@ -189,13 +189,11 @@ func (d *Dossier) gather(ctx context.Context, p *Page) {
 	}
 
 	of := report.Subject{PoolKey: d.PoolKey}
-	d.during = p.pastIn(ctx, of, span)
 	// An incident keeps its seconds for longer than the rest of history does.
-	coarse := len(d.during.Pool) == 0 || d.during.Pool[0].Span >= time.Minute
-	if coarse && d.incident != nil && !d.incident.Range.To.Before(span.To) {
+	if d.incident != nil && !d.incident.Range.To.Before(span.To) {
 		p.Recording = d.incident
-		d.during = p.pastIn(ctx, of, span)
 	}
+	d.during = p.pastIn(ctx, of, span)
 	d.charts = p.pastOf(ctx, of)
 	d.charts.axis.Incidents = []report.Range{span}
 	if !p.span.isFixed() {

@@ -126,7 +126,7 @@ func (p *Page) retrospectBanner(r retrospect) banner {
 	case o.hurt() && o.impact.Harmed == 0 && o.pool.DialsFailed > 0:
 		b.summary = words.Count(o.pool.DialsFailed, "dial") + " failed"
 	case o.hurt():
-		b.summary = sayToll(o.impact)
+		b.summary = string(o.state) + "; " + sayToll(o.impact)
 	case shed.Exceeds(report.ShedShare):
 		b.color, b.summary = palette.Strained, fmt.Sprintf("a gate refused %s of its callers", words.Share(shed.Share()))
 	case o.state == report.StateUnknown:

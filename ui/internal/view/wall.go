@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -66,7 +67,7 @@ func (p *Page) poolTile(name string) tile {
 	q := p.pools[i]
 	t := tile{name: q.String(), verdict: q.verdict, story: p.poolBanner(q).summary}
 	if d, slowed := q.Slowed(); slowed && q.verdict.Word == report.VerdictOK {
-		t.story = saySlowed(d)
+		t.story = fmt.Sprintf("%s holds %s times as long in %s", d.Routes[0].Route, words.Number(d.Routes[0].Factor()), d.To)
 	}
 	now, gate := q.Summary(wallSpan), q.GateSummary(wallSpan)
 	tell := teller(q.freshFacts(), "no fresh data")

@@ -1,0 +1,39 @@
+package report_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/internal/report"
+)
+
+func TestABlockerStaysListedAfterTheLookThatCaughtIt(t *testing.T) {
+	var d report.Database
+	look := func(second int64, statement string, blockers ...uint32) string {
+		sample := report.DatabaseSample{Period: frame.Period{End: time.Unix(second, 0)}}
+		for _, pid := range blockers {
+			sample.Sessions = append(sample.Sessions, report.Session{PID: pid, Statement: statement},
+				report.Session{PID: 100 + pid, BlockedBy: []uint32{pid}}, report.Session{PID: 200 + pid, BlockedBy: []uint32{100 + pid}})
+		}
+		d.Samples = append(d.Samples, sample)
+		d.Blockers = d.RecentBlockers()
+		var listed string
+		for _, b := range d.RecentBlockers() {
+			listed += fmt.Sprintf("%d blocks %d at %d; ", b.PID, b.Blocks, b.Seen.Unix())
+		}
+		return listed
+	}
+	for _, c := range []struct{ what, got, want string }{
+		{"two at once", look(1, "UPDATE stock", 1, 2), "1 blocks 2 at 1; 2 blocks 2 at 1; "},
+		{"the next in turn on a hot row", look(2, "UPDATE stock", 3), "3 blocks 2 at 2; "},
+		{"another statement's", look(10, "ALTER TABLE orders", 4), "4 blocks 2 at 10; 3 blocks 2 at 2; "},
+		{"a look that catches none", look(20, ""), "4 blocks 2 at 10; "},
+		{"long after", look(30, ""), ""},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: %q, want %q", c.what, c.got, c.want)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package ui_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/report/reporttest"
+)
+
+func (t *tab) expect(when string, texts map[string]string) {
+	t.tb.Helper()
+	for selector, want := range texts {
+		if got := t.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector)); !strings.Contains(got, want) {
+			t.tb.Errorf("%s, %s has %q and not %q", when, selector, got, want)
+		}
+	}
+}
+
+func (s *site) redirect(path string) string {
+	answer := httptest.NewRecorder()
+	s.handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, prefix+path, nil))
+	return strings.TrimPrefix(answer.Header().Get("Location"), prefix)
+}
+
+func TestWhyLeadsToAPageThatOutlastsTheIncidentAndARestart(t *testing.T) {
+	dir := t.TempDir()
+	s := newSite(t, spiked.Report(brief(spike.To)))
+	s.restart(t, dir)
+	s.record(t)
+	b := openTab(t, s.url("/"))
+	b.visit(s.url("/"))
+	b.click(".verdict .aside a")
+	b.awaitText("#evidence", "187 sessions wait on Lock:tuple")
+	address := b.eval("location")
+	proof := map[string]string{
+		".verdict h1": "187 of 200 connections wait on one row's lock", "#evidence": "UPDATE orders SET stock", "#cure": "lower permits to 12",
+		"#blockers": "4001", "#blockers .subject": "shop / orders", "#advice": "12 permits", "#runbook": "lock",
+		topRow: reporttest.RushRoute, topRow + " b": fmt.Sprint(2 * reporttest.RushLocked), "#profile h3": "mean of 10 s",
+	}
+	b.expect("while it goes on", proof)
+	figures := b.text(".figures")
+
+	s.publishAndRecord(t, afterSpike(15*time.Second))
+	b.awaitText(".verdict", "lasted 10 s")
+	b.expect("once it has ended", proof)
+
+	run(b, chromedp.Navigate("about:blank"))
+	s.restart(t, dir)
+	for _, ago := range []time.Duration{3 * time.Hour, 72 * time.Hour} {
+		// The second write expires what is too old, which after a day is the seconds.
+		s.publishAndRecord(t, afterSpike(ago))
+		s.publishAndRecord(t, afterSpike(ago+2*time.Minute))
+		b.visit(address)
+		b.expect(ago.String()+" later", proof)
+		if later := b.text(".figures"); later != figures {
+			t.Errorf("%s later, the figures went from\n%s\nto\n%s", ago, figures, later)
+		}
+	}
+}
+
+func TestEveryLinkToAFindingFindsIt(t *testing.T) {
+	s := newSite(t, nil)
+	vague := spiked.Report(brief(spike.From.Add(4 * time.Second)))
+	vague.Findings[0].Cause, vague.Findings[0].Since = report.CauseUnexplained, spike.From.Add(time.Second)
+	late := spiked.Report(brief(spike.From.Add(9 * time.Second)))
+	late.Findings[0].Since = spike.From.Add(8 * time.Second)
+	named := spiked.Report(brief(spike.To))
+	for _, rep := range []*report.Report{vague, late, named, afterSpike(15 * time.Second), afterSpike(2 * time.Hour)} {
+		s.publishAndRecord(t, rep)
+	}
+	own := "/finding?" + named.Findings[0].Query()
+	for path, want := range map[string]string{
+		own: "lasted 10 s",
+		// An alert was sent before the finding was seen to have begun earlier, or before it had a cause.
+		"/finding?" + late.Findings[0].Query():  "lasted 10 s",
+		"/finding?" + vague.Findings[0].Query(): `The cause was then found: <a href="` + prefix + own,
+	} {
+		if status, page := s.get(t, path); status != http.StatusOK || !strings.Contains(page, want) {
+			t.Errorf("%s gave %d without %q", path, status, want)
+		}
+	}
+	fromRule := func(at time.Time) string {
+		return s.redirect(fmt.Sprint("/finding?service=shop&pool=orders&at=", at.Unix()))
+	}
+	if got := fromRule(spike.To.Add(5 * time.Minute)); got != own {
+		t.Errorf("a rule's link leads to %s", got)
+	}
+	if got := fromRule(spike.To.Add(time.Hour)); !strings.HasPrefix(got, "/pool?from=") {
+		t.Errorf("a rule's link with no finding leads to %s", got)
+	}
+	leak := report.Finding{PoolKey: orders, Cause: diagnose.Leak, Since: spike.From}
+	if status, page := s.get(t, "/finding?"+leak.Query()); status != http.StatusNotFound || !strings.Contains(page, `has no finding "leak"`) {
+		t.Errorf("a finding that never was gives %d", status)
+	}
+}
