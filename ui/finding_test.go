@@ -1,6 +1,7 @@
 package ui_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/reporttest"
+	"github.com/poolwatch/poolwatch/ui"
 )
 
 func (t *tab) expect(when string, texts map[string]string) {
@@ -100,4 +103,22 @@ func TestEveryLinkToAFindingFindsIt(t *testing.T) {
 	if status, page := s.get(t, "/finding?"+leak.Query()); status != http.StatusNotFound || !strings.Contains(page, `has no finding "leak"`) {
 		t.Errorf("a finding that never was gives %d", status)
 	}
+}
+
+func TestAFindingThatOnlyItsIncidentHasKeptStillHasItsPage(t *testing.T) {
+	rep := spiked.Report(brief(spike.To))
+	s := newSite(t, rep)
+	s.record(t)
+	s.publish(afterSpike(2 * time.Hour))
+	s.handler = http.StripPrefix(prefix, ui.New(ui.Options{Reports: s, History: withoutFindings{s.history}}))
+	if _, page := s.get(t, "/finding?"+rep.Findings[0].Query()); !strings.Contains(page, "187 sessions wait on Lock:tuple") || !strings.Contains(page, ">4001<") {
+		t.Error("the page lacks the evidence or the blocker")
+	}
+}
+
+// withoutFindings is a history from before findings had a table.
+type withoutFindings struct{ ui.History }
+
+func (withoutFindings) Findings(context.Context, frame.PoolKey, report.Range) ([]report.KeptFinding, error) {
+	return nil, nil
 }

@@ -35,6 +35,7 @@ func TestEveryPageShowsAHostileNameAsTextAndFitsAPhone(t *testing.T) {
 	for path, want := range map[string]string{
 		"/": hostile, "/pools": hostile, poolPath(evil.PoolKey): hostile, "/sale": hostile, "/database": hostile, "/advice": hostile,
 		"/alerts": hostile, "/targets": hostile, "/incidents": hostile, incident: hostile,
+		"/finding?" + evil.Report(brief(moment)).Findings[0].Query(): hostile, "/wall": hostile,
 		"/drills": "rows.Close", "/runbooks/alerts": "PoolExhausted",
 	} {
 		b.visit(s.url(path))

@@ -265,7 +265,10 @@ func TestAnIncidentIsListedSummarisedAndReplayed(t *testing.T) {
 	if status, _ := s.get(t, "/api/v1/incidents/another/summary"); status != http.StatusNotFound {
 		t.Errorf("another incident's summary has status %d", status)
 	}
-	for path, want := range map[string]string{"/": "one row's lock", ordersPage: "cart.go:41", "/database": "IO:WalSync", "/sale": "balanced", "/advice": "12 permits"} {
+	for path, want := range map[string]string{
+		"/finding?" + recording.Report.Findings[0].Query(): "Lock:tuple",
+		"/": "one row's lock", ordersPage: "cart.go:41", "/database": "IO:WalSync", "/sale": "balanced", "/advice": "12 permits",
+	} {
 		if _, page := s.get(t, path); !strings.Contains(page, want) || !strings.Contains(page, "<title>EXHAUSTED") {
 			t.Errorf("the replay of %s does not show %q", path, want)
 		}

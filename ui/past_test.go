@@ -114,6 +114,17 @@ func TestFiguresOfOnePageAgree(t *testing.T) {
 	}
 }
 
+func TestAFindingThatOutlastsItsHarmIsNotToldAsThePresent(t *testing.T) {
+	rep := spiked.Report(brief(spike.To.Add(2 * time.Second)))
+	rep.Findings = spiked.Report(brief(spike.To)).Findings
+	s := newSite(t, rep)
+	for _, path := range []string{"/", "/wall", "/finding?" + rep.Findings[0].Query()} {
+		if _, page := s.get(t, path); !strings.Contains(page, "served in time again. A moment ago: 187 of 200") {
+			t.Errorf("%s does not say that the harm has ended", path)
+		}
+	}
+}
+
 func TestAControlsFormKeepsWhatWasTyped(t *testing.T) {
 	s := newSite(t, shop.Report(brief(moment)))
 	_, page := s.get(t, "/advice?service=shop&pool=orders&kind=permits&gate=checkout&value=77&for=soon")

@@ -61,6 +61,9 @@ func OfPool(w report.PoolWindow, findings []report.Finding, alerts []report.Aler
 		if state.Rank() < report.StateStrained.Rank() {
 			v.Word = report.VerdictAtRisk
 		}
+		if state == report.StateOK && harmedLately(w) {
+			v.Reason = "callers are served in time again. A moment ago: " + v.Reason
+		}
 	}
 	if shed := w.Shedding(report.ShedSpan); shed.Exceeds(report.ShedShare) {
 		v = worse(v, report.Verdict{Word: report.VerdictShedding, Subject: w.String(), Reason: shed.String(), Pool: w.PoolKey})
@@ -74,6 +77,19 @@ func OfPool(w report.PoolWindow, findings []report.Finding, alerts []report.Aler
 	}
 	v.Pool = w.PoolKey
 	return v
+}
+
+// findingLag is how long a finding may outlast its harm, in words that no longer fit the pool's figures.
+const findingLag = 10 * time.Second
+
+func harmedLately(w report.PoolWindow) bool {
+	for i := range w.Instances {
+		in := &w.Instances[i]
+		if !in.Faultless && slices.ContainsFunc(in.Recent(findingLag), func(f frame.PoolFrame) bool { return f.Harm.Hurts() }) {
+			return true
+		}
+	}
+	return false
 }
 
 func ofSale(w report.SaleWindow, now time.Time) report.Verdict {

@@ -68,9 +68,14 @@ func joined(kept, again report.KeptFinding) report.KeptFinding {
 	return kept
 }
 
-// rootOf picks the latest finding that names a cause, or else the latest.
-func rootOf(findings []report.KeptFinding) report.KeptFinding {
-	return findings[max(0, slices.IndexFunc(findings, func(f report.KeptFinding) bool { return f.Cause != report.CauseUnexplained }))]
+// rootOf picks the latest finding or, if that is unexplained, one of the same time that names a cause.
+func (p *Page) rootOf(findings []report.KeptFinding) report.KeptFinding {
+	then := p.spanOf(findings[0].Finding)
+	then.From = then.From.Add(-findingSlack)
+	named := func(f report.KeptFinding) bool {
+		return f.Cause != report.CauseUnexplained && overlap(p.spanOf(f.Finding), then)
+	}
+	return findings[max(0, slices.IndexFunc(findings, named))]
 }
 
 func withoutBlockers(kept []report.KeptFinding) []report.Finding {
@@ -132,7 +137,7 @@ func (p *Page) latestFinding(ctx context.Context, cause report.Cause, at time.Ti
 	findings = where(findings, func(f report.KeptFinding) bool { return cmp.Or(cause, f.Cause) == f.Cause })
 	switch {
 	case len(findings) > 0:
-		return Elsewhere(p.findingLink(rootOf(findings).Finding))
+		return Elsewhere(p.findingLink(p.rootOf(findings).Finding))
 	case p.Report.Now.Sub(at) < defaultSpan:
 		return Elsewhere(p.poolLink("/pool", p.Key()))
 	}
@@ -203,19 +208,33 @@ func (d *Dossier) gather(ctx context.Context, p *Page) {
 
 func (d *Dossier) banner(p *Page) banner {
 	span := p.spanOf(d.Finding)
-	b := banner{color: palette.Unknown, word: "over", when: "lasted " + sayAge(span.Length()), during: span}
+	b := banner{color: palette.Unknown, word: "over", when: "lasted " + sayAge(wholeSeconds(span).Length()), during: wholeSeconds(span)}
 	if d.Active() {
 		b = banner{color: palette.Strained, word: string(report.VerdictAtRisk), lasted: sayAge(span.Length())}
 		if d.pool != nil {
 			b.color, b.word, b.basis = palette.Verdict(d.pool.verdict), string(d.pool.verdict.Word), d.pool.basis()
 		}
 	}
-	b.subject, b.summary = d.PoolKey.String(), d.Summary
+	b.subject, b.summary = d.String(), d.Summary
+	// The verdict on the pool's first finding also says if its harm has just ended.
+	if root, has := d.pool.activeFinding(); has && d.Active() && root.Cause == d.Cause && d.pool.verdict.Word == report.VerdictAtRisk {
+		b.summary = d.pool.verdict.Reason
+	}
 	b.link, b.linkText = p.link("/pool", "service", d.Service, "pool", d.Pool), "The pool now"
 	return b
 }
 
-func (d *Dossier) title() string { return words.Spaced(d.Cause) + " on " + d.PoolKey.String() }
+// changesOf keeps the settings that should change or, if there is none, the first, which says why not.
+func changesOf(advice report.Advice) report.Advice {
+	changes := where(advice.Settings, report.Recommendation.IsChange)
+	if len(changes) == 0 {
+		changes = first(advice.Settings, 1)
+	}
+	advice.Settings = changes
+	return advice
+}
+
+func (d *Dossier) title() string { return words.Spaced(d.Cause) + " on " + d.String() }
 
 // showsBlockers leaves out those that have nothing to do with the finding, unless there is nothing else to go on.
 func (d *Dossier) showsBlockers() bool {

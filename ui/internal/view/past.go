@@ -133,7 +133,7 @@ func (p *Page) retrospectBanner(r retrospect) banner {
 		b.summary = "its source could not tell whether callers were harmed"
 	}
 	if len(r.findings) > 0 {
-		f := rootOf(r.findings)
+		f := p.rootOf(r.findings)
 		b.color, b.link, b.linkText = palette.Strained, p.findingLink(f.Finding), "Why? "+words.Spaced(f.Cause)
 		if !o.hurt() {
 			b.note = "There was a finding: " + f.Summary + "."
@@ -147,9 +147,9 @@ func (p *Page) retrospectBanner(r retrospect) banner {
 
 func saySubject(of report.Subject) string {
 	if of.Instance != "" {
-		return of.PoolKey.String() + " on " + of.Instance
+		return of.String() + " on " + of.Instance
 	}
-	return of.PoolKey.String()
+	return of.String()
 }
 
 // servedThen is one instance's part in a past range.
