@@ -115,7 +115,7 @@ func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWin
 	worse := harmed >= o.harmed
 	if worse {
 		f.Since = o.Since
-		o.Finding, o.harmed = f, harmed
+		o.Finding, o.Worded, o.harmed = f, now, harmed
 	}
 	if w.Database != nil && len(w.Database.Blockers) > 0 && (worse || len(o.Blockers) == 0) {
 		o.Blockers = w.Database.NameHolders(w.Database.Blockers, w.HolderOf)

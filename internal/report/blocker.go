@@ -77,12 +77,13 @@ func (w PoolWindow) HolderOf(pid uint32) string {
 	return ""
 }
 
-// NameHolders says which of the pools holds each blocker of the latest sample. An older one's session may have changed hands.
+// NameHolders says who holds each blocker that is still in its transaction. After that, its session may have changed hands.
 func (d Database) NameHolders(blockers []Blocker, holderOf func(pid uint32) string) []Blocker {
 	latest, _ := d.Latest()
 	blockers = slices.Clone(blockers)
 	for i, b := range blockers {
-		if b.Seen.Equal(latest.End) {
+		sameTransaction := func(s Session) bool { return s.PID == b.PID && s.TransactionAge >= latest.End.Sub(b.Seen) }
+		if slices.ContainsFunc(latest.Sessions, sameTransaction) {
 			blockers[i].Holder = holderOf(b.PID)
 		}
 	}

@@ -37,3 +37,14 @@ func TestABlockerStaysListedAfterTheLookThatCaughtIt(t *testing.T) {
 		}
 	}
 }
+
+func TestABlockersHolderIsNamedOnlyWhileItsTransactionLasts(t *testing.T) {
+	d := report.Database{Samples: []report.DatabaseSample{{
+		Period:   frame.Period{End: time.Unix(10, 0)},
+		Sessions: []report.Session{{PID: 1, TransactionAge: 8 * time.Second}, {PID: 2, TransactionAge: time.Second}},
+	}}}
+	seen := []report.Blocker{{Session: report.Session{PID: 1}, Seen: time.Unix(7, 0)}, {Session: report.Session{PID: 2}, Seen: time.Unix(7, 0)}}
+	if named := d.NameHolders(seen, func(uint32) string { return "stock import" }); named[0].Holder == "" || named[1].Holder != "" {
+		t.Errorf("the holders are %+v", named)
+	}
+}

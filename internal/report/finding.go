@@ -39,6 +39,8 @@ func (f Finding) Active() bool { return !f.Until.IsKnown() }
 // KeptFinding is a finding as history keeps it: in the words of its worst moment, with that moment's blockers.
 type KeptFinding struct {
 	Finding
+	// Worded is that moment, if it is known.
+	Worded   time.Time `json:"worded,omitzero"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 }
 

@@ -72,9 +72,11 @@ func (u Unit) say(value float64) string {
 		return words.Seconds(value)
 	case PerSecond:
 		return words.Number(value) + "/s"
-	default:
-		return words.Number(value)
 	}
+	if value > 0 && value < 0.05 {
+		return "<0.1"
+	}
+	return words.Number(value)
 }
 
 // Axis is the time axis that a page's charts share, with what is marked on it.
