@@ -7,7 +7,7 @@ export function themed(json, figure) {
   const color = (name) => css.getPropertyValue(name).trim();
   const option = JSON.parse(json, (key, value) => (key === "color" && value.startsWith?.("--") ? color(value) : value));
   const label = { color: color("--muted"), fontSize: 11 };
-  const margin = figure.clientWidth < 500 ? 46 : 56;
+  const margin = figure.clientWidth < 500 ? 52 : 56;
   const timed = option.xAxis[0].type === "time";
 
   delete option.title;
