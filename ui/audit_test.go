@@ -27,11 +27,6 @@ type look struct {
 	scheme        string
 }
 
-var (
-	lightDesk = look{1440, 900, "light"}
-	darkPhone = look{390, 800, "dark"}
-)
-
 // audit fails the test for each flaw of the page that the tab shows.
 func (t *tab) audit(name string, looks ...look) {
 	t.tb.Helper()
@@ -54,6 +49,7 @@ func TestEveryPageIsAccessibleAndCutsNoFigureOff(t *testing.T) {
 	s, paths := eventNight(t, spikedNow)
 	b := openTab(t, s.url("/"))
 	for _, path := range paths {
+		b.emulate(looksOfAudit[0].width, looksOfAudit[0].height, looksOfAudit[0].scheme)
 		b.visit(s.url(path))
 		b.audit(strings.Split(path, "&from")[0], looksOfAudit...)
 	}

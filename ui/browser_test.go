@@ -166,6 +166,17 @@ func (t *tab) awaitText(selector, want string) {
 	t.await(fmt.Sprintf("document.querySelector(%q)?.textContent.includes(%q)", selector, want))
 }
 
+// expect checks that each element's text has its want in it, once the page has loaded.
+func (t *tab) expect(when string, wants map[string]string) {
+	t.tb.Helper()
+	t.await(`document.readyState === "complete"`)
+	for selector, want := range wants {
+		if got := t.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector)); !strings.Contains(got, want) {
+			t.tb.Errorf("%s, %s has %q and not %q", when, selector, got, want)
+		}
+	}
+}
+
 // eval returns an expression's value as text.
 func (t *tab) eval(expression string) string {
 	t.tb.Helper()

@@ -18,15 +18,6 @@ import (
 	"github.com/poolwatch/poolwatch/ui"
 )
 
-func (t *tab) expect(when string, texts map[string]string) {
-	t.tb.Helper()
-	for selector, want := range texts {
-		if got := t.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector)); !strings.Contains(got, want) {
-			t.tb.Errorf("%s, %s has %q and not %q", when, selector, got, want)
-		}
-	}
-}
-
 func (s *site) redirect(path string) string {
 	answer := httptest.NewRecorder()
 	s.handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, prefix+path, nil))

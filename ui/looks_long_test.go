@@ -2,4 +2,4 @@
 
 package ui_test
 
-var looksOfAudit = []look{lightDesk, {1440, 900, "dark"}, darkPhone, {390, 800, "light"}}
+var looksOfAudit = []look{{390, 800, "light"}, {390, 800, "dark"}, {1440, 900, "dark"}, {1440, 900, "light"}}

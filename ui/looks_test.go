@@ -2,4 +2,5 @@
 
 package ui_test
 
-var looksOfAudit = []look{lightDesk, darkPhone}
+// A phone has the least room, and the light theme the least contrast. The long tests take every look.
+var looksOfAudit = []look{{390, 800, "light"}}
