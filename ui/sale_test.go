@@ -108,7 +108,7 @@ func TestTheSalePageSaysThatAnOlderFeedMayHaveMoreProducts(t *testing.T) {
 func TestTheSalePageShowsTheBrokerOnlyIfThereIsOne(t *testing.T) {
 	rep := saleInEveryPhase()
 	_, page := newSite(t, rep).get(t, "/sale")
-	shown := `(?s)queued in Kafka.*✓ reached.*>380<.*waited 4 s.*>4/s<.*>400/s<.*>77<.*waited 9 s.*id="broker-chart".*<tr data-key="reserve">.*<tr data-key="broker">.*<tr data-key="queue">`
+	shown := `(?s)queued in Kafka.*✓ reached.*>380<.*oldest: 4 s.*>4/s<.*>400/s<.*>77<.*oldest: 9 s.*id="broker-chart".*<tr data-key="reserve">.*<tr data-key="broker">.*<tr data-key="queue">`
 	if !regexp.MustCompile(shown).MatchString(page) {
 		t.Error("the broker's figures, chart or stage are missing")
 	}

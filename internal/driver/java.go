@@ -256,7 +256,7 @@ func (j *JavaPool) checkColdStart() {
 	size, sized := j.Settings.Max.Get()
 	if initial := j.count("initialSize").Or(size); sized && j.Settings.MinIdle == j.Settings.Max && initial < size {
 		j.about(j.Warning(RuleColdFloor, report.SettingMinIdle), "initialSize").
-			Says("%s opens only initialSize, %d, of its floor of %d ahead of need.", j.Library.Title, initial, size).Fix("Set initialSize to %d.", size)
+			Says("%s opens only initialSize, %d, of its minimum of %d ahead of need.", j.Library.Title, initial, size).Fix("Set initialSize to %d.", size)
 	}
 }
 

@@ -203,6 +203,6 @@ func (p *pgxPool) checkTimers() {
 		p.Error(RuleRewritten, report.SettingIdleTimeout).Says(`pool_max_conn_idle_time 0 means "close at the next check", and not "never".`).
 			Fix("Write a long one, such as 24h.")
 	case p.values["pool_max_conn_idle_time"] != "" && minIdle >= p.Settings.Max.Or(minIdle+1):
-		p.Warning(RuleNoEffect, report.SettingIdleTimeout).Says("pool_max_conn_idle_time has no effect: the floor is at the maximum.").Fix("Remove it.")
+		p.Warning(RuleNoEffect, report.SettingIdleTimeout).Says("pool_max_conn_idle_time has no effect: the minimum equals the maximum.").Fix("Remove it.")
 	}
 }

@@ -53,6 +53,8 @@ type Recommendation struct {
 	Name        Setting              `json:"name"`
 	Current     frame.Maybe[float64] `json:"current"`
 	Recommended frame.Maybe[float64] `json:"recommended"`
+	// Unlimited is set, with Current unknown, for the maximum of a pool that has none.
+	Unlimited bool `json:"unlimited,omitempty"`
 	// Why is the arithmetic in a line, or the reason for withholding.
 	Why string `json:"why"`
 	// Inputs are the measured figures behind it, in words.

@@ -44,6 +44,8 @@ type Given struct {
 	// IdleCutoff is when a NAT or balancer drops a silent connection.
 	IdleCutoff    time.Duration
 	CallerTimeout time.Duration
+	// Permits is each instance's limit in front of its busy route, where that is no gate that a probe reports.
+	Permits int
 	// QueueDelay is how long a buyer may wait in the sale's queue.
 	QueueDelay time.Duration
 	// Knee is a sweep's result for the pool's database.

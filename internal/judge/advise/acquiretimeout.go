@@ -19,10 +19,10 @@ func (p *plan) adviseAcquireTimeout() report.Recommendation {
 		}
 	}
 	gated, hold := gateWait > 0 && p.besideDemand().rate == 0, p.peak().hold()
-	bound, why := longestAcquire, "Behind a gate a connection is always near, so 3 s is ample, and a longer wait only hides a fault."
+	bound, why := longestAcquire, "Behind a gate a connection is soon free, so 3 s is ample, and a longer wait only hides a fault."
 	if caller := p.Given.CallerTimeout; caller > 0 {
 		if left := roundTimer(caller - gateWait - 2*hold); left < bound || !gated {
-			bound, why = left, "The caller's "+say(caller)+", less "+say(gateWait)+" at the gate and twice the hold of "+say(hold)+"."
+			bound, why = left, "A caller waits "+say(caller)+" in all. This leaves "+say(gateWait)+" for the gate, and twice the "+say(hold)+" that its queries take."
 		}
 	}
 	now := p.Settings.AcquireTimeout.Or(0)

@@ -98,7 +98,7 @@ func (p *plan) finish() report.Advice {
 	p.lifetime = p.adviseLifetime()
 	p.jitter = p.adviseJitter()
 	p.keepalive = p.adviseKeepalive()
-	p.max.Inputs, p.max.ForUser = p.sayLoad(), p.SizedByUser
+	p.max.Inputs, p.max.ForUser, p.max.Unlimited = p.sayLoad(), p.SizedByUser, p.Settings.Unlimited
 	if p.ServerIdleHidden {
 		p.lifetime.Why += " The server's idle timeout is not known: the monitor's own login overrides it."
 	}
@@ -157,7 +157,7 @@ func (p *plan) sayChange(r report.Recommendation) string {
 	}
 	text := fmt.Sprintf("%s %s to %s", verb, r.Label(), r.Name.Say(value))
 	if r.Name == report.SettingMax && verb == "Raise" && p.room.IsKnown() {
-		text += ", after any pool on this database that must shrink has done so"
+		text += ". If another pool on this database must shrink, do that one first"
 	}
 	return text + "."
 }

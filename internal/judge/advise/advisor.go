@@ -163,10 +163,17 @@ func (a *Advisor) recordOf(key frame.PoolKey) *record {
 }
 
 func (m *record) evidence() Load {
-	if m.chosen != nil {
-		return *m.chosen
+	if m.chosen == nil {
+		return m.load
 	}
-	return m.load
+	// A gate that was added since is no load, but part of the service as it now is.
+	chosen := *m.chosen
+	for _, g := range m.load.Gates {
+		if chosen.gate(g.Name).Name == "" {
+			chosen.Gates = append(slices.Clip(chosen.Gates), GateLoad{Route: Route{Name: g.Name}, Routes: g.Routes, Since: g.Since})
+		}
+	}
+	return chosen
 }
 
 func (m *record) add(next Load) {

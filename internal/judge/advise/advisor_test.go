@@ -91,7 +91,7 @@ func TestAChosenRecordingIsTheEvidenceUntilItIsDropped(t *testing.T) {
 
 func TestALeakWithholdsSizesAndIsNoPeak(t *testing.T) {
 	var a Advisor
-	for after, why := range []string{"during this leak", "no peak seen"} {
+	for after, why := range []string{"the cause (leak) first", "no peak seen"} {
 		if r := maxAt(&a, evening.Add(time.Duration(5+20*after)*time.Second), diagnose.Leak); r.Recommended.IsKnown() || !strings.Contains(r.Why, why) {
 			t.Errorf("want %q, got %+v", why, r)
 		}

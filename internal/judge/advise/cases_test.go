@@ -83,7 +83,7 @@ func TestWorkedCases(t *testing.T) {
 		{"a low knee is shared among instances", busy(200, 4), func(s *Subject) { s.Given.Knee = measured(24) },
 			[]want{{report.SettingPermits, 6, "measured"}, {report.SettingMax, 200, "knee"}, {report.SettingMinIdle, 200, ""}}},
 		{"a hot row's knee leaves a shared pool to the other routes", shop(30), func(*Subject) {}, []want{
-			{report.SettingPermits, 3, "POST /checkout gets no more done"}, {report.SettingPermits, 3, "carries about 250 acquires a second"},
+			{report.SettingPermits, 3, "POST /checkout gets no more done"}, {report.SettingPermits, 3, "lets through about 250 callers a second"},
 			{report.SettingMax, 30, "POST /checkout needs 3 connections"}, {report.SettingMax, 30, "times the other routes' busiest load"},
 		}},
 		{"a route that only stood behind the rush's locks gets no gate", shop(30), func(s *Subject) {
@@ -95,10 +95,10 @@ func TestWorkedCases(t *testing.T) {
 			[]want{{report.SettingPermits, 3, "The busy path"}, {report.SettingMax, 30, "other routes"}}},
 		{"a gate has room for its route's busy ordinary day", shop(30), func(s *Subject) { s.Load.Routes[1] = withOrdinary(s.Load.Routes[1], 80, 50*ms) },
 			[]want{{report.SettingPermits, 20, "busy ordinary day"}, {report.SettingPermits, 20, "adaptive"}, {report.SettingMax, 30, ""}}},
-		{"and for callers who keep a permit away from the database", shop(30), func(s *Subject) {
+		{"and for callers who keep a permit while they do other work", shop(30), func(s *Subject) {
 			s.gated("checkout", 100, "POST /checkout")
 			s.Load.Gates[0].Route = route("checkout", 900, 10, 100*ms)
-		}, []want{{report.SettingPermits, 15, "away from the database"}}},
+		}, []want{{report.SettingPermits, 15, "while they do other work"}}},
 		{"the other routes get what they need beside the gate", shop(4), func(*Subject) {},
 			[]want{{report.SettingMax, 7, "only together with the gate"}, {report.SettingPermits, 3, ""}}},
 		{"and a busy day that would queue is not left to the gate", shop(30), func(s *Subject) { s.Load.Routes[0] = route("GET /products", 1000, 1000, 20*ms) },
@@ -134,10 +134,10 @@ func TestWorkedCases(t *testing.T) {
 			[]want{{report.SettingPermits, 160, "upper bound"}}},
 		{"a backlog's wait is its length over the drain rate", busy(200, 1), func(s *Subject) {
 			s.QueueCapacity, s.Load.Queue = frame.Known(100_000), Queue{Drain: 160 / 0.2, Deepest: 4000}
-		}, []want{{report.SettingQueueCapacity, 24_000, "drains 800 a second"}, {report.SettingQueueCapacity, 24_000, "4,000 meant a wait of 5 s"}}},
+		}, []want{{report.SettingQueueCapacity, 24_000, "drains 800 orders a second"}, {report.SettingQueueCapacity, 24_000, "4,000 meant a wait of 5 s"}}},
 		{"HikariCP regrows one dial at a time", hikari(30, 4), func(s *Subject) {
 			s.Settings.MinIdle, s.Settings.IdleTimeout, s.Load.Dial, s.Load.Spiky = frame.Known(5), known(30*time.Second), 75*ms, true
-		}, []want{{report.SettingMinIdle, 30, "25 × (75 ms + 30 ms), about 2.6 s"}, {report.SettingMinIdle, 30, "cut the maximum"}}},
+		}, []want{{report.SettingMinIdle, 30, "25 × (75 ms + 30 ms), which takes about 2.6 s"}, {report.SettingMinIdle, 30, "lower the maximum"}}},
 		{"idleTimeout does nothing with min idle at the maximum", hikari(10, 1), func(s *Subject) { s.Settings.IdleTimeout = known(30 * time.Second) },
 			[]want{{report.SettingIdleTimeout, 30, "no effect"}}},
 		{"a lifetime as long as the server's timeout", hikari(10, 1), func(s *Subject) {
@@ -157,7 +157,7 @@ func TestWorkedCases(t *testing.T) {
 		}, []want{{report.SettingQueueCapacity, 10_000, "would leave 40,000"}}},
 		{"a sale at a set time needs a warm pool", busy(200, 1), func(s *Subject) {
 			s.Settings.MinIdle, s.Load.Spiky, s.Load.SlowDial = frame.Known(20), true, time.Second
-		}, []want{{report.SettingMinIdle, 200, "pays for 180 dials"}, {report.SettingMinIdle, 200, "warm it before"}}},
+		}, []want{{report.SettingMinIdle, 200, "wait for 180 dials"}, {report.SettingMinIdle, 200, "warm the pool before"}}},
 		{"a quiet afternoon says nothing of size", busy(30, 1), func(s *Subject) { s.Load.Peak = false },
 			[]want{{report.SettingMax, withheld, "no peak seen"}, {report.SettingMinIdle, withheld, "no peak seen"}, {report.SettingPermits, withheld, "no peak seen"}}},
 		{"a leak distorts holds", busy(30, 1), func(s *Subject) { s.Distortion = diagnose.Leak },

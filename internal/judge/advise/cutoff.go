@@ -15,7 +15,7 @@ type cutoff struct {
 func (p *plan) cutoff() (shortest cutoff, known bool) {
 	for _, c := range []cutoff{
 		{p.ServerIdle, "the server's idle timeout"},
-		{p.Given.IdleCutoff, "the path's idle cut-off"},
+		{p.Given.IdleCutoff, "the network's idle cut-off"},
 		{p.Load.DiedAfter, "the idle time after which connections were found dead"},
 	} {
 		if c.after > 0 && (!known || c.after < shortest.after) {

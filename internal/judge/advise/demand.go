@@ -86,7 +86,7 @@ func (p *plan) hasPeak() bool { return p.Load.Peak || p.expectsMore && p.Load.Wh
 func (p *plan) whyNoDemand() string {
 	switch {
 	case p.Distortion != "":
-		return fmt.Sprintf("Hold times say nothing of demand during this %s: fix that first.", p.Distortion)
+		return fmt.Sprintf("Fix the cause (%s) first: while it lasts, the pool's use says nothing of the size that it needs.", p.Distortion)
 	case !p.hasPeak():
 		return "With no peak seen, there is nothing to size it by. Run a load test, or give the pool's peak_rate in the settings."
 	}
@@ -116,7 +116,7 @@ func (p *plan) sayNeed() string {
 	if peak.rate == 0 {
 		return fmt.Sprintf("Each instance has had up to %d callers at once", p.need())
 	}
-	return fmt.Sprintf("At the peak each instance gets %s callers a second for %s each. That keeps %s connections busy, and takes %d with room for bursts",
+	return fmt.Sprintf("At the peak each instance gets %s callers a second for %s each. That keeps %s connections busy on average, and needs %d to absorb bursts",
 		words.Number(peak.rate), say(peak.hold()), words.Number(peak.connections), p.need())
 }
 

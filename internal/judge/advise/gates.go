@@ -74,11 +74,11 @@ func (p *plan) placeGates(routes []Route) {
 }
 
 // gateWithoutRoutes returns a gate that no route was seen behind, and that must be where one is needed:
-// it has the callers of a busy route, or it was added after the last trouble and has had none yet.
+// it has the callers of a busy route, or it was added after the last trouble and has had none yet, or nothing can be seen of it.
 func (p *plan) gateWithoutRoutes() (likeliest *gatePlan) {
 	for _, g := range p.gates {
 		load := p.Load.gate(g.Name)
-		added := load.Peak.Callers == 0 && !load.Since.Before(p.Load.lastTrouble().Since)
+		added := g.Unseen || load.Peak.Callers == 0 && !load.Since.Before(p.Load.lastTrouble().Since)
 		busier := likeliest == nil || load.Peak.PerSecond > p.Load.gate(likeliest.Name).Peak.PerSecond
 		if len(g.routes) == 0 && (added || p.isBusy(g)) && busier {
 			likeliest = g
@@ -120,7 +120,9 @@ func (p *plan) needingGates(gateAtHand bool) (names []string) {
 	if len(names) > 0 || len(p.beside) < len(p.routes) {
 		return names
 	}
-	_, overloaded := p.Load.trouble(diagnose.Overload)
+	overload, overloaded := p.Load.trouble(diagnose.Overload)
+	// An overload that a bigger pool has since cured calls for no gate.
+	overloaded = overloaded && p.Settings.Max.Or(0) <= cmp.Or(overload.Limit, math.MaxInt)
 	busiest := p.routes[0]
 	others := p.demandOf(p.routes[1:], atPeak)
 	alone := busiest.connections()/float64(p.running()) > 2*others.connections

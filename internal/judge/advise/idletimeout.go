@@ -28,7 +28,7 @@ func (p *plan) adviseIdleTimeout() report.Recommendation {
 		return p.lacking(a, "such timer")
 	case p.Driver.MinIdleIsLimit && cut && c.safe() < UsualLifetime:
 		if now > 0 && now <= c.safe() {
-			return a.keep("%s is inside %s.", say(now), c)
+			return a.keep("%s is safely below %s.", say(now), c)
 		}
 		return a.set(c.share(0.5).Seconds(), "Half of %s: %s has no keepalive, so it must close idle connections first.", c, p.Driver.Title)
 	case !p.Driver.MinIdleIsLimit && sized && minKnown && minIdle >= size:
@@ -46,9 +46,9 @@ func (p *plan) adviseIdleTimeout() report.Recommendation {
 	case known && now > longest && p.Load.PeakGap == 0:
 		return a.set(min(usualIdleTimeout, roundTimer(longest/2)).Seconds(), "%s turns off an %s that is not below the lifetime.", p.Driver.Title, p.Driver.Settings[a.Name].Name)
 	case p.Load.PeakGap == 0:
-		return a.withhold("It should outlast the gaps between peaks, and no two peaks have been seen.")
+		return a.withhold("It should be longer than the gap between two peaks, and fewer than two have been seen.")
 	case known && now <= longest && (now == 0 || now >= min(p.Load.PeakGap, enough)):
-		return a.keep("It outlasts the gap between peaks, %s.", say(p.Load.PeakGap))
+		return a.keep("It keeps connections through the gap between peaks, %s.", say(p.Load.PeakGap))
 	}
-	return a.set(enough.Seconds(), "At least twice the gap between peaks, %s, as far as the lifetime allows, so that the pool is still there for the next.", say(p.Load.PeakGap))
+	return a.set(enough.Seconds(), "Peaks come %s apart. At least twice that, if the lifetime allows, keeps the connections open for the next peak.", say(p.Load.PeakGap))
 }

@@ -29,8 +29,8 @@ func (p *plan) adviseJitter() report.Recommendation {
 	// pgxpool draws its jitter in whole seconds.
 	enough := min(time.Duration(roundUp(max(jitterShare*lifetime.Seconds(), apart.Seconds())))*time.Second, widest.Truncate(time.Second))
 	if now, known := p.Settings.LifetimeJitter.Get(); known && now >= enough && now <= widest {
-		return a.keep("%s spreads the redials wide enough.", say(now))
+		return a.keep("%s is enough to keep connections from all being replaced at once.", say(now))
 	}
-	return a.set(enough.Seconds(), "A tenth of the lifetime, and room for %s one after another. Without it, connections that opened together close together.",
+	return a.set(enough.Seconds(), "Without it, connections that opened together close together. This is at least a tenth of the lifetime, and time enough for %s one after another.",
 		words.Count(int(size), "dial"))
 }

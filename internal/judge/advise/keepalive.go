@@ -20,13 +20,13 @@ func (p *plan) adviseKeepalive() report.Recommendation {
 	case turnedOff && (!known || target >= lifetime):
 		return a.set(0, "%s turns off a keepalive that is not below the lifetime, and this lifetime needs none.", p.Driver.Title)
 	case !known:
-		return a.withhold("No idle cut-off is known. If a NAT or balancer has one, give it as the pool's idle_cutoff in the settings.")
+		return a.withhold("It is needed only if something drops idle connections. If a NAT or load balancer does, give its timeout as the pool's idle_cutoff in the settings.")
 	case target > c.safe():
 		return a.withhold("The shortest keepalive, %s, does not fit under %s. Raise that.", say(target), c)
 	case lifetime > 0 && target >= lifetime:
-		return a.keep("No connection lives long enough to meet %s.", c)
+		return a.keep("The lifetime replaces connections before they reach %s.", c)
 	case now > 0 && now <= target:
-		return a.keep("%s is well inside %s.", say(now), c)
+		return a.keep("%s is well below %s.", say(now), c)
 	}
 	return a.set(target.Seconds(), "40%% of %s, or the least that the driver takes. It pings idle connections only: a busy one needs a statement or socket timeout.", c)
 }

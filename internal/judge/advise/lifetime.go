@@ -20,7 +20,7 @@ func (p *plan) adviseLifetime() report.Recommendation {
 	if !p.Driver.Has(a.Name) {
 		return p.lacking(a, "such timer")
 	}
-	longest, why := UsualLifetime, "No cut-off is near. 30 min moves connections to a new server or address in good time, and redialling costs nothing."
+	longest, why := UsualLifetime, "After 30 min a connection follows a failover or a change of address, and replacing it that seldom costs next to nothing. Nothing is known to drop it sooner."
 	least := min(UsualLifetime, max(ShortestLifetime, p.shortest(a.Name), dialsInLifetime*p.Load.Dial))
 	c, known := p.cutoff()
 	if known && c.safe() < UsualLifetime {
@@ -36,7 +36,7 @@ func (p *plan) adviseLifetime() report.Recommendation {
 		why = "It is too close to " + c.String() + ": the server would close first. 30 min is well clear of it."
 	}
 	if now := p.Settings.MaxLifetime.Or(0); now <= longest && now >= min(longest, max(least, longest/6)) {
-		return a.keep("%s is clear of every known cut-off, and long enough that redialling costs nothing.", say(now))
+		return a.keep("Nothing is known to drop a connection within %s, and replacing it that seldom costs next to nothing.", say(now))
 	}
 	return a.set(longest.Seconds(), "%s", why)
 }

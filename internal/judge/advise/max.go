@@ -38,7 +38,7 @@ func (p *plan) wantedMax() report.Recommendation {
 	case needed > now:
 		return p.grownMax(now, needed)
 	case now > oversized*safe && len(p.Load.Troubles) == 0 && p.peak().rate > 0:
-		return a.set(float64(safe), "%s. %d has room for three times the busiest load seen; the rest only takes up the server's budget.", p.sayNeed(), safe)
+		return a.set(float64(safe), "%s. %d has room for three times the busiest load seen; more would only take sessions that other clients could use.", p.sayNeed(), safe)
 	}
 	return a.keep("%s: %d is enough.", p.sayNeed(), now)
 }
@@ -101,13 +101,13 @@ func (p *plan) maxBesideKnee() report.Recommendation {
 		safe := max(needed, gated+p.needOf(p.besideDemand().times(safeFactor)))
 		return a.set(float64(safe), "%s. With no maximum, a burst can take every session that the server has.", sum)
 	case needed <= now:
-		return a.keep("%s: %d is enough. The knee sets the permits, and leaves the rest of the pool to the other routes.", sum, now)
+		return a.keep("%s: %d is enough. The gate holds the busy route at its knee, and leaves the rest of the pool to the other routes.", sum, now)
 	case p.growingHelps():
 		return a.set(float64(needed), "%s.", sum)
 	case crowded:
 		return a.set(float64(needed), "%s. Raise it only together with the gate: by itself, a bigger pool lengthens the queue for the lock.", sum)
 	}
-	return a.keep("%s. But %d will do with fewer permits, and a bigger pool does not cure a route that is at its knee.", sum, now)
+	return a.keep("%s. But %d will do with fewer permits, and more connections would not make the busy route any faster.", sum, now)
 }
 
 // busyDayMax is the pool in which three times the ordinary load does not queue. It is 0 if no ordinary
@@ -151,7 +151,7 @@ func (p *plan) grownMax(now, needed int) report.Recommendation {
 	last, helps := p.Load.lastTrouble(), p.growingHelps()
 	switch {
 	case atKnee > 0 && atKnee <= now:
-		return a.keep("The server was saturated, at its knee: more connections would get no more done.")
+		return a.keep("The server was already doing all that it can: more connections would get no more done.")
 	case !helps && last.Cause == report.CauseUnexplained && now <= last.Limit:
 		return a.keep("The trouble is unexplained, and a bigger pool makes most causes worse.")
 	case !helps && last.Cause != "" && now <= last.Limit:
@@ -161,7 +161,7 @@ func (p *plan) grownMax(now, needed int) report.Recommendation {
 	case atKnee > 0 && atKnee < needed:
 		return a.set(float64(atKnee), "%s. But the server gets no more done beyond its knee, which leaves %d for each instance.", p.sayNeed(), atKnee)
 	case needed > largestGrowth*now && !p.expectsMore:
-		return a.set(float64(largestGrowth*now), "%s. That is far beyond what has been measured: grow fourfold, and run poolwatch knee before going further.", p.sayNeed())
+		return a.set(float64(largestGrowth*now), "%s. That is far beyond what has been measured: grow the pool fourfold at most, and run poolwatch knee before going further.", p.sayNeed())
 	}
 	return a.set(float64(needed), "%s. With a fifth of the pool to spare, that is %d.", p.sayNeed(), needed)
 }
@@ -213,5 +213,5 @@ func (p *plan) sayMaxCarries() string {
 		return ""
 	}
 	factor := p.carried(load, left)
-	return fmt.Sprintf(" That carries %s callers a second in all, which is %s times %s.", words.Number(factor*load.rate*float64(p.running())), sayFactor(factor), what)
+	return fmt.Sprintf(" That size serves up to %s callers a second over all instances, which is %s times %s.", words.Number(factor*load.rate*float64(p.running())), sayFactor(factor), what)
 }

@@ -30,13 +30,13 @@ func (p *plan) adviseMinIdle() report.Recommendation {
 	case p.Driver.MinIdleIsLimit:
 		return a.set(size, "%s closes each connection that comes back above its idle limit, so the limit should be the maximum. It opens none ahead of need.", p.Driver.Title)
 	case known && now == int(size):
-		return a.keep("The pool is always warm. To save connections cut the maximum, not this.")
+		return a.keep("The pool keeps all its connections open, so a peak waits for no dial. To save connections, lower the maximum and not this.")
 	case known && now == p.Settings.Max.Or(-1):
-		return a.set(size, "The pool is kept warm now, so this follows the maximum.")
+		return a.set(size, "The minimum equals the maximum now, so it should change with it.")
 	case !known && !cold:
 		return a.withhold("This source does not tell the minimum, which may be high enough already. Name the service's settings file in the target.")
 	case cold || p.Load.Spiky && p.regrowth(int(size)-now) > p.WaitBudget:
-		return a.set(size, "%s Keep it warm, or warm it before the event; to save connections cut the maximum.", p.sayRegrowth(now, int(size)))
+		return a.set(size, "%s Keep them all open, or warm the pool before the event. To save connections, lower the maximum.", p.sayRegrowth(now, int(size)))
 	case now >= usual:
 		return a.keep("Usual demand is %s, and growing from there is within the wait budget.", words.Count(usual, "connection"))
 	}
@@ -51,7 +51,7 @@ func (p *plan) sayWarmCarries() string {
 	if !given || peak.rate == 0 || warm == 0 || warm >= size {
 		return ""
 	}
-	return fmt.Sprintf(" That carries about %s callers a second with no dial.", words.Number(warm*float64(p.running())/peak.hold().Seconds()))
+	return fmt.Sprintf(" That serves about %s callers a second without opening a connection.", words.Number(warm*float64(p.running())/peak.hold().Seconds()))
 }
 
 // regrowth is how long the pool takes to open n more connections.
@@ -63,9 +63,9 @@ func (p *plan) regrowth(n int) time.Duration {
 }
 
 func (p *plan) sayRegrowth(from, to int) string {
-	text := fmt.Sprintf("A peak pays for %s", words.Count(to-from, "dial"))
+	text := fmt.Sprintf("A peak has to wait for %s", words.Count(to-from, "dial"))
 	if pause := p.Driver.SerialDialPause; pause > 0 {
 		text += fmt.Sprintf(", one at a time: %d × (%s + %s)", to-from, say(p.Load.Dial), say(pause))
 	}
-	return fmt.Sprintf("%s, about %s against a budget of %s.", text, say(p.regrowth(to-from)), say(p.WaitBudget))
+	return fmt.Sprintf("%s, which takes about %s against a wait budget of %s.", text, say(p.regrowth(to-from)), say(p.WaitBudget))
 }

@@ -38,7 +38,7 @@ func (p *plan) advisePermits() (all []report.Recommendation) {
 		return []report.Recommendation{a.withhold("%s", why)}
 	}
 	if p.Load.Whole.Hold == 0 {
-		return []report.Recommendation{a.withhold("This source does not time holds, so it cannot show a knee. poolwatch knee measures one.")}
+		return []report.Recommendation{a.withhold("This source does not tell how long connections are held, so it cannot show where more of them stop helping. poolwatch knee measures that.")}
 	}
 	return []report.Recommendation{a.withhold("No route needs a gate: none was seen to slow down as it got busier, or to crowd the others out.")}
 }
@@ -105,8 +105,12 @@ func (p *plan) permitsAt(g *gatePlan) report.Recommendation {
 	target, why := p.targetAt(g, size, bound)
 	tooTight := now < target && (p.tooTight(g) || now < p.ordinaryPermits(g, 1))
 	measured := g.curve != nil && g.curve.Measured && !g.Adaptive
-	if fits := known && !tooWide && !tooTight && !measured; fits {
+	if fits := known && !tooWide && !tooTight; fits {
 		switch {
+		case measured && now != target && now >= g.knee && float64(max(now, target)) <= alike*float64(min(now, target))+1:
+			// What the ordinary load needs comes out a permit higher or lower from one run to the next.
+			return a.keep("%s %d is near enough.%s", why, now, p.sayGateCarries(g, now))
+		case measured:
 		case g.Adaptive:
 			return a.keep("The gate finds its own limit, and this ceiling leaves the other routes room.%s", p.sayGateCarries(g, now))
 		case g.curve == nil:
@@ -119,6 +123,10 @@ func (p *plan) permitsAt(g *gatePlan) report.Recommendation {
 		return a.set(float64(bound), "The gate finds its own limit. A ceiling of %d leaves the other routes what they need.%s", bound, p.sayGateCarries(g, bound))
 	}
 	r := a.set(float64(target), "%s%s", why, p.sayGateCarries(g, target))
+	// Only a Go service can have one of our gates, which reports itself.
+	if !g.exists && p.Driver.AdaptiveGate == "" {
+		r.Why += " The dashboard cannot see a limit in this service: once you have one, give its size as the pool's permits in the settings."
+	}
 	if g.curve != nil && target > twoLoads*g.knee && p.stretch(g) == 1 && p.Driver.AdaptiveGate != "" {
 		r.Adaptive = r.IsChange()
 		r.Why += " An adaptive gate suits both: it keeps this as its ceiling, and goes down to the knee in a rush."
@@ -130,12 +138,12 @@ func (p *plan) permitsAt(g *gatePlan) report.Recommendation {
 func (p *plan) targetAt(g *gatePlan, size, bound int) (int, string) {
 	who := sayRoutes(g.routes, "The busy path")
 	if g.curve == nil {
-		return bound, fmt.Sprintf("%s may take %d of the %s, which leaves the other routes what they need. With no knee known, that is only the upper bound.",
+		return bound, fmt.Sprintf("%s may take %d of the %s, which leaves the other routes what they need. That is an upper bound: poolwatch knee would show whether fewer do as well.",
 			who, bound, words.Count(size, "connection"))
 	}
 	why := fmt.Sprintf("%s gets no more done with more than %s (its %s knee)", who, words.Count(g.curve.Concurrency, "connection"), sayOrigin(g.curve))
 	if len(g.routes) == 0 {
-		why = fmt.Sprintf("The swept transaction gets no more done with more than %s (its measured knee)", words.Count(g.curve.Concurrency, "connection"))
+		why = fmt.Sprintf("The transaction in the knee file gets no more done with more than %s (its measured knee)", words.Count(g.curve.Concurrency, "connection"))
 	}
 	if g.knee != g.curve.Concurrency {
 		why += fmt.Sprintf(", which is %d for each of %s", g.knee, words.Count(p.running(), "instance"))
@@ -151,7 +159,7 @@ func (p *plan) targetAt(g *gatePlan, size, bound int) (int, string) {
 	case ordinary > atKnee:
 		return ordinary, fmt.Sprintf("%s. But it needs %d on a busy ordinary day, when its callers do not queue for one row.", why, ordinary)
 	case atKnee > g.knee:
-		return atKnee, fmt.Sprintf("%s. Its callers also keep a permit away from the database, which takes %d more.", why, atKnee-g.knee)
+		return atKnee, fmt.Sprintf("%s. Its callers also keep their permits while they do other work, which takes %d more.", why, atKnee-g.knee)
 	}
 	return atKnee, why + "."
 }
@@ -165,15 +173,15 @@ func (p *plan) sayGateCarries(g *gatePlan, permits int) (text string) {
 	}
 	most := float64(connections*p.running()) / peak.hold().Seconds()
 	if g.throughput > 0 && g.throughput < most {
-		text = fmt.Sprintf(" In a rush that carries about %s acquires a second, which is all that the database can serve, and turns the rest away.", words.Number(g.throughput))
+		text = fmt.Sprintf(" In a rush the gate lets through about %s callers a second, which is all that the database can serve, and turns the rest away.", words.Number(g.throughput))
 	} else {
-		text = fmt.Sprintf(" That carries about %s acquires a second if the database keeps up, and turns the rest away.", words.Number(most))
+		text = fmt.Sprintf(" The gate lets through about %s callers a second if the database keeps up, and turns the rest away.", words.Number(most))
 	}
 	if ordinary := p.demandOf(g.routes, ordinarily); ordinary.connections > 0 && !g.unnamed() {
 		if factor := p.carried(ordinary, connections); factor < safeFactor {
-			text += fmt.Sprintf(" Its ordinary load gets through up to %s times over.", sayFactor(factor))
+			text += fmt.Sprintf(" Up to %s times the route's ordinary load gets through.", sayFactor(factor))
 		} else {
-			text += " Three times its ordinary load gets through."
+			text += " Three times the route's ordinary load gets through."
 		}
 	}
 	if p.tooTight(g) && g.curve != nil && permits <= g.Permits.Or(0) {

@@ -27,7 +27,7 @@ func (p *plan) adviseQueueCapacity() report.Recommendation {
 	}
 	delay := cmp.Or(p.Given.QueueDelay, report.DefaultQueueDelay)
 	capacity := q.Drain * delay.Seconds()
-	why := fmt.Sprintf("It drains %s a second × %s of tolerated delay = %s, which takes %s MB in Redis.",
+	why := fmt.Sprintf("The queue drains %s orders a second and a buyer may wait %s, so it can hold %s. That takes %s MB in Redis.",
 		words.Number(q.Drain), say(delay), words.Number(capacity), words.Number(capacity*entryBytes/1e6))
 	r := a.set(float64(max(1, roundDown(capacity))), "%s", why)
 	if float64(now) >= capacity/2 && float64(now) <= capacity*1.25 {

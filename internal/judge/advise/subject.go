@@ -57,6 +57,8 @@ type Gate struct {
 	Control  *report.Temporary
 	Adaptive bool
 	MaxWait  time.Duration
+	// Unseen is set for a limit that only the settings tell of, such as a semaphore. It has no name.
+	Unseen bool
 }
 
 // running is the instances that share the load.
@@ -84,6 +86,9 @@ func SubjectOf(w *report.PoolWindow, sales []report.SaleWindow, findings []repor
 		control := controlOn(&in, frame.Control{Kind: frame.ControlPermits, Gate: g.Name})
 		own := frame.KnownIf(g.Own > 0 || control == nil, g.Setting())
 		s.Gates = append(s.Gates, Gate{Name: g.Name, Permits: own, Control: control, Adaptive: g.Adaptive, MaxWait: g.MaxWait})
+	}
+	if len(s.Gates) == 0 && w.Given.Permits > 0 {
+		s.Gates = []Gate{{Permits: frame.Known(w.Given.Permits), Unseen: true}}
 	}
 	if sale, sells := saleOn(w.PoolKey, sales); sells {
 		capacity := sale.Instances[0].QueueCapacity

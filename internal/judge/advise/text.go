@@ -21,6 +21,8 @@ func Text(advice report.Advice) string {
 		current, verdict := "unknown", "withheld"
 		if value, known := r.Current.Get(); known {
 			current = r.Name.Say(value)
+		} else if r.Unlimited {
+			current = "unlimited"
 		} else if r.Name == report.SettingPermits && r.Temporary == nil || r.Name == report.SettingQueueCapacity {
 			current = "none"
 		}

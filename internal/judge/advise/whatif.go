@@ -181,7 +181,7 @@ func (m *poolModel) caveats(f report.Forecast, ask report.WhatIf) (caveats []str
 		say("The source is too coarse to show bursts, so real waits may be longer.")
 	}
 	if ask.Load > 1 {
-		say("The application's own processor time is not modelled, and may run out first.")
+		say("The application's own CPU time is not modelled, and may run out first.")
 	}
 	return caveats
 }

@@ -21,7 +21,7 @@ const (
 var ApplicationPaused = register(Cause{
 	Name: "application_paused", rank: 25,
 	check: applicationPaused, order: 70,
-	do:          "Look at the process: its processor limit and throttling, garbage collection, swapping.",
+	do:          "Look at the process: its CPU limit and throttling, garbage collection and swapping.",
 	avoid:       "Tuning the database or growing the pool: neither is what is slow.",
 	HidesDemand: true,
 })
@@ -38,7 +38,7 @@ func applicationPaused(e *evidence) *detection {
 	found := e.found(report.Finding{
 		Summary: fmt.Sprintf("the application itself stood still for up to %s at a time", say(longest)),
 		Evidence: []string{
-			fmt.Sprintf("Its own timer fired that late, and it lost at least %s of the time.", words.Share(share)),
+			fmt.Sprintf("The probe's timer fired that late, and the process was stopped for at least %s of the time.", words.Share(share)),
 			"A paused process holds its connections for longer, whatever they do.",
 			e.sayLoad(),
 		},

@@ -17,7 +17,7 @@ var CancelChurn = register(Cause{
 	Name: "cancel_churn", rank: 120,
 	check: cancelChurn, order: 140, needs: frame.FactCloseReasons,
 	do:    "Give the callers a longer deadline, and set statement_timeout below it: that ends the query and keeps the connection.",
-	avoid: "Retries, which cost another connection each.",
+	avoid: "Retries: each one that is cancelled closes another connection.",
 })
 
 func cancelChurn(e *evidence) *detection {
@@ -44,9 +44,9 @@ func cancelChurn(e *evidence) *detection {
 	}
 	f := report.Finding{
 		Since:   e.firstRecent(func(f frame.PoolFrame) bool { return f.Closed[frame.CloseCancelled] > 0 }),
-		Summary: fmt.Sprintf("%s queries a second outlast their caller's deadline, and each costs a connection", words.Number(e.recentSum.Rate(cancelled))),
+		Summary: fmt.Sprintf("%s queries a second outlast their caller's deadline, and each cancellation closes a connection", words.Number(e.recentSum.Rate(cancelled))),
 		Evidence: []string{
-			fmt.Sprintf("In %s, %d of %d holds ended in a cancelled query, and the pool dialled %s.",
+			fmt.Sprintf("In %s, %d of %d callers had their query cancelled, and the pool dialled %s.",
 				say(e.recentSum.Span), cancelled, e.recentSum.Released, words.Count(e.recentSum.Opened.Sum(), "time")),
 			"The callers did not queue first: the deadline is shorter than the query.",
 		},

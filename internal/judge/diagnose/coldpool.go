@@ -23,7 +23,7 @@ var ColdPool = register(Cause{
 	Name: "cold_pool", rank: 140,
 	check: coldPool, order: 160,
 	possible: func(e *evidence) bool { return e.trouble.Opened.Sum() > e.trouble.Closed.Sum() },
-	do:       "Set the minimum to the maximum, or warm the pool before the event. To save connections, cut the maximum.",
+	do:       "Set the pool's minimum equal to its maximum, or warm the pool before the event. To save connections, cut the maximum.",
 	avoid:    "Blaming the database, or raising the maximum.",
 	Cures:    []report.Setting{report.SettingMinIdle},
 })
@@ -53,11 +53,11 @@ func coldPool(e *evidence) *detection {
 		Summary: fmt.Sprintf("callers waited up to %s while it grew from %d to %d connections", say(longest), had, climb.Total.Max),
 		Evidence: []string{
 			fmt.Sprintf("It dialled %s at %s each, with callers waiting for them.", words.Count(growth, "connection"), say(climb.Dial.Mean())),
-			"Holds did not lengthen: the time went into dialling, not into the database.",
+			"Queries took no longer than usual: the time went into opening connections.",
 		},
 	}
 	if shrank > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("It had closed %s as idle before.", words.Count(shrank, "connection")))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("Before the peak it had closed %s for being idle.", words.Count(shrank, "connection")))
 	}
 	found := e.foundIn(f, climb)
 	// A coarse source may not show it a second time.

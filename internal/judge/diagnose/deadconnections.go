@@ -18,7 +18,7 @@ const deadIdle = 500 * time.Millisecond
 var DeadConnections = register(Cause{
 	Name: "dead_connections", rank: 100,
 	check: deadConnections, order: 20,
-	do:    "Turn keepalive on, well below the idle time that kills them, or shorten the lifetime to below it.",
+	do:    "Turn keepalive on, at an interval well below the idle time after which they die, or set the lifetime below that time.",
 	avoid: "Shorter acquire timeouts, which turn the redial into an error.",
 	Cures: []report.Setting{report.SettingKeepalive, report.SettingIdleTimeout, report.SettingMaxLifetime},
 })
@@ -100,7 +100,7 @@ func serverTimedOut(e *evidence) *detection {
 	}
 	f := deadFinding(closed, since)
 	f.Evidence = []string{
-		fmt.Sprintf("The pool believed in %d connections while the server had %d sessions.", believed, real),
+		fmt.Sprintf("The pool counted %d connections while the server had %d sessions.", believed, real),
 		fmt.Sprintf("The server ends a session that is idle for %s.", say(timeout)),
 	}
 	return e.found(f)
@@ -132,6 +132,6 @@ func (e *evidence) countsAt(at time.Time) (believed, real int64) {
 func deadFinding(dead int64, since time.Time) report.Finding {
 	return report.Finding{
 		Since:   since,
-		Summary: fmt.Sprintf("%s died while idle, and callers found out", words.Count(dead, "connection")),
+		Summary: fmt.Sprintf("%s died while idle, and failed when callers next tried to use them", words.Count(dead, "connection")),
 	}
 }

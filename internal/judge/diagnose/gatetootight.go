@@ -24,7 +24,7 @@ const (
 var GateTooTight = register(Cause{
 	Name: "gate_too_tight", rank: 150,
 	check: gateTooTight, order: 170,
-	do:    "Raise the permits towards the database's knee.",
+	do:    "Raise the gate's permits, up to the point where the database gets no more done (its knee).",
 	avoid: "A bigger pool: the gate would not use it.",
 	Cures: []report.Setting{report.SettingPermits},
 })
@@ -40,7 +40,8 @@ func gateTooTight(e *evidence) *detection {
 	if s.seen {
 		flat = flatHold
 	}
-	contended := s.locked > s.busy()/10
+	// Beside busy routes, a queue for one row shows only among the gate's own few sessions.
+	contended := s.locked > min(s.busy(), float64(gate.Permits))/10
 	holdRose := usual > 0 && hold > scale(usual, flat)
 	cannotTell := usual == 0 && !s.seen
 	if contended || holdRose || cannotTell {
@@ -53,7 +54,7 @@ func gateTooTight(e *evidence) *detection {
 			words.Share(share), words.Count(gate.Permits, "permit"), words.Number(e.size())),
 		Evidence: []string{
 			fmt.Sprintf("It rejects %s callers a second, and %s connections are in use.", words.Number(gate.Rate(gate.Rejected())), words.Number(e.recentSum.Active.Mean)),
-			fmt.Sprintf("A hold takes %s, as it does without the load: the database is not contended.", say(hold)),
+			fmt.Sprintf("Callers keep a connection for %s, as they do without the load, so the database has room for more.", say(hold)),
 		},
 		Blame: name,
 	})

@@ -27,10 +27,10 @@ func heldIdle(e *evidence) *detection {
 	f := report.Finding{Summary: fmt.Sprintf("%s keeps %s while it does something else", who, held), Blame: blameOf(e.titles(), holder)}
 	if c.top.Doing == frame.DoingReadingRows {
 		f.Summary = fmt.Sprintf("%s keeps %s while it slowly works through their rows", who, held)
-		f.Evidence = []string{"The result that is open is that of: " + x.statement(c.top.RowKey)}
+		f.Evidence = []string{"The open result comes from: " + x.statement(c.top.RowKey)}
 		f.Do = "Read the rows into memory or a file and close them first, or fetch them a page at a time. Give long downloads a pool of their own."
 	} else if c.top.Statement != 0 {
-		f.Evidence = []string{"No transaction is open. The wait comes after: " + x.statement(c.top.RowKey)}
+		f.Evidence = []string{"No transaction is open. Its last statement was: " + x.statement(c.top.RowKey)}
 	}
 	f.Evidence = append(f.Evidence, e.sayPath(c.top)...)
 	return e.found(f)

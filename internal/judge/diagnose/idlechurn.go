@@ -21,8 +21,8 @@ const (
 var IdleChurn = register(Cause{
 	Name: "idle_churn", rank: 130,
 	check: idleChurn, order: 150, needs: frame.FactCloses,
-	do:    "Raise the idle floor to what the traffic uses.",
-	avoid: "Raising the maximum, which only gives it more to close.",
+	do:    "Let the pool keep as many idle connections as the traffic uses: SetMaxIdleConns for database/sql, and the minimum for other pools.",
+	avoid: "Raising the maximum, which only gives the pool more connections to close.",
 	Cures: []report.Setting{report.SettingMinIdle},
 })
 

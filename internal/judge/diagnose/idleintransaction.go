@@ -26,7 +26,7 @@ func idleInTransaction(e *evidence) *detection {
 	f := report.Finding{
 		Summary: fmt.Sprintf("%s keeps %s idle inside a transaction, while it does something else",
 			e.sayHolder(holder), x.sayConnections(c.top.path.held[frame.DoingIdleInTransaction])),
-		Evidence: append([]string{"The wait comes after: " + x.statement(c.top.RowKey)}, e.sayPath(c.top)...),
+		Evidence: append([]string{"Its last statement was: " + x.statement(c.top.RowKey)}, e.sayPath(c.top)...),
 		Blame:    blameOf(e.titles(), holder),
 	}
 	if f.Blame == "" {

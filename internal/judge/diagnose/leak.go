@@ -76,7 +76,7 @@ func leak(e *evidence) *detection {
 		f.Evidence = append(f.Evidence, "The requests that took them are over.")
 	}
 	if oldest.longest > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("The holds that did end there took up to %s.", say(oldest.longest)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The connections that this code did give back were kept for up to %s.", say(oldest.longest)))
 	}
 	found := e.found(f)
 	found.through = e.newest.End

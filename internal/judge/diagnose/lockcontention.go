@@ -43,7 +43,7 @@ func lockContention(e *evidence) *detection {
 	waiting := x.sayConnections(locked) + " wait" + where
 	f := report.Finding{
 		Summary:  waiting + " on one row's lock",
-		Evidence: append([]string{"Most of them wait in: " + statement}, e.sayPath(c.top)...),
+		Evidence: append([]string{"Most of them wait in this statement: " + statement}, e.sayPath(c.top)...),
 		Blame:    statement,
 	}
 	if blocked && blocker.TransactionAge >= sittingOnLock {
@@ -55,7 +55,7 @@ func lockContention(e *evidence) *detection {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Session %d, of %s, waits for it ahead of them. Cancelling that one frees them too: %s",
 				queued.PID, queued.Client(), queued.Statement))
 		}
-		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next one cannot take the pool with it.", blocker.PID)
+		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next blocker cannot exhaust the pool.", blocker.PID)
 	} else if !slices.ContainsFunc(s.ours, waitsForRow) {
 		f.Summary = waiting + " on locks"
 	}

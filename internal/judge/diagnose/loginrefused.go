@@ -28,11 +28,11 @@ func loginRefused(e *evidence) *detection {
 	first, last := refusals[len(refusals)-1], refusals[0]
 	others := "Connections that were open before go on working, until their lifetime ends."
 	if e.newest.Total.Last == 0 {
-		others = "It has no connection from before."
+		others = "The pool has no older connection that still works."
 	}
 	found := e.found(report.Finding{
 		Since:   first.At,
-		Summary: fmt.Sprintf("the server refuses the login of %s, and %d of %s connections are left", cmp.Or(e.Endpoint.Role, "the pool"), e.newest.Total.Last, words.Number(e.size())),
+		Summary: fmt.Sprintf("the server refuses the login of %s, and the pool has %s left", cmp.Or(e.Endpoint.Role, "the pool"), e.sayOfMax(e.newest.Total.Last)),
 		Evidence: []string{
 			fmt.Sprintf("It has answered %s with %s, and no dial has succeeded since.", words.Count(len(refusals), "dial"), last.Code),
 			others,

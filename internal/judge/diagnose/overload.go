@@ -26,7 +26,7 @@ var Overload = register(Cause{
 	Name: overloadName, rank: 90,
 	check: overload, order: 100, needs: frame.FactHold, needsExhaustion: true,
 	possible: func(e *evidence) bool { return !e.excess().slower || e.usage().arrivalsUp() },
-	do:       "Put a gate in front of the busy path. Grow the pool only below the database's knee and inside its budget.",
+	do:       "Limit how many callers of the busy route get in at once, with a gate. Grow the pool only as far as the Advice page says.",
 	avoid:    "Long acquire timeouts and blind retries: both lengthen the queue.",
 	Cures:    []report.Setting{report.SettingMax, report.SettingPermits},
 })
@@ -38,7 +38,7 @@ func overload(e *evidence) *detection {
 	x := e.excess()
 	if e.coarse() && !x.slower && x.arrivalsUp() {
 		if burst, ok := report.BurstIn(merge(e.episode), x.usual.pool.arrivals/float64(len(e.pool.Fresh()))); ok {
-			lasted := fmt.Sprintf("It is read every %s. The counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted))
+			lasted := fmt.Sprintf("The pool is read only every %s. Its counters put the burst at about %s.", say(e.Resolution), say(burst.Lasted))
 			return e.foundOverload(burst.Rate, e.hold(e.trouble), lasted)
 		}
 	}
@@ -174,7 +174,7 @@ func (e *evidence) foundOverload(arrivals float64, hold time.Duration, more ...s
 		f.Blame = blameOf(u.titles, u.names.Paths[row.Path])
 		f.Evidence = append(f.Evidence, e.sayPath(row)...)
 	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the callers need %s.",
+	f.Evidence = append(f.Evidence, fmt.Sprintf("Connections keep coming back, %s a second: nothing is stuck. At %s each, the callers would need %s.",
 		words.Number(u.sum.Rate(u.sum.Released)), say(hold), words.Count(int(arrivals*hold.Seconds()+1), "connection")))
 	f.Evidence = append(f.Evidence, more...)
 	return e.found(f)

@@ -17,7 +17,7 @@ var PoolerQueue = register(Cause{
 	possible: func(e *evidence) bool {
 		return e.mayBeIn(frame.DoingNetwork) && e.pool.Pooler == nil && e.sessions().fewerThanHeld()
 	},
-	do:    "Raise PgBouncer's pool_size, up to the database's knee, or gate the busy path.",
+	do:    "Raise PgBouncer's pool_size as far as the database can take, or put a gate in front of the busy route.",
 	avoid: "A bigger pool in the application, which only lengthens PgBouncer's queue.",
 	Cures: []report.Setting{report.SettingMax}, QueuesAtServer: true,
 })

@@ -33,7 +33,7 @@ func readOnly(e *evidence) *detection {
 	f := report.Finding{
 		Since:    refusals.Start(),
 		Summary:  fmt.Sprintf("the server is read-only, and has refused %s in %s", words.Count(refused, "write"), say(refusals.Span)),
-		Evidence: []string{"It answers with 25006, as a standby does. After a failover, pooled connections may still lead to the old primary."},
+		Evidence: []string{"It answers with SQLSTATE 25006, as a standby does. After a failover, pooled connections may still lead to the old primary."},
 		Blame:    e.Endpoint.Address,
 	}
 	if db := e.server(); db != nil && db.Standby {

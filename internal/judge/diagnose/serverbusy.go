@@ -32,7 +32,7 @@ var ServerBusy = register(Cause{
 	Name: "server_busy", rank: 55,
 	check: serverBusy, order: 115, needsExhaustion: true,
 	possible:    func(e *evidence) bool { return e.mayBeIn(frame.DoingRunning) },
-	do:          "Stop or move what else runs on the server. If nothing does, look at its processor limit and its disk.",
+	do:          "Stop or move what else runs on the server. If nothing does, look at its CPU limit and its disk.",
 	avoid:       "A bigger pool, which gives a busy server more to do, and tuning one statement.",
 	HidesDemand: true,
 })
@@ -58,7 +58,7 @@ func serverBusy(e *evidence) *detection {
 		return nil
 	}
 	if x.usual.known && !crowded && x.whole.Rate(x.whole.Attempts) >= swampingRise*x.usual.pool.arrivals*x.share {
-		return e.foundOverload(x.whole.Rate(x.whole.Attempts), e.hold(x.sum), "So many make the whole database slow.")
+		return e.foundOverload(x.whole.Rate(x.whole.Attempts), e.hold(x.sum), "That many at once slow the whole database down.")
 	}
 	f := report.Finding{Summary: "the whole database is slow, and " + x.sayConnections(x.held.atServer()) + " wait for it"}
 	if allSlower {

@@ -16,7 +16,7 @@ var ServerLimit = register(Cause{
 	possible: func(e *evidence) bool {
 		return !e.trouble.IsFull() && !e.Facts.Has(frame.FactDialFailures) && !e.sessions().seen
 	},
-	do:    "Cut each instance's maximum until the fleet fits the server's limit, or put PgBouncer in front.",
+	do:    "Lower the pool's maximum until all instances together fit the server's limit, or put PgBouncer in front.",
 	avoid: "A bigger pool, which asks for more of what is not there.",
 	Cures: []report.Setting{report.SettingMax},
 })
@@ -32,20 +32,24 @@ func serverLimit(e *evidence) *detection {
 	}
 	f := report.Finding{
 		Since:   e.firstRecent(func(f frame.PoolFrame) bool { return f.Errors.Of(frame.CodeTooManyConnections) > 0 }),
-		Summary: fmt.Sprintf("the server has no session left, and the pool is stuck at %d of its %s connections", e.recentSum.Total.Max, words.Number(e.size())),
+		Summary: fmt.Sprintf("the server has no session left, and the pool is stuck at %s", e.sayOfMax(e.recentSum.Total.Max)),
 	}
 	if refused > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The server refused %s with 53300 (too many connections) in %s.", words.Count(refused, "dial"), say(e.recentSum.Span)))
 	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.",
-		words.Count(len(e.pool.Fresh()), "instance"), e.pool.Summary(recentSpan).Limit))
+	if e.Settings.Unlimited {
+		f.Evidence = append(f.Evidence, "The pool has no maximum, so it opens a connection for every caller.")
+		f.Do = "Give the pool a maximum, so that all its instances together fit the server's limit."
+	} else if most := e.pool.Summary(recentSpan).Limit; most > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("This service's %s may open %d connections together.", words.Count(len(e.pool.Fresh()), "instance"), most))
+	}
 	if reached {
 		f.Blame = blameFor(limit)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("There are %d sessions against %s, which allows %d.", limit.InUse, f.Blame, limit.Allowed))
 	}
 	if reached && limit.Kind == report.LimitPooler {
-		f.Summary = fmt.Sprintf("PgBouncer admits no more clients, and the pool is stuck at %d of its %s connections", e.recentSum.Total.Max, words.Number(e.size()))
-		f.Do = "Raise max_client_conn, or cut each instance's maximum until the fleet fits it."
+		f.Summary = fmt.Sprintf("PgBouncer admits no more clients, and the pool is stuck at %s", e.sayOfMax(e.recentSum.Total.Max))
+		f.Do = "Raise max_client_conn, or lower the pool's maximum until all instances together fit it."
 	}
 	return e.found(f)
 }

@@ -13,8 +13,8 @@ var SlowCommit = register(Cause{
 	Name: slowCommitName, rank: 35,
 	check: slowCommit, order: 105, needsExhaustion: true, orCancellations: true,
 	possible:    func(e *evidence) bool { return e.mayBeIn(frame.DoingCommit) },
-	do:          "Look at the disk that holds the server's log: its latency, and its limit on writes a second.",
-	avoid:       "Tuning statements, which have finished, and retries: a commit that was cut short may still have happened.",
+	do:          "Look at the disk that holds the server's write-ahead log: its latency, and its limit on writes a second.",
+	avoid:       "Tuning statements: they have finished. Retries: a commit that timed out may still have happened.",
 	HidesDemand: true,
 })
 

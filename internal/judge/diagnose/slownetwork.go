@@ -12,7 +12,7 @@ var SlowNetwork = register(Cause{
 	Name: "slow_network", rank: 45,
 	check: slowNetwork, order: 110, needs: frame.FactProfile, needsExhaustion: true,
 	possible:    func(e *evidence) bool { return e.mayBeIn(frame.DoingNetwork) },
-	do:          "Look at the way to the server: a failover to another zone, a proxy, packet loss. Send several statements as one batch.",
+	do:          "Look at the network path to the server: a failover to another zone, a proxy, packet loss. Send several statements as one batch.",
 	avoid:       "Tuning the database, which is idle.",
 	HidesDemand: true,
 })
@@ -30,7 +30,7 @@ func slowNetwork(e *evidence) *detection {
 	}
 	f := report.Finding{
 		Summary:  fmt.Sprintf("a round trip to the server takes %s", say(x.roundTrip)),
-		Evidence: []string{"Their callers wait for an answer, while the server shows their sessions as idle.", e.sayLoad()},
+		Evidence: []string{"Callers wait for an answer while the server shows their sessions as idle.", e.sayLoad()},
 		Blame:    e.Endpoint.Address,
 	}
 	if before := x.usual.roundTrip; before > 0 && x.roundTrip >= scale(before, clearRise) {

@@ -27,7 +27,7 @@ func unexplained(e *evidence) *detection {
 	if e.trouble.DialsFailed > 0 && len(e.trouble.Errors) > 0 {
 		return e.foundUnexplained(
 			fmt.Sprintf("%s dials a second fail, with code %s", words.Number(e.trouble.Rate(e.trouble.DialsFailed)), e.trouble.Errors[0].Code),
-			"3D000, for one, is a missing database.",
+			"The code is a SQLSTATE: 3D000, for example, means that the database does not exist.",
 			"Read the server's log, and try the pool's connection string by hand.")
 	}
 	missing, do := e.missingEvidence()
@@ -51,7 +51,7 @@ func (e *evidence) missingEvidence() (missing, do string) {
 	s := e.sessions()
 	switch {
 	case e.coarse():
-		return fmt.Sprintf("It is read every %s, and a burst fits between two readings.", say(e.Resolution)),
+		return fmt.Sprintf("The pool is read only every %s, and a burst fits between two readings.", say(e.Resolution)),
 			"Read its metrics page directly, every second, with --target."
 	case !driver.Of(e.Driver).UsesDatabase():
 		return "Redis runs one command at a time, so a slow one of any client holds up all the others.",
@@ -66,7 +66,7 @@ func (e *evidence) missingEvidence() (missing, do string) {
 		return fmt.Sprintf("%.0f connections are held, but only %.0f sessions are busy: the time goes in the application, a pooler or the network.", s.held, s.busy()),
 			"Look at the profile on the pool's page. If there is a PgBouncer, add its console as a target."
 	case e.usual().pool.hold == 0:
-		return "Some calm traffic, with hold times, would tell more callers from slower work.",
+		return "Without hold times from calm traffic to compare with, more callers look the same as slower queries.",
 			"Look at the top statements on the Database page."
 	}
 	return "The evidence fits none of the known causes well enough.", "Look at the pool's profile, and at the Database page."
@@ -76,7 +76,7 @@ func (e *evidence) foundUnexplained(summary, seen, do string) *detection {
 	f := report.Finding{Cause: report.CauseUnexplained, Summary: summary, Evidence: []string{seen, e.sayLoad()}, Candidates: e.candidates(), Do: do}
 	if x := e.excess(); x.profiled && len(x.paths[0].rows) > 0 {
 		row := x.paths[0].rows[0]
-		f.Evidence = append(f.Evidence, fmt.Sprintf("The greatest holder is %s, with %s; its commonest statement is: %s",
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The biggest holder is %s, with %s; its most common statement is: %s",
 			cmp.Or(x.title(row.RowKey), "not known"), x.sayConnections(x.paths[0].held.sum()), x.statement(row.RowKey)))
 	}
 	if len(f.Candidates) > 0 {

@@ -36,15 +36,15 @@ func unreachable(e *evidence) *detection {
 	switch {
 	case failed >= 2 && merge(e.Recent(max(time.Second, e.Resolution))).Opened.Sum() == 0:
 		f.Since = e.firstRecent(func(f frame.PoolFrame) bool { return f.DialsFailed > 0 })
-		f.Summary = fmt.Sprintf("dials fail, and %d of %s connections are left", e.newest.Total.Last, words.Number(e.size()))
+		f.Summary = fmt.Sprintf("dials fail, and the pool has %s left", e.sayOfMax(e.newest.Total.Last))
 		f.Evidence = []string{fmt.Sprintf("%s failed in %s, and none has succeeded in the last second.", words.Count(failed, "dial"), say(e.recentSum.Span))}
 	case e.harmed() && e.recentSum.DialsFailed == 0 && (e.dialsHang() || e.drained()):
-		f.Summary = fmt.Sprintf("the server does not answer, and %d of %s connections are left", e.newest.Total.Last, words.Number(e.size()))
+		f.Summary = fmt.Sprintf("the server does not answer, and the pool has %s left", e.sayOfMax(e.newest.Total.Last))
 		f.Evidence = []string{"Callers are waiting, and no dial has come through for over a second."}
 	case e.poolerRefuses():
 		f.Since = e.firstRecent(func(f frame.PoolFrame) bool { return f.Errors.Of(codePoolerRefusal) > 0 })
 		f.Summary = "the pooler takes connections, and refuses their statements"
-		f.Evidence = []string{"It ends each at once with 08P01, as PgBouncer does when it cannot log in to the server."}
+		f.Evidence = []string{"It closes each connection at once with SQLSTATE 08P01, as PgBouncer does when it cannot log in to the server."}
 	default:
 		return nil
 	}

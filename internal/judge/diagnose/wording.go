@@ -23,6 +23,14 @@ func (u *usage) sayConnections(n float64) string {
 	return fmt.Sprintf("%.0f of %.0f connections", min(n, u.size), u.size)
 }
 
+// sayOfMax words a count of connections against the pool's maximum, if it has one.
+func (e *evidence) sayOfMax(n int32) string {
+	if e.newest.Limit == 0 {
+		return words.Count(n, "connection")
+	}
+	return fmt.Sprintf("%d of %s connections", n, words.Number(e.size()))
+}
+
 // sayLoad compares the present with the usual.
 func (e *evidence) sayLoad() string {
 	u := e.usage()

@@ -69,7 +69,7 @@ func checkTargets(targets []report.Target, general *driver.Pool) {
 		case t.Down || t.LastSeen.IsZero():
 			general.Error(ruleMissing, "").Says("The target %s does not answer.", t.Name).Fix("Start it, or take it out of the settings.")
 		case !t.Seen():
-			general.Error(driver.RuleUnknown, "").Says("The last reading of %s was not whole.", t.Name).Fix("The Targets page says why.")
+			general.Error(driver.RuleUnknown, "").Says("The last reading of %s was incomplete.", t.Name).Fix("The Targets page says why.")
 		}
 	}
 }

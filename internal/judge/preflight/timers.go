@@ -22,16 +22,16 @@ func checkMinIdle(p *driver.Pool) {
 	if !sized || !known || minIdle >= size {
 		return
 	}
-	d, manner, floor := driver.Of(p.Driver), "", "the floor"
+	d, manner, minimum := driver.Of(p.Driver), "", "the minimum"
 	if name := d.Settings[report.SettingMinIdle].Name; name != "" {
-		floor = name
+		minimum = name
 	}
 	if d.SerialDialPause > 0 {
 		manner = ", one at a time"
 	}
 	p.Warning(driver.RuleColdFloor, report.SettingMinIdle).
 		Says("After a quiet spell it has %d of %d connections, so a peak waits for %s%s.", minIdle, size, words.Count(size-minIdle, "dial"), manner).
-		Fix("For an event, raise %s to the maximum. To save connections, cut the maximum.", floor)
+		Fix("For an event, raise %s to the maximum. To save connections, cut the maximum.", minimum)
 }
 
 // longestSilence is how long one of the pool's connections can go without a packet; 0 is for ever.

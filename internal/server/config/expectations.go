@@ -21,6 +21,8 @@ type Expectations struct {
 	IdleCutoff    Duration `yaml:"idle_cutoff"`
 	CallerTimeout Duration `yaml:"caller_timeout"`
 	QueueDelay    Duration `yaml:"queue_delay"`
+	// Permits is the size of a semaphore in front of the busy route.
+	Permits int `yaml:"permits"`
 
 	// KneeFile holds the output of poolwatch knee --json.
 	KneeFile string `yaml:"knee_file"`
@@ -45,6 +47,8 @@ func (e *Expectations) Check() (err error) {
 		return fmt.Errorf("the fewest instances, %d, are more than the most, %d", e.MinInstances, e.Instances)
 	case !(e.SurgePercent >= 0 && e.SurgePercent <= mostSurge):
 		return errors.New("the surge must be from 0 to 1,000 percent")
+	case e.Permits < 0:
+		return fmt.Errorf("permits is %d; it cannot be negative", e.Permits)
 	case min(e.IdleCutoff, e.CallerTimeout, e.QueueDelay) < 0:
 		return errors.New("the idle cut-off, the caller's timeout and the queue's delay cannot be negative")
 	case e.KneeFile != "":

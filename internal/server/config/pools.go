@@ -65,6 +65,7 @@ func (p *Pool) over(earlier Pool) Pool {
 			SurgePercent:  cmp.Or(p.SurgePercent, earlier.SurgePercent),
 			IdleCutoff:    cmp.Or(p.IdleCutoff, earlier.IdleCutoff),
 			CallerTimeout: cmp.Or(p.CallerTimeout, earlier.CallerTimeout),
+			Permits:       cmp.Or(p.Permits, earlier.Permits),
 			knee:          cmp.Or(p.knee, earlier.knee),
 		},
 	}
@@ -89,7 +90,7 @@ func (s *Settings) Apply(snapshot *report.Snapshot) (warnings []string) {
 		w := &snapshot.Pools[i]
 		own := s.ForPool(w.PoolKey)
 		w.Given = report.Given{
-			PeakRate: own.PeakRate, Knee: own.knee, Database: own.Database, Pooler: own.Pooler,
+			PeakRate: own.PeakRate, Permits: own.Permits, Knee: own.knee, Database: own.Database, Pooler: own.Pooler,
 			IdleCutoff: time.Duration(own.IdleCutoff), CallerTimeout: time.Duration(own.CallerTimeout), QueueDelay: time.Duration(own.QueueDelay),
 		}
 		if isPooler(*w) {

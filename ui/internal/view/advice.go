@@ -74,6 +74,9 @@ func sayCurrent(r report.Recommendation) string {
 	if r.Name == report.SettingPermits && r.Current.Or(0) == 0 && r.Temporary == nil {
 		return "no gate"
 	}
+	if r.Unlimited {
+		return "unlimited"
+	}
 	return saySetting(r.Name, r.Current)
 }
 

@@ -77,7 +77,7 @@ func (s sale) figures() []figure {
 		ifSeen(s.stock, figure{label: "stock left", value: words.Number(s.stock.StockLeft.Last), note: "units on sale"}),
 		{label: "orders", value: perSecond(now.Period, now.Orders), note: "of " + perSecond(now.Period, now.Answers.Sum()) + " requests"},
 		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Last), note: words.Share(queue.QueueUse) + " of capacity"}),
-		ifSeen(queue, figure{label: "delay p99", value: words.Duration(delay.Latency.Quantile(0.99)), note: "the oldest has waited " + words.Duration(queue.OldestEntry)}),
+		ifSeen(queue, figure{label: "delay p99", value: words.Duration(delay.Latency.Quantile(0.99)), note: "oldest waiting: " + words.Duration(queue.OldestEntry)}),
 		{label: "drain rate", value: perSecond(now.Period, delay.Passed), note: "out of the queue"},
 		ifSeen(queue, figure{label: "dead letters", value: words.Number(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),
 	}
@@ -98,11 +98,11 @@ func (s sale) brokerFigures() []figure {
 	}
 	return s.ifFresh([]figure{
 		reach,
-		ifSeen(s.queue, figure{label: "backlog", value: words.Number(backlog.Backlog.Last), note: "the oldest has waited " + words.Duration(backlog.Oldest)}),
+		ifSeen(s.queue, figure{label: "backlog", value: words.Number(backlog.Backlog.Last), note: "oldest: " + words.Duration(backlog.Oldest)}),
 		{label: "confirm p99", value: words.Duration(now.Stages[frame.StageBroker].Latency.Quantile(0.99)), note: "before a buyer is told"},
 		{label: "failed calls", value: perSecond(now.Period, now.Broker.Failures), note: "to the broker", bad: now.Broker.Failures > 0},
 		{label: "results", value: perSecond(now.Period, now.Broker.Results), note: "published for payment"},
-		ifSeen(s.stock, figure{label: "results waiting", value: words.Number(results.ResultsWaiting.Last), note: "the oldest has waited " + words.Duration(results.OldestResult)}),
+		ifSeen(s.stock, figure{label: "results waiting", value: words.Number(results.ResultsWaiting.Last), note: "oldest: " + words.Duration(results.OldestResult)}),
 	})
 }
 
