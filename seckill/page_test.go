@@ -23,12 +23,13 @@ func TestTheBuyersPage(t *testing.T) {
 	t.Parallel()
 	browser := startBrowser(t)
 	for name, story := range map[string]func(*testing.T, context.Context){
-		"keeps its buyer through a reload, a second tab and a restart": keepsItsBuyer,
-		"keeps to its product and its name":                            keepsToItsProduct,
-		"follows up a lost reply and a lost request":                   followsUpWhatWasLost,
-		"counts down by the sale's clock, and ends without a click":    countsDown,
-		"follows a dead letter through a refund and a retry":           followsADeadLetter,
-		"takes the buyer from a header, and needs no storage":          takesTheBuyerFromAHeader,
+		"keeps its buyer through a reload, a second tab and a restart":  keepsItsBuyer,
+		"keeps to its product and its name":                             keepsToItsProduct,
+		"follows up a lost reply and a lost request":                    followsUpWhatWasLost,
+		"counts down by the sale's clock, and ends without a click":     countsDown,
+		"follows a dead letter through a refund and a retry":            followsADeadLetter,
+		"gives the wait if it is told one, and owns up to a lost place": ownsUpToALostPlace,
+		"takes the buyer from a header, and needs no storage":           takesTheBuyerFromAHeader,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); story(t, browser) })
 	}
@@ -206,6 +207,27 @@ func followsADeadLetter(t *testing.T, browser context.Context) {
 	}
 }
 
+func ownsUpToALostPlace(t *testing.T, browser context.Context) {
+	r := queueRig(t)
+	r.open(3)
+	shop := r.storefront(browser, r.serve(seckill.Config{}))
+	shop.on("queue-status|events", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		fmt.Fprint(w, `{"status": "QUEUING", "productId": "7", "position": 4200, "estimatedWait": 11.2}`)
+	})
+	tab := shop.newTab()
+	dark := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}}
+	must(chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, dark))
+	tab.do(chromedp.Navigate(shop.url))
+	tab.sees("Number 4,200 in the queue", "About 12 s to go")
+	// The sale itself has never heard of this buyer, as after the loss of Redis.
+	shop.mend()
+	tab.sees("Your place was lost", "Try again")
+	tab.do(chromedp.Reload())
+	tab.sees("Your place was lost")
+	tab.press()
+	tab.sees("Order 1, for 7")
+}
+
 func takesTheBuyerFromAHeader(t *testing.T, browser context.Context) {
 	r := queueRig(t)
 	r.open(3)
@@ -242,7 +264,8 @@ func TestAProductsPhaseIsToldWithoutASubmission(t *testing.T) {
 		await := func(id, want string) {
 			r.Helper()
 			localtest.Await(r, want, func() (string, error) {
-				response := must(client.Get(sale.url() + "/seckill/product?productId=" + url.QueryEscape(id)))
+				response, err := client.Get(sale.url() + "/seckill/product?productId=" + url.QueryEscape(id))
+				r.ok(err)
 				defer response.Body.Close()
 				var body struct {
 					Product struct{ ProductID, Phase string }

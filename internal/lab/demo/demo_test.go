@@ -39,7 +39,12 @@ func start(t *testing.T) running {
 		stop()
 		t.Fatal(err)
 	case url := <-ready:
-		t.Cleanup(func() { stop(); <-ended })
+		t.Cleanup(func() {
+			stop()
+			if err := <-ended; err != nil {
+				t.Error(err)
+			}
+		})
 		return running{s, url}
 	}
 	return running{}
