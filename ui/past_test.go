@@ -107,6 +107,10 @@ func TestFiguresOfOnePageAgree(t *testing.T) {
 	if _, page := s.get(t, "/"); !strings.Contains(page, `200 of 200</dd><dd class="note">200 open`) {
 		t.Error("more connections are active than open")
 	}
+	rep.Pools[0].Instances[0].Facts &^= frame.FactWaiterAges
+	if _, page := s.get(t, "/"); !strings.Contains(page, "a queue has stood for") {
+		t.Error("a queue's age is given as one caller's wait")
+	}
 	_, page := s.get(t, s.record(t))
 	waiters := regexp.MustCompile(`>waiters</span></dt><dd class="value">([^<]*)`).FindStringSubmatch(page)[1]
 	if !strings.Contains(page, "of "+waiters+" callers") {

@@ -186,3 +186,17 @@ func TestASlowedRouteIsPointedOutUntilItsVersionIsGone(t *testing.T) {
 		t.Error("it is still pointed out after the rollback")
 	}
 }
+
+// BenchmarkLookAt5000Pools times a look in which nothing has changed. There is one every two seconds.
+func BenchmarkLookAt5000Pools(b *testing.B) {
+	s := newService(1, 1)
+	snapshot := report.Snapshot{Now: s.now}
+	for i := range 5000 {
+		s.window.Pool = fmt.Sprint(i)
+		snapshot.Pools = append(snapshot.Pools, s.window)
+	}
+	for b.Loop() {
+		snapshot.Now = snapshot.Now.Add(2 * time.Second)
+		s.tracker.Mark(&snapshot)
+	}
+}

@@ -81,6 +81,10 @@ func longestWait(now frame.PoolFrame, facts frame.Facts) string {
 	if now.Waiting.Count == 0 || !facts.CountsWaits() {
 		return "callers with no connection"
 	}
+	// Callers come and go in a standing queue, and this source cannot tell them apart.
+	if !facts.Has(frame.FactWaiterAges) {
+		return "a queue has stood for " + words.Duration(now.Waiting.Max)
+	}
 	return "the oldest for " + words.Duration(now.Waiting.Max)
 }
 
