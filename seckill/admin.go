@@ -13,8 +13,10 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/pause"
+	"github.com/poolwatch/poolwatch/seckill/broker"
 	"github.com/poolwatch/poolwatch/seckill/internal/httpapi"
 	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
+	"github.com/poolwatch/poolwatch/seckill/internal/link"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -29,6 +31,7 @@ var ErrUnknownProduct = store.ErrUnknownProduct
 // Admin manages sales. It works on the servers, so every instance follows.
 type Admin struct {
 	inventory inventory.Manager
+	broker    broker.Broker
 	// changed tells the Sale, if there is one, without waiting for its next look.
 	changed func(context.Context)
 }
@@ -82,7 +85,14 @@ func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
 			return false, err
 		}
 	}
-	err = a.inventory.Store.Open(ctx, p.ID, p.Stock, p.StartsAt, p.EndsAt)
+	var brokerID string
+	if a.broker != nil {
+		brokerID, err = link.Identify(ctx, a.broker, a.inventory.Store)
+		if err != nil {
+			return false, err
+		}
+	}
+	err = a.inventory.Store.Open(ctx, p.ID, p.Stock, p.StartsAt, p.EndsAt, brokerID)
 	if store.IgnoreFenced(err) != nil {
 		return false, err
 	}
@@ -93,6 +103,8 @@ func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
 		return false, fmt.Errorf("%d products are on sale, which is the limit; close one first", frame.MaxProducts)
 	case err != nil:
 		return false, err
+	case !opened && brokerID != "" && row.Broker != "" && row.Broker != brokerID:
+		return false, fmt.Errorf("it is already on sale with another broker: %w", inventory.ErrNeedsBroker)
 	case !opened:
 		return false, p.sameTerms(row)
 	case a.inventory.Redis == nil || row.Ended || row.Epoch != 0:
@@ -160,7 +172,8 @@ func (a *Admin) Drop(ctx context.Context, productID string) error {
 // AbandonQueue gives up a product's queue when the Redis that held it is gone for
 // good, and reports false if it had none. Its queued buyers and dead letters count
 // as lost. The product goes on with whichever Redis the instances have, or none.
-// It refuses while an instance is using the queue.
+// With a broker nobody is lost, and the queue is rebuilt in the Redis that the
+// instances have. It refuses while an instance is using the queue.
 func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned bool, err error) {
 	err = a.change(ctx, productID, func(row store.Product) error {
 		abandoned = row.HasQueue()
@@ -169,6 +182,8 @@ func (a *Admin) AbandonQueue(ctx context.Context, productID string) (abandoned b
 			return nil
 		case row.InUse, row.Building && row.Leased:
 			return fmt.Errorf("%w, so its Redis is not gone", inventory.ErrInUse)
+		case row.Broker != "":
+			return a.inventory.Store.ForgetRedis(ctx, row)
 		}
 		return a.inventory.Store.Abandon(ctx, row)
 	})

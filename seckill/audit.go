@@ -34,6 +34,9 @@ type Books struct {
 	DeadLetters int64 `json:"deadLetters"`
 	Ordered     int64 `json:"ordered"`
 
+	// Broker is nil if the product has none.
+	Broker *BrokerBooks `json:"broker,omitempty"`
+
 	Balanced bool `json:"balanced"`
 	// Problems says, in sentences, why they do not.
 	Problems []string `json:"problems"`
@@ -56,11 +59,15 @@ func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 		pause.For(ctx, recountAfter) // if ctx ends, the count fails
 		audit, err = a.inventory.Count(ctx, productID)
 	}
+	var broker *BrokerBooks
+	if err == nil {
+		broker, err = a.brokerBooks(ctx, audit)
+	}
 	if err != nil {
 		return Books{}, aboutProduct(productID, err)
 	}
 	return Books{
-		Product: productID, Mode: string(audit.Mode), Ended: audit.Ended,
+		Product: productID, Mode: string(audit.Row.Mode), Ended: audit.Ended, Broker: broker,
 		Stock: audit.Stock, OnSale: audit.OnSale, Queued: audit.Queued, DeadLetters: audit.DeadLetters, Ordered: audit.Ordered,
 		Balanced: len(audit.Problems) == 0, Problems: append([]string{}, audit.Problems...),
 	}, nil
@@ -68,7 +75,7 @@ func (a *Admin) Audit(ctx context.Context, productID string) (Books, error) {
 
 // Repair sets a product's stock from its orders, and rebuilds Redis from both.
 // It changes no order. Queued buyers and dead letters keep their units, as far as
-// the stock allows.
+// the stock allows. With a broker, it waits for an instance to do the rebuilding.
 func (a *Admin) Repair(ctx context.Context, productID string) error {
 	return a.change(ctx, productID, func(row store.Product) error {
 		if row.Mode == frame.ModeSync {
@@ -86,6 +93,9 @@ func (a *Admin) Repair(ctx context.Context, productID string) error {
 		}
 		if err := a.inventory.Store.Recount(ctx, productID); err != nil {
 			return err
+		}
+		if row.HasBacklog() {
+			return a.awaitRebuild(ctx, row)
 		}
 		_, err := a.inventory.Rebuild(ctx, row)
 		return store.IgnoreFenced(err) // somebody else's rebuild has begun

@@ -15,6 +15,7 @@ import (
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/seckill/broker"
 )
 
 const (
@@ -41,6 +42,10 @@ type Config struct {
 	// would evict the sale's keys. Without it, or with another than the one that
 	// holds a product's queue, that product is answered UNAVAILABLE.
 	Redis redis.UniversalClient
+	// Broker, from the package kafka or rabbitmq, is the queue of record: a buyer hears
+	// QUEUING only once it has the reservation. It also gets every result. A product keeps
+	// its broker, and an instance with none or another answers UNAVAILABLE for its queue.
+	Broker broker.Broker
 	// Sync takes the products out of queue mode: it drains their queues through
 	// Redis, and then every instance sells them from PostgreSQL while this one runs.
 	Sync bool
@@ -90,6 +95,8 @@ func (c Config) check() error {
 	switch {
 	case c.Pool == nil:
 		return errors.New("the Config has no Pool")
+	case c.Broker != nil && c.FallBackToDatabase:
+		return errors.New("a broker keeps every queued buyer's unit, and falling back to the database would sell them again; choose one")
 	case c.Permits < 0:
 		return fmt.Errorf("the permits are %d; they cannot be negative", c.Permits)
 	case c.Permits > 0 && c.NoGate:

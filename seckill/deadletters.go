@@ -89,8 +89,18 @@ func (a *Admin) resolve(ctx context.Context, id string, remedy queue.Remedy, use
 		if err != nil {
 			return resolved, err
 		}
+		var unordered []string
 		for i, buyerState := range buyerStates {
 			page[i].OrderID = buyerState.OrderID
+			if buyerState.OrderID == 0 {
+				unordered = append(unordered, page[i].User)
+			}
+		}
+		// PostgreSQL hears first, or a rebuild could give back a unit that has been sold again.
+		if remedy == queue.Refund {
+			if err := a.inventory.Store.Refund(ctx, row, unordered); err != nil {
+				return resolved, err
+			}
 		}
 		if err := a.inventory.Keys(row).Resolve(ctx, remedy, store.Quiet, page); err != nil {
 			return resolved, err

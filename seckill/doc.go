@@ -22,5 +22,8 @@
 // orders are the rows of seckill_orders, and Redis is rebuilt from them, and from
 // what is left of its queue, after a restart or a failover. Any number of instances can share the servers.
 //
+// With a [Config.Broker], Kafka or RabbitMQ is the queue of record, so that a place in
+// the queue outlives all of Redis, and every order and failure is published as a result.
+//
 // An [Admin] opens, audits and closes sales, and resolves dead letters.
 package seckill

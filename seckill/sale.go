@@ -40,14 +40,14 @@ func New(ctx context.Context, cfg Config) (*Sale, error) {
 		defer cfg.Watcher.Close()
 	}
 	e, err := engine.New(ctx, engine.Options{
-		Manager: admin.inventory, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
+		Manager: admin.inventory, Broker: cfg.Broker, Watcher: cfg.Watcher, Log: cfg.Log, PoolName: cfg.PoolName,
 		Permits: cfg.Permits, Adaptive: cfg.Adaptive, NoGate: cfg.NoGate, Ungated: cfg.NoGate || cfg.Permits > int(cfg.Pool.Stat().MaxConns()),
 		CommitWait: cfg.CommitWait, QueueCapacity: cfg.QueueCapacity, FallBack: cfg.FallBackToDatabase, Sync: cfg.Sync,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("seckill: %w", err)
 	}
-	admin.changed = e.Reread
+	admin.changed, admin.broker = e.Reread, cfg.Broker
 	handler := httpapi.New(e, httpapi.Options{
 		Eligible: cfg.Eligible, UserHeader: cfg.UserHeader,
 		BuyerRate: cfg.BuyerRate, MaxRate: cfg.MaxRate, MaxStreams: cfg.MaxStreams,

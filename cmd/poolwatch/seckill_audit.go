@@ -43,8 +43,16 @@ func printBooks(w io.Writer, b seckill.Books) error {
 		state = "ended"
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "product\t%q, %s\nstock\t%d\non sale\t%d\nqueued\t%d\ndead letters\t%d\nordered\t%d\n\n",
+	fmt.Fprintf(table, "product\t%q, %s\nstock\t%d\non sale\t%d\nqueued\t%d\ndead letters\t%d\nordered\t%d\n",
 		b.Product, state, b.Stock, b.OnSale, b.Queued, b.DeadLetters, b.Ordered)
+	if broker := b.Broker; broker != nil {
+		fmt.Fprintf(table, "broker\t%s, topic %s\nits backlog\t%d", broker.Address, broker.Topic, broker.Backlog)
+		if broker.Backlog > 0 {
+			fmt.Fprintf(table, " of the queued, the oldest for %.1f s", broker.OldestSeconds)
+		}
+		fmt.Fprintf(table, "\nresults waiting\t%d\n", broker.ResultsWaiting)
+	}
+	fmt.Fprintln(table)
 	if b.Balanced {
 		fmt.Fprintln(table, "The books balance.")
 	}

@@ -41,7 +41,11 @@ type openedProduct struct {
 }
 
 func (c *seckillOpenCommand) Run(ctx context.Context, out *output) error {
-	opened, err := saleapp.Open(ctx, c.servers(), seckill.Product{ID: c.Product, Stock: c.Stock, StartsAt: c.StartsAt.Time, EndsAt: c.EndsAt.Time})
+	servers, err := c.servers()
+	if err != nil {
+		return err
+	}
+	opened, err := saleapp.Open(ctx, servers, seckill.Product{ID: c.Product, Stock: c.Stock, StartsAt: c.StartsAt.Time, EndsAt: c.EndsAt.Time})
 	if err != nil {
 		return err
 	}
@@ -66,7 +70,11 @@ type closedProduct struct {
 }
 
 func (c *seckillCloseCommand) Run(ctx context.Context, out *output) error {
-	if err := saleapp.Close(ctx, c.servers(), c.Product, out.log); err != nil {
+	servers, err := c.servers()
+	if err != nil {
+		return err
+	}
+	if err := saleapp.Close(ctx, servers, c.Product, out.log); err != nil {
 		return err
 	}
 	return out.print(closedProduct{Product: c.Product, Ended: true}, fmt.Sprintf("The sale of product %q has ended.\n", c.Product))
@@ -76,7 +84,8 @@ type seckillAbandonCommand struct{ productFlags }
 
 func (*seckillAbandonCommand) Help() string {
 	return `Queued buyers and dead letters lose their units, and are counted as lost. The product
-then goes on with whichever Redis the instances have, or with none. Example:
+then goes on with whichever Redis the instances have, or with none. With a broker nobody
+is lost, and the instances need a Redis. Example:
 
   poolwatch seckill abandon-queue --database postgres://shop@db/shop --product 7`
 }
@@ -94,7 +103,7 @@ func (c *seckillAbandonCommand) Run(ctx context.Context, out *output) error {
 		}
 		format := "Product %q has no queue; nothing changed."
 		if abandoned {
-			format = "The queue of product %q is given up. Buyers who were in it must ask again."
+			format = "The queue of product %q is given up. Unless it has a broker, buyers who were in it must ask again."
 		}
 		return out.print(abandonedQueue{Product: c.Product, Abandoned: abandoned}, fmt.Sprintf(format+"\n", c.Product))
 	})

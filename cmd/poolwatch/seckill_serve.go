@@ -48,6 +48,8 @@ func (c *seckillServeCommand) Validate() error {
 	switch {
 	case c.Mode != nil && *c.Mode == "queue" && c.Redis == "":
 		return errors.New("--mode queue needs --redis")
+	case c.Broker != "" && c.OnRedisDown == "database":
+		return errors.New("--broker keeps every queued buyer's unit, and --on-redis-down database would sell them again; choose one")
 	case c.Permits != nil && *c.Permits < 1:
 		return errors.New("--permits must be at least 1; --no-gate turns the gate off")
 	case c.CommitWait < 0 || c.BuyerRate < 0:
@@ -63,9 +65,13 @@ func (c *seckillServeCommand) Validate() error {
 }
 
 func (c *seckillServeCommand) Run(ctx context.Context, out *output) error {
+	servers, err := c.servers()
+	if err != nil {
+		return err
+	}
 	const off = -1 // to a Config, zero is the default
 	settings := saleapp.Settings{
-		Servers: c.servers(), Listen: c.Listen, AdminListen: c.AdminListen, TrustUserID: c.TrustUserID,
+		Servers: servers, Listen: c.Listen, AdminListen: c.AdminListen, TrustUserID: c.TrustUserID,
 		Watcher: poolwatch.Options{Service: c.Service, Instance: c.Instance, FeedToken: string(c.FeedToken), ControlToken: string(c.ControlToken)},
 		Sale: seckill.Config{
 			Log: out.log, UserHeader: c.UserHeader, Adaptive: c.Adaptive, NoGate: c.NoGate, Sync: c.Mode != nil && *c.Mode == "sync",

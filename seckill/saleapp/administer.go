@@ -79,5 +79,5 @@ func withAdmin(ctx context.Context, servers Servers, check func(context.Context,
 	if err != nil {
 		return err
 	}
-	return do(admin)
+	return do(admin.WithBroker(servers.Broker))
 }

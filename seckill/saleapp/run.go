@@ -13,6 +13,7 @@ import (
 	"github.com/poolwatch/poolwatch/poolwatch/pgxwatch"
 	"github.com/poolwatch/poolwatch/poolwatch/rediswatch"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/internal/link"
 )
 
 // The pools' names on the dashboard.
@@ -66,6 +67,15 @@ func Run(ctx context.Context, s Settings) error {
 		if err := watchRedis(ctx, s.Sale); err != nil {
 			return err
 		}
+	}
+	s.Sale.Broker = s.Broker
+	if s.Broker != nil {
+		// A mistyped address or password is better told now than retried for ever.
+		conn, err := link.Connect(ctx, s.Broker)
+		if err != nil {
+			return err
+		}
+		conn.Close()
 	}
 	cfg, err := poolConfig(s.Database)
 	if err != nil {

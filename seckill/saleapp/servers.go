@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/poolwatch/poolwatch/internal/address"
+	"github.com/poolwatch/poolwatch/seckill/broker"
 )
 
 // connectTimeout applies where the connection string has none.
@@ -21,8 +22,11 @@ const connectTimeout = 10 * time.Second
 
 var errRedisAway = errors.New("reach Redis")
 
-// Servers are the sale's PostgreSQL and, unless that is empty, its Redis.
-type Servers struct{ Database, Redis string }
+// Servers are the sale's PostgreSQL and, unless they are empty, its Redis and its broker.
+type Servers struct {
+	Database, Redis string
+	Broker          broker.Broker
+}
 
 func poolConfig(dsn string) (*pgxpool.Config, error) {
 	cfg, err := address.Postgres(dsn)

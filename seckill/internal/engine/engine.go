@@ -17,8 +17,10 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/pause"
 	"github.com/poolwatch/poolwatch/poolwatch"
+	"github.com/poolwatch/poolwatch/seckill/broker"
 	"github.com/poolwatch/poolwatch/seckill/internal/batcher"
 	"github.com/poolwatch/poolwatch/seckill/internal/inventory"
+	"github.com/poolwatch/poolwatch/seckill/internal/link"
 	"github.com/poolwatch/poolwatch/seckill/internal/meter"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
@@ -39,6 +41,7 @@ const (
 type Options struct {
 	// Without Redis, an instance refuses the products that have a queue.
 	inventory.Manager
+	Broker  broker.Broker // nil for none
 	Watcher *poolwatch.Watcher
 	Log     *slog.Logger
 
@@ -83,6 +86,9 @@ type Engine struct {
 	final       atomic.Pointer[[]frame.Books]
 	sellerLeft  signal
 	warnings    sync.Map // message to *rate.Sometimes
+
+	wakeResults    signal
+	resultsWaiting atomic.Pointer[store.Waiting]
 }
 
 type sellerSet struct {
@@ -95,6 +101,11 @@ func New(ctx context.Context, opts Options) (*Engine, error) {
 	e := &Engine{Options: opts, Meter: new(meter.Meter), writerName: rand.Text(), newSellers: newSignal(), sellerLeft: newSignal()}
 	e.lifetime, e.endLifetime = context.WithCancel(context.WithoutCancel(ctx))
 	e.sellers.Store(&sellerSet{})
+	e.wakeResults = newSignal()
+	e.resultsWaiting.Store(new(store.Waiting))
+	if opts.Broker != nil {
+		e.Link = &link.Link{Broker: opts.Broker, Store: e.Store, Changed: e.linkChanged}
+	}
 	e.final.Store(new([]frame.Books))
 	e.rows = batcher.New(e.lifetime, e.refresh)
 	e.buyerStates = batcher.New(e.lifetime, e.Store.BuyerStates)
@@ -147,6 +158,7 @@ func (e *Engine) wantsSync() bool { return e.Sync || e.Redis == nil }
 func (e *Engine) Run(ctx context.Context) {
 	defer e.end()
 	var running sync.WaitGroup
+	stopBroker := e.startBroker(ctx, &running)
 	running.Go(func() { e.auditInTurn(ctx) })
 	running.Go(func() { e.keepFinalBooks(ctx) })
 	running.Go(func() { e.report(ctx) })
@@ -171,6 +183,27 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 	defer time.AfterFunc(stopGrace, e.endLifetime).Stop()
 	running.Wait()
+	stopBroker()
+}
+
+// startBroker adds the consumer to running. The link and the results outlast that,
+// so that whatever is relayed or written at a stop is published too.
+func (e *Engine) startBroker(ctx context.Context, running *sync.WaitGroup) (stop func()) {
+	if e.Link == nil {
+		return func() {}
+	}
+	if e.Redis != nil {
+		running.Go(func() { e.consume(ctx) })
+	}
+	stopLink, stopResults := e.untilStopped(e.Link.Run), e.untilStopped(e.publishResults)
+	return func() { stopResults(); stopLink() }
+}
+
+func (e *Engine) untilStopped(run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(e.lifetime)
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	return func() { cancel(); running.Wait() }
 }
 
 // find returns a product's seller, or nil if there is no such product. Unknown

@@ -19,24 +19,33 @@ type epochQueue struct {
 	seller *seller
 	epoch  int64
 	keys   *queue.Keys
+	broker string // its id, or empty for none
 
 	reservations, holdings *batcher.Batcher[string, queue.Holding]
 
-	soldOut atomic.Pointer[holderSet]
-	drain   drainRate
-	waiters waiters
-	listed  listing
+	soldOut   atomic.Pointer[holderSet]
+	drain     drainRate
+	waiters   waiters
+	listed    listing
+	confirmed confirmations
 }
 
 func newEpochQueue(s *seller, row *store.Product) *epochQueue {
 	e := s.engine
-	q := &epochQueue{seller: s, epoch: row.Epoch, keys: e.Keys(*row), waiters: waiters{byTicket: map[int64]*waiter{}}}
+	q := &epochQueue{seller: s, epoch: row.Epoch, keys: e.Keys(*row), broker: row.Broker, waiters: waiters{byTicket: map[int64]*waiter{}}}
 	q.holdings = batcher.New(e.lifetime, func(ctx context.Context, users []string) ([]queue.Holding, error) {
 		holdings, err := q.keys.Holdings(ctx, users)
 		return holdings, q.check(err)
 	})
 	q.reservations = batcher.New(e.lifetime, q.reserve)
 	return q
+}
+
+func (q *epochQueue) id() store.Queue { return store.Queue{Product: q.seller.id, Epoch: q.epoch} }
+
+// serves reports whether q, which may be nil, is the queue that the row speaks of.
+func (q *epochQueue) serves(row *store.Product) bool {
+	return q != nil && q.epoch == row.Epoch && q.broker == row.Broker
 }
 
 func (q *epochQueue) reserve(ctx context.Context, users []string) ([]queue.Holding, error) {
@@ -54,7 +63,9 @@ func (q *epochQueue) reserve(ctx context.Context, users []string) ([]queue.Holdi
 	}
 	if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
 		q.seller.wakeWriter.send()
-		q.noteProgress(ticket, left)
+		if q.broker == "" {
+			q.noteProgress(ticket, left)
+		}
 	}
 	return holdings, q.check(err)
 }
@@ -62,7 +73,7 @@ func (q *epochQueue) reserve(ctx context.Context, users []string) ([]queue.Holdi
 func (q *epochQueue) noteProgress(ticket, left int64) {
 	s := q.seller
 	progress := store.Progress{Ticket: ticket, Taken: s.row.Load().Stock - left, Seen: time.Now()}
-	s.engine.reporter.note(store.Queue{Product: s.id, Epoch: q.epoch}, progress)
+	s.engine.reporter.note(q.id(), progress)
 }
 
 // check takes the queue out of use if err says that its keys are stale.
@@ -93,6 +104,14 @@ func (q *epochQueue) submit(ctx context.Context, user string, now time.Time) (Re
 		return SoldOut, nil
 	}
 	now = m.Leave(frame.StageSoldOut, meter.Passed, now)
+	if !q.takesBuyers() {
+		reply, err := q.status(ctx, user, now)
+		if !reply.Holds {
+			m.Leave(frame.StageBroker, meter.Failed, now)
+			reply = Unavailable
+		}
+		return reply, err
+	}
 
 	holding, err := q.reservations.Do(ctx, user)
 	m.Leave(frame.StageReserve, outcome(holding.Kind == queue.Reserved, err), now)
@@ -108,7 +127,7 @@ func (q *epochQueue) submit(ctx context.Context, user string, now time.Time) (Re
 			_, _ = q.seller.engine.listings.Do(ctx, queue.Listing{User: user, Product: q.seller.id})
 		}
 	}
-	return q.reply(holding), err
+	return q.replyOnceConfirmed(ctx, holding, err)
 }
 
 func (q *epochQueue) status(ctx context.Context, user string, now time.Time) (Reply, error) {
@@ -116,7 +135,14 @@ func (q *epochQueue) status(ctx context.Context, user string, now time.Time) (Re
 		return none, nil
 	}
 	holding, err := q.holdings.Do(ctx, user)
-	return q.reply(holding), err
+	return q.replyOnceConfirmed(ctx, holding, err)
+}
+
+func (q *epochQueue) replyOnceConfirmed(ctx context.Context, h queue.Holding, err error) (Reply, error) {
+	if err == nil {
+		err = q.awaitBroker(ctx, h)
+	}
+	return q.reply(h), err
 }
 
 func (q *epochQueue) reply(h queue.Holding) Reply {

@@ -24,7 +24,7 @@ type reading struct {
 // figures, so that an outage resolves no alert; Status says that they are old.
 func (e *Engine) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 	fr, events := e.Meter.Cut(p)
-	var left, depth, dead int64
+	var left, depth, dead, backlog int64
 	for _, s := range e.sellers.Load().all {
 		row := s.row.Load()
 		onSale := row.Remaining
@@ -34,12 +34,18 @@ func (e *Engine) Cut(p frame.Period) (frame.SaleFrame, []frame.Event) {
 			dead += state.DeadLetters
 			fr.OldestEntry = max(fr.OldestEntry, state.Oldest)
 			fr.QueueUse = max(fr.QueueUse, float64(state.Depth)/float64(e.QueueCapacity))
+			if entries, oldest := state.Backlog(); row.Broker != "" {
+				backlog, fr.Broker.Oldest = backlog+entries, max(fr.Broker.Oldest, oldest)
+			}
 		}
 		if row.OnSaleAt(p.End) {
 			left += onSale
 		}
 	}
 	fr.StockLeft, fr.QueueDepth, fr.DeadLetters = gauge(left), gauge(depth), gauge(dead)
+	if waiting := e.resultsWaiting.Load(); e.Link != nil {
+		fr.Broker.Backlog, fr.Broker.ResultsWaiting, fr.Broker.OldestResult = gauge(backlog), gauge(waiting.Results), waiting.Oldest
+	}
 	return fr, events
 }
 
@@ -52,6 +58,9 @@ func (e *Engine) Status() frame.SaleStatus {
 	status := frame.SaleStatus{Mode: frame.ModeSync, Pool: e.PoolName, Products: len(sellers)}
 	read := e.rowsRead.Load()
 	blind := map[frame.Blindness]bool{frame.BlindPostgres: read == nil || now.Sub(*read) >= outOfDate}
+	if e.Link != nil {
+		status.Broker, blind[frame.BlindBroker] = frame.BrokerKind(e.Broker.Info().Kind), !e.Link.Up()
+	}
 	e.reporter.fillIn(&status)
 	var heldInSync, draining bool
 	for _, s := range slices.Backward(sellers) {

@@ -74,9 +74,11 @@ func (r *reconciler) step(ctx context.Context) error {
 	case r.engine.Redis == nil:
 		r.refuse(inventory.ErrNeedsRedis)
 		return nil
+	case !r.engine.sharesBroker(row):
+		return r.withOtherBroker(ctx, row)
 	}
 	q := r.current.Load()
-	if q == nil || q.epoch != row.Epoch {
+	if !q.serves(row) {
 		q = newEpochQueue(r.seller, row)
 	}
 	asked := time.Now()
@@ -86,7 +88,7 @@ func (r *reconciler) step(ctx context.Context) error {
 	}
 	r.downSince = time.Time{}
 	r.set(&r.redisDown, false)
-	if err != nil || row.Mode == frame.ModeSync || row.Building {
+	if err != nil || row.Mode == frame.ModeSync || row.Building || row.KeysBroker != row.Broker {
 		r.setQueue(nil)
 		return r.restore(ctx, row)
 	}
@@ -100,19 +102,30 @@ func (r *reconciler) withoutQueue(ctx context.Context, row *store.Product) error
 	if row.Ended {
 		return r.expireKeys(ctx, row)
 	}
-	return r.holdSync(ctx, row)
+	if err := r.holdSync(ctx, row); err != nil {
+		return err
+	}
+	return r.bind(ctx, row)
 }
 
 func (r *reconciler) follow(ctx context.Context, row *store.Product, q *epochQueue, state queue.State, asked time.Time) error {
 	r.served = row.Epoch
 	r.staleSince = time.Time{}
 	r.lastRead.Store(&reading{State: state, at: asked})
-	q.noteProgress(state.Ticket, state.Left)
+	var unpromised int64
+	if q.broker != "" {
+		unpromised = state.Unconfirmed()
+		q.confirmed.raise(state.Confirmed)
+		if unpromised < state.Depth {
+			r.wakeSweeper.send()
+		}
+	}
+	q.noteProgress(state.Ticket-unpromised, state.Left+unpromised)
 	q.drain.observe(state, asked)
 	r.setQueue(q)
 	r.set(&r.stray, false)
 	r.announceStock(state.Left)
-	if state.Depth > 0 {
+	if state.Depth > 0 || q.confirmed.stuck.Load() {
 		r.wakeWriter.send()
 	}
 	switch {
@@ -149,6 +162,9 @@ func (r *reconciler) restore(ctx context.Context, row *store.Product) error {
 		return err
 	}
 	r.set(&r.stray, false)
+	if row.HasBacklog() && !r.engine.Link.Up() {
+		return nil // its marker could not be sent
+	}
 	defer r.engine.Reread(ctx)
 	rebuilt, err := r.engine.Rebuild(ctx, *row)
 	if err == nil && row.Source != 0 {

@@ -54,6 +54,7 @@ func (e *Engine) report(ctx context.Context) {
 	for pause.For(ctx, reportEvery) {
 		e.sendProgress()
 		e.readLosses()
+		e.countResults()
 	}
 	e.sendProgress()
 }

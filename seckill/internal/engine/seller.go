@@ -26,7 +26,7 @@ type seller struct {
 	row       atomic.Pointer[store.Product]
 	current   atomic.Pointer[epochQueue] // nil unless Redis has good keys
 	redisDown atomic.Bool
-	stray     atomic.Bool // the queue is in a Redis that this instance does not have
+	stray     atomic.Bool // the queue is in a Redis or a broker that this instance does not have
 	changed   broadcast   // notified when any of those four changes
 
 	// exhausted is set when a request learns before the next row that nothing is left.
@@ -42,7 +42,7 @@ type seller struct {
 	auditFailed atomic.Bool
 	auditDue    time.Time // belongs to auditInTurn
 
-	wakeReconciler, wakeWriter, wakeListener signal
+	wakeReconciler, wakeWriter, wakeListener, wakeSweeper signal
 
 	started bool // belongs to Engine.Run
 	removed context.Context
@@ -52,7 +52,7 @@ type seller struct {
 func newSeller(e *Engine, row store.Product) *seller {
 	s := &seller{
 		engine: e, id: row.ID, followed: time.Now(),
-		wakeReconciler: newSignal(), wakeWriter: newSignal(), wakeListener: newSignal(),
+		wakeReconciler: newSignal(), wakeWriter: newSignal(), wakeListener: newSignal(), wakeSweeper: newSignal(),
 	}
 	s.removed, s.remove = context.WithCancel(context.Background())
 	if row.Ended && row.Mode == frame.ModeSync {
@@ -69,6 +69,9 @@ func (s *seller) start(ctx context.Context, running *sync.WaitGroup) {
 	if s.engine.Redis != nil {
 		running.Go(func() { s.write(ctx) })
 		running.Go(func() { s.listen(ctx) })
+	}
+	if s.engine.Link != nil {
+		running.Go(func() { s.sweep(ctx) })
 	}
 }
 
@@ -89,7 +92,7 @@ func (s *seller) setRow(row store.Product) {
 }
 
 func reroutes(before, after store.Product) bool {
-	sameQueue := before.Epoch == after.Epoch && before.Source == after.Source
+	sameQueue := before.Epoch == after.Epoch && before.Source == after.Source && before.Broker == after.Broker
 	return !sameQueue || before.Mode != after.Mode || before.Leased != after.Leased || before.Quiet != after.Quiet
 }
 
@@ -129,7 +132,7 @@ func (s *seller) route() (q *epochQueue, open bool) {
 		return nil, !row.Quiet && (ours || row.Leased || row.Ended)
 	}
 	q = s.current.Load()
-	return q, q != nil && q.epoch == row.Epoch && !s.redisDown.Load()
+	return q, q.serves(row) && !s.redisDown.Load()
 }
 
 // serve answers by the current route, and again by the next if that one changes.

@@ -108,13 +108,13 @@ func (e *Engine) AwaitChange(ctx context.Context, user string, last Reply, limit
 	pause.For(ctx, limit)
 }
 
-// listen wakes the waiters whose tickets were settled by another instance, or
+// listen wakes the waiters whose tickets were settled or confirmed by another instance, or
 // before they began to wait. The local writer wakes the rest itself.
 func (s *seller) listen(ctx context.Context) {
 	for s.wakeListener.wait(ctx) {
 		for pause.For(ctx, listenEvery) {
 			q := s.current.Load()
-			if q == nil || !q.waiters.any() {
+			if q == nil || !q.waiters.any() && q.confirmed.waiting.Load() == 0 {
 				break
 			}
 			// After an error the waiters time out, and their buyers ask again.
@@ -126,10 +126,11 @@ func (s *seller) listen(ctx context.Context) {
 }
 
 func (q *epochQueue) checkOnWaiters(ctx context.Context) error {
-	passed, err := q.keys.Passed(ctx)
+	passed, confirmed, err := q.keys.Marks(ctx)
 	if err != nil {
 		return err
 	}
+	q.confirmed.raise(confirmed)
 	users, tickets := q.waiters.upTo(passed)
 	for page := range slices.Chunk(users, batcher.MaxBatch) {
 		holdings, err := q.keys.Holdings(ctx, page)

@@ -19,7 +19,8 @@ var ErrChanging = errors.New("the sale is being rebuilt; try again")
 // Audit is where a product's units are, and what is wrong with that.
 type Audit struct {
 	frame.Books
-	Mode     frame.SaleMode
+	// Row is the stock row as it was before the count.
+	Row      store.Product
 	Problems []string
 }
 
@@ -35,7 +36,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 	if queued && m.Redis == nil {
 		return Audit{}, ErrNeedsRedis
 	}
-	audit := Audit{Mode: row.Mode}
+	audit := Audit{Row: row}
 	var count queue.Count
 	if queued {
 		count, err = m.Keys(row).Count(ctx)
@@ -52,7 +53,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 			return Audit{}, fmt.Errorf("read Redis: %w", err)
 		}
 	}
-	tally, err := m.Store.OrderCount(ctx, id, count.Delivered, count.Unsettled)
+	tally, err := m.Store.OrderCount(ctx, id, count.Passed, count.Unsettled)
 	if err != nil {
 		return Audit{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
+	"github.com/poolwatch/poolwatch/seckill/internal/link"
 	"github.com/poolwatch/poolwatch/seckill/internal/queue"
 	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
@@ -16,10 +17,11 @@ import (
 // ErrNeedsRedis means that the product has a queue, and the Manager no Redis.
 var ErrNeedsRedis = errors.New("it is sold through a queue; give the Redis that holds it")
 
-// Manager is the two stores. Redis may be nil.
+// Manager is the servers. Redis may be nil, and only an instance with a broker has a Link.
 type Manager struct {
 	Store *store.Store
 	Redis redis.UniversalClient
+	Link  *link.Link
 }
 
 // Keys returns the keys of a product's current epoch.

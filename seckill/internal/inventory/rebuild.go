@@ -17,11 +17,14 @@ import (
 const winnersPage = 5000
 
 // Rebuild makes Redis's copy of a sale afresh: from the orders, and from the
-// entries and dead letters that the old keys still hold. Those keys stay the
-// queue of record until it has finished, so it may fail at any point. It returns
+// entries and dead letters that the old keys still hold. With a broker it first has
+// the backlog written. The old keys stay until it has finished, so it may fail at any point. It returns
 // store.ErrFenced if the stock row is leased, or is no longer as seen.
 func (m Manager) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt, error) {
 	ctx = route.Rebuild.Or(ctx)
+	if seen.HasBacklog() && seen.Broker != m.Link.ID() {
+		return store.Rebuilt{}, ErrNeedsBroker
+	}
 	// The new epoch is committed before any order is read, so none can be missed.
 	epoch, err := m.Store.BeginRebuild(ctx, seen, queue.Address(m.Redis))
 	if err != nil {
@@ -36,7 +39,7 @@ func (m Manager) Rebuild(ctx context.Context, seen store.Product) (store.Rebuilt
 			_ = m.Store.LeaseRebuild(ctx, seen.ID, epoch, store.Lease) // if the lease is lost, finishing is fenced
 		}
 	})
-	rebuilt, err := m.fill(ctx, keys, seen)
+	rebuilt, err := m.fill(ctx, keys, seen, epoch)
 	filled()
 	renewing.Wait()
 
@@ -60,7 +63,7 @@ func (m Manager) Source(row store.Product) *queue.Keys {
 	return queue.NewKeys(m.Redis, row.ID, row.Source)
 }
 
-func (m Manager) fill(ctx context.Context, keys *queue.Keys, seen store.Product) (store.Rebuilt, error) {
+func (m Manager) fill(ctx context.Context, keys *queue.Keys, seen store.Product, epoch int64) (store.Rebuilt, error) {
 	var sellsFrom time.Time
 	if seen.Mode == frame.ModeQueue {
 		// Instances may still be answering "sold out" from the old epoch.
@@ -76,6 +79,12 @@ func (m Manager) fill(ctx context.Context, keys *queue.Keys, seen store.Product)
 		return store.Rebuilt{}, err
 	}
 	backlog, err := m.Source(seen).SealAndRead(ctx)
+	if err == nil && seen.HasBacklog() {
+		err = m.awaitBacklog(ctx, seen, epoch)
+	}
+	if err == nil {
+		err = m.recallFailures(ctx, seen, backlog)
+	}
 	if err != nil {
 		return store.Rebuilt{}, err
 	}
@@ -89,6 +98,11 @@ func (m Manager) fill(ctx context.Context, keys *queue.Keys, seen store.Product)
 	}
 	unordered := max(0, seen.Stock-r.Winners)
 	r.Carried, r.Dropped = backlog.Fit(unordered)
+	if users, reasons := backlog.Letters(); seen.Broker != "" && len(users) > 0 {
+		if err := m.Store.KeepLetters(ctx, seen, users, reasons); err != nil {
+			return r, err
+		}
+	}
 	if !pause.For(ctx, time.Until(sellsFrom)) {
 		return r, ctx.Err()
 	}

@@ -23,7 +23,7 @@ var (
 func (m Manager) mayReplace(row store.Product, served int64, found bool) error {
 	const remedy = "if its Redis is gone for good, run poolwatch seckill abandon-queue"
 	here := queue.Address(m.Redis)
-	wasHere := found || served == row.Epoch || row.RedisAddress == here
+	wasHere := found || served == row.Epoch || row.RedisAddress == here || row.RedisAddress == store.AnyRedis
 	switch {
 	case !row.HasQueue() || row.Source == 0:
 		return nil

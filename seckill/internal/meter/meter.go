@@ -76,6 +76,12 @@ func (m *Meter) Retries(n int) { m.count(&m.frame.Retries, n) }
 // QueueFull counts a buyer whom a full queue turned away.
 func (m *Meter) QueueFull() { m.count(&m.frame.QueueFull, 1) }
 
+// BrokerFailure counts a call to the broker that failed.
+func (m *Meter) BrokerFailure() { m.count(&m.frame.Broker.Failures, 1) }
+
+// Results counts results that were published.
+func (m *Meter) Results(n int) { m.count(&m.frame.Broker.Results, n) }
+
 func (m *Meter) count(counter *int64, n int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

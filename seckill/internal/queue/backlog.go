@@ -66,7 +66,7 @@ func (k *Keys) SealAndRead(ctx context.Context) (*Backlog, error) {
 	for i, letter := range letters {
 		b.addLetter(letter, i, hasHolders)
 	}
-	_, err = k.eachPage(ctx, k.queue, "", func(page []redis.XMessage) error {
+	_, err = k.eachPage(ctx, k.queue, "", scanPage, func(page []redis.XMessage) error {
 		for _, message := range page {
 			b.addEntry(message, hasHolders)
 		}
@@ -103,6 +103,37 @@ func (b *Backlog) addEntry(message redis.XMessage, hasHolders bool) {
 	text := fmt.Sprint(message.Values)
 	letter := carried{Holding: Holding{Kind: Dead, Reason: unmatchedReason}, entry: text[:min(len(text), maxEntryText)], millis: millis}
 	b.malformed = append(b.malformed, letter)
+}
+
+// Failure is a dead letter that PostgreSQL has kept.
+type Failure struct {
+	User, Reason string
+	At           time.Time
+	Refunded     bool
+	// Ticket is that of its reservation, if these keys issued it.
+	Ticket int64
+}
+
+// Recall adds a buyer's last failure, unless the keys know better: that the buyer
+// has been queued again since or, if they are ahead of PostgreSQL, anything at all.
+func (b *Backlog) Recall(f Failure, keysAhead bool) {
+	c, known := b.buyers[f.User]
+	queuedSince := c.Kind == Queued && c.Ticket > f.Ticket
+	switch {
+	case queuedSince, known && keysAhead, c.Kind == Dead && !f.Refunded:
+	case f.Refunded:
+		b.buyers[f.User] = carried{Holding: Holding{Kind: Refunded, Reason: f.Reason}, user: f.User}
+	default:
+		b.buyers[f.User] = carried{Holding: Holding{Kind: Dead, Reason: f.Reason}, user: f.User, millis: f.At.UnixMilli()}
+	}
+}
+
+// Letters returns the buyers who are dead letters, and why.
+func (b *Backlog) Letters() (users, reasons []string) {
+	for _, c := range b.inOrder(Dead) {
+		users, reasons = append(users, c.user), append(reasons, c.Reason)
+	}
+	return users, reasons
 }
 
 // Settle takes out the buyers who have orders.

@@ -36,13 +36,15 @@ func (d Directory) Add(ctx context.Context, listings []Listing) error {
 }
 
 // Remove unlists buyers who have their orders.
-func (d Directory) Remove(ctx context.Context, product string, done []Completion) error {
-	if len(done) == 0 {
-		return nil
+func (d Directory) Remove(ctx context.Context, product string, done []Outcome) error {
+	members := make([]string, 0, len(done))
+	for _, o := range done {
+		if o.OrderID != 0 {
+			members = append(members, Listing{User: o.User, Product: product}.member())
+		}
 	}
-	members := make([]string, len(done))
-	for i, c := range done {
-		members[i] = Listing{User: c.User, Product: product}.member()
+	if len(members) == 0 {
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -108,9 +110,9 @@ func (d Directory) List(ctx context.Context, product string, keys *Keys, from Cu
 		return d.Add(ctx, listings)
 	}
 	// The queue comes first, so that an entry which fails meanwhile is not missed.
-	to.queue, err = keys.eachPage(ctx, keys.queue, from.queue, add)
+	to.queue, err = keys.eachPage(ctx, keys.queue, from.queue, scanPage, add)
 	if err == nil {
-		to.dead, err = keys.eachPage(ctx, keys.dead, from.dead, add)
+		to.dead, err = keys.eachPage(ctx, keys.dead, from.dead, scanPage, add)
 	}
 	return to, err
 }

@@ -22,17 +22,27 @@ const (
 
 // Entry is a reservation that waits to be written.
 type Entry struct {
+	// ID is its place in the stream.
+	ID     string
 	User   string
 	Ticket int64
 	// Waited is how long it had been queued when it was taken.
 	Waited time.Duration
 
-	id       string
 	failures int64
 }
 
 // LastTry reports whether one more failure makes the entry a dead letter.
 func (e Entry) LastTry() bool { return e.failures >= retries }
+
+// Backoff is how long the entry waits after one more failure.
+func (e Entry) Backoff() time.Duration { return firstBackoff << e.failures }
+
+// Failed returns the entry with one more failure.
+func (e Entry) Failed() Entry {
+	e.failures++
+	return e
+}
 
 // Take returns a writer's next batch, which stays its own until it is settled.
 // Malformed entries go straight to the dead letters, and are only counted.
@@ -46,26 +56,20 @@ func (k *Keys) Take(ctx context.Context, writer string) (entries []Entry, malfor
 	entries = make([]Entry, 0, len(reply)/width)
 	for f := range slices.Chunk(reply[header:], width) {
 		waited := time.Duration(now-millisOf(f[0])) * time.Millisecond
-		entries = append(entries, Entry{id: f[0], User: f[1], Ticket: number(f[2]), failures: number(f[3]), Waited: waited})
+		entries = append(entries, Entry{ID: f[0], User: f[1], Ticket: number(f[2]), failures: number(f[3]), Waited: waited})
 	}
 	return entries, int(number(reply[1])), nil
 }
 
-// Completion is an entry whose order is committed.
-type Completion struct {
-	Entry
-	OrderID int64
-}
-
 // Complete records the orders of at most one batch, and deletes their entries.
-func (k *Keys) Complete(ctx context.Context, done []Completion) error {
+func (k *Keys) Complete(ctx context.Context, done []Outcome) error {
 	if len(done) == 0 {
 		return nil
 	}
-	newest := slices.MaxFunc(done, func(a, b Completion) int { return cmp.Compare(a.Ticket, b.Ticket) })
+	newest := slices.MaxFunc(done, func(a, b Outcome) int { return cmp.Compare(a.Ticket, b.Ticket) })
 	args := append(make([]any, 0, 1+3*len(done)), newest.Ticket)
 	for _, c := range done {
-		args = append(args, c.id)
+		args = append(args, c.ID)
 	}
 	for _, c := range done {
 		args = append(args, c.User, orderedAs(c.OrderID))
@@ -81,14 +85,19 @@ func orderedAs(orderID int64) string { return string(Ordered) + strconv.FormatIn
 func (k *Keys) Fail(ctx context.Context, e Entry, reason string) (counted bool, err error) {
 	idle := int64(-1)
 	if !e.LastTry() {
-		idle = (claimAfter - firstBackoff<<e.failures).Milliseconds()
+		idle = (claimAfter - e.Backoff()).Milliseconds()
 	}
-	return k.run(ctx, "guarded/fail", e.id, e.User, e.Ticket, e.failures, reason, idle).Bool()
+	return k.run(ctx, "guarded/fail", e.ID, e.User, e.Ticket, e.failures, reason, idle).Bool()
 }
 
-// Passed returns the newest ticket to have left the queue.
-func (k *Keys) Passed(ctx context.Context) (int64, error) {
+// Marks returns the newest ticket to have left the queue, and that up to which a broker has confirmed them all.
+func (k *Keys) Marks(ctx context.Context) (passed, confirmed int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return k.client.HGet(ctx, k.state, "passed").Int64()
+	var marks struct {
+		Passed    int64 `redis:"passed"`
+		Confirmed int64 `redis:"confirmed"`
+	}
+	err = k.client.HMGet(ctx, k.state, "passed", "confirmed").Scan(&marks)
+	return marks.Passed, marks.Confirmed, err
 }

@@ -31,13 +31,20 @@ var ErrStale = errors.New("the sale's keys in Redis are missing or stale")
 //go:embed lua
 var sources embed.FS
 
-// scripts has each lua/KIND/NAME.lua as "KIND/NAME", after the prelude and any lua/KIND.lua.
+var preambles = map[string][]string{
+	"unguarded": {"lua/prelude.lua"},
+	"directory": {"lua/prelude.lua", "lua/directory.lua"},
+	"guarded":   {"lua/prelude.lua", "lua/guarded.lua"},
+	"brokered":  {"lua/prelude.lua", "lua/guarded.lua", "lua/brokered.lua"},
+}
+
+// scripts has each lua/KIND/NAME.lua as "KIND/NAME", after what preambles has for its kind.
 var scripts = func() map[string]*redis.Script {
 	all := map[string]*redis.Script{}
 	files, _ := fs.Glob(sources, "lua/*/*.lua")
 	for _, file := range files {
 		var text []byte
-		for _, part := range []string{"lua/prelude.lua", path.Dir(file) + ".lua", file} {
+		for _, part := range append(preambles[path.Base(path.Dir(file))], file) {
 			source, _ := sources.ReadFile(part)
 			text = append(text, source...)
 		}
@@ -80,16 +87,16 @@ func runScript(ctx context.Context, client redis.UniversalClient, script string,
 
 // eachPage visits a stream's entries after an id, or all if that is empty, and
 // returns the id at which it stopped.
-func (k *Keys) eachPage(ctx context.Context, stream, after string, visit func([]redis.XMessage) error) (string, error) {
+func (k *Keys) eachPage(ctx context.Context, stream, after string, size int, visit func([]redis.XMessage) error) (string, error) {
 	for {
 		call, cancel := context.WithTimeout(ctx, callTimeout)
-		page, err := k.client.XRangeN(call, stream, "("+cmp.Or(after, "0-0"), "+", scanPage).Result()
+		page, err := k.client.XRangeN(call, stream, "("+cmp.Or(after, "0-0"), "+", int64(size)).Result()
 		cancel()
 		if err != nil || len(page) == 0 {
 			return after, err
 		}
 		after = page[len(page)-1].ID
-		if err := visit(page); err != nil || len(page) < scanPage {
+		if err := visit(page); err != nil || len(page) < size {
 			return after, err
 		}
 	}

@@ -21,7 +21,7 @@ type Letter struct {
 // Letters returns the dead letters, oldest first.
 func (k *Keys) Letters(ctx context.Context) ([]Letter, error) {
 	var letters []Letter
-	_, err := k.eachPage(ctx, k.dead, "", func(page []redis.XMessage) error {
+	_, err := k.eachPage(ctx, k.dead, "", scanPage, func(page []redis.XMessage) error {
 		for _, m := range page {
 			letters = append(letters, Letter{
 				ID: m.ID, At: time.UnixMilli(millisOf(m.ID)), User: value(m, "user"), Entry: value(m, "entry"), Reason: value(m, "reason"),

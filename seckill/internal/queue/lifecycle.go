@@ -68,6 +68,9 @@ func (k *Keys) Drain(ctx context.Context) (sealed bool, err error) {
 	return k.run(ctx, "guarded/drain", pauseFor.Milliseconds()).Bool()
 }
 
+// Seal makes every script answer ErrStale, so that an instance rebuilds the keys.
+func (k *Keys) Seal(ctx context.Context) error { return k.run(ctx, "unguarded/seal").Err() }
+
 // Close stops reservations for good.
 func (k *Keys) Close(ctx context.Context) error { return k.run(ctx, "guarded/close").Err() }
 

@@ -12,6 +12,7 @@ var (
 	Submit  = named("seckill submit")
 	Status  = named("seckill status")
 	Writer  = named("seckill writer")
+	Results = named("seckill results")
 	Refresh = named("seckill refresh")
 	Audit   = named("seckill audit")
 	Rebuild = named("seckill rebuild")

@@ -71,9 +71,9 @@ type OrderCount struct {
 }
 
 // OrderCount counts a product's orders. Redis still counted the reservations after
-// ticket delivered, and those of the users in unsettled.
-func (s *Store) OrderCount(ctx context.Context, id string, delivered int64, unsettled []string) (OrderCount, error) {
-	rows, err := readOrders[OrderCount](ctx, s, "tally", id, delivered, unsettled)
+// ticket passed, and those of the users in unsettled.
+func (s *Store) OrderCount(ctx context.Context, id string, passed int64, unsettled []string) (OrderCount, error) {
+	rows, err := readOrders[OrderCount](ctx, s, "tally", id, passed, unsettled)
 	if len(rows) == 0 {
 		return OrderCount{}, cmp.Or(err, ErrUnknownProduct)
 	}

@@ -52,13 +52,20 @@ func isSecondOrder(err error) bool {
 // new orders' ids by ticket. A buyer who had an order already is left out. It
 // returns ErrFenced unless the stock row has the epoch and revision of seen.
 func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, tickets []int64) (map[int64]int64, error) {
+	return s.placeOrders(ctx, s.write, "order_batch", seen.ID, seen.Epoch, seen.Revision, users, tickets)
+}
+
+// writeFunc is write or writeLocked.
+type writeFunc func(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error
+
+func (s *Store) placeOrders(ctx context.Context, write writeFunc, name string, args ...any) (map[int64]int64, error) {
 	ctx = route.Writer.Or(ctx)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	var current bool
 	var placed, ids []int64
 	err := s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
-		return s.write(ctx, conn, nil, "order_batch", []any{seen.ID, seen.Epoch, seen.Revision, users, tickets}, &current, &placed, &ids)
+		return write(ctx, conn, nil, name, args, &current, &placed, &ids)
 	})
 	if err != nil || !current {
 		return nil, cmp.Or(err, ErrFenced)

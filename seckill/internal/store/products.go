@@ -30,6 +30,12 @@ type Product struct {
 	RedisAddress string
 	// InUse is set while an instance reports that it uses them.
 	InUse bool
+
+	// Broker is the id of its broker, and KeysBroker that of the one for which its
+	// keys were built; either is empty for none. CaughtUp is set once the marker of
+	// this epoch's rebuild has come through.
+	Broker, KeysBroker string
+	CaughtUp           bool
 }
 
 // OnSaleAt reports whether its sale has started by now, and had not ended.
@@ -41,10 +47,13 @@ func (p Product) HasQueue() bool {
 	return p.Mode == frame.ModeQueue || p.Source != 0 && p.RedisAddress != ""
 }
 
-// Open adds a product. It returns ErrFenced if it was there already, or there are too many.
-func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time) error {
+// HasBacklog reports whether a broker may hold buyers of the product.
+func (p Product) HasBacklog() bool { return p.Broker != "" && p.Source != 0 }
+
+// Open adds a product, with a broker unless that id is empty. It returns ErrFenced if it was there already, or there are too many.
+func (s *Store) Open(ctx context.Context, id string, stock int64, startsAt, endsAt time.Time, broker string) error {
 	ctx = route.Admin.Or(ctx)
-	return s.update(ctx, ErrFenced, "open", id, stock, zeronull.Timestamptz(startsAt), zeronull.Timestamptz(endsAt), frame.MaxProducts)
+	return s.update(ctx, ErrFenced, "open", id, stock, zeronull.Timestamptz(startsAt), zeronull.Timestamptz(endsAt), frame.MaxProducts, broker)
 }
 
 // Product reads one stock row.
@@ -76,7 +85,8 @@ func (s *Store) Finished(ctx context.Context, limit int) ([]string, error) {
 func scanProduct(row pgx.CollectableRow) (Product, error) {
 	var p Product
 	err := row.Scan(&p.ID, &p.Stock, &p.Remaining, (*zeronull.Timestamptz)(&p.StartsAt), (*zeronull.Timestamptz)(&p.EndsAt),
-		&p.Mode, &p.Epoch, &p.Revision, &p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.RedisAddress, &p.InUse)
+		&p.Mode, &p.Epoch, &p.Revision, &p.Ended, &p.Leased, &p.Quiet, &p.Source, &p.Building, &p.RedisAddress, &p.InUse,
+		&p.Broker, &p.KeysBroker, &p.CaughtUp)
 	return p, err
 }
 
@@ -93,15 +103,10 @@ func (s *Store) Drop(ctx context.Context, id string) error {
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.write(ctx, conn, ErrFenced, "drop", []any{id}) })
 }
 
-// Recount sets the units remaining from the orders. It counts in a statement
-// that starts after it has the lock, so that it misses no order.
+// Recount sets the units remaining from the orders.
 func (s *Store) Recount(ctx context.Context, id string) error {
 	ctx = route.Admin.Or(ctx)
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
-		var batch pgx.Batch
-		batch.Queue(readCommitted)
-		batch.Queue(statement("lock"), id)
-		batch.Queue(statement("recount"), id)
-		return conn.SendBatch(ctx, &batch).Close()
+		return s.writeLocked(ctx, conn, nil, "recount", []any{id})
 	})
 }

@@ -34,5 +34,5 @@ type Rebuilt struct {
 // FinishRebuild makes the keys of epoch the product's queue, and gives the lease up.
 func (s *Store) FinishRebuild(ctx context.Context, seen Product, epoch int64, r Rebuilt) error {
 	return s.update(ctx, ErrFenced, "finish_rebuild", seen.ID, epoch, seen.Source,
-		r.Ticket, r.Winners+r.Carried, r.FoundTicket, r.Winners, r.Carried+r.Dropped, r.Dropped)
+		r.Ticket, r.Winners+r.Carried, r.FoundTicket, r.Winners, r.Carried+r.Dropped, r.Dropped, seen.Broker)
 }

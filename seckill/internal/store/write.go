@@ -30,14 +30,27 @@ type sender interface {
 // write runs and commits a statement, in one round trip, and scans its last row
 // into dest. It returns missed if the statement changed or returned no row.
 func (s *Store) write(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
-	var tag pgconn.CommandTag
 	var batch pgx.Batch
 	batch.Queue(readCommitted)
+	return s.send(ctx, via, &batch, missed, name, args, dest)
+}
+
+// writeLocked is write for a statement whose first argument is a product. It starts
+// only once it has the stock row's lock, and so sees all that came before.
+func (s *Store) writeLocked(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+	var batch pgx.Batch
+	batch.Queue(readCommitted)
+	batch.Queue(statement("lock"), args[0])
+	return s.send(ctx, via, &batch, missed, name, args, dest)
+}
+
+func (s *Store) send(ctx context.Context, via sender, batch *pgx.Batch, missed error, name string, args, dest []any) error {
+	var tag pgconn.CommandTag
 	batch.Queue(statement(name), args...).Query(func(rows pgx.Rows) (err error) {
 		tag, err = pgx.ForEachRow(rows, dest, func() error { return nil })
 		return err
 	})
-	err := via.SendBatch(ctx, &batch).Close()
+	err := via.SendBatch(ctx, batch).Close()
 	if hasCode(err, readOnly) {
 		// These sessions may stay read-only for good, where new ones would reach the new primary.
 		s.redial.Do(s.pool.Reset)

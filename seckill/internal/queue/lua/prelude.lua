@@ -40,11 +40,7 @@ local function delete(ids)
   return cut + redis.call('XDEL', queue, unpack(ids, cut == #ids - 1 and #ids or 1))
 end
 
--- remove takes entries off the queue, and returns how many were still on it.
-local function remove(ids)
-  redis.call('XACK', queue, group, unpack(ids))
-  local removed = delete(ids)
-
+local function advance_head()
   local next_ticket = redis.call('HGET', state, 'ticket') + 1
   local oldest = redis.call('XRANGE', queue, '-', '+', 'COUNT', 1)[1]
   if not oldest then
@@ -53,5 +49,12 @@ local function remove(ids)
     local ticket = tonumber(string.match(field(oldest, 'ticket') or '', '^%d+$') or 0)
     raise('head', math.min(ticket, next_ticket))
   end
+end
+
+-- remove takes entries off the queue, and returns how many were still on it.
+local function remove(ids)
+  redis.call('XACK', queue, group, unpack(ids))
+  local removed = delete(ids)
+  advance_head()
   return removed
 end

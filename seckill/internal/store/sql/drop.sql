@@ -8,6 +8,10 @@ WITH product AS (
     RETURNING product_id
 ), orders AS (
     DELETE FROM seckill_orders WHERE product_id IN (SELECT product_id FROM product)
+), bindings AS (
+    DELETE FROM seckill_bindings WHERE product_id IN (SELECT product_id FROM product)
+), failures AS (
+    DELETE FROM seckill_failures WHERE product_id IN (SELECT product_id FROM product)
 ), queues AS (
     DELETE FROM seckill_queues WHERE product_id IN (SELECT product_id FROM product)
 )

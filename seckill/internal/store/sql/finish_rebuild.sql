@@ -4,6 +4,8 @@ WITH product AS (
     UPDATE seckill_products SET lease_until = NULL, revision = revision + 1
     WHERE product_id = $1::text AND mode = 'queue' AND epoch = $2::bigint
     RETURNING product_id
+), bound AS (
+    UPDATE seckill_bindings SET keys_broker = $10::text WHERE product_id IN (SELECT product_id FROM product)
 ), built AS (
     UPDATE seckill_queues SET source = NULL, seen_at = clock_timestamp(), ticket = $4::bigint, taken = $5::bigint
     WHERE product_id IN (SELECT product_id FROM product) AND epoch = $2::bigint

@@ -44,7 +44,10 @@ end
 
 raise('delivered', delivered)
 if #malformed > 0 then
-  remove(malformed)
+  -- Each by its id, since those before it may be with a broker, and not pending.
+  redis.call('XACK', queue, group, unpack(malformed))
+  redis.call('XDEL', queue, unpack(malformed))
+  advance_head()
   redis.call('HINCRBY', state, 'malformed', #malformed)
   reply[2] = tostring(#malformed)
 end

@@ -23,6 +23,7 @@ redis.call('HSET', state,
   'ticket', ARGV[6],     -- the last one issued
   'head', ARGV[7],       -- the oldest still queued
   'delivered', 0,        -- the newest handed to a writer
+  'confirmed', ARGV[7] - 1, -- a broker, if there is one, has all up to it
   'passed', 0,           -- the newest to leave the queue
   'drained', 0,          -- how many have left it
   'malformed', ARGV[8])  -- dead letters that hold no unit

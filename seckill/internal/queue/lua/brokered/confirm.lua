@@ -1,0 +1,3 @@
+-- ARGV: the ids of entries that the broker has confirmed.
+
+return acknowledge(ARGV)

@@ -1,0 +1,1 @@
+DELETE FROM seckill_results WHERE id = ANY ($1::bigint[])
