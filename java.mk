@@ -5,6 +5,7 @@ JARS := bin/java
 AGENT := bin/poolwatch-agent.jar
 SHOP := examples/spring-shop
 LIBRARIES := internal/driver/testdata/libraries
+KAFKA := internal/lab/local/testdata/kafka
 JAVA_SOURCES = $(shell find agent $(SHOP) internal -name '*.java' -not -path '*/target/*')
 
 # Each is GROUP:ARTIFACT:VERSION[:jar:CLASSIFIER], under the name that the tests know it by.
@@ -32,7 +33,7 @@ $(AGENT): agent/pom.xml $(shell find agent/src -type f)
 	$(MVN) --file agent package
 	mkdir -p bin && cp agent/target/poolwatch-agent.jar $@
 
-java-tests: $(AGENT) $(JARS)/Subject.class $(JARS)/libraries/Libraries.class $(JARS)/shop-4.jar
+java-tests: $(AGENT) $(JARS)/Subject.class $(JARS)/libraries/Libraries.class $(JARS)/shop-4.jar $(JARS)/kafka
 java-long-tests: java-tests $(JARS)/shop-3.jar $(JARS)/shop-druid.jar $(JARS)/opentelemetry.jar
 
 $(JARS)/Subject.class: agent/testdata/Subject.java $(TEST_JARS)
@@ -42,6 +43,11 @@ $(JARS)/libraries/Libraries.class: $(LIBRARIES)/pom.xml $(LIBRARIES)/Libraries.j
 	rm -rf $(@D)
 	$(MVN) --file $(LIBRARIES) org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=$(abspath $(@D))
 	javac -Xlint:all -Werror -proc:none -cp '$(@D)/*' -d $(@D) $(LIBRARIES)/Libraries.java
+
+$(JARS)/kafka: $(KAFKA)/pom.xml
+	rm -rf $@ $@.new
+	$(MVN) --file $(KAFKA) org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=$(abspath $@.new)
+	mv $@.new $@
 
 $(JARS)/shop-%.jar: $(SHOP)/pom.xml $(shell find $(SHOP)/src -type f)
 	rm -rf $(SHOP)/target/$*

@@ -14,7 +14,7 @@ if [ ! -e $policy ]; then
 fi
 
 enabled_services() {
-	systemctl list-unit-files --type=service --state=enabled --no-legend 2>/dev/null | cut -d ' ' -f 1
+	systemctl list-unit-files --type=service,socket --state=enabled --no-legend 2>/dev/null | cut -d ' ' -f 1
 }
 before=$(enabled_services)
 

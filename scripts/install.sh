@@ -46,6 +46,7 @@ test_needs() {
 	need prometheus-alertmanager - amtool
 	need pgbouncer pgbouncer pgbouncer
 	need mariadb-server mariadb mariadbd
+	need rabbitmq-server rabbitmq rabbitmq-server
 	need chromium google-chrome chromium chromium-browser google-chrome "/Applications/Google Chrome.app"
 	need default-jdk-headless openjdk javac
 	need maven maven mvn

@@ -1,6 +1,7 @@
 package seckill_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -44,7 +45,7 @@ func (r *rig) startCrowd(instances ...instance) *crowd {
 }
 
 func (c *crowd) walk(ctx context.Context, lane int, instances []instance) {
-	pace := time.NewTicker(crowdPace)
+	pace := time.NewTicker(cmp.Or(c.pace, crowdPace))
 	defer pace.Stop()
 	for turn, arrived := 0, 0; ctx.Err() == nil; turn++ {
 		number := arrived

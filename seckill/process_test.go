@@ -60,6 +60,7 @@ func (r *rig) spawn(flags ...string) *process {
 
 func (p *process) start() {
 	p.rig.Helper()
+	defer p.rig.needBroker()()
 	p.cmd = p.rig.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, p.flags...)...)
 	p.log = new(sharedBuffer)
 	p.cmd.Stderr = p.log
@@ -101,7 +102,7 @@ func (p *process) kill() {
 // command is a seckill subcommand that finds the rig's servers and product in its environment.
 func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(program(), append([]string{"seckill"}, args...)...)
-	cmd.Env = []string{"POOLWATCH_DATABASE=" + r.dsn, "POOLWATCH_REDIS=" + r.redisURL, "POOLWATCH_PRODUCT=" + product}
+	cmd.Env = []string{"POOLWATCH_DATABASE=" + r.dsn, "POOLWATCH_REDIS=" + r.redisURL, "POOLWATCH_BROKER=" + r.brokerURL, "POOLWATCH_PRODUCT=" + product}
 	return cmd
 }
 

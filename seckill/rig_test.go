@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -15,6 +16,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
 	"github.com/poolwatch/poolwatch/seckill"
+	"github.com/poolwatch/poolwatch/seckill/broker"
 )
 
 // product is what a rig sells.
@@ -32,6 +34,12 @@ type rig struct {
 	redis   *local.Redis // nil unless it is a single server
 	cluster *local.RedisCluster
 
+	brokerURL string // empty for none
+	broker    *brokerServer
+	results   map[string]broker.Result // those read so far, by id
+
+	// pace, if set, is that of a crowd.
+	pace  time.Duration
 	stock int
 	told  record
 }
@@ -86,6 +94,7 @@ func inBothModes(t *testing.T, test func(r *rig)) {
 
 func (r *rig) open(stock int) {
 	r.Helper()
+	defer r.needBroker()()
 	r.stock = stock
 	_, err := r.Open(r.Context(), seckill.Product{ID: product, Stock: int64(stock)})
 	r.ok(err)
@@ -106,6 +115,9 @@ func (r *rig) serve(cfg seckill.Config) instance {
 	}
 	if cfg.Redis == nil {
 		cfg.Redis = r.rdb
+	}
+	if cfg.Broker == nil && r.brokerURL != "" {
+		cfg.Broker = brokerAt(r.brokerURL)
 	}
 	cfg.Log = slog.New(slog.NewTextHandler(r.Output(), nil))
 	sale, err := seckill.New(r.Context(), cfg)

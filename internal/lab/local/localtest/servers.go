@@ -47,6 +47,18 @@ func MySQL(tb testing.TB, opts local.MySQLOptions) *local.MySQL {
 	return start(tb, local.StartMySQL, opts)
 }
 
+// Kafka starts a broker for this test alone, which takes several seconds.
+func Kafka(tb testing.TB, opts local.KafkaOptions) *local.Kafka {
+	tb.Helper()
+	return start(tb, local.StartKafka, opts)
+}
+
+// RabbitMQ starts a node for this test alone, which takes several seconds.
+func RabbitMQ(tb testing.TB, opts local.RabbitMQOptions) *local.RabbitMQ {
+	tb.Helper()
+	return start(tb, local.StartRabbitMQ, opts)
+}
+
 // Prometheus starts a server for this test alone.
 func Prometheus(tb testing.TB, opts local.PrometheusOptions) *local.Prometheus {
 	tb.Helper()
