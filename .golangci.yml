@@ -98,6 +98,12 @@ linters:
             - github.com/poolwatch/poolwatch/internal/pause
           deny:
             - {pkg: github.com/poolwatch/poolwatch, desc: "the sale is a watched service, and no part of the dashboard"}
+        broker-clients:
+          files: ["${base-path}/seckill/**", "!${base-path}/seckill/broker/kafka/**", "!${base-path}/seckill/broker/rabbitmq/**", "!$test"]
+          deny:
+            - {pkg: github.com/twmb, desc: a sale without a broker links no client}
+            - {pkg: github.com/rabbitmq, desc: a sale without a broker links no client}
+            - {pkg: github.com/poolwatch/poolwatch/seckill/broker/, desc: a sale without a broker links no client}
         report:
           list-mode: lax
           files: ["${base-path}/internal/report/**", "${base-path}/internal/driver/**", "!**/reporttest/**", "!$test"]

@@ -66,7 +66,8 @@ check-generated: ## Fail if a generated file is stale
 	@scripts/unchanged-by.sh $(MAKE) generate
 
 bench: ## Run the benchmarks, on a quiet machine; takes PKGS= and BENCH=
-	@scripts/install.sh demo
+	@scripts/install.sh test
+	@$(MAKE) --silent $(JARS)/kafka
 	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h $(ARGS) $(PKGS)
 
 dist: agent ## Build an archive for each platform in dist/; takes PLATFORMS=

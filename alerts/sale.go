@@ -37,6 +37,19 @@ func (s saleView) ordersPerMinute() float64 {
 	return float64(s.recent.Orders) / max(s.recent.Span, saleSpan).Minutes()
 }
 
+// ofBroker is a sentence to follow a description, or empty for a sale without a broker.
+func (s saleView) ofBroker() string {
+	at := slices.IndexFunc(s.Instances, func(in report.SaleInstance) bool { return in.Broker != "" })
+	if at < 0 {
+		return ""
+	}
+	text := fmt.Sprintf(" %s holds %s of the queued", s.Instances[at].Broker, words.Number(s.latest.Broker.Backlog.Last))
+	if failures := s.recent.Broker.Failures; failures > 0 {
+		text += fmt.Sprintf(", and %s to it failed in %s", words.Count(failures, "call"), words.Duration(s.recent.Span))
+	}
+	return text + "."
+}
+
 func (s saleView) silent([]string) bool {
 	return !slices.ContainsFunc(s.Instances, func(in report.SaleInstance) bool { return !in.Stale })
 }
@@ -52,9 +65,9 @@ var saleQueueNearlyFull = &definition{
 		switch {
 		case s.recent.QueueFull > 0:
 			return &trouble{description: fmt.Sprintf("The full queue turned away %s in %s.",
-				words.Count(s.recent.QueueFull, "buyer"), words.Duration(s.recent.Span))}
+				words.Count(s.recent.QueueFull, "buyer"), words.Duration(s.recent.Span)) + s.ofBroker()}
 		case s.latest.QueueUse > s.limits.QueueShare:
-			return &trouble{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", words.Share(s.latest.QueueUse))}
+			return &trouble{mustLast: s.limits.QueueFor, description: fmt.Sprintf("The fullest queue is at %s of its capacity.", words.Share(s.latest.QueueUse)) + s.ofBroker()}
 		default:
 			return nil
 		}
@@ -75,22 +88,27 @@ var saleQueueDelayHigh = &definition{
 	name:     "SaleQueueDelayHigh",
 	severity: report.SeverityCritical,
 	headline: "buyers wait too long for their orders",
-	when:     "The mean delay from queue to order, or the age of the oldest entry, is above `queue_delay`.",
+	when:     "The mean delay from queue to order, the age of the oldest entry, or that of the oldest result not yet published to the broker, is above `queue_delay`.",
 	do:       "Check that consumers are running, and what the orders' pool and the database are waiting for.",
 	lingers:  true,
 	sale: func(s saleView) *trouble {
 		mean := s.recent.Stages[frame.StageQueue].Latency.Mean()
-		if max(mean, s.latest.OldestEntry) <= s.limits.QueueDelay {
+		switch results := s.latest.Broker; {
+		case max(mean, s.latest.OldestEntry) > s.limits.QueueDelay:
+			return &trouble{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
+				words.Number(s.latest.QueueDepth.Last), words.Duration(s.latest.OldestEntry), words.Duration(mean)) + s.ofBroker()}
+		case results.OldestResult > s.limits.QueueDelay:
+			return &trouble{description: fmt.Sprintf("The oldest of %s has waited %s to be published, so payment has not heard of it.",
+				words.Count(results.ResultsWaiting.Last, "result"), words.Duration(results.OldestResult)) + s.ofBroker()}
+		default:
 			return nil
 		}
-		return &trouble{description: fmt.Sprintf("The oldest of %s queued has waited %s; recent orders took %s on average.",
-			words.Number(s.latest.QueueDepth.Last), words.Duration(s.latest.OldestEntry), words.Duration(mean))}
 	},
-	ruleSays: `Buyers wait {{ $value | humanizeDuration }} for their orders.`,
+	ruleSays: `Buyers wait {{ $value | humanizeDuration }} for their orders, or for their results to be published.`,
 	rule: func(q query) string {
 		delay := func(part string) string { return q.rate(matching(metrics.SaleStageLatency.Name+part, `stage="queue"`)) }
 		limit := number(q.QueueDelay.Seconds())
-		return anyOf(above(q.peak(metrics.SaleOldestEntry), limit), above(delay("_sum")+" / "+delay("_count"), limit))
+		return anyOf(above(q.peak(metrics.SaleOldestEntry), limit), above(delay("_sum")+" / "+delay("_count"), limit), above(q.peak(metrics.SaleOldestResult), limit))
 	},
 }
 
@@ -108,7 +126,7 @@ var saleConsumerSlow = &definition{
 			return nil
 		}
 		return &trouble{description: fmt.Sprintf("%s orders a minute where %s are expected, with %s queued.",
-			words.Number(rate), words.Number(expected), words.Number(s.latest.QueueDepth.Last))}
+			words.Number(rate), words.Number(expected), words.Number(s.latest.QueueDepth.Last)) + s.ofBroker()}
 	},
 	ruleSays: `There is a backlog, and only {{ $value | printf "%.0f" }} orders a minute.`,
 	rule: func(q query) string {
@@ -130,7 +148,7 @@ var saleErrorRateHigh = &definition{
 	severity: report.SeverityCritical,
 	headline: "orders are failing",
 	when:     "More than `error_share` of orders fail or are answered UNAVAILABLE. Sold out and busy are not failures.",
-	do:       "Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.",
+	do:       "Check that PostgreSQL, Redis and any broker are up and writable; the sale's log has the errors.",
 	lingers:  true,
 	sale: func(s saleView) *trouble {
 		// An order that fails while its buyer waits is in both counts.
@@ -139,7 +157,7 @@ var saleErrorRateHigh = &definition{
 		if float64(failed) <= s.limits.ErrorShare*float64(all) {
 			return nil
 		}
-		return &trouble{description: fmt.Sprintf("%s of %s failed in %s.", words.Number(failed), words.Count(all, "order"), words.Duration(s.recent.Span))}
+		return &trouble{description: fmt.Sprintf("%s of %s failed in %s.", words.Number(failed), words.Count(all, "order"), words.Duration(s.recent.Span)) + s.ofBroker()}
 	},
 	ruleSays: `{{ $value | humanizePercentage }} of orders are failing.`,
 	rule: func(q query) string {

@@ -57,6 +57,12 @@ func refuses(n int64) func(*frame.GateFrame) {
 	return func(f *frame.GateFrame) { f.Attempts, f.QueueFull, f.TimedOut = f.Attempts+n, n/2, n-n/2 }
 }
 
+func unpublished(oldest time.Duration) func(*frame.SaleFrame, *frame.Books) {
+	return func(f *frame.SaleFrame, _ *frame.Books) {
+		f.Broker.ResultsWaiting, f.Broker.OldestResult = frame.Steady(500), oldest
+	}
+}
+
 func queued(use float64, oldest time.Duration, orders int64) func(*frame.SaleFrame, *frame.Books) {
 	return func(f *frame.SaleFrame, _ *frame.Books) {
 		f.QueueDepth, f.QueueUse, f.OldestEntry, f.Orders = frame.Steady(int32(1000*use)), use, oldest, orders
@@ -162,6 +168,9 @@ var saleStories = []story{
 
 	{name: "the oldest entry is 40 s old", lasts: time.Minute, sale: queued(0.2, 40*time.Second, 100), fires: []string{"SaleQueueDelayHigh"}},
 	{name: "the oldest entry is 20 s old", lasts: time.Minute, sale: queued(0.2, 20*time.Second, 100), silent: "SaleQueueDelayHigh"},
+
+	{name: "a result has waited 40 s for the broker", lasts: time.Minute, sale: unpublished(40 * time.Second), fires: []string{"SaleQueueDelayHigh"}},
+	{name: "a result has waited 20 s for the broker", lasts: time.Minute, sale: unpublished(20 * time.Second), silent: "SaleQueueDelayHigh"},
 
 	{name: "consumers slow to a fifth", lasts: 3 * time.Minute, sale: queued(0.2, 10*time.Second, 20), fires: []string{"SaleConsumerSlow"}},
 	{name: "consumers are below the expected rate", lasts: 3 * time.Minute, sale: queued(0.2, 10*time.Second, 100), fires: []string{"SaleConsumerSlow"},

@@ -37,6 +37,7 @@ type arena struct {
 	*testing.B
 	postgres  *local.Postgres
 	databases int
+	broker    *brokerServer // for the contenders that enter from now on
 }
 
 func newArena(b *testing.B) *arena {
@@ -64,6 +65,9 @@ func (a *arena) enter(mode frame.SaleMode, stock, poolSize int, cfg seckill.Conf
 		}
 	}
 	r := newRig(a.B, a.postgres.DatabaseDSN(name), "", rdb)
+	if a.broker != nil {
+		r.with(a.broker)
+	}
 	r.open(stock)
 	cfg.Pool = must(pgxwatch.NewPool(a.Context(), cfg.Watcher, "orders", must(pgxpool.ParseConfig(fmt.Sprint(r.dsn, "&pool_max_conns=", poolSize)))))
 	a.Cleanup(cfg.Pool.Close)
@@ -101,7 +105,8 @@ func answersPerSecond(b *testing.B, at instance, want expected) float64 {
 	return float64(flood(b, at, benchConnections, forASpan(), want)[want]) / time.Since(began).Seconds()
 }
 
-// ordersPerSecond stops the clock when PostgreSQL has an order for every buyer who was accepted.
+// ordersPerSecond stops the clock when PostgreSQL has an order for every buyer who was accepted,
+// and any broker their results.
 func (c contender) ordersPerSecond() float64 {
 	sold := func() (n int64) {
 		c.ok(c.pool.QueryRow(c.Context(), "SELECT stock - remaining FROM seckill_products").Scan(&n))
@@ -111,6 +116,10 @@ func (c contender) ordersPerSecond() float64 {
 	told := flood(c, c.instance, benchConnections, forASpan(), completed, queuing, busy)
 	accepted := told[completed] + told[queuing]
 	localtest.Eventually(c, "the queue to drain", func() bool { return sold()-before == accepted })
+	localtest.Eventually(c, "the results to be published", func() (waiting bool) {
+		c.ok(c.pool.QueryRow(c.Context(), "SELECT EXISTS (SELECT FROM seckill_results)").Scan(&waiting))
+		return !waiting
+	})
 	return float64(accepted) / time.Since(began).Seconds()
 }
 
@@ -141,6 +150,20 @@ func BenchmarkOrdersWithoutCommitWait(b *testing.B) {
 
 func BenchmarkOrdersByDefault(b *testing.B) {
 	againstBare(b, "orders/s", newArena(b).enter(frame.ModeQueue, endless, 10, seckill.Config{}).ordersPerSecond)
+}
+
+func BenchmarkBroker(b *testing.B) {
+	for _, kind := range brokerKinds {
+		for name, cfg := range map[string]seckill.Config{"by-default": {}, "without-commit-wait": {CommitWait: -1}} {
+			b.Run(kind+"/"+name, func(b *testing.B) {
+				a := newArena(b)
+				none := a.enter(frame.ModeQueue, endless, 10, cfg)
+				a.broker = startBroker(b, kind, local.BrokerSecurity{})
+				with := a.enter(frame.ModeQueue, endless, 10, cfg)
+				compare(b, "orders/s", "of-none", with.ordersPerSecond, none.ordersPerSecond)
+			})
+		}
+	}
 }
 
 func BenchmarkSoldOut(b *testing.B) {

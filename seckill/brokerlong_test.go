@@ -129,27 +129,28 @@ func repairsThroughAnInstance(r *rig, _ *brokerServer) {
 	r.keepsPromises(placesKept, sale)
 }
 
-// selfSigned returns a certificate for loopback that is its own authority, and its key.
-func selfSigned() (certificate, key string) {
-	private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
+// certify returns an authority, and a certificate of its for loopback with the key.
+func certify() (authority, certificate, key string) {
+	signer, private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	leaf := x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
+	root := leaf
+	root.Subject, root.IsCA, root.BasicConstraintsValid, root.KeyUsage = pkix.Name{CommonName: "authority"}, true, true, x509.KeyUsageCertSign
+	leaf.Subject, leaf.IPAddresses = pkix.Name{CommonName: "loopback"}, []net.IP{net.IPv4(127, 0, 0, 1)}
 	encode := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
-	return encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))),
+	return encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, &root, &root, signer.Public(), signer))),
+		encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, &leaf, &root, private.Public(), signer))),
 		encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private)))
 }
 
 func TestEitherBrokerTakesTLSAndALoginAndNoPasswordShows(t *testing.T) {
 	const password = "hunter2@a/b?c"
 	security := local.BrokerSecurity{User: "shop", Password: password}
-	security.Certificate, security.Key = selfSigned()
+	security.Authority, security.Certificate, security.Key = certify()
 	dir := t.TempDir()
-	cert, key := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	for path, text := range map[string]string{cert: security.Certificate, key: security.Key} {
+	ca, cert, key := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	for path, text := range map[string]string{ca: security.Authority, cert: security.Certificate, key: security.Key} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -161,11 +162,11 @@ func TestEitherBrokerTakesTLSAndALoginAndNoPasswordShows(t *testing.T) {
 				return fmt.Sprintf("%s://%s@%s?results=paid%s", scheme, url.UserPassword("shop", password), server.Addr(), files)
 			}
 			identity := "&cert=" + cert + "&key=" + key
-			right := at(password, "&ca="+cert+identity)
+			right := at(password, "&ca="+ca+identity)
 			r := queueRig(t)
-			shown := r.run("open --stock 9 --broker "+at("hunter2-wrong", "&ca="+cert+identity), 2, "reach ", server.Addr()) +
+			shown := r.run("open --stock 9 --broker "+at("hunter2-wrong", "&ca="+ca+identity), 2, "reach ", server.Addr()) +
 				r.run("open --stock 9 --broker "+at(password, identity), 2, "certificate") +
-				r.run("serve --listen 127.0.0.1:0 --broker "+at(password, "&ca="+cert), 2, "reach ")
+				r.run("serve --listen 127.0.0.1:0 --broker "+at(password, "&ca="+ca), 2, "reach ")
 			t.Log(shown)
 			r.withURL(right).open(9)
 			if kind == "kafka" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -45,6 +46,28 @@ func TestAStatusWithoutAProductDoesNotAskEveryProduct(t *testing.T) {
 	if n := hook.count.Load(); n < 1 || n > 2 {
 		t.Errorf("it took %d commands", n)
 	}
+}
+
+func TestAStatusWithoutAProductFindsEachOfACrowd(t *testing.T) {
+	t.Parallel()
+	r := queueRig(t)
+	r.open(endless)
+	a, b := r.serve(seckill.Config{CommitWait: -1}), r.serve(seckill.Config{})
+	r.buy(a, "first")
+	r.buy(b, "second")
+	r.lockOrders(writesWait)
+	crowded := func() bool { return must(r.rdb.Exists(t.Context(), "{seckill:v1:directory}:crowded").Result()) == 1 }
+	r.expect(b.get("queue-status?userId=nobody"), 200, "NONE")
+	var formed atomic.Bool
+	var asking sync.WaitGroup
+	asking.Go(func() { flood(t, a, 256, func() bool { return !formed.Load() }, queuing, busy) })
+	localtest.Eventually(t, "a crowd", crowded)
+	formed.Store(true)
+	asking.Wait()
+	users := r.enqueue(a, "queued", 2)
+	r.expect(b.get("queue-status?userId="+users[0]), 200, "QUEUING")
+	localtest.Eventually(t, "the crowd to pass", func() bool { return !crowded() })
+	r.expect(b.get("queue-status?userId="+users[1]), 200, "QUEUING")
 }
 
 func TestAStatusWithoutAProductFindsTheBuyerAtOnceOnAnyInstance(t *testing.T) {

@@ -13,6 +13,7 @@ var saleBoard = board{
 		{"Now", [][]panel{{stockLeft, ordersInRange, queuedNow, oldestEntry}, {deadLetters, disagreements, lostBuyers, blindInstances}}},
 		{"Funnel", [][]panel{{answers, requestTime}, {stagePassed, stageStopped, stageTime}}},
 		{"Queue", [][]panel{{queueDepth, queueDelay, orders}}},
+		{"Broker", [][]panel{{brokerBacklog, brokerAge, brokerCalls}}},
 		{"Books", [][]panel{{books}}},
 		{"The pool behind it", [][]panel{{connections, waitTime, gatePermits}}},
 	},
@@ -26,7 +27,7 @@ func units(place string) query {
 }
 
 var (
-	stockLeft = panel{"Stock left", "Units on sale, over all products.", unitCount, plainFigure,
+	stockLeft = panel{"Stock left", "Units on sale, over the products whose sales are running.", unitCount, plainFigure,
 		[]query{{expr: shared(series(m.SaleStockLeft, ofSale))}}}
 	ordersInRange = panel{"Orders", "Orders committed in the time range, as Prometheus estimates it. The books are exact.", unitCount, plainFigure,
 		[]query{{expr: "round(" + sum("", inRange("increase", m.SaleOrders, ofSale)) + ")"}}}
@@ -40,7 +41,7 @@ var (
 		[]query{{expr: highest("", series(m.SaleDisagreements, ofSale))}}}
 	lostBuyers = panel{"Buyers lost", "Buyers who held a unit, and lost it with Redis's data in the last five minutes.", unitCount, alarmFigure,
 		[]query{{expr: shared(series(m.SaleRecentlyLost, ofSale))}}}
-	blindInstances = panel{"Blind instances", "Instances that cannot see PostgreSQL, a queue or an audit. Their figures are the last known.", unitCount, alarmFigure,
+	blindInstances = panel{"Blind instances", "Instances that cannot see PostgreSQL, a queue, the broker or an audit. Their figures are the last known.", unitCount, alarmFigure,
 		[]query{{expr: sum("", highest(m.LabelService+", "+m.LabelInstance, series(m.SaleBlind, ofSale)))}}}
 
 	answers = panel{"Answers", "What buyers were told. SOLD_OUT and BUSY are by design; UNAVAILABLE is not.", unitPerSecond, chart, []query{{
@@ -51,7 +52,7 @@ var (
 		{expr: quantile(0.99, "", m.SaleLatency, ofSale), legend: "p99", color: palette.Waiters},
 		{expr: quantile(0.5, "", m.SaleLatency, ofSale), legend: "median", color: palette.Total},
 	}}
-	stagePassed = panel{"Passed each stage", "In order: rate_limit, eligibility, sold_out, reserve, queue, gate, commit.", unitPerSecond, chart,
+	stagePassed = panel{"Passed each stage", "In order: rate_limit, eligibility, sold_out, reserve, broker, queue, gate, commit.", unitPerSecond, chart,
 		[]query{{expr: sum("stage", rate(m.SaleStageRequests, ofSale, `outcome="passed"`)), legend: "{{stage}}"}}}
 	stageStopped = panel{"Stopped at each stage", "Dropped is turned away by design. Failed, below the axis, is an error.", unitPerSecond, chart, []query{
 		{expr: sum("stage", rate(m.SaleStageRequests, ofSale, `outcome="dropped"`)), legend: "{{stage}}", stacked: true},
@@ -73,6 +74,19 @@ var (
 		{expr: sum("", rate(m.SaleRetries, ofSale)), legend: "tried again", color: palette.Strained},
 		{expr: sum("", rate(m.SaleFailures, ofSale)), legend: "failed", color: palette.Exhausted},
 		{expr: sum("", rate(m.SaleQueueFull, ofSale)), legend: "queue full", color: palette.Gate},
+	}}
+
+	brokerBacklog = panel{"Backlog", "Queued entries that the broker has confirmed, and results that it has yet to get. All 0 without a broker.", unitCount, chart, []query{
+		{expr: shared(series(m.SaleBrokerBacklog, ofSale)), legend: "entries", color: palette.Waiters},
+		{expr: shared(series(m.SaleResultsWaiting, ofSale)), legend: "results waiting", color: palette.Queue},
+	}}
+	brokerAge = panel{"Age", "How long the first of each has waited so far.", unitSeconds, chart, []query{
+		{expr: highest("", peak(m.SaleBrokerOldest, ofSale)), legend: "oldest entry", color: palette.Waiters},
+		{expr: highest("", peak(m.SaleOldestResult, ofSale)), legend: "oldest result", color: palette.Queue},
+	}}
+	brokerCalls = panel{"Results and failures", "Results that the broker has confirmed, and calls to it that failed.", unitPerSecond, chart, []query{
+		{expr: sum("", rate(m.SaleResults, ofSale)), legend: "results published", color: palette.OK},
+		{expr: sum("", rate(m.SaleBrokerFailures, ofSale)), legend: "failures", color: palette.Exhausted},
 	}}
 
 	books = panel{"Where each product's units are", "The four columns add up to the stock. At most 20 products are listed, unbalanced ones first.", unitCount,

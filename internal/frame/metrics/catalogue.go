@@ -119,7 +119,7 @@ var (
 		"Those lost in the last five minutes, also from before this instance started.")
 	SaleBrokerBacklog  = sales.Declare(Gauge, "broker_backlog", "Queued entries that the broker has confirmed. They are part of the queue's depth.")
 	SaleBrokerOldest   = sales.Declare(Gauge, "broker_oldest_entry_seconds", "How long the first of the broker's backlog has waited so far.")
-	SaleBrokerFailures = sales.Declare(Counter, "broker_failures_total", "Calls to the broker that failed.")
+	SaleBrokerFailures = sales.Declare(Counter, "broker_failures_total", "Calls to the broker that failed, and malformed messages from it.")
 	SaleResults        = sales.Declare(Counter, "results_published_total", "Results that the broker has confirmed, repeats included.")
 	SaleResultsWaiting = sales.Declare(Gauge, "results_waiting", "Results that are committed, and not yet published.")
 	SaleOldestResult   = sales.Declare(Gauge, "oldest_result_seconds", "How long the first unpublished result has waited so far.")

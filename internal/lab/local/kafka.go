@@ -15,8 +15,8 @@ var javaProgram = program{names: []string{"java"}, dirs: []string{"/opt/homebrew
 // BrokerSecurity makes a private broker ask for TLS and a login. The zero value asks for neither.
 type BrokerSecurity struct {
 	User, Password string
-	// Certificate and Key are PEM. The certificate is its own authority, and must also be a client's.
-	Certificate, Key string
+	// These are PEM. The Authority has signed the Certificate, and must have signed a client's.
+	Authority, Certificate, Key string
 }
 
 // KafkaOptions configure StartKafka.
@@ -83,7 +83,7 @@ func StartKafka(ctx context.Context, opts KafkaOptions) (*Kafka, error) {
 	}
 	return launch[Kafka](ctx, recipe{
 		name:  "kafka",
-		files: map[string]string{"identity.pem": opts.Key + opts.Certificate, "authority.pem": opts.Certificate},
+		files: map[string]string{"identity.pem": opts.Key + opts.Certificate, "authority.pem": opts.Authority},
 		prepare: func(ctx context.Context, c *cleaner) error {
 			if err := configure(c.dir, firstPort); err != nil {
 				return err

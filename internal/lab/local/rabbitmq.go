@@ -19,7 +19,7 @@ type RabbitMQ struct{ *Server }
 
 const rabbitMQSecurity = `listeners.tcp = none
 listeners.ssl.only = %s
-ssl_options.cacertfile = certificate.pem
+ssl_options.cacertfile = authority.pem
 ssl_options.certfile = certificate.pem
 ssl_options.keyfile = key.pem
 ssl_options.verify = verify_peer
@@ -40,7 +40,7 @@ func StartRabbitMQ(ctx context.Context, opts RabbitMQOptions) (*RabbitMQ, error)
 	}
 	return launch[RabbitMQ](ctx, recipe{
 		name:  "rabbitmq",
-		files: map[string]string{"certificate.pem": opts.Certificate, "key.pem": opts.Key, "plugins": "[].", "env.conf": ""},
+		files: map[string]string{"authority.pem": opts.Authority, "certificate.pem": opts.Certificate, "key.pem": opts.Key, "plugins": "[].", "env.conf": ""},
 		command: func(dir workdir, port int) ([]string, error) {
 			settings := "listeners.tcp.only = " + address(port) + "\n"
 			if opts.User != "" {

@@ -27,6 +27,7 @@ type epochQueue struct {
 	drain     drainRate
 	waiters   waiters
 	listed    listing
+	crowded   time.Time // when it was last listed as that; belongs to reserve
 	confirmed confirmations
 }
 
@@ -52,14 +53,7 @@ func (q *epochQueue) reserve(ctx context.Context, users []string) ([]queue.Holdi
 	e := q.seller.engine
 	holdings, ticket, left, err := q.keys.Reserve(ctx, e.QueueCapacity, users)
 	if e.CommitWait <= 0 {
-		// Every holder is about to be told, so one call lists them all.
-		listings := make([]queue.Listing, 0, len(holdings))
-		for i, h := range holdings {
-			if h.Waits() {
-				listings = append(listings, queue.Listing{User: users[i], Product: q.seller.id})
-			}
-		}
-		_ = e.Directory().Add(ctx, listings) // if it fails, the finder makes up for it
+		q.listHolders(ctx, users, holdings) // every one is about to be told
 	}
 	if slices.ContainsFunc(holdings, func(h queue.Holding) bool { return h.Kind == queue.Reserved }) {
 		q.seller.wakeWriter.send()

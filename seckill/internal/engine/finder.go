@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -11,6 +12,34 @@ import (
 // relistEvery is how soon a buyer is found whom nobody listed, because an
 // instance died between the reservation and its answer.
 const relistEvery = time.Second
+
+// A crowd's product is listed under every buyer, again after each crowdEvery. That
+// lasts until every finder has had time to list the buyers themselves.
+const (
+	crowdEvery = time.Second
+	crowdSpan  = crowdEvery + relistEvery + outOfDate
+)
+
+// listHolders lets any instance find the buyers without being given the product.
+// If it fails, the finder makes up for it.
+func (q *epochQueue) listHolders(ctx context.Context, users []string, holdings []queue.Holding) {
+	directory, product := q.seller.engine.Directory(), q.seller.id
+	switch {
+	case time.Since(q.crowded) < crowdEvery:
+	case len(users) >= queue.Crowd && slices.ContainsFunc(holdings, queue.Holding.Waits):
+		if now := time.Now(); directory.AddCrowd(ctx, product, crowdSpan) == nil {
+			q.crowded = now
+		}
+	default:
+		var listings []queue.Listing
+		for i, h := range holdings {
+			if h.Waits() {
+				listings = append(listings, queue.Listing{User: users[i], Product: product})
+			}
+		}
+		_ = directory.Add(ctx, listings)
+	}
+}
 
 // finder tells in which queues to look for a buyer, at a cost that does not grow
 // with the products. It looks at them all only when one changes hands, and once

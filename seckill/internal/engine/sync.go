@@ -43,6 +43,7 @@ func (s *seller) order(ctx context.Context, user string, now time.Time) (Reply, 
 		return s.failed(ctx, user, err)
 	case orderID != 0:
 		m.Orders(1)
+		s.engine.wakeResults.send()
 		return completed(s.id, orderID), nil
 	}
 	reply, final, err := s.explain(ctx, user)

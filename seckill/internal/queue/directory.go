@@ -3,12 +3,20 @@ package queue
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
 const directoryKey = "seckill:v1:directory"
+
+// The braces put the second key in the Cluster slot of the first.
+var directoryKeys = []string{directoryKey, "{" + directoryKey + "}:crowded"}
+
+// Crowd is how many buyers at once are cheaper to deal with as a whole than one by one.
+const Crowd = 32
 
 // Directory says in which products' keys to look for a buyer who has no order
 // yet. In a cluster it cannot change atomically with those keys, so it gives only
@@ -35,8 +43,20 @@ func (d Directory) Add(ctx context.Context, listings []Listing) error {
 	return d.Client.Do(ctx, args...).Err()
 }
 
+// AddCrowd lists every buyer under a product, for a span.
+func (d Directory) AddCrowd(ctx context.Context, product string, span time.Duration) error {
+	return runScript(ctx, d.Client, "directory/crowd", directoryKeys, url.QueryEscape(product), span.Milliseconds()).Err()
+}
+
 // Remove unlists buyers who have their orders.
 func (d Directory) Remove(ctx context.Context, product string, done []Outcome) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if len(done) >= Crowd {
+		if listed, err := d.Client.ZCard(ctx, directoryKey).Result(); err != nil || listed == 0 {
+			return err
+		}
+	}
 	members := make([]string, 0, len(done))
 	for _, o := range done {
 		if o.OrderID != 0 {
@@ -46,22 +66,20 @@ func (d Directory) Remove(ctx context.Context, product string, done []Outcome) e
 	if len(members) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	return d.Client.ZRem(ctx, directoryKey, members).Err()
 }
 
 // Lookup returns the products under which each user is listed. The stamp changes,
 // or is empty, when listings may have been lost.
 func (d Directory) Lookup(ctx context.Context, users []string) (products map[string][]string, stamp string, err error) {
-	reply, err := runScript(ctx, d.Client, "directory/lookup", []string{directoryKey}, users).StringSlice()
+	reply, err := runScript(ctx, d.Client, "directory/lookup", directoryKeys, users).StringSlice()
 	if err != nil {
 		return nil, "", err
 	}
 	products = map[string][]string{}
 	for _, member := range reply[1:] {
 		user, escaped, _ := strings.Cut(member, "\x00")
-		if product, err := url.QueryUnescape(escaped); err == nil {
+		if product, err := url.QueryUnescape(escaped); err == nil && !slices.Contains(products[user], product) {
 			products[user] = append(products[user], product)
 		}
 	}
@@ -70,7 +88,7 @@ func (d Directory) Lookup(ctx context.Context, users []string) (products map[str
 
 // Stamp returns a stamp that is not empty.
 func (d Directory) Stamp(ctx context.Context) (string, error) {
-	return runScript(ctx, d.Client, "directory/stamp", []string{directoryKey}).Text()
+	return runScript(ctx, d.Client, "directory/stamp", directoryKeys).Text()
 }
 
 // Forget unlists every buyer of a product.
@@ -90,7 +108,7 @@ func (d Directory) Forget(ctx context.Context, product string) error {
 		}
 		cursor = next
 		if cursor == 0 {
-			return runScript(ctx, d.Client, "directory/tidy", []string{directoryKey}).Err()
+			return runScript(ctx, d.Client, "directory/tidy", directoryKeys).Err()
 		}
 	}
 }
