@@ -220,12 +220,14 @@ groups:
           max by (service_name) (max_over_time(poolwatch_sale_oldest_entry_seconds[2m])) > 30
           or
           sum by (service_name) (rate(poolwatch_sale_stage_seconds_sum{stage="queue"}[2m])) / sum by (service_name) (rate(poolwatch_sale_stage_seconds_count{stage="queue"}[2m])) > 30
+          or
+          max by (service_name) (max_over_time(poolwatch_sale_oldest_result_seconds[2m])) > 30
         keep_firing_for: 5m30s
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.service_name }}: buyers wait too long for their orders"
-          description: Buyers wait {{ $value | humanizeDuration }} for their orders.
+          description: Buyers wait {{ $value | humanizeDuration }} for their orders, or for their results to be published.
           advice: Check that consumers are running, and what the orders' pool and the database are waiting for.
           dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#salequeuedelayhigh"
@@ -260,7 +262,7 @@ groups:
         annotations:
           summary: "{{ $labels.service_name }}: orders are failing"
           description: "{{ $value | humanizePercentage }} of orders are failing."
-          advice: Check that PostgreSQL and Redis are up and writable; the sale's log has the errors.
+          advice: Check that PostgreSQL, Redis and any broker are up and writable; the sale's log has the errors.
           dashboard_url: http://127.0.0.1:9470/sale?service={{ $labels.service_name | urlquery }}
           runbook_url: "http://127.0.0.1:9470/runbooks/alerts#saleerrorratehigh"
       - alert: SaleDeadLetters
