@@ -87,7 +87,7 @@ func (a *Admin) Open(ctx context.Context, p Product) (opened bool, err error) {
 	}
 	var brokerID string
 	if a.broker != nil {
-		brokerID, err = link.Identify(ctx, a.broker, a.inventory.Store)
+		brokerID, err = link.SetUp(ctx, a.broker, a.inventory.Store)
 		if err != nil {
 			return false, err
 		}

@@ -60,8 +60,20 @@ func (p brokerPair) run(t *testing.T, cases ...brokerCase) {
 func TestASaleKeepsItsWordThroughEitherBroker(t *testing.T) {
 	t.Parallel()
 	both := startBrokers(t)
+	// RabbitMQ loses a queue that it made in the second before a crash, so these are made first.
+	var opened [len(both)]*rig
+	for i, server := range both {
+		opened[i] = queueRigOn(t, localtest.Database(t), forgetful).with(server)
+		opened[i].open(30)
+	}
 	both.run(t, brokerCases...)
-	both.run(t, brokerCase{"the broker crashes", survivesTheBrokersCrash})
+	var crashing sync.WaitGroup
+	for i, r := range opened {
+		crashing.Go(func() {
+			t.Run(brokerKinds[i]+"/the broker crashes", func(t *testing.T) { r.TB = t; survivesTheBrokersCrash(r) })
+		})
+	}
+	crashing.Wait()
 }
 
 func sellsThroughTheBroker(r *rig, _ *brokerServer) {
@@ -268,8 +280,7 @@ func publishesInSyncMode(r *rig, _ *brokerServer) {
 }
 
 // survivesTheBrokersCrash needs a broker to itself.
-func survivesTheBrokersCrash(r *rig, _ *brokerServer) {
-	r.open(30)
+func survivesTheBrokersCrash(r *rig) {
 	sale, w := r.watched(seckill.Config{CommitWait: -1})
 	r.buy(sale, "first")
 	release := r.lockOrders(writesWait)

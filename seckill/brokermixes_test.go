@@ -28,6 +28,8 @@ var (
 const (
 	// A restart takes a broker seconds, so the mixes that ask for one share it, this long after the last.
 	brokerCalm = 20 * time.Second
+	// RabbitMQ loses a queue that it made just before a crash.
+	queueSettles = 1500 * time.Millisecond
 	// mixPace lets a dozen crowds share a small machine.
 	mixPace = 150 * time.Millisecond
 )
@@ -48,6 +50,7 @@ func (c *crasher) run(ctx context.Context, t *testing.T, server *brokerServer) {
 			continue
 		}
 		server.up.Lock()
+		pause.For(ctx, queueSettles)
 		if err := errors.Join(server.Kill(), server.Start(t.Context())); err != nil {
 			t.Error(err)
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -30,7 +29,7 @@ type resultPublisher struct {
 
 // publishResults looks at the outbox when woken, now and then, and once more when ctx ends.
 func (e *Engine) publishResults(ctx context.Context) {
-	p := resultPublisher{Engine: e, topic: cmp.Or(e.Link.Broker.Info().Results, broker.DefaultResults)}
+	p := resultPublisher{Engine: e, topic: link.ResultsTopic(e.Broker)}
 	defer p.disconnect()
 	for last := false; !last; {
 		select {

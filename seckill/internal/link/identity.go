@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,13 +24,22 @@ const (
 // databases that share a broker never take each other's messages.
 func Topic(id string) string { return "seckill.orders." + id }
 
-// Identify connects once, and returns the broker's id.
-func Identify(ctx context.Context, b broker.Broker, tables *store.Store) (string, error) {
+// ResultsTopic names the topic for results.
+func ResultsTopic(b broker.Broker) string { return cmp.Or(b.Info().Results, broker.DefaultResults) }
+
+// SetUp makes both topics if they are missing, and returns the broker's id.
+func SetUp(ctx context.Context, b broker.Broker, tables *store.Store) (string, error) {
 	conn, id, err := connect(ctx, b, tables, "")
-	if err == nil {
-		conn.Close()
+	if err != nil {
+		return "", err
 	}
-	return id, err
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
+	defer cancel()
+	if err := conn.Create(ctx, ResultsTopic(b), false); err != nil {
+		return "", fmt.Errorf("set up the topic %s on %s at %s: %w", ResultsTopic(b), b.Info().Kind, b.Info().Address, err)
+	}
+	return id, nil
 }
 
 // Connect says which broker it could not reach.
