@@ -24,7 +24,7 @@ type confirmations struct {
 	upTo     atomic.Int64
 	advanced broadcast // notified when upTo rises or stuck is set
 	waiting  atomic.Int64
-	// stuck is set from a relay's failure until the stream has nothing left for it.
+	// stuck is set from a failure to confirm until a relay succeeds, or finds nothing to do.
 	stuck atomic.Bool
 }
 
@@ -110,6 +110,7 @@ func (q *epochQueue) awaitBroker(ctx context.Context, h queue.Holding) error {
 		case <-advanced:
 		case <-changed:
 		case <-timeout:
+			c.stuck.Store(true) // the relay may hang for much longer
 			return errUnconfirmed
 		case <-ctx.Done():
 			return ctx.Err()
