@@ -179,7 +179,8 @@ func TestEitherBrokerTakesTLSAndALoginAndNoPasswordShows(t *testing.T) {
 			r.ok(server.Kill())
 			sale.awaitLog("cannot reach the broker")
 			for _, page := range []string{"/metrics", "/poolwatch/feed"} {
-				response := must(client.Get(sale.logged("admin") + page))
+				response, err := client.Get(sale.logged("admin") + page)
+				r.ok(err)
 				shown += string(must(io.ReadAll(response.Body)))
 				r.ok(response.Body.Close())
 			}
