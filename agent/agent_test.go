@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -223,5 +225,25 @@ func TestTheApplicationRunsWhenTheAgentCannot(t *testing.T) {
 			t.Errorf("want %q once in: %s", says, log)
 		}
 		p.Stop()
+	}
+}
+
+func TestTheVersionIsThatOfTheJarsManifest(t *testing.T) {
+	manifest := "Implementation-Version: 2.5.1\nMain-Class: Subject\nClass-Path: " + jvm.Built(t, "java") + "/\n"
+	for _, name := range []string{"hikari-7.jar", "druid.jar", "postgresql.jar", "slf4j.jar"} {
+		manifest += "  " + jvm.Built(t, "java/"+name) + "\n"
+	}
+	dir := t.TempDir()
+	file, jar := filepath.Join(dir, "manifest"), filepath.Join(dir, "shop.jar")
+	if err := os.WriteFile(file, []byte(manifest), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.CommandContext(t.Context(), "jar", "--create", "--file", jar, "--manifest", file).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	properties := strings.Join(on("hikari-7", jdbcOf(t, localtest.Database(t)), "postgres", 2, 2), "\n")
+	p := jvm.Start(t, "java", slices.Concat([]string{jvm.Agent(t)}, jvm.Quick, []string{"-jar", jar, "hikari-7", properties})...)
+	if _, feed := conformance.Ask(t, http.MethodGet, p.Agent+"/poolwatch/feed", "", ""); !strings.Contains(feed, `"build":"2.5.1"`) {
+		t.Errorf("the feed is %.200s", feed)
 	}
 }

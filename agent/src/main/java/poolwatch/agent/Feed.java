@@ -11,6 +11,7 @@ record Feed(
         int version,
         String service,
         String instance,
+        String build,
         String started,
         String now,
         String cursor,

@@ -7,6 +7,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -18,10 +21,11 @@ record Options(
         InetSocketAddress listen,
         String service,
         String instance,
+        String version,
         String feedToken,
         String controlToken) {
     private static final List<String> KEYS =
-            List.of("listen", "service", "instance", "feed-token", "control-token");
+            List.of("listen", "service", "instance", "version", "feed-token", "control-token");
     private static final Pattern ADDRESS = Pattern.compile("(.*):(\\d{1,5})");
 
     static Options parse(String arguments, Map<String, String> environment) throws Refusal {
@@ -61,6 +65,7 @@ record Options(
                                 environment.containsKey("HOSTNAME")
                                         ? environment.get("HOSTNAME")
                                         : hostName()),
+                values.computeIfAbsent("version", key -> programVersion()),
                 values.getOrDefault("feed-token", ""),
                 values.getOrDefault("control-token", ""));
     }
@@ -92,6 +97,18 @@ record Options(
                         ? program.replaceAll("(-\\d.*)?\\.[jw]ar$", "")
                         : program.replaceAll(".*\\.", "");
         return name.isEmpty() ? "java" : name;
+    }
+
+    /** That of the jar's manifest, as Spring Boot builds write it; or null. */
+    private static String programVersion() {
+        try (JarFile jar = new JarFile(System.getProperty("java.class.path", ""), false)) {
+            Manifest manifest = jar.getManifest();
+            return manifest == null
+                    ? null
+                    : manifest.getMainAttributes().getValue(Attributes.Name.IMPLEMENTATION_VERSION);
+        } catch (IOException notOneJar) {
+            return null;
+        }
     }
 
     private static String hostName() {

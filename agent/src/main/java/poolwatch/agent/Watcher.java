@@ -162,6 +162,7 @@ final class Watcher {
                 Feed.VERSION,
                 options.service(),
                 options.instance(),
+                options.version(),
                 started.toString(),
                 Instant.now().toString(),
                 run + to,
