@@ -40,7 +40,7 @@ func decode[T any](t *testing.T, text []byte) (value T) {
 	return value
 }
 
-// requireReadWhole fails if a T loses or changes any value of the sample. It may add fields.
+// requireReadWhole fails if a T loses or changes any value of the sample. It may add fields, and empty places at the end of a list.
 func requireReadWhole[T any](t *testing.T, path string) {
 	t.Helper()
 	text := readSample(t, path)
@@ -53,7 +53,13 @@ func requireReadWhole[T any](t *testing.T, path string) {
 		inSample, _ := p.Last().Values()
 		return isField && !inSample.IsValid()
 	}, cmp.Ignore())
-	if diff := cmp.Diff(decode[any](t, text), decode[any](t, again), ignoreAdded); diff != "" {
+	trimmed := cmp.Transformer("trimmed", func(list []any) []any {
+		for len(list) > 0 && cmp.Equal(list[len(list)-1], map[string]any{}) {
+			list = list[:len(list)-1]
+		}
+		return list
+	})
+	if diff := cmp.Diff(decode[any](t, text), decode[any](t, again), ignoreAdded, trimmed); diff != "" {
 		t.Errorf("%s (-sample +read):\n%s", path, diff)
 	}
 }
@@ -67,7 +73,7 @@ func TestTheFirstReleasesFeedAndKneeFileAreReadWhole(t *testing.T) {
 func TestWhatIsCountedByPositionKeepsItsPlace(t *testing.T) {
 	requirePlaces[frame.OpenReason](t, "unknown", "demand", "refill")
 	requirePlaces[frame.CloseReason](t, "unknown", "lifetime", "idle", "cancelled", "broken", "failed_ping", "dirty", "rejected", "pool_closed")
-	requirePlaces[frame.Stage](t, "rate_limit", "eligibility", "sold_out", "reserve", "queue", "gate", "commit")
+	requirePlaces[frame.Stage](t, "rate_limit", "eligibility", "sold_out", "reserve", "queue", "gate", "commit", "broker")
 	requirePlaces[frame.Answer](t, "COMPLETED", "QUEUING", "SOLD_OUT", "NOT_STARTED", "ENDED", "FAILED", "BUSY",
 		"INVALID", "NOT_ELIGIBLE", "UNKNOWN_PRODUCT", "UNAVAILABLE", "NONE")
 }
