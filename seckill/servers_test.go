@@ -92,6 +92,8 @@ func TestTheSaleSaysWhatItCannotSee(t *testing.T) {
 		r.ok(server.Start(t.Context()))
 		awaitMetric(t, w, "poolwatch_sale_blind", 0)
 	}
+	// A restart of Redis is followed by a rebuild, which the lock would hold up.
+	r.await("COMPLETED", r.status, sale, "ann")
 	release := r.lockOrders(readsWaitToo)
 	awaitMetric(t, w, "poolwatch_sale_blind", 1, "audit")
 	release()
