@@ -42,13 +42,14 @@ type RankedTitle struct {
 
 // Ranking ranks the timeline's profiles. One that lies partly outside r counts for its part inside.
 func (t Timeline) Ranking(r Range) Ranking {
-	var ranking Ranking
+	ranking := Ranking{Covered: Covered(t.Profiles, r)}
+	var weights time.Duration
 	for _, p := range t.Profiles {
-		ranking.Covered += r.overlap(p.Period)
+		weights += r.overlap(p.Period)
 	}
 	var sum frame.ProfileBuilder
 	for _, p := range t.Profiles {
-		weight := float32(r.overlap(p.Period)) / float32(max(ranking.Covered, 1))
+		weight := float32(r.overlap(p.Period)) / float32(max(weights, 1))
 		// Rows that no name tells apart are one row.
 		for _, row := range p.Rows {
 			key := frame.RowKey{Path: ifNamed(t.Names.Paths, row.Path), Statement: ifNamed(t.Names.Statements, row.Statement), Doing: row.Doing}
@@ -88,6 +89,16 @@ func (t Timeline) Titles() func(frame.ID) string {
 		}
 		return known[id]
 	}
+}
+
+// Covered returns how much of r a series has frames for. Their spans may add up to more,
+// since the long frame of an instance that was held up reaches back over the steps before it.
+func Covered[F frame.Framed](series []F, r Range) (covered time.Duration) {
+	for _, f := range slices.Backward(series) {
+		covered += r.overlap(f.When())
+		r.To = frame.Earlier(r.To, f.When().Start())
+	}
+	return covered
 }
 
 func (r Range) overlap(p frame.Period) time.Duration {

@@ -45,3 +45,16 @@ func TestARankingIsTheMeanOverThePartOfItsRangeThatHasData(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestARankingCoversNoTimeTwice(t *testing.T) {
+	start := time.Unix(1_800_000_000, 0)
+	var timeline report.Timeline
+	for i, seconds := range []time.Duration{1, 1, 1, 3} {
+		period := frame.Period{End: start.Add(time.Duration(i+1) * time.Second), Span: seconds * time.Second}
+		timeline.Profiles = append(timeline.Profiles, frame.Profile{Period: period, Rows: []frame.ProfileRow{{Connections: 6}}})
+	}
+	got := timeline.Ranking(report.Range{From: start, To: start.Add(4 * time.Second)})
+	if got.Covered != 4*time.Second || got.Connections < 5.99 || got.Connections > 6.01 {
+		t.Errorf("it covers %s, with %g connections", got.Covered, got.Connections)
+	}
+}

@@ -79,6 +79,9 @@ func sideOf(r report.Recording) Side {
 	s.pool = frame.MergePoolFrames(frame.OverTime, s.Timeline.Pool)
 	s.gate = frame.MergeGateFrames(frame.OverTime, s.Timeline.Gate)
 	s.sale = frame.MergeSaleFrames(frame.OverTime, s.Timeline.Sale)
+	// A frame counts whole, also if it began before the range.
+	untilEnd := report.Range{To: s.To}
+	s.pool.Span, s.sale.Span = report.Covered(s.Timeline.Pool, untilEnd), report.Covered(s.Timeline.Sale, untilEnd)
 	s.Seconds = s.pool.Span.Seconds()
 	return s
 }

@@ -61,6 +61,19 @@ func TestTheSameLoadReadsTheSameWhateverItsLengthAndItsGaps(t *testing.T) {
 	}
 }
 
+func TestAnInstanceThatWasHeldUpDoesNotLowerTheRates(t *testing.T) {
+	two := calm
+	two.Instances = 2
+	heldUp := recording(two, seconds(100, 110))
+	in := instance(heldUp)
+	in.Frames = slices.Replace(in.Frames, 8, 28, frame.MergePoolFrames(frame.OverTime, in.Frames[8:28]))
+	c := compare.Recordings(recording(two, seconds(0, 10)), heldUp)
+	requireNear(t, "served", c.Figure("served").After, c.Figure("served").Before.Or(0))
+	if c.After.Seconds != 10 {
+		t.Errorf("ten seconds count as %v", c.After.Seconds)
+	}
+}
+
 func TestAnIncidentIsComparedWithoutTheCalmAroundIt(t *testing.T) {
 	c := compare.Recordings(rush(), recording(calm, seconds(100, 130)))
 	requireNear(t, "refused", c.Figure("refused").Before, 310)
