@@ -21,7 +21,9 @@ const (
 	// doubled is a little under 2, since part of every hold stays the same. leastGrowth is more than a busy processor adds.
 	doubled     = 1.8
 	leastGrowth = 2 * time.Millisecond
-	maxRoutes   = 20
+	// stillDoubled is what a route must fall below to be cleared, so that one near the line does not come and go.
+	stillDoubled = 1.5
+	maxRoutes    = 20
 )
 
 // Doubled reports whether a mean hold is about twice another, or more.
@@ -101,7 +103,8 @@ func (c comparing) compare(now time.Time) {
 			was, _, known = before.means(route)
 		}
 		if measured && known && route != frame.OtherPaths {
-			changes = append(changes, report.RouteChange{Route: route, Before: was, After: is, Doubled: Doubled(was, atBest)})
+			slowed := Doubled(was, atBest) || c.hadDoubled(route) && float64(atBest) >= stillDoubled*float64(was)
+			changes = append(changes, report.RouteChange{Route: route, Before: was, After: is, Doubled: slowed})
 		}
 	}
 	slices.SortFunc(changes, mostSlowedFirst)
@@ -112,6 +115,10 @@ func (c comparing) compare(now time.Time) {
 	if now.Sub(c.Until) > compareFor {
 		c.comparison = nil
 	}
+}
+
+func (r *rollout) hadDoubled(route string) bool {
+	return slices.ContainsFunc(r.Routes, func(c report.RouteChange) bool { return c.Route == route && c.Doubled })
 }
 
 func mostSlowedFirst(a, b report.RouteChange) int {

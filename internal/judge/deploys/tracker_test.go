@@ -187,6 +187,24 @@ func TestASlowedRouteIsPointedOutUntilItsVersionIsGone(t *testing.T) {
 	}
 }
 
+func TestARouteNearTheLineDoesNotComeAndGo(t *testing.T) {
+	for seed := range uint64(5) {
+		s := newService(seed, 2)
+		s.start("canary", "v2", 19*time.Millisecond)
+		s.run(time.Minute)
+		changes, was := 0, false
+		for range 90 {
+			s.run(2 * time.Second)
+			if _, slowed := s.window.Slowed(); slowed != was {
+				changes, was = changes+1, slowed
+			}
+		}
+		if changes != 1 {
+			t.Errorf("seed %d: the notice came or went %d times", seed, changes)
+		}
+	}
+}
+
 // BenchmarkLookAt5000Pools times a look in which nothing has changed. There is one every two seconds.
 func BenchmarkLookAt5000Pools(b *testing.B) {
 	s := newService(1, 1)
