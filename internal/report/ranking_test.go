@@ -49,8 +49,8 @@ func TestARankingIsTheMeanOverThePartOfItsRangeThatHasData(t *testing.T) {
 func TestARankingCoversNoTimeTwice(t *testing.T) {
 	start := time.Unix(1_800_000_000, 0)
 	var timeline report.Timeline
-	for i, seconds := range []time.Duration{1, 1, 1, 3} {
-		period := frame.Period{End: start.Add(time.Duration(i+1) * time.Second), Span: seconds * time.Second}
+	for i, seconds := range []int{1, 1, 1, 3} {
+		period := frame.Period{End: start.Add(time.Duration(i+1) * time.Second), Span: time.Duration(seconds) * time.Second}
 		timeline.Profiles = append(timeline.Profiles, frame.Profile{Period: period, Rows: []frame.ProfileRow{{Connections: 6}}})
 	}
 	got := timeline.Ranking(report.Range{From: start, To: start.Add(4 * time.Second)})
