@@ -34,6 +34,8 @@ func (t *tab) audit(name string, looks ...look) {
 	if err != nil {
 		t.tb.Fatal(err)
 	}
+	// On a slow machine axe keeps the page too busy to hear its stream, and a disconnected page is grey. So the stream is ended first.
+	t.await(`document.documentElement.dataset.link !== "lost" && dispatchEvent(new Event("pagehide"))`)
 	t.eval("(() => {" + string(axe) + "\n})()")
 	for _, l := range looks {
 		t.emulate(l.width, l.height, l.scheme)

@@ -60,7 +60,7 @@ func (s *site) restart(tb testing.TB, dir string) {
 	}
 	tb.Cleanup(store.Close)
 	s.history, s.handler = store, http.StripPrefix(prefix, ui.New(ui.Options{Reports: s, History: store, Prefix: prefix}))
-	s.start(tb, s.server.Listener.Addr().String())
+	s.start()
 }
 
 // calmPool is a healthy pool with a share of the shop's callers.

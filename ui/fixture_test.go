@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -149,6 +149,8 @@ type site struct {
 	history *history.Store
 	handler http.Handler
 	server  *httptest.Server
+	// serving is nil while the site is stopped.
+	serving atomic.Pointer[http.Handler]
 }
 
 func newSite(tb testing.TB, rep *report.Report) *site {
@@ -164,22 +166,28 @@ func newSite(tb testing.TB, rep *report.Report) *site {
 		Reports: s, Controls: s, Forecaster: s, Drills: s, History: store, Prefix: prefix,
 		Grafana: fstest.MapFS{"pools.json": {Data: []byte("{}")}},
 	}))
-	s.start(tb, "127.0.0.1:0")
-	tb.Cleanup(s.stop)
+	s.start()
+	s.server = httptest.NewServer(http.HandlerFunc(s.serve))
+	tb.Cleanup(func() { _ = s.server.Config.Close() })
 	return s
 }
 
-func (s *site) start(tb testing.TB, address string) {
-	tb.Helper()
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	s.server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: s.handler}}
-	s.server.Start()
+// start serves the site's handler.
+func (s *site) start() { s.serving.Store(new(s.handler)) }
+
+// stop drops every connection until the next start. The port stays open, or another program might take it meanwhile.
+func (s *site) stop() {
+	s.serving.Store(nil)
+	s.server.CloseClientConnections()
 }
 
-func (s *site) stop() { _ = s.server.Config.Close() }
+func (s *site) serve(w http.ResponseWriter, r *http.Request) {
+	handler := s.serving.Load()
+	if handler == nil {
+		panic(http.ErrAbortHandler)
+	}
+	(*handler).ServeHTTP(w, r)
+}
 
 func (s *site) url(path string) string { return s.server.URL + prefix + path }
 

@@ -27,7 +27,7 @@ import (
 func BenchmarkPageLeftOpen(b *testing.B) {
 	const warmUp, halfHour = 240, 3600
 	s := newSite(b, shop.Report(upTo(moment)))
-	send := s.unpaced(b, "/")
+	send := s.unpaced("/")
 	page := openTab(b, s.url("/"))
 	page.visit(s.url("/"))
 	// DevTools would keep every message and node for its panels.
@@ -60,9 +60,8 @@ func BenchmarkPageLeftOpen(b *testing.B) {
 }
 
 // unpaced replaces the site's stream with one that carries the page at each call of send.
-func (s *site) unpaced(tb testing.TB, path string) (send func()) {
+func (s *site) unpaced(path string) (send func()) {
 	pages, paced := make(chan string), s.handler
-	s.stop()
 	s.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != prefix+"/live"+path {
 			paced.ServeHTTP(w, r)
@@ -78,7 +77,7 @@ func (s *site) unpaced(tb testing.TB, path string) (send func()) {
 			}
 		}
 	})
-	s.start(tb, "127.0.0.1:0")
+	s.start()
 	return func() {
 		page := httptest.NewRecorder()
 		paced.ServeHTTP(page, httptest.NewRequest(http.MethodGet, prefix+path, nil))

@@ -156,13 +156,31 @@ func TestStatesFollowOneAnotherOnOnePage(t *testing.T) {
 		t.Errorf("pausing while disconnected brought back %q", title)
 	}
 	s.publish(shop.Report(brief(moment)))
-	s.start(t, s.server.Listener.Addr().String())
+	s.start()
 	expect("EXHAUSTED", "one row's lock")
 	b.await(`!document.querySelector(".lost").checkVisibility()`)
 	for _, problem := range b.takeProblems() {
-		if !strings.Contains(problem, "net::ERR_") { // the stream's, while nothing listened
+		if !strings.Contains(problem, "net::ERR_") { // the stream's, while the site was stopped
 			t.Error(problem)
 		}
+	}
+}
+
+func TestAPageThatWasLeftOpensNoStreamUntilItIsShownAgain(t *testing.T) {
+	s := newSite(t, shop.Report(brief(moment)))
+	b := openTab(t, s.url("/"))
+	b.visit(s.url("/targets"))
+	const streamsOpened = `(() => {
+		let opened = 0;
+		window.EventSource = new Proxy(EventSource, { construct: (real, args) => (opened++, new real(...args)) });
+		dispatchEvent(new Event("pagehide"));
+		document.dispatchEvent(new Event("visibilitychange"));
+		const whileAway = opened;
+		dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true }));
+		return [whileAway, opened];
+	})()`
+	if got := b.eval(streamsOpened); got != "0,1" {
+		t.Errorf("the streams opened while it was away, and in all: %s", got)
 	}
 }
 

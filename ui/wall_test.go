@@ -32,13 +32,13 @@ func TestTheWallShowsTheChosenInLargeFiguresAndRecoversByItself(t *testing.T) {
 	s.stop()
 	b.await(`document.querySelector(".lost").checkVisibility() && !document.querySelector(".tile .state").checkVisibility({ visibilityProperty: true })`)
 	s.publish(nil)
-	s.start(t, s.server.Listener.Addr().String())
+	s.start()
 	b.awaitText("main", "Starting")
 	s.publish(spikedNow.Report(brief(rush.From)))
 	b.awaitText(`[data-key="shop / orders"] .state`, "ok")
 	b.expect("once a pool has gone", map[string]string{`[data-key="tickets / seats"] .state`: "no data"})
 	for _, problem := range b.takeProblems() {
-		if !strings.Contains(problem, "net::ERR_") { // the stream's, while nothing listened
+		if !strings.Contains(problem, "net::ERR_") { // the stream's, while the site was stopped
 			t.Error(problem)
 		}
 	}

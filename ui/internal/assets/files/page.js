@@ -12,6 +12,7 @@ const page = document.getElementById("page");
 const stream = new Stream({ onPage: show, onLost: () => setLink("lost") });
 let title = document.title;
 let paused = false;
+let left = false;
 
 function prepare(element) {
   adoptTitles(element);
@@ -38,7 +39,7 @@ function setLink(state) {
 }
 
 function follow() {
-  if (page.dataset.stream) stream.open(page.dataset.stream + location.search, paused);
+  if (page.dataset.stream && !left) stream.open(page.dataset.stream + location.search, paused);
 }
 
 // What is on the page is old, so only a new rendering may call it live, or end a disconnection.
@@ -99,8 +100,15 @@ document.addEventListener("zoom", ({ detail }) => {
 });
 document.addEventListener("visibilitychange", () => paused || follow());
 addEventListener("popstate", follow);
-addEventListener("pagehide", () => stream.close());
-addEventListener("pageshow", ({ persisted }) => persisted && follow());
+// A page that is kept for Back still hears that it is hidden. A stream opened then would hold one of the browser's six connections.
+addEventListener("pagehide", () => {
+  left = true;
+  stream.close();
+});
+addEventListener("pageshow", ({ persisted }) => {
+  left = false;
+  if (persisted) follow();
+});
 
 // A wall's screen must not go to sleep. Browsers grant this over HTTPS and on loopback, while the page is visible.
 function stayAwake() {
