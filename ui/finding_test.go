@@ -81,6 +81,9 @@ func TestEveryLinkToAFindingFindsIt(t *testing.T) {
 			t.Errorf("%s gave %d without %q", path, status, want)
 		}
 	}
+	if _, page := s.get(t, own); strings.Contains(page, "At the same time") {
+		t.Error("a page that names the cause also calls it unexplained")
+	}
 	fromRule := func(at time.Time) string {
 		return s.redirect(fmt.Sprint("/finding?service=shop&pool=orders&at=", at.Unix()))
 	}
@@ -112,4 +115,31 @@ type withoutFindings struct{ ui.History }
 
 func (withoutFindings) Findings(context.Context, frame.PoolKey, report.Range) ([]report.KeptFinding, error) {
 	return nil, nil
+}
+
+func TestAFindingWhoseWordsStandStillSaysHowOldTheyAre(t *testing.T) {
+	s := newSite(t, nil)
+	first, later := shop.Report(brief(rush.From.Add(5*time.Second))), shop.Report(brief(moment))
+	path, fresh := "/finding?"+later.Findings[0].Query(), shop.Report(brief(moment))
+	later.Findings, fresh.Findings[0].Summary = first.Findings, "190 of 200 connections wait"
+	s.publishAndRecord(t, first)
+	s.publishAndRecord(t, later)
+	if _, page := s.get(t, path); !strings.Contains(page, "the evidence are from 15 s ago") {
+		t.Error("old figures are given as the present's")
+	}
+	s.publish(fresh)
+	if _, page := s.get(t, path); strings.Contains(page, "the evidence are from") {
+		t.Error("new figures are called old")
+	}
+}
+
+func TestAFindingLastedAsLongOnEveryPage(t *testing.T) {
+	rep := afterSpike(15 * time.Second)
+	rep.Findings[0].Until = frame.Known(spike.To.Add(250 * time.Millisecond))
+	s := newSite(t, rep)
+	for _, path := range []string{ordersPage, "/finding?" + rep.Findings[0].Query()} {
+		if _, page := s.get(t, path); !strings.Contains(page, "lasted 11 s") {
+			t.Errorf("%s gives another length", path)
+		}
+	}
 }

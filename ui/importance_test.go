@@ -91,3 +91,29 @@ func TestADeployIsMarkedAndItsSlowedRouteIsPointedOut(t *testing.T) {
 		t.Errorf("hours later, the chart's marks and maxima are %q", got)
 	}
 }
+
+func TestASlowedRouteIsStillPointedOutAfterARestart(t *testing.T) {
+	s, dir, deployed := newSite(t, nil), t.TempDir(), deployedPool("search/index")
+	s.restart(t, dir)
+	s.publishAndRecord(t, reportOf(deployed))
+	s.restart(t, dir)
+	deployed.Deploys = nil
+	rolledBack := deployed
+	rolledBack.Instances = deployed.Instances[:1]
+	for name, c := range map[string]struct {
+		pool  report.PoolWindow
+		later time.Duration
+		told  bool
+	}{
+		"soon after": {deployed, time.Second, true}, "after a rollback": {rolledBack, time.Second, false}, "after an hour": {deployed, time.Hour, false},
+	} {
+		rep := reportOf(c.pool)
+		rep.Now = moment.Add(c.later)
+		s.publish(rep)
+		for _, path := range []string{"/", "/pools", "/wall"} {
+			if _, page := s.get(t, path); strings.Contains(page, "3 times as long") != c.told {
+				t.Errorf("%s, %s points it out: %t", name, path, !c.told)
+			}
+		}
+	}
+}

@@ -145,3 +145,25 @@ func TestSearchFindsWhatThePageShows(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIncidentDoesNotGiveAQueuesAgeAsItsLongestWait(t *testing.T) {
+	for _, knowsAges := range []bool{true, false} {
+		rep := shop.Report(brief(moment))
+		in := &rep.Pools[0].Instances[0]
+		for i := range in.Frames {
+			in.Frames[i].Waiting.Max = 47 * time.Second
+		}
+		want := []string{`47 s</dd><dd class="note">for a connection`, "the longest wait was 47 s", `"longest_wait":47`}
+		if !knowsAges {
+			in.Facts &^= frame.FactWaiterAges
+			want = []string{`class="note">a queue stood for 47 s`, "gave up; a queue stood for 47 s", `"longest_wait":null`}
+		}
+		s := newSite(t, rep)
+		incident := s.record(t)
+		for i, path := range []string{incident, "/api/v1" + incident + "/summary", "/api/v1/incidents"} {
+			if _, page := s.get(t, path); !strings.Contains(strings.ReplaceAll(page, `": `, `":`), want[i]) {
+				t.Errorf("%s lacks %q", path, want[i])
+			}
+		}
+	}
+}

@@ -87,7 +87,7 @@ func (c *capture) advance(db *transaction, pool poolReport, rep *report.Report, 
 	if pool.window == nil {
 		return false
 	}
-	c.count(*pool.window)
+	c.count(*pool.window, slices.ContainsFunc(pool.findings, report.Finding.Active))
 	return c.keepMoment(db, pool, rep, due)
 }
 
@@ -210,7 +210,8 @@ func without[Name any](names, known map[frame.ID]Name) map[frame.ID]Name {
 }
 
 // count adds the frames that every instance has now reported to the impact.
-func (c *capture) count(w report.PoolWindow) {
+// A gate's refusals are harm only while there is a finding: a healthy gate refuses callers too.
+func (c *capture) count(w report.PoolWindow, hasFinding bool) {
 	fresh := report.Range{From: frame.Later(cmp.Or(c.Counted, c.Frames), c.Incident.Since), To: reportedBy(w)}
 	if fresh.Length() <= 0 {
 		return
@@ -218,8 +219,9 @@ func (c *capture) count(w report.PoolWindow) {
 	c.Counted = fresh.To
 	timeline := w.Timeline(fresh, frame.FrameLength)
 	for _, f := range timeline.Pool {
-		c.Running.Add(report.Timeline{Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)})
-		hurts := f.Harm.Hurts()
+		rejected := c.Running.Rejected
+		c.Running.Add(report.Timeline{Facts: timeline.Facts, Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)})
+		hurts := f.Harm.Hurts() || hasFinding && c.Running.Rejected > rejected
 		if hurts {
 			c.Harmed = f.End
 		}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -29,5 +30,20 @@ func readDeploys(db *transaction, pool frame.PoolKey, r report.Range) (deploys [
 	for _, text := range list[[]byte](db, "read deploys", pool.Service, pool.Pool, r.From.UnixMilli(), r.To.UnixMilli()) {
 		deploys = append(deploys, fromJSON[report.Deploy](db, text))
 	}
+	return deploys
+}
+
+// EarlierDeploys returns a pool's deploys from before the store was opened that are still recent, oldest first. It does not wait for a disk.
+func (s *Store) EarlierDeploys(pool frame.PoolKey, now time.Time) []report.Deploy {
+	return slices.DeleteFunc(slices.Clone(s.earlierDeploys[pool]), func(d report.Deploy) bool { return now.Sub(d.Until) > report.DeployRecent })
+}
+
+func readLastDeploys(db *transaction) map[frame.PoolKey][]report.Deploy {
+	deploys := map[frame.PoolKey][]report.Deploy{}
+	var key frame.PoolKey
+	var text []byte
+	db.each("read last deploys", []any{report.DeployRecent.Milliseconds()}, []any{&key.Service, &key.Pool, &text}, func() {
+		deploys[key] = append(deploys[key], fromJSON[report.Deploy](db, text))
+	})
 	return deploys
 }

@@ -80,3 +80,25 @@ func TestALifeKeepsItsDialAndEndsWithItsInstance(t *testing.T) {
 		t.Errorf("the instance that left has the closes %+v", last)
 	}
 }
+
+func TestAnIncidentOfATightGateLastsWhileItRefusesCallers(t *testing.T) {
+	s, refusing := open(t, Options{}), between(10*time.Second, 30*time.Second)
+	// Its first second also harms callers at the pool.
+	shop := reporttest.Shop{PoolKey: orders, Gated: true, Rush: between(10*time.Second, 11*time.Second)}
+	for now := 12 * time.Second; now <= 45*time.Second; now += 3 * time.Second {
+		rep := shop.Report(between(0, now))
+		rep.Findings = nil
+		if refusing.Holds(rep.Now) {
+			rep.Findings = []report.Finding{{PoolKey: orders, Cause: "gate_too_tight", Since: refusing.From}}
+		}
+		gate := rep.Pools[0].Instances[0].Gates[0].Frames
+		for i := range gate {
+			gate[i].QueueFull = 10
+		}
+		s.Record(t.Context(), rep)
+	}
+	got := s.Incidents()
+	if len(got) != 1 || !got[0].Until.Or(start).Equal(refusing.To) || got[0].Impact.Rejected != 800 {
+		t.Errorf("the incidents are %+v", got)
+	}
+}

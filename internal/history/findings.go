@@ -30,6 +30,8 @@ type openFinding struct {
 	// harmed counts the callers who were harmed at the moment whose words are kept.
 	harmed       int64
 	seen, stored time.Time
+	// latest has the words of the last report.
+	latest report.KeptFinding
 }
 
 // findingLog stores each finding as it begins and ends, and in turns meanwhile.
@@ -107,6 +109,9 @@ func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWin
 		l.open[key] = o
 	}
 	o.seen = now
+	if !f.SameWords(o.latest.Finding) {
+		o.latest = report.KeptFinding{Finding: f, Worded: now}
+	}
 	o.begin(db, f.Since)
 	if w == nil {
 		return
@@ -115,7 +120,7 @@ func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWin
 	worse := harmed >= o.harmed
 	if worse {
 		f.Since = o.Since
-		o.Finding, o.Worded, o.harmed = f, now, harmed
+		o.Finding, o.Worded, o.harmed = f, o.latest.Worded, harmed
 	}
 	if w.Database != nil && len(w.Database.Blockers) > 0 && (worse || len(o.Blockers) == 0) {
 		o.Blockers = w.Database.NameHolders(w.Database.Blockers, w.HolderOf)

@@ -104,7 +104,7 @@ func (s *Store) prepare() error {
 			_, err := db.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", strings.Join(migrations[version:], ""), schemaVersion))
 			db.note(err)
 		}
-		db.incidentsChanged = true
+		db.incidentsChanged, s.earlierDeploys = true, readLastDeploys(db)
 	})
 }
 

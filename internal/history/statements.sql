@@ -138,6 +138,9 @@ INSERT OR REPLACE INTO deploys (service, pool, since, until, deploy) VALUES (?, 
 SELECT deploy FROM (SELECT since, deploy FROM deploys WHERE service = ? AND pool = ? AND until > ? AND since <= ? ORDER BY since DESC LIMIT 50)
 ORDER BY since;
 
+-- name: read last deploys
+SELECT service, pool, deploy FROM deploys WHERE until >= (SELECT max(until) FROM deploys) - ? ORDER BY since;
+
 -- name: expire deploys
 DELETE FROM deploys WHERE until < ?;
 

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -46,6 +47,8 @@ type Store struct {
 	writer, readers *sql.DB
 	// unusable is why the directory's file was left alone, and memory used instead.
 	unusable error
+	// earlierDeploys are the last that the file had when it was opened. They never change.
+	earlierDeploys map[frame.PoolKey][]report.Deploy
 
 	// recorder belongs to whoever calls Record. It is dropped after a failed write.
 	recorder *recorder

@@ -17,6 +17,9 @@ func (p Presence) Version() string {
 	return ""
 }
 
+// DeployRecent is how long after its last instance started a deploy stays on its pool's window.
+const DeployRecent = time.Hour
+
 // Deploy is a new version of a pool's service or, if From and To are the same, a wave of restarts.
 type Deploy struct {
 	// Since is when its first instance started, and Until when its latest did.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -36,10 +37,15 @@ type Finding struct {
 // Active reports whether the trouble goes on.
 func (f Finding) Active() bool { return !f.Until.IsKnown() }
 
+// SameWords reports whether two findings give the same figures. Diagnosis keeps a finding's words when the evidence for them fades.
+func (f Finding) SameWords(other Finding) bool {
+	return f.Summary == other.Summary && slices.Equal(f.Evidence, other.Evidence)
+}
+
 // KeptFinding is a finding as history keeps it: in the words of its worst moment, with that moment's blockers.
 type KeptFinding struct {
 	Finding
-	// Worded is that moment, if it is known.
+	// Worded is when it was first put in those words, if that is known.
 	Worded   time.Time `json:"worded,omitzero"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 }

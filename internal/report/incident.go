@@ -34,7 +34,12 @@ type Impact struct {
 	Rejected    int64         `json:"rejected"`
 	PeakWaiters int32         `json:"peakWaiters"`
 	LongestWait time.Duration `json:"longestWait"`
+	// LongestQueue is how long a queue stood, where the source cannot tell its callers apart.
+	LongestQueue time.Duration `json:"longestQueue,omitempty"`
 }
+
+// KnowsLongestWait is false if a queue outlasted every wait that was timed. One caller may have stood in it throughout, or none.
+func (t Impact) KnowsLongestWait() bool { return t.Counted() && t.LongestWait >= t.LongestQueue }
 
 // Counted is false for a queue in which no wait was seen to end. Its zeros then do not mean that nobody was harmed.
 func (t Impact) Counted() bool { return t.Callers > 0 || t.PeakWaiters == 0 }
@@ -51,6 +56,9 @@ func (t Impact) Seen() Impact {
 func (t *Impact) Add(timeline Timeline) {
 	for _, f := range timeline.Pool {
 		t.PeakWaiters = max(t.PeakWaiters, f.Waiters.Max)
+		if !timeline.Facts.Has(frame.FactWaiterAges) {
+			t.LongestQueue, f.Waiting = max(t.LongestQueue, f.Waiting.Max), frame.Sketch{}
+		}
 		t.LongestWait = max(t.LongestWait, f.LongestWait())
 		t.Callers += f.Harm.Ended
 		t.Harmed += f.Harm.Late

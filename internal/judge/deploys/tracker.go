@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// KeptFor is how long a deploy stays on its pool's window, and maxKept how many do.
-	KeptFor = time.Hour
+	// maxKept is how many deploys stay on a pool's window.
 	maxKept = 20
 	// lookEvery is how often instances are looked at. They come and go far more slowly than frames do.
 	lookEvery = 2 * time.Second
@@ -90,7 +89,7 @@ func (t *Tracker) look(windows []report.PoolWindow, now time.Time) {
 	maps.DeleteFunc(t.pools, func(_ frame.PoolKey, p *pool) bool { return now.Sub(p.seen) > forgetAfter })
 	for key, list := range t.deploys {
 		switch {
-		case now.Sub(list[0].Until) <= KeptFor:
+		case now.Sub(list[0].Until) <= report.DeployRecent:
 		case len(list) == 1:
 			delete(t.deploys, key)
 		default:

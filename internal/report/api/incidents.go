@@ -36,7 +36,7 @@ func IncidentsOf(all []report.Incident) Incidents {
 		entry := Incident{
 			ID: i.ID, PoolKey: i.PoolKey, Name: i.Name, Cause: frame.KnownIf(i.Cause != "", i.Cause), Summary: i.Summary,
 			Since: i.Since, Until: i.Until, Callers: frame.KnownIf(counted, i.Impact.Callers), Harmed: frame.KnownIf(counted, i.Impact.Harmed),
-			LongestWait: frame.KnownIf(counted, i.Impact.LongestWait.Seconds()),
+			LongestWait: frame.KnownIf(i.Impact.KnowsLongestWait(), i.Impact.LongestWait.Seconds()),
 		}
 		if i.Name == "" {
 			body.Incidents = append(body.Incidents, entry)

@@ -60,6 +60,9 @@ func joined(kept, again report.KeptFinding) report.KeptFinding {
 	since := frame.Earlier(kept.Since, again.Since)
 	switch {
 	case again.Active():
+		if !kept.SameWords(again.Finding) {
+			kept.Worded = time.Time{}
+		}
 		kept.Finding = again.Finding
 	case !kept.Active():
 		kept.Until = frame.Known(frame.Later(kept.Until.Or(since), again.Until.Or(since)))
@@ -89,7 +92,7 @@ func withoutBlockers(kept []report.KeptFinding) []report.Finding {
 // Dossier is a finding with all that bears on it.
 type Dossier struct {
 	report.KeptFinding
-	// others are the pool's other findings of that time.
+	// others are the pool's other findings of that time that name a cause.
 	others []report.KeptFinding
 	// incident is the one that it was part of, or nil.
 	incident *report.Recording
@@ -180,7 +183,7 @@ func (p *Page) findingsOfIncident(ctx context.Context, cause report.Cause, r rep
 func (d *Dossier) gather(ctx context.Context, p *Page) {
 	span := wholeSeconds(p.spanOf(d.Finding))
 	others, _ := p.findingsDuring(ctx, d.PoolKey, report.Range{From: span.From, To: span.To.Add(findingSlack)}) // The charts say what is wrong with history.
-	d.others = where(others, func(f report.KeptFinding) bool { return f.Cause != d.Cause })
+	d.others = where(others, func(f report.KeptFinding) bool { return f.Cause != d.Cause && f.Cause != report.CauseUnexplained })
 
 	lead := max(leastLead, span.Length()/4).Truncate(time.Second)
 	p.anchor = report.Range{From: span.From.Add(-lead), To: span.To.Add(lead)}
@@ -213,6 +216,9 @@ func (d *Dossier) banner(p *Page) banner {
 		b = banner{color: palette.Strained, word: string(report.VerdictAtRisk), lasted: sayAge(span.Length())}
 		if d.pool != nil {
 			b.color, b.word, b.basis = palette.Verdict(d.pool.verdict), string(d.pool.verdict.Word), d.pool.basis()
+		}
+		if age := p.Report.Now.Sub(d.Worded); !d.Worded.IsZero() && age > findingSlack {
+			b.note = "The trouble goes on. This sentence and the evidence are from " + sayAge(age) + " ago."
 		}
 	}
 	b.subject, b.summary = d.String(), d.Summary

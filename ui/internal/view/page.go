@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -39,6 +40,8 @@ type History interface {
 	Recording(ctx context.Context, id string) (*report.Recording, error)
 	// Findings returns those of a pool that overlap a range, latest first.
 	Findings(context.Context, frame.PoolKey, report.Range) ([]report.KeptFinding, error)
+	// EarlierDeploys returns a pool's recent ones from before the dashboard started, without waiting for a disk.
+	EarlierDeploys(pool frame.PoolKey, now time.Time) []report.Deploy
 	// Instances returns the timelines of up to most of those that served a pool during a range, and how many did.
 	Instances(ctx context.Context, pool frame.PoolKey, r report.Range, most int) (map[string]report.Timeline, int, error)
 	// Closes returns those of the connections that were open during a range.
@@ -87,7 +90,7 @@ type Page struct {
 func NewPage(site *Site, path string, query url.Values, rep *report.Report) (*Page, error) {
 	p := &Page{Site: site, Path: path, Query: query, Report: rep, Recording: site.Replay}
 	if rep != nil {
-		p.pools, p.byKey = rankPools(rep)
+		p.pools, p.byKey = rankPools(rep, site.History)
 	}
 	var err error
 	p.span, err = parseSpan(query)

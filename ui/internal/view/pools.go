@@ -41,10 +41,13 @@ func recordedPool(rep *report.Report) *pool {
 }
 
 // rankPools orders pools worst first. Equals keep their order by name, so that rows do not jump.
-func rankPools(rep *report.Report) ([]*pool, map[frame.PoolKey]*pool) {
+func rankPools(rep *report.Report, history History) ([]*pool, map[frame.PoolKey]*pool) {
 	pools, byKey := make([]*pool, len(rep.Pools)), make(map[frame.PoolKey]*pool, len(rep.Pools))
 	findings, alerts := report.ByPool(rep.Findings), report.ByPool(rep.Alerts)
 	for i, w := range rep.Pools {
+		if history != nil {
+			w.Deploys = report.JoinDeploys(history.EarlierDeploys(w.PoolKey, rep.Now), w.Deploys)
+		}
 		_, slowed := w.Slowed()
 		pools[i] = &pool{w, rep.Verdicts.Pools[w.PoolKey], findings[w.PoolKey], alerts[w.PoolKey], slowed}
 		byKey[w.PoolKey] = pools[i]

@@ -21,8 +21,19 @@ func sayToll(t report.Impact) string {
 	if !t.Counted() {
 		return "up to " + words.Count(t.PeakWaiters, "caller") + " stood in the queue"
 	}
-	return fmt.Sprintf("%s of %s waited too long or failed; %s gave up; the longest wait was %s",
-		words.Number(t.Harmed), words.Count(t.Callers, "caller"), words.Number(t.Timeouts), words.Duration(t.LongestWait))
+	longest := "the longest wait was " + words.Duration(t.LongestWait)
+	if !t.KnowsLongestWait() {
+		longest = "a queue stood for " + words.Duration(t.LongestQueue)
+	}
+	return fmt.Sprintf("%s of %s waited too long or failed; %s gave up; %s",
+		words.Number(t.Harmed), words.Count(t.Callers, "caller"), words.Number(t.Timeouts), longest)
+}
+
+func longestWaitOf(t report.Impact) figure {
+	if !t.KnowsLongestWait() {
+		return figure{label: "longest wait", value: unknown, note: "a queue stood for " + words.Duration(t.LongestQueue)}
+	}
+	return figure{label: "longest wait", value: words.Duration(t.LongestWait), note: "for a connection"}
 }
 
 func tollFigures(i report.Incident, now time.Time) []figure {
@@ -41,7 +52,7 @@ func tollFigures(i report.Incident, now time.Time) []figure {
 		lasted,
 		{label: "harmed", value: words.Number(i.Impact.Harmed), note: "of " + words.Count(i.Impact.Seen().Callers, "caller")},
 		{label: "timeouts", value: words.Number(i.Impact.Timeouts), note: "callers who gave up"},
-		{label: "longest wait", value: words.Duration(i.Impact.LongestWait), note: "for a connection"},
+		longestWaitOf(i.Impact),
 		{label: "waiters", value: words.Number(i.Impact.PeakWaiters), note: "at the peak"},
 		{label: "rejected", value: words.Number(i.Impact.Rejected), note: "by a gate"},
 	}
