@@ -202,7 +202,7 @@ func (n *seriesUpdate[F]) add(from report.Presence, frames []F, events []frame.E
 	n.step = max(n.step, time.Second, from.Resolution.Round(time.Second))
 	end := frames[len(frames)-1].When().End
 	n.fromAny = frame.Later(n.fromAny, end)
-	if !from.Stale {
+	if !from.Stale || from.Behind {
 		n.fromAll = frame.Earlier(n.fromAll, end)
 	}
 }

@@ -102,6 +102,8 @@ type Presence struct {
 	Started  time.Time `json:"started,omitzero"`
 	LastSeen time.Time `json:"lastSeen"`
 	Stale    bool      `json:"stale,omitempty"`
+	// Behind is set if it is Stale only because its feed's backlog is still being read.
+	Behind bool `json:"-"`
 	// Left is set in a stored window, on an instance that belongs among the departed.
 	Left bool `json:"left,omitempty"`
 

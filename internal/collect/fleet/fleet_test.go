@@ -311,3 +311,22 @@ func TestALargeFleetKeepsAShorterPast(t *testing.T) {
 		t.Errorf("kept %d frames, want the last 300", len(frames))
 	}
 }
+
+func TestABacklogIsNotTakenForThePresent(t *testing.T) {
+	f, now := following("a"), tick(400)
+	page := func(end time.Time, harmed int64, more bool) report.PoolWindow {
+		pool := frame.PoolFeed{
+			PoolStatus: frame.PoolStatus{Name: "orders", Facts: frame.AllFacts},
+			Frames:     []frame.PoolFrame{{Period: frame.Period{End: end, Span: frame.FrameLength}, Full: frame.FrameLength, Acquired: 10, Timeouts: harmed}},
+		}
+		feed := frame.Feed{Service: "shop", Instance: "1", Started: epoch, Now: now, More: more, Pools: []frame.PoolFeed{pool}}
+		f.Ingest("a", report.Reading{Kind: report.TargetFeed, Feeds: []frame.Feed{feed}}, now)
+		return f.Snapshot(now).Pools[0]
+	}
+	if w := page(tick(120), 50, true); len(w.Fresh()) > 0 || !w.Instances[0].Behind {
+		t.Errorf("with harm that is over a minute old, it is %s", w.State())
+	}
+	if w := page(now, 0, false); w.State() != report.StateOK || len(w.Instances[0].Frames) != 2 {
+		t.Errorf("caught up, it is %s with %d frames", w.State(), len(w.Instances[0].Frames))
+	}
+}

@@ -91,7 +91,7 @@ func (in *instance) take(t *target, feed *frame.Feed, now time.Time, waitBudget 
 	in.target, in.origin, in.retired = t, feed.Origin, false
 	in.Presence = report.Presence{
 		Instance: in.Instance, Labels: feed.Labels, Target: t.Name, Resolution: cmp.Or(feed.Origin.Resolution, t.Interval),
-		Started: feed.Started, LastSeen: now, TakesControls: feed.TakesControls, Controls: feed.Controls,
+		Started: feed.Started, LastSeen: now, Behind: feed.More, TakesControls: feed.TakesControls, Controls: feed.Controls,
 	}
 	keep := retention{skew: in.skew, span: in.span()}
 

@@ -58,7 +58,7 @@ func (p *listedPool) upToDate(now time.Time) bool {
 		return false
 	}
 	for i, in := range p.instances {
-		if in.stale(now) != p.window.Instances[i].Stale {
+		if in.Behind || in.stale(now) != p.window.Instances[i].Stale {
 			return false
 		}
 	}

@@ -33,7 +33,8 @@ func (f *Fleet) Snapshot(now time.Time) report.Snapshot {
 
 func (in *instance) presence(now time.Time) report.Presence {
 	presence := in.Presence
-	presence.Stale = in.stale(now)
+	silent := in.stale(now)
+	presence.Stale, presence.Behind = silent || in.Behind, in.Behind && !silent
 	return presence
 }
 
