@@ -8,6 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/lab/local"
 	"github.com/poolwatch/poolwatch/internal/lab/local/localtest"
@@ -24,6 +27,7 @@ type brokerCase struct {
 var brokerCases = []brokerCase{
 	{"a sale from its opening to its end", sellsThroughTheBroker},
 	{"Redis is wiped with a backlog", outlivesRedis},
+	{"a sale is closed while its orders are locked", closesBehindALock},
 	{"a message is repeated or malformed", ignoresRepeats},
 	{"a message arrives after a rebuild", fencesALateMessage},
 	{"an instance has no broker or another", refusesWithoutItsBroker},
@@ -78,6 +82,7 @@ func TestASaleKeepsItsWordThroughEitherBroker(t *testing.T) {
 
 func sellsThroughTheBroker(r *rig, _ *brokerServer) {
 	r.stock = 40
+	r.awaitTopics()
 	r.run("open --stock 40", 0, "is open")
 	sale, w := r.watched(seckill.Config{CommitWait: -1})
 	r.buy(sale, "first")
@@ -85,7 +90,7 @@ func sellsThroughTheBroker(r *rig, _ *brokerServer) {
 	r.enqueue(sale, "queued", 4)
 	awaitMetric(r, w, "poolwatch_sale_broker_backlog", 4)
 	awaitMetric(r, w, "poolwatch_sale_queue_depth", 4)
-	awaitMetric(r, w, "poolwatch_sale_stage_requests_total", 5, "broker", "passed")
+	awaitMetricFrom(r, w, "poolwatch_sale_stage_requests_total", 5, "broker", "passed")
 	awaitFeed(r, w, "the broker's kind and age", func(f frame.SaleFeed) bool { return f.Broker != "" && f.Frames[len(f.Frames)-1].Broker.Oldest > 0 })
 	r.run("audit", 0, "queued 4", "topic "+r.topic(), "its backlog 4 of the queued", "The books balance")
 	release()
@@ -100,8 +105,8 @@ func outlivesRedis(r *rig, _ *brokerServer) {
 	r.open(63)
 	allow := r.refuseOrders()
 	sale, w := r.watched(seckill.Config{CommitWait: -1})
-	for _, user := range r.enqueue(sale, "bad", 3) {
-		r.await("FAILED", r.status, sale, user)
+	for i := range 3 {
+		r.await("FAILED", r.submit, sale, fmt.Sprint("bad", i))
 	}
 	must(r.Refund(r.Context(), product, "bad0"))
 	release := r.lockOrders(writesWait)
@@ -127,6 +132,26 @@ func outlivesRedis(r *rig, _ *brokerServer) {
 	}
 }
 
+func closesBehindALock(r *rig, _ *brokerServer) {
+	r.open(5)
+	// In this mode no batch stops to be prepared, which would wait for the orders anyway.
+	cfg := must(pgxpool.ParseConfig(r.dsn))
+	cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	pool := must(pgxpool.NewWithConfig(r.Context(), cfg))
+	r.Cleanup(pool.Close)
+	sale := r.serve(seckill.Config{Pool: pool, CommitWait: -1})
+	r.buy(sale, "first")
+	release := r.lockOrders(writesWait)
+	queued := r.enqueue(sale, "queued", 2)
+	r.awaitBlockedWriter()
+	r.exec("SET lock_timeout = '20s'; SELECT FROM seckill_products FOR UPDATE") // a batch gives up only after 30 s
+	r.ok(r.Close(r.Context(), product))
+	release()
+	r.await("COMPLETED", r.status, sale, queued[1])
+	r.awaitBooks("the queue to go", func(b seckill.Books) bool { return b.Mode == "sync" && b.Ordered == 3 })
+	r.toldTheTruth()
+}
+
 func ignoresRepeats(r *rig, _ *brokerServer) {
 	r.open(3)
 	allow := r.refuseOrders()
@@ -136,7 +161,7 @@ func ignoresRepeats(r *rig, _ *brokerServer) {
 	must(r.Refund(r.Context(), product))
 	allow()
 	r.publish(append(r.repeats(), malformed...)...)
-	awaitMetric(r, w, "poolwatch_sale_stage_requests_total", float64(len(malformed)), "broker", "dropped")
+	awaitMetricFrom(r, w, "poolwatch_sale_stage_requests_total", float64(len(malformed)), "broker", "dropped")
 	r.buy(sale, "bob") // behind the repeats
 	if orders := r.orders(); len(orders) != 2 {
 		r.Fatalf("the orders are %v", orders)
@@ -207,8 +232,7 @@ func changesBroker(r *rig, other *brokerServer) {
 	r.refuseOrders()
 	without := r.spawn("--commit-wait", "0")
 	r.buy(without.instance, "early")
-	r.enqueue(without.instance, "bad", 1)
-	r.await("FAILED", r.status, without.instance, "bad0")
+	r.await("FAILED", r.submit, without.instance, "bad0")
 
 	with := r.with(first).spawn("--commit-wait", "0")
 	with.awaitLog("instances without a broker are selling it")
@@ -272,8 +296,10 @@ func sendsALostMessageAgain(r *rig, _ *brokerServer) {
 func publishesInSyncMode(r *rig, _ *brokerServer) {
 	r.open(20)
 	queued := r.serve(seckill.Config{CommitWait: -1})
+	release := r.lockOrders(writesWait)
 	r.enqueue(queued, "queued", 5)
 	draining := r.serve(seckill.Config{Sync: true})
+	release()
 	r.awaitBooks("sync mode", func(b seckill.Books) bool { return b.Mode == "sync" })
 	r.keepsPromises(placesKept, queued, draining)
 	r.toldTheTruth()

@@ -17,6 +17,8 @@ import (
 	"github.com/poolwatch/poolwatch/seckill/broker"
 	"github.com/poolwatch/poolwatch/seckill/broker/kafka"
 	"github.com/poolwatch/poolwatch/seckill/broker/rabbitmq"
+	"github.com/poolwatch/poolwatch/seckill/internal/link"
+	"github.com/poolwatch/poolwatch/seckill/internal/store"
 )
 
 var brokerKinds = []string{"kafka", "rabbitmq"}
@@ -65,6 +67,16 @@ func (r *rig) needBroker() (release func()) {
 	}
 	r.broker.up.RLock()
 	return r.broker.up.RUnlock
+}
+
+// awaitTopics makes the rig's topics, if it has a broker. Open gives up within seconds,
+// and a broker that has just started, and is asked for many at once, may take longer.
+func (r *rig) awaitTopics() {
+	r.Helper()
+	if r.brokerURL != "" {
+		tables := must(store.New(r.Context(), r.pool))
+		localtest.Await(r, "the topics", func() (string, error) { return link.SetUp(r.Context(), brokerAt(r.brokerURL), tables) })
+	}
 }
 
 func (r *rig) topic() string {

@@ -169,8 +169,9 @@ func (t buyersTab) canBuy() bool { return t.eval(`document.getElementById("buy")
 
 func (t buyersTab) press() {
 	t.Helper()
-	localtest.Eventually(t, "the button", t.canBuy)
-	t.click("buy")
+	// In one step, since a click on a button that has been disabled meanwhile is lost.
+	const click = `((button) => !button.disabled && (button.click(), true))(document.getElementById("buy"))`
+	localtest.Eventually(t, "the button", func() bool { return t.eval(click) == "true" })
 }
 
 // click is not the mouse's, which a tab in the background answers only after seconds.

@@ -96,6 +96,7 @@ func (r *rig) open(stock int) {
 	r.Helper()
 	defer r.needBroker()()
 	r.stock = stock
+	r.awaitTopics()
 	_, err := r.Open(r.Context(), seckill.Product{ID: product, Stock: int64(stock)})
 	r.ok(err)
 }

@@ -3,6 +3,7 @@ package seckill_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -21,9 +22,20 @@ import (
 // awaitMetric waits for the sum of the series that have the given label values.
 func awaitMetric(tb testing.TB, w *poolwatch.Watcher, name string, want float64, values ...string) {
 	tb.Helper()
+	awaitMetricWithin(tb, w, name, want, want, values)
+}
+
+// awaitMetricFrom is for a count of what a broker may be sent, or deliver, more than once.
+func awaitMetricFrom(tb testing.TB, w *poolwatch.Watcher, name string, least float64, values ...string) {
+	tb.Helper()
+	awaitMetricWithin(tb, w, name, least, math.Inf(1), values)
+}
+
+func awaitMetricWithin(tb testing.TB, w *poolwatch.Watcher, name string, least, most float64, values []string) {
+	tb.Helper()
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(w)
-	localtest.Await(tb, fmt.Sprint(name, values, " to be ", want), func() (sum float64, err error) {
+	localtest.Await(tb, fmt.Sprint(name, values, " to be ", least), func() (sum float64, err error) {
 		for _, family := range must(registry.Gather()) {
 			for _, series := range family.GetMetric() {
 				matches := family.GetName() == name
@@ -35,7 +47,7 @@ func awaitMetric(tb testing.TB, w *poolwatch.Watcher, name string, want float64,
 				}
 			}
 		}
-		if sum != want {
+		if within := least <= sum && sum <= most; !within {
 			err = fmt.Errorf("it is %v", sum)
 		}
 		return sum, err

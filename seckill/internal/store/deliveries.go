@@ -19,7 +19,7 @@ type Origin struct {
 // writes their results too. One that has failed is left out. It returns ErrFenced
 // if the origin's messages no longer count.
 func (s *Store) OrderDelivered(ctx context.Context, from Origin, users []string, tickets []int64) (map[int64]int64, error) {
-	return s.placeOrders(ctx, s.writeLocked, "order_delivered", from.Product, from.Epoch, from.Broker, users, tickets)
+	return s.placeOrders(ctx, s.writeOrdersLocked, "order_delivered", from.Product, from.Epoch, from.Broker, users, tickets)
 }
 
 // FailDelivered makes reservations dead letters, with their results, and counts

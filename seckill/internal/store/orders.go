@@ -55,7 +55,7 @@ func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, ti
 	return s.placeOrders(ctx, s.write, "order_batch", seen.ID, seen.Epoch, seen.Revision, users, tickets)
 }
 
-// writeFunc is write or writeLocked.
+// writeFunc is write or writeOrdersLocked.
 type writeFunc func(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error
 
 func (s *Store) placeOrders(ctx context.Context, write writeFunc, name string, args ...any) (map[int64]int64, error) {

@@ -44,6 +44,16 @@ func (s *Store) writeLocked(ctx context.Context, via sender, missed error, name 
 	return s.send(ctx, via, &batch, missed, name, args, dest)
 }
 
+// writeOrdersLocked is writeLocked for a statement that inserts orders. It waits for their table
+// before it takes the stock row, so that a lock on that holds up no rebuild and no close.
+func (s *Store) writeOrdersLocked(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+	var batch pgx.Batch
+	batch.Queue(readCommitted)
+	batch.Queue(statement("await_orders"))
+	batch.Queue(statement("lock"), args[0])
+	return s.send(ctx, via, &batch, missed, name, args, dest)
+}
+
 func (s *Store) send(ctx context.Context, via sender, batch *pgx.Batch, missed error, name string, args, dest []any) error {
 	var tag pgconn.CommandTag
 	batch.Queue(statement(name), args...).Query(func(rows pgx.Rows) (err error) {
