@@ -114,8 +114,8 @@ func TestTheSalePageShowsTheBrokerOnlyIfThereIsOne(t *testing.T) {
 	}
 	rep = saleInEveryPhase()
 	rep.Sales[0].Instances[0].Blind = []frame.Blindness{frame.BlindBroker}
-	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "✕ unreachable") {
-		t.Error("a broker that is down is not shown so")
+	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "✕ unreachable") || strings.Contains(page, "cannot be confirmed") {
+		t.Error("a broker that is down is not shown so, or puts audited books in doubt")
 	}
 	rep = shop.Report(upTo(moment))
 	for i := range rep.Sales[0].Instances[0].Frames {

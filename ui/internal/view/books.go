@@ -94,7 +94,9 @@ func (s sale) unlisted() (text string) {
 func (s sale) booksFigure() figure {
 	f := figure{label: "books", value: "✓ balanced"}
 	oldest, unaudited, unbalanced := s.now, len(s.Books)+len(s.Final) == 0, false
+	unconfirmed := len(s.Books) == 0 && s.unseen != ""
 	for _, row := range s.booksRows() {
+		unconfirmed = unconfirmed || !row.confirmed
 		unaudited = unaudited || row.Audited.IsZero()
 		unbalanced = unbalanced || row.Disagreements > 0
 	}
@@ -105,7 +107,7 @@ func (s sale) booksFigure() figure {
 	switch {
 	case unbalanced:
 		f.value, f.bad = "✕ unbalanced", true
-	case s.unseen != "":
+	case unconfirmed:
 		f.value, f.note = unknown, "cannot be confirmed"
 	case unaudited:
 		f.value, f.note = "not audited", words.Count(max(s.Products, len(s.Books)), "product")
