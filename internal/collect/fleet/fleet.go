@@ -83,11 +83,16 @@ func (f *Fleet) AddDiscovered(name string, interval time.Duration, now time.Time
 }
 
 // RemoveTarget forgets a target. Its instances leave too, unless they vanished under strain.
-func (f *Fleet) RemoveTarget(name string) {
+func (f *Fleet) RemoveTarget(name string) { f.remove(name, false) }
+
+// DismissTarget is RemoveTarget for one whose instances are known to be stopped on purpose, however they fared.
+func (f *Fleet) DismissTarget(name string) { f.remove(name, true) }
+
+func (f *Fleet) remove(name string, dismissed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if t, ok := f.targets[name]; ok {
-		f.release(t, nil)
+		f.release(t, nil, dismissed)
 		delete(f.targets, name)
 		f.listing = nil
 	}
@@ -136,7 +141,7 @@ func (f *Fleet) Ingest(name string, reading report.Reading, now time.Time) {
 		present[keyOf(&reading.Feeds[i])] = true
 	}
 	// Those that have left go first, to make room for those that replace them.
-	f.release(t, present)
+	f.release(t, present, false)
 	for i := range reading.Feeds {
 		feed := &reading.Feeds[i]
 		if err := f.ingest(t, keyOf(feed), feed, now); err != nil {
@@ -192,7 +197,7 @@ func (f *Fleet) makeRoom(pools int, returning *instance) bool {
 }
 
 // release lets go of the target's instances that are no longer present.
-func (f *Fleet) release(t *target, present map[instanceKey]bool) {
+func (f *Fleet) release(t *target, present map[instanceKey]bool, dismissed bool) {
 	for key := range t.instances {
 		in, ok := f.instances[key]
 		if present[key] || !ok || in.target != t {
@@ -200,7 +205,7 @@ func (f *Fleet) release(t *target, present map[instanceKey]bool) {
 		}
 		// One that was calm, and answered to the end, was taken away on purpose.
 		orderly := t.Problem == "" && !in.relayed && !in.strainedAround(in.progressed)
-		in.target, in.retired = nil, orderly || !f.leftUnderStrain(in)
+		in.target, in.retired = nil, dismissed || orderly || !f.leftUnderStrain(in)
 		f.departed[key], f.listing = true, nil
 	}
 	t.instances = present
