@@ -81,3 +81,11 @@ func Printable[S ~string](text S) string {
 		return unicode.ReplacementChar
 	}, string(text))
 }
+
+// Shortened cuts a text to so many letters, of which the last is then an ellipsis.
+func Shortened(text string, most int) string {
+	if letters := []rune(text); len(letters) > most {
+		return string(letters[:most-1]) + "…"
+	}
+	return text
+}

@@ -82,9 +82,5 @@ func (h Holder) Label() string {
 }
 
 func shortened(statement string) string {
-	letters := []rune(strings.Join(strings.Fields(statement), " "))
-	if len(letters) > statementShown {
-		return string(letters[:statementShown-1]) + "…"
-	}
-	return string(letters)
+	return words.Shortened(strings.Join(strings.Fields(statement), " "), statementShown)
 }

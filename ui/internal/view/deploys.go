@@ -29,10 +29,7 @@ func markOf(d report.Deploy) string {
 
 func shortened(version string) string {
 	const most = 16
-	if letters := []rune(version); len(letters) > most {
-		return string(letters[:most-1]) + "…"
-	}
-	return version
+	return words.Shortened(version, most)
 }
 
 func sayDeploy(d report.Deploy) string {
