@@ -167,3 +167,35 @@ func TestAnIncidentDoesNotGiveAQueuesAgeAsItsLongestWait(t *testing.T) {
 		}
 	}
 }
+
+// Each instance has its longest queue at another moment, so their own peaks add up to more than they ever had together.
+func TestThePeakOfWaitersIsTheSameInEveryFigureAndChart(t *testing.T) {
+	rep := spiked.Report(upTo(spike.To))
+	for i, in := range rep.Pools[0].Instances {
+		for j := range in.Frames {
+			if f := &in.Frames[j]; f.Waiters.Max > 0 {
+				f.Waiters = frame.Steady(int32(100 + (i+j)%2))
+			}
+		}
+	}
+	s := newSite(t, rep)
+	incident := s.record(t)
+	peaks := regexp.MustCompile(`>wait(?:ers|ing)</span></dt><dd class="value">([^<]*)|data-key="waiters"[^>]*>[^<]*<b data-peak="([^"]*)`)
+	check := func(path string) {
+		_, page := s.get(t, path)
+		var got []string
+		for _, match := range peaks.FindAllStringSubmatch(page, -1) {
+			got = append(got, match[1]+match[2])
+		}
+		if !slices.Equal(got, []string{"201", "201"}) {
+			t.Errorf("%s has the figure and the chart's peak %q", path, got)
+		}
+	}
+	past := ordersPage + "&" + rangeQuery(spike)
+	for _, path := range []string{"/", ordersPage + "&range=15m", past, "/finding?" + rep.Findings[0].Query(), incident} {
+		check(path)
+	}
+	s.publishAndRecord(t, afterSpike(time.Hour))
+	check(past)
+	check(incident)
+}

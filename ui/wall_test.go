@@ -59,3 +59,13 @@ func TestAFullWallCutsNothingOffAndSaysWhatItLeftOut(t *testing.T) {
 		t.Errorf("%s tiles fit, above %q", n, b.text(".footer"))
 	}
 }
+
+func TestTheWallCountsAsRefusedWhomAComparisonDoes(t *testing.T) {
+	w := sheddingPool("tickets/seats")
+	for i := range w.Instances[0].Gates[0].Frames {
+		w.Instances[0].Gates[0].Frames[i].Cancelled = 5
+	}
+	if _, page := newSite(t, reportOf(w)).get(t, "/wall"); !strings.Contains(page, "<dd>200/s</dd>") {
+		t.Error("those who gave up at the gate are left out")
+	}
+}

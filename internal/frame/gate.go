@@ -68,5 +68,9 @@ func MergeGateFrames(axis Axis, frames []GateFrame) GateFrame {
 	return sum
 }
 
+func (f *GateFrame) levels(p Period) GateFrame {
+	return GateFrame{Period: p, Permits: f.Permits, InUse: f.InUse, Waiters: f.Waiters}
+}
+
 // GatedShare of a pool is for gated callers; the rest is the back office's.
 const GatedShare = 0.8

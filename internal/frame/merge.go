@@ -1,11 +1,6 @@
 package frame
 
-import (
-	"iter"
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 // Gauge is how a count moved during a frame. Mean is weighted by time.
 type Gauge struct {
@@ -36,10 +31,14 @@ type merging struct {
 
 // Joined returns the period that p and next cover together.
 func (p Period) Joined(axis Axis, next Period) Period {
-	if axis == OverTime {
-		return Period{End: Later(p.End, next.End), Span: p.Span + next.Span}
+	switch {
+	case axis == AcrossInstances:
+		return Period{End: Later(p.End, next.End), Span: max(p.Span, next.Span)}
+	case p.Span > 0 && next.End.After(p.End):
+		// A step that has one instance's late frame reaches back over those before it, and no time counts twice.
+		return Period{End: next.End, Span: max(next.Span, p.Span+min(next.Span, next.End.Sub(p.End)))}
 	}
-	return Period{End: Later(p.End, next.End), Span: max(p.Span, next.Span)}
+	return Period{End: Later(p.End, next.End), Span: p.Span + next.Span}
 }
 
 // join widens p by next, and returns how to merge the rest of their frames.
@@ -112,57 +111,4 @@ func mergeSketch[F any](frames []F, pick func(*F) Sketch) Sketch {
 		h.Merge(pick(&frames[i]))
 	}
 	return h.Sketch()
-}
-
-// Resample merges the frames of several instances into one series with a frame
-// for each step that has data. A missing step is a gap.
-func Resample[F Framed](instances [][]F, step time.Duration, merge func(Axis, []F) F) []F {
-	if len(instances) == 1 {
-		var steps int
-		for range bySlot(instances[0], step) {
-			steps++
-		}
-		series := make([]F, 0, steps)
-		for frames := range bySlot(instances[0], step) {
-			series = append(series, merge(OverTime, frames))
-		}
-		return series
-	}
-	slots := map[int64][][]F{}
-	for _, instance := range instances {
-		for frames := range bySlot(instance, step) {
-			slot := periodOf(&frames[0]).Slot(step)
-			slots[slot] = append(slots[slot], frames)
-		}
-	}
-	series, each := make([]F, 0, len(slots)), make([]F, 0, len(instances))
-	for _, slot := range slices.Sorted(maps.Keys(slots)) {
-		each = each[:0]
-		for _, frames := range slots[slot] {
-			each = append(each, merge(OverTime, frames))
-		}
-		series = append(series, merge(AcrossInstances, each))
-	}
-	return series
-}
-
-// Coarsened merges one instance's frames into those of CoarseFrame.
-func Coarsened[F Framed](frames []F, merge func(Axis, []F) F) []F {
-	return Resample([][]F{frames}, CoarseFrame, merge)
-}
-
-// bySlot yields the frames, which are oldest first, of each step in turn.
-func bySlot[F Framed](frames []F, step time.Duration) iter.Seq[[]F] {
-	return func(yield func([]F) bool) {
-		for rest := frames; len(rest) > 0; {
-			slot, n := periodOf(&rest[0]).Slot(step), 1
-			for n < len(rest) && periodOf(&rest[n]).Slot(step) == slot {
-				n++
-			}
-			if !yield(rest[:n]) {
-				return
-			}
-			rest = rest[n:]
-		}
-	}
 }

@@ -103,6 +103,13 @@ func (f *PoolFrame) add(axis Axis, next *PoolFrame) {
 	f.Harm.add(axis, next.Harm)
 }
 
+func (f *PoolFrame) levels(p Period) PoolFrame {
+	return PoolFrame{
+		Period: p, Limit: f.Limit, Total: f.Total, Idle: f.Idle, Active: f.Active, Opening: f.Opening, Waiters: f.Waiters,
+		Harm: Harm{Budget: f.Harm.Budget},
+	}
+}
+
 // WaitQuantile is a quantile of wait that counts the waits still going on, so
 // that a stall in which no wait ends does not read as no wait.
 func (f PoolFrame) WaitQuantile(q float64) time.Duration {

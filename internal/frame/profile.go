@@ -81,15 +81,16 @@ func MergeProfiles(axis Axis, profiles []Profile) Profile {
 		return profiles[0]
 	}
 	var sum Profile
+	var spans time.Duration
 	for i := range profiles {
-		sum.Period = sum.Joined(axis, profiles[i].Period)
+		sum.Period, spans = sum.Joined(axis, profiles[i].Period), spans+profiles[i].Span
 	}
 	b := builders.Get().(*ProfileBuilder)
 	defer b.release()
 	for _, p := range profiles {
 		weight := float32(1)
 		if axis == OverTime {
-			weight = float32(p.Span) / float32(max(sum.Span, 1))
+			weight = float32(p.Span) / float32(max(spans, 1))
 		}
 		for _, row := range p.Rows {
 			b.AddRow(row.RowKey, row.Connections*weight)
@@ -105,6 +106,16 @@ func MergeProfiles(axis Axis, profiles []Profile) Profile {
 	return sum
 }
 
+func (p *Profile) levels(during Period) Profile {
+	levels := Profile{Period: during, Rows: p.Rows}
+	for _, use := range p.Paths {
+		if use.Waiting > 0 {
+			levels.Paths = append(levels.Paths, PathUse{Path: use.Path, Waiting: use.Waiting})
+		}
+	}
+	return levels
+}
+
 // thinStep is how long Thinned leaves profiles as they came, and the length of those that it merges them into.
 const thinStep = 10 * time.Second
 
@@ -118,7 +129,7 @@ func Thinned(series []Profile) []Profile {
 	if n < 2 || due[n-1].Slot(thinStep) != due[n-2].Slot(thinStep) {
 		return series
 	}
-	return slices.Concat(Resample([][]Profile{due}, thinStep, MergeProfiles), series[n:])
+	return slices.Concat(inSteps(due, thinStep, MergeProfiles), series[n:])
 }
 
 // ProfileBuilder adds up rows and paths. The zero value is ready.

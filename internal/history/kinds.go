@@ -16,6 +16,8 @@ type kind[F frame.Framed] struct {
 	// code lists the fields. Any change to it needs a new schemaVersion.
 	code  func(*codec, *F)
 	merge func(frame.Axis, []F) F
+	// peaksAddUp is set if a service's peak is the sum of its instances' at one time.
+	peaksAddUp bool
 	// load says how busy a frame was, where peaks are looked for.
 	load func(F) int64
 	// pack and summarize are set for a kind that is too large to keep whole. They
@@ -25,8 +27,8 @@ type kind[F frame.Framed] struct {
 }
 
 var (
-	poolKind     = kind[frame.PoolFrame]{name: "pool", code: codePool, merge: frame.MergePoolFrames, load: demand}
-	gateKind     = kind[frame.GateFrame]{name: "gate", code: codeGate, merge: frame.MergeGateFrames}
+	poolKind     = kind[frame.PoolFrame]{name: "pool", code: codePool, merge: frame.MergePoolFrames, peaksAddUp: true, load: demand}
+	gateKind     = kind[frame.GateFrame]{name: "gate", code: codeGate, merge: frame.MergeGateFrames, peaksAddUp: true}
 	saleKind     = kind[frame.SaleFrame]{name: "sale", code: codeSale, merge: frame.MergeSaleFrames}
 	sessionsKind = kind[report.DatabaseSample]{name: "sessions", code: codeSessions, merge: report.MergeDatabaseSamples}
 	profileKind  = kind[frame.Profile]{name: "profile", code: codeProfile, merge: frame.MergeProfiles, pack: packProfiles, summarize: rollUpProfiles}

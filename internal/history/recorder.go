@@ -188,7 +188,8 @@ type seriesUpdate[F frame.Framed] struct {
 	facts  frame.Facts
 	frames [][]F
 	events [][]frame.Event
-	step   time.Duration
+	// resolution is that of the coarsest instance, and step that of the slots.
+	resolution, step time.Duration
 	// fromAll is how far every live instance has reported, and fromAny how far any has.
 	fromAll, fromAny time.Time
 }
@@ -199,6 +200,7 @@ func (n *seriesUpdate[F]) add(from report.Presence, frames []F, events []frame.E
 	}
 	n.frames = append(n.frames, frames)
 	n.events = append(n.events, events)
+	n.resolution = max(n.resolution, frame.FrameLength, from.Resolution)
 	n.step = max(n.step, time.Second, from.Resolution.Round(time.Second))
 	end := frames[len(frames)-1].When().End
 	n.fromAny = frame.Later(n.fromAny, end)
@@ -217,10 +219,10 @@ func (k kind[F]) write(db *transaction, r *recorder, n seriesUpdate[F]) {
 	if !n.fromAll.IsZero() {
 		final = stepStart(n.fromAll, n.step)
 	}
-	for i, frames := range n.frames {
-		n.frames[i] = frame.Between(frames, s.written, n.fromAny)
+	if !k.peaksAddUp {
+		n.resolution = n.step
 	}
-	k.putLoose(db, s, frame.Resample(n.frames, n.step, k.merge), n.step, final)
+	k.putLoose(db, s, frame.AddUp(n.frames, s.written, n.fromAny, n.resolution, n.step, k.merge), n.step, final)
 	for _, events := range n.events {
 		for _, event := range events {
 			if event.IsLandmark() && !event.At.Before(s.written.Add(-packDelay)) {

@@ -42,7 +42,7 @@ type RankedTitle struct {
 
 // Ranking ranks the timeline's profiles. One that lies partly outside r counts for its part inside.
 func (t Timeline) Ranking(r Range) Ranking {
-	ranking := Ranking{Covered: Covered(t.Profiles, r)}
+	ranking := Ranking{Covered: coveredBy(t.Profiles, r)}
 	var weights time.Duration
 	for _, p := range t.Profiles {
 		weights += r.overlap(p.Period)
@@ -91,12 +91,12 @@ func (t Timeline) Titles() func(frame.ID) string {
 	}
 }
 
-// Covered returns how much of r a series has frames for. Their spans may add up to more,
+// coveredBy returns how much of r a series has frames for. Their spans may add up to more,
 // since the long frame of an instance that was held up reaches back over the steps before it.
-func Covered[F frame.Framed](series []F, r Range) (covered time.Duration) {
+func coveredBy(series []frame.Profile, r Range) (covered time.Duration) {
 	for _, f := range slices.Backward(series) {
-		covered += r.overlap(f.When())
-		r.To = frame.Earlier(r.To, f.When().Start())
+		covered += r.overlap(f.Period)
+		r.To = frame.Earlier(r.To, f.Start())
 	}
 	return covered
 }

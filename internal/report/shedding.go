@@ -17,13 +17,35 @@ const (
 	fewestRefused = 3
 )
 
-// Shedding is how many callers one gate has refused lately, over all instances.
+// Shedding is what became of a gate's callers, over all instances.
 type Shedding struct {
-	Gate             string
-	Refused, Callers int64
+	Gate string
+	// Callers counts those whose wait at the gate ended, as the gate's metrics do. The gate turned away
+	// the Refused, and those who GaveUp left of themselves.
+	Refused, GaveUp, Callers int64
 	// Until is the end of the last frame with a refusal.
 	Until     time.Time
 	Instances []string
+}
+
+// SheddingOf counts the callers of one frame.
+func SheddingOf(f frame.GateFrame) (s Shedding) {
+	s.count(&f)
+	return s
+}
+
+func (s *Shedding) count(f *frame.GateFrame) {
+	s.Refused += f.Rejected()
+	s.GaveUp += f.Cancelled
+	s.Callers += f.Admitted + f.Cancelled + f.Rejected()
+}
+
+// Stopped counts the callers who never reached the pool.
+func (s Shedding) Stopped() int64 { return s.Refused + s.GaveUp }
+
+// Unserved counts the callers who got no connection, at the gate or at the pool behind it.
+func (s Shedding) Unserved(pool frame.PoolFrame) int64 {
+	return s.Stopped() + pool.Timeouts + pool.Refused
 }
 
 // Share returns the refused callers' share of all.
@@ -62,13 +84,11 @@ func (w PoolWindow) Shedding(d time.Duration) (worst Shedding) {
 	return worst
 }
 
-// add counts callers as their wait at the gate ends, as the gate's metrics do.
 func (s *Shedding) add(instance string, frames []frame.GateFrame) {
 	before := s.Refused
 	for i := range frames {
 		f := &frames[i]
-		s.Refused += f.Rejected()
-		s.Callers += f.Admitted + f.Cancelled + f.Rejected()
+		s.count(f)
 		if f.Rejected() > 0 {
 			s.Until = frame.Later(s.Until, f.End)
 		}

@@ -124,14 +124,15 @@ func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 	var pools [][]frame.PoolFrame
 	var gates [][]frame.GateFrame
 	for _, in := range w.Served() {
-		pools = append(pools, frame.Between(in.Frames, r.From, r.To))
+		pools = append(pools, in.Frames)
 		t.addLandmarks(in.Events, r)
 		for _, gate := range in.Gates {
-			gates = append(gates, frame.Between(gate.Frames, r.From, r.To))
+			gates = append(gates, gate.Frames)
 			t.addLandmarks(gate.Events, r)
 		}
 	}
-	t.Pool, t.Gate = frame.Resample(pools, step, frame.MergePoolFrames), frame.Resample(gates, step, frame.MergeGateFrames)
+	t.Pool = frame.AddUp(pools, r.From, r.To, w.Step(), step, frame.MergePoolFrames)
+	t.Gate = frame.AddUp(gates, r.From, r.To, w.Step(), step, frame.MergeGateFrames)
 	return t
 }
 
@@ -140,9 +141,11 @@ func (w PoolWindow) Timeline(r Range, step time.Duration) Timeline {
 func (w PoolWindow) Profiles(r Range, step time.Duration) []frame.Profile {
 	var profiles [][]frame.Profile
 	for _, in := range w.Served() {
-		profiles = append(profiles, frame.Between(in.Profiles, r.From, r.To))
+		profiles = append(profiles, in.Profiles)
 	}
-	return frame.Resample(profiles, max(step, w.Step()), frame.MergeProfiles)
+	// Means add up to the same at any resolution.
+	step = max(step, w.Step())
+	return frame.AddUp(profiles, r.From, r.To, step, step, frame.MergeProfiles)
 }
 
 // Names returns those of the instances' profiles. A departed version's would split one route in two.

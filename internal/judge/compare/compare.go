@@ -43,6 +43,7 @@ type Side struct {
 	window report.PoolWindow
 	pool   frame.PoolFrame
 	gate   frame.GateFrame
+	shed   report.Shedding
 	sale   frame.SaleFrame
 }
 
@@ -79,9 +80,7 @@ func sideOf(r report.Recording) Side {
 	s.pool = frame.MergePoolFrames(frame.OverTime, s.Timeline.Pool)
 	s.gate = frame.MergeGateFrames(frame.OverTime, s.Timeline.Gate)
 	s.sale = frame.MergeSaleFrames(frame.OverTime, s.Timeline.Sale)
-	// A frame counts whole, also if it began before the range.
-	untilEnd := report.Range{To: s.To}
-	s.pool.Span, s.sale.Span = report.Covered(s.Timeline.Pool, untilEnd), report.Covered(s.Timeline.Sale, untilEnd)
+	s.shed = report.SheddingOf(s.gate)
 	s.Seconds = s.pool.Span.Seconds()
 	return s
 }

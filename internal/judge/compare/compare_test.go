@@ -104,6 +104,8 @@ func TestThoseWhomAGateStopsAreCallersAndAreRefused(t *testing.T) {
 	}
 	c := compare.Recordings(recording(calm, seconds(0, 10)), after)
 	requireNear(t, "refused", c.Figure("refused").After, 1000)
+	// As on the pages, those who left of themselves were not refused by the gate.
+	requireNear(t, "refused at a gate", c.Figure("refused_at_gate").After, 800)
 	requireNear(t, "callers", c.Figure("callers").After, reporttest.Rate+1000)
 	if s := c.Settings[0]; s.Label() != "permits at checkout" || s.BeforeText != "no gate" || s.AfterText != "160" || !s.Changed {
 		t.Errorf("%+v", s)

@@ -65,10 +65,10 @@ var measures = []measure{
 		return s.rate(frame.FactAttempts, s.pool.Acquired)
 	}},
 	{name: "refused", label: "refused", unit: PerSecond, rise: Worse, of: func(s *Side) frame.Maybe[float64] {
-		return s.rate(frame.FactTimeouts, s.pool.Timeouts+s.pool.Refused+s.stoppedAtGate())
+		return s.rate(frame.FactTimeouts, s.shed.Unserved(s.pool))
 	}},
 	{name: "refused_at_gate", label: "refused at a gate", unit: PerSecond, rise: Higher, optional: true, of: func(s *Side) frame.Maybe[float64] {
-		return frame.KnownIf(s.gate.Span > 0, s.pool.Rate(s.stoppedAtGate()))
+		return frame.KnownIf(s.gate.Span > 0, s.pool.Rate(s.shed.Refused))
 	}},
 	{name: "harmed", label: "harmed at the pool", unit: Share, rise: Worse, of: func(s *Side) frame.Maybe[float64] {
 		return frame.KnownIf(s.has(frame.FactAttempts) && s.pool.Harm.Callers() > 0, s.pool.Harm.Share())
@@ -109,11 +109,9 @@ func (s *Side) rate(needs frame.Facts, count int64) frame.Maybe[float64] {
 	return frame.KnownIf(s.has(needs), s.pool.Rate(count))
 }
 
-func (s *Side) stoppedAtGate() int64 { return s.gate.Rejected() + s.gate.Cancelled }
-
 // callers counts those whom a gate stopped too, or a new gate would read as less load.
 func (s *Side) callers() frame.Maybe[float64] {
-	return s.rate(frame.FactAttempts, s.pool.Attempts+s.stoppedAtGate())
+	return s.rate(frame.FactAttempts, s.pool.Attempts+s.shed.Stopped())
 }
 
 // waits has those still going on at the end, or a total stall would read as no wait.

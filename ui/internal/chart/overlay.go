@@ -48,7 +48,7 @@ var overlaid = []struct {
 }{
 	{"served", "Served", trace[step]{unit: PerSecond, needs: frame.FactAttempts, value: func(s *step) float64 { return s.Rate(s.Acquired) }}},
 	{"refused", "Refused", trace[step]{unit: PerSecond, needs: frame.FactTimeouts, value: func(s *step) float64 {
-		return s.Rate(s.Timeouts + s.Refused + s.gate.Rejected() + s.gate.Cancelled)
+		return s.Rate(report.SheddingOf(s.gate).Unserved(s.PoolFrame))
 	}}},
 	{"waits", "Wait p99", trace[step]{unit: Seconds, needs: frame.FactWaitQuantiles, value: func(s *step) float64 { return s.WaitQuantile(0.99).Seconds() }}},
 	{"waiters", "Waiters", trace[step]{unit: Count, needs: frame.FactWaiters, value: func(s *step) float64 { return float64(s.Waiters.Max) }}},

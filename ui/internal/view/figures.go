@@ -47,8 +47,22 @@ func (p *pool) freshFacts() frame.Facts {
 	return p.Facts()
 }
 
+// lastSecond has the levels of the charts' last steps. The sum of each instance's own peak may be more than they ever had together.
+func (p *pool) lastSecond() frame.PoolFrame {
+	now, fresh := p.Summary(nowSpan), p.PoolWindow
+	fresh.Instances, fresh.Departed = p.Fresh(), nil
+	if len(fresh.Instances) < 2 {
+		return now
+	}
+	end := fresh.LastCompleteStep()
+	steps := fresh.Timeline(report.Range{From: end.Add(-max(nowSpan, fresh.Step())), To: end}, fresh.Step()).Pool
+	drawn := frame.MergePoolFrames(frame.OverTime, steps)
+	now.Limit, now.Total, now.Active, now.Waiters = drawn.Limit, drawn.Total, drawn.Active, drawn.Waiters
+	return now
+}
+
 func (p *pool) figures() figures {
-	now, gate, facts := p.Summary(nowSpan), p.GateSummary(nowSpan), p.freshFacts()
+	now, gate, facts := p.lastSecond(), p.GateSummary(nowSpan), p.freshFacts()
 	tell := teller(facts, "no fresh data")
 	rejected := noGate
 	if gate.Span > 0 {

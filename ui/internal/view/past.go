@@ -55,10 +55,6 @@ func outcomeOf(t report.Timeline, q *pool) outcome {
 
 func (o outcome) hurt() bool { return o.state.Rank() >= report.StateStrained.Rank() }
 
-func (o outcome) shedding() report.Shedding {
-	return report.Shedding{Refused: o.gate.Rejected(), Callers: o.gate.Admitted + o.gate.Cancelled + o.gate.Rejected()}
-}
-
 func (o outcome) figures() figures {
 	tell := teller(o.facts, "no data in this range")
 	wait := figure{label: "wait p99", value: words.Duration(o.pool.WaitQuantile(0.99)), note: "budget " + o.budget, bad: o.slowWait}
@@ -71,7 +67,7 @@ func (o outcome) figures() figures {
 	}
 	rejected := noGate
 	if o.gate.Span > 0 {
-		shed := o.shedding()
+		shed := report.SheddingOf(o.gate)
 		rejected = figure{label: "rejected", value: words.Number(shed.Refused), note: words.Share(shed.Share()) + " of the gate's callers", bad: shed.Exceeds(report.ShedShare)}
 	}
 	return figures{
@@ -120,7 +116,8 @@ func (p *Page) pastBanner(subject, summary string) banner {
 func (p *Page) retrospectBanner(r retrospect) banner {
 	o := r.outcome
 	b := p.pastBanner(saySubject(r.of), unharmed+" waited less than the budget of "+o.budget)
-	switch shed := o.shedding(); {
+	shed := report.SheddingOf(o.gate)
+	switch {
 	case len(r.Pool) == 0:
 		b.summary = "there is no data in this range"
 	case o.hurt() && o.impact.Harmed == 0 && o.pool.DialsFailed > 0:

@@ -71,7 +71,7 @@ func (p *Page) poolTile(name string) tile {
 	}
 	now, gate := q.Summary(wallSpan), q.GateSummary(wallSpan)
 	tell := teller(q.freshFacts(), "no fresh data")
-	refused := now.Rate(now.Timeouts+now.Refused) + gate.Rate(gate.Rejected())
+	refused := now.Rate(report.SheddingOf(gate).Unserved(now))
 	// A pool that cannot count its timeouts may still have a gate that counts its refusals.
 	refusalNeeds := frame.FactTimeouts
 	if gate.Span > 0 {
