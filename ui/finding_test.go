@@ -117,19 +117,26 @@ func (withoutFindings) Findings(context.Context, frame.PoolKey, report.Range) ([
 	return nil, nil
 }
 
-func TestAFindingWhoseWordsStandStillSaysHowOldTheyAre(t *testing.T) {
+func TestAFindingWhoseCauseHasFadedIsToldAsItIsAndKeptAsItWas(t *testing.T) {
 	s := newSite(t, nil)
-	first, later := shop.Report(brief(rush.From.Add(5*time.Second))), shop.Report(brief(moment))
-	path, fresh := "/finding?"+later.Findings[0].Query(), shop.Report(brief(moment))
-	later.Findings, fresh.Findings[0].Summary = first.Findings, "190 of 200 connections wait"
-	s.publishAndRecord(t, first)
-	s.publishAndRecord(t, later)
-	if _, page := s.get(t, path); !strings.Contains(page, "the evidence are from 15 s ago") {
-		t.Error("old figures are given as the present's")
+	// The queue that the lock leaves behind harms more callers than the lock did.
+	locked, queued := spiked.Report(brief(spike.From.Add(5*time.Second))), spiked.Report(brief(spike.To))
+	for _, in := range queued.Pools[0].Instances {
+		in.Frames[len(in.Frames)-1].Harm.Late += 100_000
 	}
-	s.publish(fresh)
-	if _, page := s.get(t, path); strings.Contains(page, "the evidence are from") {
-		t.Error("new figures are called old")
+	queued.Findings[0].Faded, queued.Findings[0].Summary = true, "its cause was last seen 5 s ago"
+	queued.Databases[0].Blockers, queued.Databases[0].Samples = nil, nil
+	path := "/finding?" + locked.Findings[0].Query()
+	s.publishAndRecord(t, locked)
+	s.publishAndRecord(t, queued)
+	if _, page := s.get(t, path); !strings.Contains(page, "last seen 5 s ago") || !strings.Contains(page, "no blocker is seen now") {
+		t.Error("the old words or the old blocker are given as the present's")
+	}
+	s.publishAndRecord(t, afterSpike(15*time.Second))
+	for _, path := range []string{path, "/incidents/" + s.history.Incidents()[0].ID} {
+		if _, page := s.get(t, path); strings.Contains(page, "last seen") || !strings.Contains(page, "187 of 200 connections wait") {
+			t.Errorf("afterwards, %s lacks the words that showed the cause", path)
+		}
 	}
 }
 

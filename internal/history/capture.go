@@ -118,11 +118,11 @@ func (c *capture) keepMoment(db *transaction, pool poolReport, rep *report.Repor
 	if c.Worst < 0 {
 		putIncident(db, c.Incident, nil)
 	}
-	// A moment with a named cause tells more than any without.
+	// A moment that shows a named cause tells more than any other.
 	const explained = 1 << 40
 	w := *pool.window
 	rank := w.Summary(writeInterval).Harm.Harmed()
-	if len(pool.findings) > 0 && pool.findings[0].Cause != report.CauseUnexplained {
+	if len(pool.findings) > 0 && pool.findings[0].Cause != report.CauseUnexplained && !pool.findings[0].Faded {
 		rank += explained
 	}
 	first = c.Worst < 0 || c.Worst < explained && rank >= explained

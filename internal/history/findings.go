@@ -30,8 +30,6 @@ type openFinding struct {
 	// harmed counts the callers who were harmed at the moment whose words are kept.
 	harmed       int64
 	seen, stored time.Time
-	// latest has the words of the last report.
-	latest report.KeptFinding
 }
 
 // findingLog stores each finding as it begins and ends, and in turns meanwhile.
@@ -100,7 +98,7 @@ func (l *findingLog) recordEnded(db *transaction, rep *report.Report) {
 	l.ended = ended
 }
 
-// follow takes the finding's words and blockers if this is its worst moment so far. w is nil for a pool that has gone.
+// follow takes the finding's words and blockers if this is the worst moment so far that shows its cause. w is nil for a pool that has gone.
 func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWindow, now time.Time) {
 	key := findingKey{f.PoolKey, f.Cause}
 	o := l.open[key]
@@ -109,18 +107,15 @@ func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWin
 		l.open[key] = o
 	}
 	o.seen = now
-	if !f.SameWords(o.latest.Finding) {
-		o.latest = report.KeptFinding{Finding: f, Worded: now}
-	}
 	o.begin(db, f.Since)
 	if w == nil {
 		return
 	}
 	harmed := harmedNow(w)
-	worse := harmed >= o.harmed
+	worse := harmed >= o.harmed && !f.Faded
 	if worse {
 		f.Since = o.Since
-		o.Finding, o.Worded, o.harmed = f, o.latest.Worded, harmed
+		o.Finding, o.harmed = f, harmed
 	}
 	if w.Database != nil && len(w.Database.Blockers) > 0 && (worse || len(o.Blockers) == 0) {
 		o.Blockers = w.Database.NameHolders(w.Database.Blockers, w.HolderOf)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -32,21 +31,18 @@ type Finding struct {
 	Avoid string `json:"avoid"`
 	// Candidates are the causes that an unexplained finding could not rule out.
 	Candidates []Cause `json:"candidates,omitempty"`
+	// Worded is when the signs of its cause were as it gives them, if that is known.
+	Worded time.Time `json:"worded,omitzero"`
+	// Faded is set while the harm goes on, and shows its cause less clearly than it did, or not at all.
+	Faded bool `json:"faded,omitempty"`
 }
 
 // Active reports whether the trouble goes on.
 func (f Finding) Active() bool { return !f.Until.IsKnown() }
 
-// SameWords reports whether two findings give the same figures. Diagnosis keeps a finding's words when the evidence for them fades.
-func (f Finding) SameWords(other Finding) bool {
-	return f.Summary == other.Summary && slices.Equal(f.Evidence, other.Evidence)
-}
-
 // KeptFinding is a finding as history keeps it: in the words of its worst moment, with that moment's blockers.
 type KeptFinding struct {
 	Finding
-	// Worded is when it was first put in those words, if that is known.
-	Worded   time.Time `json:"worded,omitzero"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 }
 

@@ -21,6 +21,8 @@ type detection struct {
 	certain bool
 	// weak is set when it may as well be what is left of another cause, or of a start.
 	weak bool
+	// harm says how its callers fare, if they are harmed.
+	harm string
 	// alone is set when the other instances differ from this one by more than chance.
 	alone bool
 }
@@ -81,6 +83,7 @@ func detectInPool(pool *report.PoolWindow, own, pooler *baseline) (all []*detect
 		all = slices.DeleteFunc(all, func(s *detection) bool { return s.Cause == report.CauseUnexplained })
 	}
 	for _, s := range all {
+		s.Worded = s.through
 		nameInstances(s, len(fresh))
 	}
 	return all, true

@@ -168,7 +168,8 @@ func (e *evidence) foundIn(f report.Finding, worst frame.PoolFrame) *detection {
 		if f.Since.IsZero() || e.episode[0].Start().Before(f.Since) {
 			s.Since = e.episode[0].Start()
 		}
-		s.Evidence = append(s.Evidence, e.sayHarm(worst))
+		s.harm = e.sayHarm(worst)
+		s.Evidence = append(s.Evidence, s.harm)
 	}
 	return s
 }

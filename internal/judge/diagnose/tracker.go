@@ -2,12 +2,14 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 const (
@@ -43,8 +45,12 @@ type look struct {
 	uneventful, alone bool
 }
 
+// tracked is one finding while it goes on. Its cause and its start stay, and its words follow the evidence.
 type tracked struct {
+	// detection is the latest of its cause.
 	detection
+	// clearest is the latest of those that was not weak, and meanwhile the latest of another cause that kept it going. Either may be nil.
+	clearest, meanwhile *detection
 	firstSeen, lastSeen time.Time
 	confirmed           bool
 }
@@ -82,7 +88,7 @@ func (t *Tracker) Update(snapshot report.Snapshot) []report.Finding {
 		t.review(key, snapshot.Now)
 		for _, tr := range t.open[key] {
 			if tr.confirmed {
-				active = append(active, tr.Finding)
+				active = append(active, tr.present())
 			}
 		}
 	}
@@ -124,27 +130,59 @@ func (t *Tracker) baselineOf(pool frame.PoolKey) *baseline {
 
 func (t *Tracker) see(s *detection, now time.Time) {
 	open := t.open[s.PoolKey]
-	if s.Cause == report.CauseUnexplained || s.weak {
-		// The evidence for a cause ages out of the window while its harm goes on. Its finding stays as it was worded.
-		i := slices.IndexFunc(open, func(tr *tracked) bool { return isCause(tr) && tr.Cause == s.Cause })
-		if i < 0 {
-			i = slices.IndexFunc(open, isCause)
-		}
-		if i >= 0 {
-			open[i].lastSeen, open[i].through = now, frame.Later(open[i].through, s.through)
-			return
-		}
-	}
 	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
-	if i < 0 {
-		t.open[s.PoolKey] = append(open, &tracked{detection: *s, firstSeen: now, lastSeen: now})
-		return
+	named := slices.IndexFunc(open, isCause)
+	vague := s.Cause == report.CauseUnexplained || s.weak
+	switch {
+	case vague && named >= 0 && (i < 0 || !isCause(open[i])):
+		// The evidence for a cause ages out of the window while its harm goes on.
+		tr := open[named]
+		tr.meanwhile, tr.lastSeen, tr.through = s, now, frame.Later(tr.through, s.through)
+	case i >= 0:
+		open[i].take(s, now)
+	default:
+		tr := &tracked{firstSeen: now}
+		tr.take(s, now)
+		t.open[s.PoolKey] = append(open, tr)
 	}
-	since := open[i].Since
-	open[i].detection, open[i].lastSeen = *s, now
-	if since.Before(s.Since) {
-		open[i].Since = since
+}
+
+// take gives the finding the words of a newer detection of its cause.
+func (tr *tracked) take(s *detection, now time.Time) {
+	since, through := frame.Earlier(tr.Since, s.Since), s.through
+	if s.weak && tr.confirmed {
+		since, through = tr.Since, frame.Later(tr.through, through)
 	}
+	tr.detection, tr.meanwhile, tr.lastSeen = *s, nil, now
+	tr.Since, tr.through = since, through
+	if !s.weak {
+		tr.clearest = s
+	}
+}
+
+// present returns the finding as it stands. Once its cause has been out of sight for a while, it gives
+// the harm as it is now and dates the rest: an operator must not end a session that blocks nobody any more.
+func (tr *tracked) present() report.Finding {
+	f := tr.Finding
+	if f.Faded {
+		return f // It was resumed in such words.
+	}
+	f.Faded = tr.weak && tr.clearest != nil
+	unseen := tr.through.Sub(f.Worded)
+	if tr.meanwhile == nil || unseen <= linger || f.Worded.IsZero() {
+		return f
+	}
+	ago := words.Duration(unseen.Round(time.Second))
+	f.Faded, f.Instances, f.Do = true, tr.meanwhile.Instances, cmp.Or(Of(f.Cause).do, f.Do)
+	f.Summary = fmt.Sprintf("the trouble goes on, but its cause was last seen %s ago: %s", ago, f.Summary)
+	f.Evidence = make([]string, 0, 1+len(tr.Evidence))
+	if tr.meanwhile.harm != "" {
+		f.Evidence = append(f.Evidence, "Now: "+tr.meanwhile.harm)
+	}
+	for _, line := range tr.Evidence {
+		f.Evidence = append(f.Evidence, ago+" ago: "+line)
+	}
+	return f
 }
 
 func isCause(tr *tracked) bool { return tr.confirmed && tr.Cause != report.CauseUnexplained }
@@ -204,7 +242,8 @@ func (tr *tracked) confirmsAfter(open []*tracked, now time.Time) time.Duration {
 }
 
 func (t *Tracker) end(tr *tracked) {
-	f := tr.Finding
+	f := cmp.Or(tr.clearest, &tr.detection).Finding
+	f.Since = tr.Since
 	f.Until = frame.Known(frame.Later(tr.through, f.Since))
 	// Findings of one episode stay together, root cause first.
 	i := 0

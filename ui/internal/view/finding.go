@@ -60,9 +60,6 @@ func joined(kept, again report.KeptFinding) report.KeptFinding {
 	since := frame.Earlier(kept.Since, again.Since)
 	switch {
 	case again.Active():
-		if !kept.SameWords(again.Finding) {
-			kept.Worded = time.Time{}
-		}
 		kept.Finding = again.Finding
 	case !kept.Active():
 		kept.Until = frame.Known(frame.Later(kept.Until.Or(since), again.Until.Or(since)))
@@ -101,6 +98,8 @@ type Dossier struct {
 	// charts covers some time on either side, and during the finding's own.
 	charts, during past
 	advice         report.Advice
+	// blockersGone is set if the finding goes on, and its blockers are those that it had earlier.
+	blockersGone bool
 }
 
 // Dossier finds the finding that the query names. One that leaves out its cause or its time means the
@@ -189,7 +188,8 @@ func (d *Dossier) gather(ctx context.Context, p *Page) {
 	p.anchor = report.Range{From: span.From.Add(-lead), To: span.To.Add(lead)}
 	if d.Active() {
 		p.anchor.To, d.advice = span.To, p.Report.AdviceOn(d.PoolKey)
-		if d.pool != nil && d.pool.Database != nil && len(d.pool.Database.RecentBlockers()) > 0 {
+		d.blockersGone = d.pool == nil || d.pool.Database == nil || len(d.pool.Database.RecentBlockers()) == 0
+		if !d.blockersGone {
 			d.Blockers = d.pool.Database.NameHolders(d.pool.Database.RecentBlockers(), d.pool.HolderOf)
 		}
 	} else if d.incident = p.incidentDuring(ctx, span); d.incident != nil {
@@ -216,9 +216,6 @@ func (d *Dossier) banner(p *Page) banner {
 		b = banner{color: palette.Strained, word: string(report.VerdictAtRisk), lasted: sayAge(span.Length())}
 		if d.pool != nil {
 			b.color, b.word, b.basis = palette.Verdict(d.pool.verdict), string(d.pool.verdict.Word), d.pool.basis()
-		}
-		if age := p.Report.Now.Sub(d.Worded); !d.Worded.IsZero() && age > findingSlack {
-			b.note = "The trouble goes on. This sentence and the evidence are from " + sayAge(age) + " ago."
 		}
 	}
 	b.subject, b.summary = d.String(), d.Summary
