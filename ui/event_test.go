@@ -139,7 +139,7 @@ func eventNight(tb testing.TB, of reporttest.Shop) (*site, []string) {
 	return s, []string{
 		"/", "/pools", poolPath(of.PoolKey), "/pool?service=search&pool=index", "/?service=tickets&pool=seats", "/finding?" + rep.Findings[0].Query(),
 		poolPath(of.PoolKey) + "&" + past, "/pool?service=search&pool=index&" + past, "/database?name=db:5432/shop&" + past,
-		"/sale", "/database", "/advice?load=2", "/alerts", "/targets", "/incidents", incident,
+		"/sale", "/sale?service=shop&" + past, "/database", "/advice?load=2", "/alerts", "/targets", "/incidents", incident,
 		"/compare?before=" + strings.TrimPrefix(incident, "/incidents/") + "&after=" + calm, "/wall", "/wall/choose", "/drills", "/runbooks/alerts",
 	}
 }

@@ -22,7 +22,7 @@ const livePath = "/live"
 
 func (d *dashboard) routePages(mux *http.ServeMux) {
 	for pattern, page := range map[string]func(*view.Page) templ.Component{
-		"/{$}": view.Overview, "/pools": view.Pools, "/pool": view.Pool, "/sale": view.NamedSale,
+		"/{$}": view.Overview, "/pools": view.Pools, "/pool": view.Pool, "/sale": view.Sale,
 		"/database": view.Database, "/alerts": view.Alerts, "/targets": view.Targets, "/wall": view.Wall,
 	} {
 		d.route(mux, pattern, func(_ *http.Request, p *view.Page) (templ.Component, error) { return page(p), nil })

@@ -3,12 +3,14 @@ package ui_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 func TestTheSalePageIsNeverBalancedWithoutKnowing(t *testing.T) {
@@ -131,5 +133,38 @@ func TestTheSalePageTellsOfALossBesideBooksThatBalance(t *testing.T) {
 	rep.Sales[0].Instances[0].Losses = []frame.SaleLoss{{Product: "7", Buyers: 300}}
 	if _, page := newSite(t, rep).get(t, "/sale"); !strings.Contains(page, "Product 7 lost 300 buyers") {
 		t.Error("the page does not")
+	}
+}
+
+func TestThePastOfASaleHasNothingOfThePresent(t *testing.T) {
+	s := newSite(t, nil)
+	then := spiked.Report(brief(spike.To))
+	var orders int64
+	for i := range then.Sales[0].Instances[0].Frames {
+		f := &then.Sales[0].Instances[0].Frames[i]
+		f.StockLeft = frame.Steady(int32(700 + spike.To.Sub(f.End)/frame.FrameLength))
+		if spike.Holds(f.End) {
+			orders += f.Orders
+		}
+	}
+	s.publishAndRecord(t, then)
+	path := "/sale?service=shop&" + rangeQuery(spike)
+	_, first := s.get(t, path)
+	for _, want := range []string{`>700</dd><dd class="note">at the end`, "led to " + words.Count(orders, "order")} {
+		if !strings.Contains(first, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+	later, stopped := afterSpike(time.Hour), afterSpike(2*time.Hour)
+	later.Sales[0].Instances[0].Blind, stopped.Sales = []frame.Blindness{frame.BlindRedis}, nil
+	for _, rep := range []*report.Report{later, stopped} {
+		s.publishAndRecord(t, rep)
+		_, page := s.get(t, path)
+		if got, want := shownFigures(page), shownFigures(first); !slices.Equal(got, want) {
+			t.Errorf("the figures went from\n%q\nto\n%q", want, got)
+		}
+		if _, main, _ := strings.Cut(page, "<main"); regexp.MustCompile(`31,000|balanced|cannot reach Redis`).MatchString(main) {
+			t.Error("the page has the present's stock, books or blindness")
+		}
 	}
 }

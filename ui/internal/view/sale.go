@@ -24,6 +24,14 @@ type sale struct {
 	unseen string
 }
 
+// saleService is the one that the query names, or else the first that has a sale.
+func (p *Page) saleService() string {
+	if p.Query.Get("service") != "" || len(p.Report.Sales) == 0 {
+		return p.Query.Get("service")
+	}
+	return p.Report.Sales[0].Service
+}
+
 // saleOf returns the service's sale, or else the first.
 func (p *Page) saleOf(service string) sale {
 	sales := p.Report.Sales
@@ -50,10 +58,10 @@ func bestStatus(w report.SaleWindow, now time.Time) frame.SaleStatus {
 	return best
 }
 
-func (p *Page) saleChoices(chosen sale) []choice {
+func (p *Page) saleChoices(chosen string) []choice {
 	var choices []choice
 	for _, w := range p.Report.Sales {
-		choices = append(choices, choice{name: w.Service, link: p.linkInRange("/sale", "service", w.Service), chosen: w.Service == chosen.Service})
+		choices = append(choices, choice{name: w.Service, link: p.linkInRange("/sale", "service", w.Service), chosen: w.Service == chosen})
 	}
 	return choices
 }
@@ -157,14 +165,17 @@ func (s sale) lastSeen(current frame.SaleFrame) (last time.Time) {
 
 // met reports whether requests go through a stage, or did in the range shown.
 func (s sale) met(at frame.Stage, t past) bool {
-	passed := func(at frame.Stage) bool {
-		return slices.ContainsFunc(t.Sale, func(f frame.SaleFrame) bool { return f.Stages[at].Passed > 0 })
+	queued := func(f frame.SaleFrame) bool {
+		return f.Stages[frame.StageQueue].Passed > 0 || f.QueueDepth.Max > 0 || f.DeadLetters.Max > 0
+	}
+	brokered := func(f frame.SaleFrame) bool {
+		return f.Stages[frame.StageBroker].Passed+f.Broker.Failures > 0 || f.Broker.Backlog.Max > 0 || f.Broker.ResultsWaiting.Max > 0
 	}
 	switch at {
 	case frame.StageReserve, frame.StageQueue:
-		return s.Mode == frame.ModeQueue || passed(frame.StageQueue)
+		return s.Mode == frame.ModeQueue || slices.ContainsFunc(t.Sale, queued)
 	case frame.StageBroker:
-		return s.Broker != "" || passed(at)
+		return s.Broker != "" || slices.ContainsFunc(t.Sale, brokered)
 	default:
 		return true
 	}

@@ -121,9 +121,6 @@ func (p *Page) fleetBasis() string {
 }
 
 func (p *Page) saleBanner(service string) banner {
-	if p.inPast() {
-		return p.pastBanner(service, "the charts and the funnel are of this range; the figures and the books are today’s")
-	}
 	v := p.Report.Verdicts.Sales[service]
 	b := p.bannerFor(v, p.pool(v.Pool))
 	if v.Word == report.VerdictOK {
@@ -154,7 +151,7 @@ func (p *pool) silence() (lasted, summary string) {
 }
 
 func (p *pool) harm() string {
-	now := p.Summary(nowSpan)
+	now := p.lastSecond()
 	harm := now.Harm
 	if !p.Facts().CountsWaits() && now.Waiting.Count > 0 {
 		return fmt.Sprintf("%s stand in its queue, with %s connections active", words.Count(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
