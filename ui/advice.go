@@ -40,7 +40,7 @@ func (d *dashboard) routeAdvice(mux *http.ServeMux) {
 // answer answers the forms that the query has filled in.
 func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
 	if d.Forecaster != nil && p.Query.Has("load") {
-		forecast, err := d.forecast(r.Context(), p.Query)
+		forecast, err := d.forecast(r.Context(), p.Shown(), p.Query)
 		asked.Forecast, asked.ForecastProblem = &forecast, err
 	}
 	if d.Controls != nil && p.Query.Has("kind") {
@@ -54,13 +54,13 @@ func (d *dashboard) answer(r *http.Request, p *view.Page) (asked view.Asked) {
 	return asked
 }
 
-func (d *dashboard) forecast(ctx context.Context, form url.Values) (report.Forecast, error) {
+func (d *dashboard) forecast(ctx context.Context, pool frame.PoolKey, form url.Values) (report.Forecast, error) {
 	load, err := strconv.ParseFloat(form.Get("load"), 64)
 	inRange := load > 0 && load <= maxLoad
 	if err != nil || !inRange {
 		return report.Forecast{}, fmt.Errorf("load %q must be a number above 0 and up to %d", form.Get("load"), maxLoad)
 	}
-	question := report.WhatIf{PoolKey: view.PoolKey(form), Load: load, Route: form.Get("route"), Ordinary: form.Get("of") == "ordinary"}
+	question := report.WhatIf{PoolKey: pool, Load: load, Route: form.Get("route"), Ordinary: form.Get("of") == "ordinary"}
 	// An empty field leaves its setting as it is.
 	optional := func(name report.Setting, text string, least int) frame.Maybe[int] {
 		if text == "" || err != nil {

@@ -29,3 +29,22 @@ func TestTheSessionsChartDrawsTheBudgetThatTheTileShows(t *testing.T) {
 		t.Error("under the server's limit alone, the chart should have one line, the budget of 97")
 	}
 }
+
+func TestTheSessionsChartHasTheBudgetOnlyWhereItTellsSomething(t *testing.T) {
+	rep := shop.Report(brief(moment))
+	s := newSite(t, rep)
+	drawn := func(path string) bool {
+		_, page := s.get(t, path)
+		return strings.Contains(page, `data-key="budget"`)
+	}
+	if !drawn("/database") || drawn("/database?name=db:5432/shop&"+rangeQuery(spike)) {
+		t.Error("the present lacks the budget, or the past has today's")
+	}
+	for i := range rep.Databases[0].Samples {
+		rep.Databases[0].Samples[i].Counts = report.SessionCounts{report.SessionIdle: 5}
+	}
+	s.publish(rep)
+	if drawn("/database") {
+		t.Error("a line at 247 flattens 5 sessions")
+	}
+}

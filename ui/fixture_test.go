@@ -3,6 +3,7 @@ package ui_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -118,6 +119,9 @@ func (s *service) inForce() []frame.Control {
 
 // Forecast echoes the question, so that a test can see that it arrived.
 func (*service) Forecast(_ context.Context, q report.WhatIf) (report.Forecast, error) {
+	if q.Pool == "" {
+		return report.Forecast{}, errors.New("this pool is not reporting")
+	}
 	return report.Forecast{
 		Current:  report.Prediction{WaitP99: 2900 * time.Millisecond, Fates: report.Fates{Served: int64(1000 * q.Load), Failed: 312}, HoldsTo: 2.47, PeakConnections: 200},
 		Proposed: report.Prediction{WaitP99: 40 * time.Millisecond, Fates: report.Fates{Served: int64(1000 * q.Load)}, PeakConnections: q.Max.Or(200)},

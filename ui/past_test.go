@@ -199,3 +199,41 @@ func TestThePeakOfWaitersIsTheSameInEveryFigureAndChart(t *testing.T) {
 	check(past)
 	check(incident)
 }
+
+func TestNoRateAboveTheChartsExceedsTheirPeak(t *testing.T) {
+	// The rush began half a second ago, so no whole second has any of it. One instance's frames are ahead.
+	rep := spiked.Report(brief(spike.From.Add(750 * time.Millisecond)))
+	pool, sale := &rep.Pools[0], &rep.Sales[0]
+	sale.Instances = append(sale.Instances, sale.Instances[0])
+	pool.Instances[1].Frames = pool.Instances[1].Frames[:len(pool.Instances[1].Frames)-1]
+	sale.Instances[1].Frames = sale.Instances[1].Frames[:len(sale.Instances[1].Frames)-1]
+	for i := range sale.Instances[0].Frames {
+		f := &sale.Instances[0].Frames[i]
+		f.Orders = f.Answers[frame.AnswerBusy]
+	}
+	s := newSite(t, rep)
+	for path, name := range map[string]string{ordersPage: "timeouts", "/sale": "orders"} {
+		_, page := s.get(t, path)
+		figure := regexp.MustCompile(`>` + name + `</span></dt><dd class="value">([^<]*)`).FindStringSubmatch(page)[1]
+		peak := regexp.MustCompile(`data-key="` + name + `"[^>]*>[^<]*<b data-peak="([^"]*)`).FindStringSubmatch(page)[1]
+		if figure != peak || figure == "0/s" {
+			t.Errorf("%s: %s are at %s, and their peak is %s", path, name, figure, peak)
+		}
+	}
+}
+
+func TestLifelinesSayWhenTheyLackConnections(t *testing.T) {
+	// The fixture has no event for those that the rush closes.
+	for _, now := range []time.Time{rush.From, moment} {
+		_, page := newSite(t, shop.Report(brief(now))).get(t, ordersPage)
+		if says := strings.Contains(page, "only the latest"); says != rush.Holds(now) {
+			t.Errorf("at %s it says so: %t", now, says)
+		}
+	}
+}
+
+func TestWhatIfIsAboutThePoolThatThePageShows(t *testing.T) {
+	if _, page := newSite(t, shop.Report(brief(moment))).get(t, "/advice?load=2"); !strings.Contains(page, "2.4 times this peak") {
+		t.Error("an address that names no pool gets no forecast")
+	}
+}

@@ -150,7 +150,7 @@ func TestThePastOfASaleHasNothingOfThePresent(t *testing.T) {
 	s.publishAndRecord(t, then)
 	path := "/sale?service=shop&" + rangeQuery(spike)
 	_, first := s.get(t, path)
-	for _, want := range []string{`>700</dd><dd class="note">at the end`, "led to " + words.Count(orders, "order")} {
+	for _, want := range []string{`>700</dd><dd class="note">at the end`, "wrote " + words.Count(orders, "order")} {
 		if !strings.Contains(first, want) {
 			t.Errorf("the page lacks %q", want)
 		}

@@ -36,6 +36,16 @@ func (w SaleWindow) Summary(d time.Duration) frame.SaleFrame {
 	return frame.MergeSaleFrames(frame.AcrossInstances, frames)
 }
 
+// CompleteUntil is how far every instance that still reports has. Beyond it, their sum would show a dip that is not there.
+func (w SaleWindow) CompleteUntil() (end time.Time) {
+	for i := range w.Instances {
+		if in := &w.Instances[i]; !in.Stale && len(in.Frames) > 0 {
+			end = frame.Earlier(end, in.Frames[len(in.Frames)-1].End)
+		}
+	}
+	return end
+}
+
 // Series returns the whole service's frames, one for each step that has data.
 func (w SaleWindow) Series(step time.Duration) []frame.SaleFrame {
 	instances := make([][]frame.SaleFrame, len(w.Instances))

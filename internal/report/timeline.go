@@ -96,8 +96,8 @@ func (s Snapshot) Timeline(of Subject, r Range, step time.Duration) Timeline {
 			}
 		}
 	default:
-		if i := slices.IndexFunc(s.Sales, func(w SaleWindow) bool { return w.Service == of.Service }); i >= 0 {
-			t = s.Sales[i].Timeline(r, step)
+		if w, ok := s.Sale(of.Service); ok {
+			t = w.Timeline(r, step)
 		}
 	}
 	return t

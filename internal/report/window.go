@@ -32,6 +32,16 @@ func (s Snapshot) Pool(key frame.PoolKey) (PoolWindow, bool) {
 	return PoolWindow{}, false
 }
 
+// Sale finds one service's sale.
+func (s Snapshot) Sale(service string) (SaleWindow, bool) {
+	for _, w := range s.Sales {
+		if w.Service == service {
+			return w, true
+		}
+	}
+	return SaleWindow{}, false
+}
+
 // DefaultQueueDelay is how long a buyer may wait in the sale's queue, unless set.
 const DefaultQueueDelay = 30 * time.Second
 

@@ -160,28 +160,31 @@ func (tr *tracked) take(s *detection, now time.Time) {
 	}
 }
 
-// present returns the finding as it stands. Once its cause has been out of sight for a while, it gives
-// the harm as it is now and dates the rest: an operator must not end a session that blocks nobody any more.
+// present returns the finding as it stands, with the harm as it is now. Once its cause has been out of sight
+// for a while it dates the rest: an operator must not end a session that blocks nobody any more.
 func (tr *tracked) present() report.Finding {
 	f := tr.Finding
 	if f.Faded {
 		return f // It was resumed in such words.
 	}
 	f.Faded = tr.weak && tr.clearest != nil
+	if tr.meanwhile == nil || f.Worded.IsZero() {
+		return f
+	}
+	var harm []string
+	if tr.meanwhile.harm != "" {
+		harm = []string{tr.meanwhile.harm}
+	}
+	signs := slices.DeleteFunc(slices.Clone(f.Evidence), func(line string) bool { return line == tr.harm })
 	unseen := tr.through.Sub(f.Worded)
-	if tr.meanwhile == nil || unseen <= linger || f.Worded.IsZero() {
+	if unseen <= linger {
+		f.Evidence = slices.Concat(signs, harm)
 		return f
 	}
 	ago := words.Duration(unseen.Round(time.Second))
 	f.Faded, f.Instances, f.Do = true, tr.meanwhile.Instances, cmp.Or(Of(f.Cause).do, f.Do)
-	f.Summary = fmt.Sprintf("the trouble goes on, but its cause was last seen %s ago: %s", ago, f.Summary)
-	f.Evidence = make([]string, 0, 1+len(tr.Evidence))
-	if tr.meanwhile.harm != "" {
-		f.Evidence = append(f.Evidence, "Now: "+tr.meanwhile.harm)
-	}
-	for _, line := range tr.Evidence {
-		f.Evidence = append(f.Evidence, ago+" ago: "+line)
-	}
+	f.Summary = fmt.Sprintf("as last seen %s ago, %s", ago, f.Summary)
+	f.Evidence = slices.Concat(harm, []string{"The trouble goes on, but its cause is no longer seen. What follows is from " + ago + " ago."}, signs)
 	return f
 }
 

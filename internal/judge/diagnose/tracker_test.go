@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,10 +19,10 @@ func TestAFindingKeepsItsCauseAndStartWhileItsWordsFollowTheEvidence(t *testing.
 		var findings []report.Finding
 		for end := now.Add(d); now.Before(end); {
 			now = now.Add(time.Second)
-			blocker := fmt.Sprint("session ", session)
-			tracker.see(&detection{through: now, weak: weak, harm: "300 callers queued.", Finding: report.Finding{
+			blocker, harm := fmt.Sprint("session ", session), fmt.Sprint(now.Sub(epoch).Seconds(), " callers queued.")
+			tracker.see(&detection{through: now, weak: weak, harm: harm, Finding: report.Finding{
 				Cause: cause, PoolKey: orders, Since: now.Add(-time.Second), Worded: now,
-				Summary: "behind " + blocker, Evidence: []string{"The blocker is " + blocker}, Do: "End " + blocker,
+				Summary: "behind " + blocker, Evidence: []string{"The blocker is " + blocker, harm}, Do: "End " + blocker,
 			}}, now)
 			findings = tracker.Update(report.Snapshot{Now: now})
 		}
@@ -40,12 +39,14 @@ func TestAFindingKeepsItsCauseAndStartWhileItsWordsFollowTheEvidence(t *testing.
 	if f := watch(time.Second, LockContention, 4, true); f.Do != "End session 4" || !f.Faded {
 		t.Errorf("with weaker signs and a new blocker it reads %+v", f)
 	}
-	if f := watch(linger, report.CauseUnexplained, 0, false); f.Summary != "behind session 4" {
+	if f := watch(linger, report.CauseUnexplained, 0, false); f.Summary != "behind session 4" || f.Evidence[1] != "9 callers queued." {
 		t.Errorf("after a moment without signs it reads %+v", f)
 	}
 	f := watch(90*time.Second-linger, Overload, 0, true)
-	dated := slices.Equal(f.Evidence, []string{"Now: 300 callers queued.", "90 s ago: The blocker is session 4"})
-	if !dated || !f.Faded || !strings.Contains(f.Summary, "last seen 90 s ago: behind session 4") || f.Do != Of(LockContention).do {
+	dated := slices.Equal(f.Evidence, []string{
+		"96 callers queued.", "The trouble goes on, but its cause is no longer seen. What follows is from 90 s ago.", "The blocker is session 4",
+	})
+	if !dated || !f.Faded || f.Summary != "as last seen 90 s ago, behind session 4" || f.Do != Of(LockContention).do {
 		t.Errorf("long after its last sign it reads %+v", f)
 	}
 	ended := tracker.Update(report.Snapshot{Now: now.Add(time.Minute)})[0]

@@ -19,6 +19,8 @@ type Chart struct {
 	ID, Title string
 	// Of names the instance that it shows, where the page is about several.
 	Of string
+	// Partial says what it leaves out, if anything.
+	Partial string
 	// Timed is set if it shares the page's time axis and cursor.
 	Timed bool
 	// Elapsed is set if that axis is the time since a start.

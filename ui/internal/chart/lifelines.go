@@ -10,6 +10,7 @@ import (
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
+	"github.com/poolwatch/poolwatch/internal/words"
 )
 
 var (
@@ -31,6 +32,7 @@ func Lifelines(in report.InstanceWindow, closes []frame.Event, axis Axis) Chart 
 		}
 		return chart
 	}
+	chart.Partial = sayMissing(in, lives, axis.Range)
 	bars := map[Key][]opts.CustomData{}
 	var rowEnds []time.Time
 	for _, l := range lives {
@@ -63,6 +65,18 @@ func Lifelines(in report.InstanceWindow, closes []frame.Event, axis Axis) Chart 
 	custom.Validate()
 	chart.Option = custom.JSON()
 	return chart
+}
+
+// sayMissing tells if more connections closed than have a bar, or the chart's empty start would read as an empty pool.
+func sayMissing(in report.InstanceWindow, lives []life, r report.Range) string {
+	var closed int64
+	for _, f := range frame.Between(in.Frames, r.From, r.To) {
+		closed += f.Closed.Sum()
+	}
+	if closed <= int64(len(lives)) && len(lives) < maxLives {
+		return ""
+	}
+	return "only the latest " + words.Count(len(lives), "connection")
 }
 
 // lifelineKeys lists the kinds of bar in the order in which they are painted.

@@ -49,8 +49,8 @@ func newPlot(id, title string, facts frame.Facts, axis Axis) *plot {
 	return &plot{Chart: Chart{ID: id, Title: title, Timed: true, Peaks: "peaks in this range"}, axis: axis, facts: facts, line: charts.NewLine()}
 }
 
-// bySecond is for rates, which are taken over a second at least, as history keeps them. A second that is
-// cut short at either end is left out: its rate would pass for a peak, and then shrink.
+// bySecond is for rates, which are taken over a second at least, as history keeps them. The rate of a second that is
+// cut short would pass for a peak. So the first is left out, and the last reaches back, as the figures above the charts do.
 func bySecond[F frame.Framed](p *plot, frames []F, merge func(frame.Axis, []F) F) []F {
 	if step := p.axis.Step(); step > time.Second {
 		p.Peaks = "peaks, with rates over " + words.Duration(step)
@@ -60,7 +60,9 @@ func bySecond[F frame.Framed](p *plot, frames []F, merge func(frame.Axis, []F) F
 	if len(seconds) > 1 && cutShort(seconds[0]) {
 		seconds = seconds[1:]
 	}
-	if n := len(seconds); n > 1 && cutShort(seconds[n-1]) {
+	if n := len(seconds); n > 1 && seconds[n-1].When().End.Sub(seconds[n-2].When().End) <= time.Second-frame.FrameLength {
+		seconds[n-1] = merge(frame.OverTime, frame.After(frames, seconds[n-1].When().End.Add(-time.Second)))
+	} else if n > 1 && cutShort(seconds[n-1]) {
 		seconds = seconds[:n-1]
 	}
 	return seconds

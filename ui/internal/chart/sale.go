@@ -50,7 +50,7 @@ func Orders(t report.Timeline, axis Axis, seen time.Time) Chart {
 		saleTrace{name: "failures", color: palette.Exhausted, shape: Line, unit: PerSecond, optional: true,
 			value: func(f *frame.SaleFrame) float64 { return f.Rate(f.Failures) }},
 		saleTrace{name: "stock left", color: palette.Total, shape: Line, unit: Count,
-			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.StockLeft.Last) })},
+			value: until(seen, func(f *frame.SaleFrame) float64 { return float64(f.StockLeft.Max) })},
 	)
 	return p.finish(noData)
 }

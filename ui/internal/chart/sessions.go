@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"slices"
+
 	"github.com/poolwatch/poolwatch/internal/report"
 	"github.com/poolwatch/poolwatch/internal/report/palette"
 )
@@ -20,7 +22,7 @@ func Sessions(t report.Timeline, d report.Database, axis Axis) Chart {
 			value:    func(s *report.DatabaseSample) float64 { return float64(s.Counts[state]) },
 		})
 	}
-	if budget, known := d.Budget(); known {
+	if budget, known := d.Budget(); known && comesNear(t.Sessions, budget) {
 		traces = append(traces, limitTrace("budget", palette.Limit, budget))
 		if server := d.Budgets[0]; server != budget {
 			traces = append(traces, limitTrace("server limit", palette.Total, server))
@@ -28,6 +30,12 @@ func Sessions(t report.Timeline, d report.Database, axis Axis) Chart {
 	}
 	draw(p, t.Sessions, traces...)
 	return p.finish(noData)
+}
+
+// comesNear is false for a limit so far above the sessions that its line would flatten them.
+func comesNear(samples []report.DatabaseSample, limit *report.Budget) bool {
+	const far = 4
+	return slices.ContainsFunc(samples, func(s report.DatabaseSample) bool { return far*s.Counts.Sum() >= int64(limit.Allowed) })
 }
 
 func limitTrace(name string, color palette.Color, limit *report.Budget) sessionsTrace {

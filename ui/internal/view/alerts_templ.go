@@ -622,7 +622,7 @@ func deliveries(a report.Alert) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, " is off: only this page shows it. <code>--alertmanager URL</code> pages someone.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, " is off: only this page shows it. <code class=\"nowrap\">--alertmanager URL</code> pages someone.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

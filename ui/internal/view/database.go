@@ -224,7 +224,7 @@ var shownStates = []report.SessionState{report.SessionRunning, report.SessionLoc
 func (d database) figures(now time.Time) []figure {
 	figures := []figure{sessionsFigure(d.Database, now), d.maximaFigure()}
 	for _, state := range shownStates {
-		f := figure{label: state.String(), value: words.Number(d.latest.Counts[state]), note: "sessions"}
+		f := figure{label: state.String(), value: words.Number(d.latest.Counts[state]), note: "of the sessions"}
 		if d.silent || d.Restricted {
 			f.value, f.note = unknown, "the monitor cannot see"
 		}

@@ -47,22 +47,22 @@ func (p *pool) freshFacts() frame.Facts {
 	return p.Facts()
 }
 
-// lastSecond has the levels of the charts' last steps. The sum of each instance's own peak may be more than they ever had together.
-func (p *pool) lastSecond() frame.PoolFrame {
-	now, fresh := p.Summary(nowSpan), p.PoolWindow
+// lastSecond adds up the charts' last steps, so that no figure exceeds their peaks. Each instance's
+// own last second may be newer than those, and its peak may not have come with the others'.
+func (p *pool) lastSecond() (frame.PoolFrame, frame.GateFrame) {
+	fresh := p.PoolWindow
 	fresh.Instances, fresh.Departed = p.Fresh(), nil
 	if len(fresh.Instances) < 2 {
-		return now
+		return p.Summary(nowSpan), p.GateSummary(nowSpan)
 	}
 	end := fresh.LastCompleteStep()
-	steps := fresh.Timeline(report.Range{From: end.Add(-max(nowSpan, fresh.Step())), To: end}, fresh.Step()).Pool
-	drawn := frame.MergePoolFrames(frame.OverTime, steps)
-	now.Limit, now.Total, now.Active, now.Waiters = drawn.Limit, drawn.Total, drawn.Active, drawn.Waiters
-	return now
+	t := fresh.Timeline(report.Range{From: end.Add(-max(nowSpan, fresh.Step())), To: end}, fresh.Step())
+	return frame.MergePoolFrames(frame.OverTime, t.Pool), frame.MergeGateFrames(frame.OverTime, t.Gate)
 }
 
 func (p *pool) figures() figures {
-	now, gate, facts := p.lastSecond(), p.GateSummary(nowSpan), p.freshFacts()
+	now, gate := p.lastSecond()
+	facts := p.freshFacts()
 	tell := teller(facts, "no fresh data")
 	rejected := noGate
 	if gate.Span > 0 {
@@ -73,7 +73,7 @@ func (p *pool) figures() figures {
 	return figures{
 		// Both are the second's peak, or a pool that has just lost its connections would have more in use than open.
 		inUse: tell(frame.FactConnections, figure{label: "active", value: outOf(now.Active.Max, now.Limit),
-			note: words.Number(max(now.Total.Max, now.Active.Max)) + " open", bad: p.verdict.Word == report.VerdictExhausted}),
+			note: words.Number(max(now.Total.Max, now.Active.Max)) + " open; this second’s peak", bad: p.verdict.Word == report.VerdictExhausted}),
 		waiting: tell(frame.FactWaiters, figure{label: "waiting", value: words.Number(now.Waiters.Max),
 			note: longestWait(now, facts), bad: p.hurts() && now.Waiters.Max > 0}),
 		wait: tell(frame.FactWait, p.waitFigure(now)),
@@ -121,8 +121,14 @@ func (p *pool) databaseFigure() figure {
 	}
 	f := sessionsFigure(*p.Database, p.Now)
 	f.label = "database"
-	if f.value != unknown {
-		f.note = "sessions " + f.note
+	if f.value == unknown {
+		return f
+	}
+	f.note = "sessions " + f.note
+	// A slow server is asked less often, and the pool may have grown since.
+	latest, _ := p.Database.Latest()
+	if age := p.Now.Sub(latest.End); age > nowSpan {
+		f.note += ", " + sayAge(age) + " ago"
 	}
 	return f
 }
@@ -138,7 +144,7 @@ func (p *pool) sparkline() string {
 	var active [sparkWidth]float64
 	var ceiling float64
 	end := p.Now.Truncate(sparkStep).Add(sparkStep)
-	for _, in := range p.Instances {
+	for n, in := range p.Served() {
 		var peaks [sparkWidth]int32
 		var limit int32
 		for i := range in.Frames {
@@ -149,7 +155,9 @@ func (p *pool) sparkline() string {
 				peaks[slot] = max(peaks[slot], f.Active.Max)
 			}
 		}
-		ceiling += float64(limit)
+		if n < len(p.Instances) {
+			ceiling += float64(limit)
+		}
 		for slot, peak := range peaks {
 			active[slot] += float64(peak)
 		}
@@ -158,7 +166,7 @@ func (p *pool) sparkline() string {
 	fmt.Fprintf(&path, "M%d %d", sparkWidth, sparkHeight)
 	last := 0
 	for slot, n := range active {
-		if height := int(math.Ceil(sparkHeight * n / max(ceiling, 1))); height != last {
+		if height := int(math.Ceil(sparkHeight * min(1, n/max(ceiling, 1)))); height != last {
 			fmt.Fprintf(&path, "H%dV%d", sparkWidth-slot, sparkHeight-height)
 			last = height
 		}

@@ -131,6 +131,14 @@ func (p *Page) causeLink(cause report.Cause) string {
 // Key returns the pool that the query names.
 func (p *Page) Key() frame.PoolKey { return PoolKey(p.Query) }
 
+// Shown returns the pool that a page of one pool shows, which the query may leave open.
+func (p *Page) Shown() frame.PoolKey {
+	if q := p.focus(); q != nil {
+		return q.PoolKey
+	}
+	return p.Key()
+}
+
 // PoolKey returns the pool that a query or a form names.
 func PoolKey(values url.Values) frame.PoolKey {
 	return frame.PoolKey{Service: values.Get("service"), Pool: values.Get("pool")}

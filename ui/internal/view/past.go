@@ -80,6 +80,9 @@ func (o outcome) figures() figures {
 func (o outcome) headline() []figure {
 	f := o.figures()
 	harmed := figure{label: "harmed", value: words.Number(o.impact.Harmed), note: "waited too long or failed", bad: o.hurt() && o.impact.Harmed > 0}
+	if overdue := o.pool.Harm.Overdue; overdue > 0 {
+		harmed.note = "and " + words.Number(overdue) + " still waiting too long"
+	}
 	if !o.facts.CountsWaits() || !o.impact.Counted() {
 		harmed = figure{label: "harmed", value: unknown, note: "no wait was seen to end"}
 	}

@@ -17,7 +17,7 @@ type saleThen struct {
 func saleDuring(t past) saleThen { return saleThen{sum: frame.MergeSaleFrames(frame.OverTime, t.Sale)} }
 
 func (s saleThen) banner(p *Page, service string) banner {
-	b := p.pastBanner(service, fmt.Sprintf("%s led to %s", words.Count(s.sum.Answers.Sum(), "request"), words.Count(s.sum.Orders, "order")))
+	b := p.pastBanner(service, fmt.Sprintf("it answered %s, and wrote %s", words.Count(s.sum.Answers.Sum(), "request"), words.Count(s.sum.Orders, "order")))
 	b.note = "Each product’s books are shown only for the present."
 	switch {
 	case s.sum.Span == 0:
@@ -32,7 +32,7 @@ func (s saleThen) figures(t past) []figure {
 	sum := s.sum
 	figures := []figure{
 		{label: "stock left", value: words.Number(sum.StockLeft.Last), note: "at the end"},
-		{label: "orders", value: words.Number(sum.Orders), note: "of " + words.Count(sum.Answers.Sum(), "request")},
+		{label: "orders", value: words.Number(sum.Orders), note: "written in this range"},
 		{label: "busy", value: words.Number(sum.Answers[frame.AnswerBusy]), note: "told to try again"},
 		{label: "answer p99", value: words.Duration(sum.Latency.Quantile(0.99)), note: "from request to answer"},
 		{label: "failures", value: words.Number(sum.Failures), note: "orders not written", bad: sum.Failures > 0},

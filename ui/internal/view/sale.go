@@ -36,7 +36,14 @@ func (p *Page) saleService() string {
 func (p *Page) saleOf(service string) sale {
 	sales := p.Report.Sales
 	w := sales[max(0, slices.IndexFunc(sales, func(w report.SaleWindow) bool { return w.Service == service }))]
-	now := p.Report.Now
+	now, end := p.Report.Now, w.CompleteUntil()
+	// Its figures end where the charts do.
+	w.Instances = slices.Clone(w.Instances)
+	for i := range w.Instances {
+		if drawn := frame.Between(w.Instances[i].Frames, time.Time{}, end); len(drawn) > 0 {
+			w.Instances[i].Frames = drawn
+		}
+	}
 	return sale{
 		SaleWindow: w, SaleStatus: bestStatus(w, now), now: now, lastSecond: w.Summary(nowSpan), unseen: w.Unseen(now),
 		stock: w.Current(now, nowSpan, frame.SaleStatus.SeesStock), queue: w.Current(now, nowSpan, frame.SaleStatus.SeesQueue),
@@ -83,8 +90,8 @@ func (s sale) figures() []figure {
 	delay := now.Stages[frame.StageQueue]
 	figures := []figure{
 		ifSeen(s.stock, figure{label: "stock left", value: words.Number(s.stock.StockLeft.Last), note: "units on sale"}),
-		{label: "orders", value: perSecond(now.Period, now.Orders), note: "of " + perSecond(now.Period, now.Answers.Sum()) + " requests"},
-		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Last), note: words.Share(queue.QueueUse) + " of capacity"}),
+		{label: "orders", value: perSecond(now.Period, now.Orders), note: "requests: " + perSecond(now.Period, now.Answers.Sum())},
+		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Last), note: "up to " + words.Share(queue.QueueUse) + " of capacity"}),
 		ifSeen(queue, figure{label: "delay p99", value: words.Duration(delay.Latency.Quantile(0.99)), note: "oldest waiting: " + words.Duration(queue.OldestEntry)}),
 		{label: "drain rate", value: perSecond(now.Period, delay.Passed), note: "out of the queue"},
 		ifSeen(queue, figure{label: "dead letters", value: words.Number(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),

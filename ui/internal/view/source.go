@@ -42,7 +42,7 @@ func (s Source) Timeline(ctx context.Context, of report.Subject, r report.Range)
 	case s.settled:
 		t, slack = s.asHistoryWill(of, r, w), time.Millisecond
 	default:
-		t = s.Snapshot.Timeline(of, s.complete(r, w.Only(of.Instance)), r.Step())
+		t = s.Snapshot.Timeline(of, s.complete(of, r, w), r.Step())
 	}
 	first := cmp.Or(startOf(t.Pool), startOf(t.Sale), startOf(t.Sessions), r.To)
 	empty := first.Equal(r.To)
@@ -65,9 +65,13 @@ func (s Source) Timeline(ctx context.Context, of report.Subject, r report.Range)
 }
 
 // complete ends r where every instance has reported. In a recording, one whose frames end early has left.
-func (s Source) complete(r report.Range, w report.PoolWindow) report.Range {
-	if s.recorded.To.IsZero() {
-		r.To = frame.Earlier(r.To, w.LastCompleteStep())
+func (s Source) complete(of report.Subject, r report.Range, w report.PoolWindow) report.Range {
+	if !s.recorded.To.IsZero() {
+		return r
+	}
+	r.To = frame.Earlier(r.To, w.Only(of.Instance).LastCompleteStep())
+	if sale, reports := s.Snapshot.Sale(of.Service); reports && of.Pool == "" {
+		r.To = frame.Earlier(r.To, sale.CompleteUntil())
 	}
 	return r
 }
@@ -75,7 +79,7 @@ func (s Source) complete(r report.Range, w report.PoolWindow) report.Range {
 // asHistoryWill adds the instances up by the second, and then merges every second that touches r into r's steps.
 func (s Source) asHistoryWill(of report.Subject, r report.Range, w report.PoolWindow) report.Timeline {
 	beyond := r.To.Add(max(time.Second, w.Step()))
-	t := s.Snapshot.Timeline(of, s.complete(report.Range{From: r.From, To: beyond}, w.Only(of.Instance)), time.Second)
+	t := s.Snapshot.Timeline(of, s.complete(of, report.Range{From: r.From, To: beyond}, w), time.Second)
 	t.Pool, t.Gate = inSteps(t.Pool, r, frame.MergePoolFrames), inSteps(t.Gate, r, frame.MergeGateFrames)
 	t.Sale, t.Sessions = inSteps(t.Sale, r, frame.MergeSaleFrames), inSteps(t.Sessions, r, report.MergeDatabaseSamples)
 	t.Profiles = inSteps(t.Profiles, r, frame.MergeProfiles)

@@ -151,7 +151,7 @@ func (p *pool) silence() (lasted, summary string) {
 }
 
 func (p *pool) harm() string {
-	now := p.lastSecond()
+	now, _ := p.lastSecond()
 	harm := now.Harm
 	if !p.Facts().CountsWaits() && now.Waiting.Count > 0 {
 		return fmt.Sprintf("%s stand in its queue, with %s connections active", words.Count(now.Waiting.Count, "caller"), outOf(now.Active.Max, now.Limit))
@@ -165,13 +165,14 @@ func (p *pool) harm() string {
 
 // noteWhileWell says what is worth knowing about a pool that is well.
 func (p *pool) noteWhileWell() string {
-	if gate := p.GateSummary(nowSpan); gate.Rejected() > 0 {
+	now, gate := p.lastSecond()
+	if gate.Rejected() > 0 {
 		return fmt.Sprintf("The gate turns away %s to keep the pool well, which is its job.", perSecond(gate.Period, gate.Rejected()))
 	}
 	if last, had := p.lastFinding(); had {
 		return fmt.Sprintf("The last trouble (%s) ended %s ago.", words.Spaced(last.Cause), sayAge(p.Now.Sub(last.Until.Or(p.Now))))
 	}
-	if now := p.Summary(nowSpan); p.Facts().Has(frame.FactAttempts) && now.Attempts > 0 {
+	if p.Facts().Has(frame.FactAttempts) && now.Attempts > 0 {
 		return fmt.Sprintf("Serving %s callers a second.", words.Number(now.Rate(now.Attempts)))
 	}
 	return "Nothing needs doing."

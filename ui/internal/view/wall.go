@@ -16,6 +16,8 @@ const (
 	maxTiles, usualTiles = 6, 4
 	// wallSpan is what the wall's figures are taken over: long enough to hold still, and the same as the share that a gate refuses.
 	wallSpan = report.ShedSpan
+	// shortName is as many letters as fit in a figure's large type.
+	shortName = 16
 	// wallChoices bounds the pools that the form offers. Any other can be named in the address.
 	wallChoices = 200
 )
@@ -114,7 +116,8 @@ func (p *Page) saleTile(service string) tile {
 }
 
 func (p *Page) hasSale(service string) bool {
-	return slices.ContainsFunc(p.Report.Sales, func(w report.SaleWindow) bool { return w.Service == service })
+	_, reports := p.Report.Sale(service)
+	return reports
 }
 
 // wallStory says what is wrong with the fleet, unless a tile does.

@@ -374,7 +374,7 @@ func wallTile(t tile) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					var templ_7745c5c3_Var19 = []any{templ.KV("bad", f.bad), templ.KV("absent", f.value == unknown), templ.KV("named", f.label == "top route")}
+					var templ_7745c5c3_Var19 = []any{templ.KV("bad", f.bad), templ.KV("absent", f.value == unknown), templ.KV("named", f.label == "top route"), templ.KV("long", len(f.value) > shortName)}
 					templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var19...)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

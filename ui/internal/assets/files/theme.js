@@ -9,6 +9,8 @@ export function themed(json, figure) {
   const label = { color: color("--muted"), fontSize: 11 };
   const margin = figure.clientWidth < 500 ? 52 : 56;
   const timed = option.xAxis[0].type === "time";
+  const pixelsPerMs = (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min);
+  const customValues = timed ? evenSeconds(option.xAxis[0], pixelsPerMs) : null;
 
   delete option.title;
   delete option.toolbox;
@@ -24,9 +26,9 @@ export function themed(json, figure) {
     logBase: 2,
     minInterval: timed ? 1000 : 0,
     nameTextStyle: label,
-    axisLabel: { ...label, hideOverlap: true, formatter: figure.matches(".elapsed") ? sayElapsed : timed ? timeLabels : undefined },
+    axisLabel: { ...label, customValues, hideOverlap: true, formatter: figure.matches(".elapsed") ? sayElapsed : timed ? timeLabels : undefined },
     axisLine: { onZero: false, lineStyle: { color: color("--line") } },
-    axisTick: { lineStyle: { color: color("--line") } },
+    axisTick: { customValues, lineStyle: { color: color("--line") } },
     splitLine: { show: false },
   });
   option.yAxis.forEach((axis, i) => {
@@ -41,7 +43,7 @@ export function themed(json, figure) {
   if (option.series.some(({ stack }) => stack === "held")) option.yAxis[0].max = ceiling(option);
   for (const series of option.series) {
     if (series.renderItem === "lifeline") Object.assign(series, { renderItem: lifeline, clip: true, progressive: 0 });
-    else if (series.id === "backdrop") styleBackdrop(series, color, (figure.clientWidth - 2 * margin) / (option.xAxis[0].max - option.xAxis[0].min));
+    else if (series.id === "backdrop") styleBackdrop(series, color, option.xAxis[0], pixelsPerMs);
     else Object.assign(series, { seriesLayoutBy: "row", showSymbol: !timed, silent: true, emphasis: { disabled: true } });
   }
   return option;
@@ -64,8 +66,18 @@ function stepped([times, ...columns]) {
   return [rows.map(([time]) => time), ...columns.map((column) => rows.map(([, row]) => column[row]))];
 }
 
+// Over a short range ECharts spaces its labels unevenly, and on a phone may leave only one. Null leaves a longer range to it.
+function evenSeconds({ min, max }, pixelsPerMs) {
+  const pitch = 56;
+  const roomy = Math.max(pitch, ((max - min) * pixelsPerMs) / 10);
+  const step = 1000 * [1, 2, 5, 10, 15, 20, 30].find((seconds) => 1000 * seconds * pixelsPerMs >= roomy);
+  if (!step) return null;
+  const first = Math.ceil(min / step) * step;
+  return Array.from({ length: Math.floor((max - first) / step) + 1 }, (_, i) => first + i * step);
+}
+
 // The spaces keep the longest labels apart: ECharts hides only those that overlap.
-const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: "  {HH}:{mm}:{ss}  " };
+const timeLabels = { month: "{MMM} {d}", day: "{MMM} {d}", hour: "{HH}:{mm}", minute: "{HH}:{mm}", second: " {HH}:{mm}:{ss} " };
 
 // Charts over time show their values in the legend. Tooltips are drawn as plain
 // text on the canvas, never as HTML.
@@ -83,24 +95,25 @@ function tooltip(option, timed, color) {
   };
 }
 
-// Where labels would overlap, the newer one is shown.
-function thinned(marks, pixelsPerMs) {
+// Labels stay clear of the axes' own. Where they would overlap, the newer one is shown.
+function thinned(marks, { min, max }, pixelsPerMs) {
   const halfLetter = 3;
   let taken = Infinity;
   return marks.toSorted((a, b) => b.xAxis - a.xAxis).map((mark) => {
-    const middle = mark.xAxis * pixelsPerMs;
+    const at = (mark.xAxis - min) * pixelsPerMs;
     const half = halfLetter * (mark.name?.length ?? 0);
+    const middle = Math.max(half, Math.min(at, (max - min) * pixelsPerMs - half));
     if (middle + half > taken) return { ...mark, label: { show: false } };
     taken = middle - half;
-    return mark;
+    return { ...mark, label: { offset: [middle - at, 0] } };
   });
 }
 
-function styleBackdrop(series, color, pixelsPerMs) {
+function styleBackdrop(series, color, axis, pixelsPerMs) {
   series.data = [];
   series.markArea = { ...series.markArea, silent: true, itemStyle: { color: color("--exhausted"), opacity: 0.08 } };
   series.markLine = {
-    data: thinned(series.markLine?.data ?? [], pixelsPerMs).map((mark) => ({
+    data: thinned(series.markLine?.data ?? [], axis, pixelsPerMs).map((mark) => ({
       ...mark,
       ...(mark.deploy && { lineStyle: { color: color("--text"), type: "dashed" } }),
       ...(!mark.name && { label: { show: false } }),
