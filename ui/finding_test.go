@@ -150,3 +150,14 @@ func TestAFindingLastedAsLongOnEveryPage(t *testing.T) {
 		}
 	}
 }
+
+func TestALongStatementIsSpeltOutOnceOnAFindingsPage(t *testing.T) {
+	rep := shop.Report(brief(moment))
+	long, f := "UPDATE stock SET"+strings.Repeat(" n = n - $1,", 30), &rep.Findings[0]
+	f.Blame, f.Evidence, rep.Databases[0].Blockers[0].Statement = long, []string{"They wait in: " + long}, long
+	rep.Databases[0].Samples[len(rep.Databases[0].Samples)-1].Sessions[0].Statement = long
+	_, page := newSite(t, rep).get(t, "/finding?"+f.Query())
+	if strings.Contains(page, "Look at:") || !strings.Contains(page, "</summary> <code>"+long) {
+		t.Error("it is repeated, or the blocker's cannot be opened")
+	}
+}

@@ -237,3 +237,16 @@ func TestWhatIfIsAboutThePoolThatThePageShows(t *testing.T) {
 		t.Error("an address that names no pool gets no forecast")
 	}
 }
+
+func TestARangeThatEndsInAStallCountsThoseStillWaitingAsHarmed(t *testing.T) {
+	rep := shop.Report(brief(moment))
+	for i := range rep.Pools[0].Instances[0].Frames {
+		f := &rep.Pools[0].Instances[0].Frames[i]
+		var waits frame.Histogram
+		waits.AddN(time.Second, 300)
+		f.Acquired, f.Timeouts, f.Wait, f.Waiters, f.Waiting = 0, 0, frame.Sketch{}, frame.Steady(300), waits.Sketch()
+	}
+	if _, page := newSite(t, rep).get(t, ordersPage+"&"+rangeQuery(spike)); !strings.Contains(page, "300 of 300 callers waited too long") {
+		t.Error("it does not")
+	}
+}

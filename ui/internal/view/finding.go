@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -243,4 +244,10 @@ func (d *Dossier) title() string { return words.Spaced(d.Cause) + " on " + d.Str
 func (d *Dossier) showsBlockers() bool {
 	locked := slices.ContainsFunc(d.during.ranking.Rows, func(row report.RankedRow) bool { return row.Key.Doing == frame.DoingLock })
 	return len(d.Blockers) > 0 && (locked || len(d.during.ranking.Rows) == 0)
+}
+
+// showsBlame is false for a long statement that the evidence has just given in full.
+func showsBlame(f report.Finding) bool {
+	told := slices.ContainsFunc(f.Evidence, func(line string) bool { return strings.Contains(line, f.Blame) })
+	return f.Blame != "" && (!told || len(f.Blame) <= longStatement)
 }

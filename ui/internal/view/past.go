@@ -41,6 +41,11 @@ func outcomeOf(t report.Timeline, q *pool) outcome {
 	}
 	o.slowWait = o.pool.WaitQuantile(0.99) > budget
 	o.impact.Add(t)
+	// Those still in the queue at the end count too, or a stall would read as few harmed among many waiting.
+	if t.Facts.Has(frame.FactWaiterAges) {
+		o.impact.Callers += o.pool.Harm.Waiting
+		o.impact.Harmed += o.pool.Harm.Overdue
+	}
 	for i := range t.Pool {
 		o.pool.Limit = max(o.pool.Limit, t.Pool[i].Limit)
 		if state := report.StateOf(t.Pool[i:i+1], t.Facts); state.Rank() > o.state.Rank() {
@@ -80,9 +85,6 @@ func (o outcome) figures() figures {
 func (o outcome) headline() []figure {
 	f := o.figures()
 	harmed := figure{label: "harmed", value: words.Number(o.impact.Harmed), note: "waited too long or failed", bad: o.hurt() && o.impact.Harmed > 0}
-	if overdue := o.pool.Harm.Overdue; overdue > 0 {
-		harmed.note = "and " + words.Number(overdue) + " still waiting too long"
-	}
 	if !o.facts.CountsWaits() || !o.impact.Counted() {
 		harmed = figure{label: "harmed", value: unknown, note: "no wait was seen to end"}
 	}

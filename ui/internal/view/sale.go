@@ -91,7 +91,7 @@ func (s sale) figures() []figure {
 	figures := []figure{
 		ifSeen(s.stock, figure{label: "stock left", value: words.Number(s.stock.StockLeft.Last), note: "units on sale"}),
 		{label: "orders", value: perSecond(now.Period, now.Orders), note: "requests: " + perSecond(now.Period, now.Answers.Sum())},
-		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Last), note: "up to " + words.Share(queue.QueueUse) + " of capacity"}),
+		ifSeen(queue, figure{label: "queue depth", value: words.Number(queue.QueueDepth.Max), note: words.Share(queue.QueueUse) + " of capacity, at its peak"}),
 		ifSeen(queue, figure{label: "delay p99", value: words.Duration(delay.Latency.Quantile(0.99)), note: "oldest waiting: " + words.Duration(queue.OldestEntry)}),
 		{label: "drain rate", value: perSecond(now.Period, delay.Passed), note: "out of the queue"},
 		ifSeen(queue, figure{label: "dead letters", value: words.Number(queue.DeadLetters.Last), note: "wait for a person", bad: queue.DeadLetters.Last > 0}),

@@ -16,6 +16,9 @@ func (p *Page) proposal(r report.Recommendation, nth int) string {
 	if asked := p.Query[string(r.Name)]; nth < len(asked) {
 		return asked[nth]
 	}
+	if p.Query.Has("load") {
+		return "" // The forecast left it as it is.
+	}
 	return sayAdvised(r)
 }
 
