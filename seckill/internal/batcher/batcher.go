@@ -41,6 +41,17 @@ func (br *Batcher[In, Out]) Do(ctx context.Context, in In) (out Out, err error) 
 	case <-ctx.Done():
 		return out, ctx.Err()
 	}
+	return b.answer(place)
+}
+
+// Await is Do for a caller that stays until its call ends, which costs less than watching a context.
+func (br *Batcher[In, Out]) Await(in In) (Out, error) {
+	b, place := br.join(in)
+	<-b.done
+	return b.answer(place)
+}
+
+func (b *batch[In, Out]) answer(place int) (out Out, err error) {
 	if b.err != nil {
 		return out, b.err
 	}

@@ -107,7 +107,8 @@ func (q *epochQueue) submit(ctx context.Context, user string, now time.Time) (Re
 		return reply, err
 	}
 
-	holding, err := q.reservations.Do(ctx, user)
+	// The unit is reserved even if the buyer hangs up, and the funnel should say so.
+	holding, err := q.reservations.Await(user)
 	m.Leave(frame.StageReserve, outcome(holding.Kind == queue.Reserved, err), now)
 	if holding.Kind == queue.Full {
 		m.QueueFull()

@@ -51,12 +51,13 @@ func (k *Keys) Take(ctx context.Context, writer string) (entries []Entry, malfor
 	if err != nil {
 		return nil, 0, err
 	}
-	const header, width = 2, 4
+	const header, width = 2, 3
 	now := number(reply[0])
 	entries = make([]Entry, 0, len(reply)/width)
 	for f := range slices.Chunk(reply[header:], width) {
 		waited := time.Duration(now-millisOf(f[0])) * time.Millisecond
-		entries = append(entries, Entry{ID: f[0], User: f[1], Ticket: number(f[2]), failures: number(f[3]), Waited: waited})
+		h := parseHolding(f[2], 0)
+		entries = append(entries, Entry{ID: f[0], User: f[1], Ticket: h.Ticket, failures: h.failures, Waited: waited})
 	}
 	return entries, int(number(reply[1])), nil
 }

@@ -33,6 +33,8 @@ type Holding struct {
 	Ticket, Position int64
 	OrderID          int64
 	Reason           string
+
+	failures int64
 }
 
 // Waits reports whether the buyer holds a unit that is not yet an order.
@@ -75,8 +77,8 @@ func parseHolding(text string, head int64) Holding {
 	h, rest := Holding{Kind: Kind(text[0])}, text[1:]
 	switch h.Kind {
 	case Queued, Reserved:
-		ticket, _, _ := strings.Cut(rest, " ")
-		h.Ticket = number(ticket)
+		ticket, failures, _ := strings.Cut(rest, " ")
+		h.Ticket, h.failures = number(ticket), number(failures)
 		h.Position = max(1, h.Ticket-head+1)
 	case Ordered:
 		h.OrderID = number(rest)

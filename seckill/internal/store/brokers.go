@@ -38,7 +38,7 @@ func (s *Store) SeeBroker(ctx context.Context, id, address string) error {
 func (s *Store) Bind(ctx context.Context, seen Product, broker string) error {
 	ctx = route.Upkeep.Or(ctx)
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
-		return s.writeLocked(ctx, conn, ErrFenced, "bind", []any{seen.ID, seen.Epoch, seen.Revision, broker})
+		return s.writeLocked(ctx, conn, ErrFenced, statement("bind"), []any{seen.ID, seen.Epoch, seen.Revision, broker})
 	})
 }
 

@@ -39,7 +39,7 @@ func (s *Store) CatchUp(ctx context.Context, marker Origin) error {
 func (s *Store) behindStockRow(ctx context.Context, name string, args []any, dest ...any) error {
 	ctx, cancel := context.WithTimeout(route.Writer.Or(ctx), Timeout)
 	defer cancel()
-	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.writeLocked(ctx, conn, ErrFenced, name, args, dest...) })
+	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.writeLocked(ctx, conn, ErrFenced, statement(name), args, dest...) })
 }
 
 // FailedTickets returns the reason for each of a queue's tickets that has failed.

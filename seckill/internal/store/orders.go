@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,7 +28,7 @@ func (s *Store) Order(ctx context.Context, buyer Buyer, ungated bool) (id int64,
 	writing, stopWriting := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer stopWriting()
 	order := func(conn *pgx.Conn) error {
-		return s.write(writing, conn, nil, "order", []any{buyer.Product, buyer.User}, &id)
+		return s.write(writing, conn, nil, statement("order"), []any{buyer.Product, buyer.User}, &id)
 	}
 	if ungated {
 		err = s.pool.AcquireFunc(waiting, func(conn *pgxpool.Conn) error { return order(conn.Conn()) })
@@ -56,7 +57,11 @@ func (s *Store) OrderBatch(ctx context.Context, seen Product, users []string, ti
 }
 
 // writeFunc is write or writeOrdersLocked.
-type writeFunc func(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error
+type writeFunc func(ctx context.Context, via sender, missed error, sql string, args []any, dest ...any) error
+
+// skipSecondOrders is a quarter of a batch's cost, and only a batch that is written again
+// needs it. So a statement is first tried without.
+const skipSecondOrders = "ON CONFLICT (product_id, user_id) DO NOTHING"
 
 func (s *Store) placeOrders(ctx context.Context, write writeFunc, name string, args ...any) (map[int64]int64, error) {
 	ctx = route.Writer.Or(ctx)
@@ -64,9 +69,14 @@ func (s *Store) placeOrders(ctx context.Context, write writeFunc, name string, a
 	defer cancel()
 	var current bool
 	var placed, ids []int64
-	err := s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
-		return write(ctx, conn, nil, name, args, &current, &placed, &ids)
-	})
+	place := func(sql string) error {
+		return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return write(ctx, conn, nil, sql, args, &current, &placed, &ids) })
+	}
+	sql := statement(name)
+	err := place(strings.Replace(sql, skipSecondOrders, "", 1))
+	if isSecondOrder(err) {
+		err = place(sql)
+	}
 	if err != nil || !current {
 		return nil, cmp.Or(err, ErrFenced)
 	}

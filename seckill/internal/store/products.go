@@ -100,13 +100,13 @@ func (s *Store) Close(ctx context.Context, id string) error {
 // ended and its queue was gone.
 func (s *Store) Drop(ctx context.Context, id string) error {
 	ctx = route.Admin.Or(ctx)
-	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.write(ctx, conn, ErrFenced, "drop", []any{id}) })
+	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error { return s.write(ctx, conn, ErrFenced, statement("drop"), []any{id}) })
 }
 
 // Recount sets the units remaining from the orders.
 func (s *Store) Recount(ctx context.Context, id string) error {
 	ctx = route.Admin.Or(ctx)
 	return s.onOrders(ctx, ctx, func(conn *pgx.Conn) error {
-		return s.writeLocked(ctx, conn, nil, "recount", []any{id})
+		return s.writeLocked(ctx, conn, nil, statement("recount"), []any{id})
 	})
 }

@@ -10,7 +10,7 @@ import (
 // longer as seen.
 func (s *Store) BeginRebuild(ctx context.Context, seen Product, address string) (epoch int64, err error) {
 	args := []any{seen.ID, string(seen.Mode), seen.Epoch, seen.Revision, Lease.Seconds(), seen.Source, address}
-	err = s.write(ctx, s.pool, ErrFenced, "begin_rebuild", args, &epoch)
+	err = s.write(ctx, s.pool, ErrFenced, statement("begin_rebuild"), args, &epoch)
 	return epoch, err
 }
 

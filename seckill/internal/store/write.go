@@ -29,34 +29,34 @@ type sender interface {
 
 // write runs and commits a statement, in one round trip, and scans its last row
 // into dest. It returns missed if the statement changed or returned no row.
-func (s *Store) write(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+func (s *Store) write(ctx context.Context, via sender, missed error, sql string, args []any, dest ...any) error {
 	var batch pgx.Batch
 	batch.Queue(readCommitted)
-	return s.send(ctx, via, &batch, missed, name, args, dest)
+	return s.send(ctx, via, &batch, missed, sql, args, dest)
 }
 
 // writeLocked is write for a statement whose first argument is a product. It starts
 // only once it has the stock row's lock, and so sees all that came before.
-func (s *Store) writeLocked(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+func (s *Store) writeLocked(ctx context.Context, via sender, missed error, sql string, args []any, dest ...any) error {
 	var batch pgx.Batch
 	batch.Queue(readCommitted)
 	batch.Queue(statement("lock"), args[0])
-	return s.send(ctx, via, &batch, missed, name, args, dest)
+	return s.send(ctx, via, &batch, missed, sql, args, dest)
 }
 
 // writeOrdersLocked is writeLocked for a statement that inserts orders. It waits for their table
 // before it takes the stock row, so that a lock on that holds up no rebuild and no close.
-func (s *Store) writeOrdersLocked(ctx context.Context, via sender, missed error, name string, args []any, dest ...any) error {
+func (s *Store) writeOrdersLocked(ctx context.Context, via sender, missed error, sql string, args []any, dest ...any) error {
 	var batch pgx.Batch
 	batch.Queue(readCommitted)
 	batch.Queue(statement("await_orders"))
 	batch.Queue(statement("lock"), args[0])
-	return s.send(ctx, via, &batch, missed, name, args, dest)
+	return s.send(ctx, via, &batch, missed, sql, args, dest)
 }
 
-func (s *Store) send(ctx context.Context, via sender, batch *pgx.Batch, missed error, name string, args, dest []any) error {
+func (s *Store) send(ctx context.Context, via sender, batch *pgx.Batch, missed error, sql string, args, dest []any) error {
 	var tag pgconn.CommandTag
-	batch.Queue(statement(name), args...).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
 		tag, err = pgx.ForEachRow(rows, dest, func() error { return nil })
 		return err
 	})
@@ -72,5 +72,5 @@ func (s *Store) send(ctx context.Context, via sender, batch *pgx.Batch, missed e
 }
 
 func (s *Store) update(ctx context.Context, missed error, name string, args ...any) error {
-	return s.write(route.Upkeep.Or(ctx), s.pool, missed, name, args)
+	return s.write(route.Upkeep.Or(ctx), s.pool, missed, statement(name), args)
 }

@@ -1,7 +1,7 @@
 -- Hands a writer its next batch: what it holds already, so that a lost reply
 -- loses nothing; then what others have left idle; then new entries.
 -- ARGV: writer, batch size, idle ms. Returns the time and the number of
--- malformed entries, then id, buyer, ticket and failures for each entry.
+-- malformed entries, then id, buyer and holding for each entry.
 
 local writer, size = ARGV[1], tonumber(ARGV[2])
 
@@ -24,17 +24,20 @@ if #entries == 0 then
 end
 
 local users = {}
-for i, entry in ipairs(entries) do
-  users[i] = field(entry, 'user') or ''
+for i = 1, #entries do
+  users[i] = field(entries[i], 'user') or ''
 end
 local held = redis.call('HMGET', holders, unpack(users))
 
 local n, delivered, malformed = #reply, 0, {}
-for i, entry in ipairs(entries) do
-  local ticket, failures = string.match(held[i] or '', '^q(%d+) ?(%d*)$')
-  if ticket and ticket == field(entry, 'ticket') then
-    reply[n + 1], reply[n + 2], reply[n + 3], reply[n + 4] = entry[1], users[i], ticket, failures
-    n, delivered = n + 4, math.max(delivered, tonumber(ticket))
+for i = 1, #entries do
+  local entry, holding = entries[i], held[i] or ''
+  local ticket = field(entry, 'ticket') or ''
+  local number = tonumber(ticket)
+  -- A pattern is slow, and only an entry that has failed before needs one.
+  if number and (holding == 'q' .. ticket or string.match(holding, '^q(%d+) %d+$') == ticket) then
+    reply[n + 1], reply[n + 2], reply[n + 3] = entry[1], users[i], holding
+    n, delivered = n + 3, number > delivered and number or delivered
   else
     malformed[#malformed + 1] = entry[1]
     local text = string.sub(table.concat(entry[2] or {}, ' '), 1, 200)
