@@ -86,3 +86,18 @@ func TestPermitsWithinOneOfAMeasuredKneeAreKept(t *testing.T) {
 		}
 	}
 }
+
+func TestARouteThatSlowsBesideAnothersLockGetsNoGate(t *testing.T) {
+	for _, viewFails := range []bool{false, true} {
+		s := newStory(1)
+		s.run(20*time.Second, []traffic{{cataloguePath, 100, 20 * ms, 0}, {checkoutPath, 10, 5 * ms, 0}})
+		s.run(40*time.Second, []traffic{{cataloguePath, 10, 20 * ms, 0}, {checkoutPath, 10, blocked, 0}})
+		s.blind = viewFails
+		s.run(5*time.Second, []traffic{{cataloguePath, 100, 100 * ms, 0}, {checkoutPath, 10, blocked, 0}})
+		s.blind = false
+		s.run(5*time.Second, []traffic{{cataloguePath, 220, 60 * ms, 0}, {checkoutPath, 10, blocked, 0}})
+		if gates := s.advice.Gates(); len(gates) > 0 && gates[0].NewGate {
+			t.Errorf("the view fails: %v\n%s", viewFails, Text(s.advice))
+		}
+	}
+}

@@ -44,7 +44,8 @@ func estimateKnee(points []point, hold time.Duration) *Knee {
 		return kneeFromSessions(points)
 	}
 	contended := where(points, func(p point) bool {
-		troubled := p.cause == diagnose.LockContention || p.cause == diagnose.Overload || p.cause == report.CauseUnexplained && p.harmed
+		// A route that is slow beside another's locks is only in their way.
+		troubled := p.cause == diagnose.LockContention && p.locked || p.cause == diagnose.Overload || p.cause == report.CauseUnexplained && p.harmed
 		// A gauge that is read as a burst begins is high too, so the holds themselves must be long.
 		inflated := p.hold() >= contendedHold*hold && p.active >= contendedHold*p.Rate(p.holds)*hold.Seconds()
 		// A step in which nothing ended is a stall, which says nothing of throughput.

@@ -120,7 +120,11 @@ func (all profiles) finish(whole []point) {
 				p.working = min(p.working, pool.working)
 			}
 			mostlyLocked := p.lockWaits > max(1, p.active/2)
-			p.locked = mostlyLocked || pool.locked && p.lockWaits >= lockedShare*lockWaits
+			p.locked = mostlyLocked || pool.locked && lockWaits > 0 && p.lockWaits >= lockedShare*lockWaits
+			// A step in which the view saw no lock says nothing of whose it is.
+			if pool.locked && lockWaits == 0 && at > 0 {
+				p.locked = s.points[at-1].locked
+			}
 		}
 	}
 }

@@ -22,6 +22,9 @@ type traffic struct {
 	capacity float64
 }
 
+// blocked is the hold of a route whose callers all stand behind one session's lock, in half of the pool.
+const blocked time.Duration = -1
+
 var (
 	cataloguePath, checkoutPath = frame.Path{Route: "GET /products"}, frame.Path{Route: "POST /checkout"}
 
@@ -35,6 +38,8 @@ type story struct {
 	random   *rand.Rand
 	window   report.PoolWindow
 	gate     *frame.GateStatus
+	// blind is set while the database's view does not answer.
+	blind    bool
 	findings []report.Finding
 	advisor  Advisor
 	advice   report.Advice
@@ -97,6 +102,12 @@ func (s *story) frame(routes []traffic) (f frame.PoolFrame, p frame.Profile, cau
 			hold = duration((storyMax - active) / period.Rate(done))
 		}
 		connections := period.Rate(done) * hold.Seconds()
+		if r.hold == blocked {
+			done, hold, connections, doing, cause = 0, 0, storyMax/2, frame.DoingLock, diagnose.LockContention
+		}
+		if s.blind {
+			doing = frame.DoingRunning
+		}
 		p.Paths = append(p.Paths, frame.PathUse{Path: r.path.ID(), Attempts: came, Released: done, Hold: time.Duration(done) * hold})
 		p.Rows = append(p.Rows, frame.ProfileRow{RowKey: frame.RowKey{Path: r.path.ID(), Doing: doing}, Connections: float32(connections)})
 		f.Attempts, f.Released, active = f.Attempts+came, f.Released+done, active+connections
