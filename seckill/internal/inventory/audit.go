@@ -47,7 +47,7 @@ func (m Manager) Count(ctx context.Context, id string) (Audit, error) {
 		case errors.Is(err, queue.ErrStale) && row.Leased:
 			return Audit{}, ErrChanging
 		case errors.Is(err, queue.ErrStale):
-			audit.Problems = append(audit.Problems, err.Error()+", or this is not the Redis that its instances use")
+			audit.Problems = append(audit.Problems, err.Error()+", or this is not the Redis that its instances use; queued buyers and dead letters cannot be told from units on sale")
 			queued = false
 		case err != nil:
 			return Audit{}, fmt.Errorf("read Redis: %w", err)
