@@ -46,7 +46,7 @@ var leak = newDrill(diagnose.Leak, "One path in twenty forgets to close its rows
 })
 
 var cancelChurn = newDrill(diagnose.CancelChurn, "Some callers have a deadline that is shorter than their query.", func(v Variation) workload {
-	hasty := traffic{rate: 8, deadline: v.Hold / 2, call: query(2 * v.Hold)}
+	hasty := traffic{rate: 8, deadline: v.Hold / 2, call: queryFor("GET /suggestions", 2*v.Hold)}
 	return workload{tuning: v.warm(), calm: []traffic{v.usual()}, trouble: []traffic{v.at(v.Use/2, query(v.Hold)), hasty}}
 })
 

@@ -13,12 +13,12 @@ import (
 const burst = 1.8
 
 var overload = newDrill(diagnose.Overload, "A burst beyond the pool's capacity, with no gate and no shared row.", func(v Variation) workload {
-	backOffice := v.at(0.02, query(v.Hold/2))
+	backOffice := v.at(0.02, queryFor(backOfficeRoute, v.Hold/2))
 	backOffice.beside = true
 	return workload{
 		tuning:  v.warm(),
 		calm:    []traffic{v.usual(), backOffice},
-		trouble: []traffic{v.at(burst, query(v.Hold)), backOffice},
+		trouble: []traffic{v.at(burst, queryFor("GET /offer", v.Hold)), backOffice},
 	}
 })
 

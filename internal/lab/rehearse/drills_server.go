@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/judge/diagnose"
+	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
 // The drills in which the server changes.
@@ -19,7 +20,7 @@ var slowQuery = newDrill(diagnose.SlowQuery, "An index is dropped, and one state
 		ALTER ROLE shop SET enable_seqscan = off;
 		ALTER ROLE shop SET jit = off`
 	listOrders := v.at(v.Use, func(ctx context.Context, s *service, caller int64) error {
-		return s.exec(ctx, "SELECT * FROM orders WHERE read_page(customer) AND customer = $1", 1+caller%6)
+		return s.exec(poolwatch.WithRoute(ctx, "GET /orders"), "SELECT * FROM orders WHERE read_page(customer) AND customer = $1", 1+caller%6)
 	})
 	return workload{
 		tuning: v.warm(), setup: fmt.Sprintf(setup, v.Hold.Seconds()),
@@ -42,8 +43,12 @@ var lockContention = newDrill(diagnose.LockContention, "Every caller updates one
 
 // reserve takes a unit of one of so many products.
 func reserve(v Variation, products int64) call {
+	route := "POST /checkout"
+	if products == 1 {
+		route = "POST /flash-sale"
+	}
 	return func(ctx context.Context, s *service, caller int64) error {
-		return s.exec(ctx, "UPDATE stock SET units = units - 1 WHERE product = $1 RETURNING pg_sleep($2)", 1+caller%products, v.Hold.Seconds())
+		return s.exec(poolwatch.WithRoute(ctx, route), "UPDATE stock SET units = units - 1 WHERE product = $1 RETURNING pg_sleep($2)", 1+caller%products, v.Hold.Seconds())
 	}
 }
 

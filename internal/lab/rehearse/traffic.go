@@ -76,9 +76,11 @@ func (t traffic) serve(callers context.Context, to *service, caller int64, count
 
 // query is the ordinary call. The server sleeps through it, so that a drill
 // needs connections and not processors.
-func query(hold time.Duration) call {
+func query(hold time.Duration) call { return queryFor("GET /products", hold) }
+
+func queryFor(route string, hold time.Duration) call {
 	return func(ctx context.Context, s *service, _ int64) error {
-		return s.exec(ctx, "SELECT pg_sleep($1)", hold.Seconds())
+		return s.exec(poolwatch.WithRoute(ctx, route), "SELECT pg_sleep($1)", hold.Seconds())
 	}
 }
 
