@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+// The sale's gate, and the route on which it writes a buyer's order in sync mode.
+const (
+	SaleGate        = "seckill"
+	SaleSubmitRoute = "seckill submit"
+)
+
 // Stage is a step on a request's way to an order.
 type Stage uint8
 

@@ -45,7 +45,10 @@ func (p *plan) placeGates(routes []Route) {
 	}
 	for _, gate := range p.Gates {
 		g := &gatePlan{Gate: gate, exists: true}
-		take(g, func(r Route) bool { return slices.Contains(p.Load.gate(gate.Name).Routes, r.Name) })
+		take(g, func(r Route) bool {
+			// The sale's submissions belong to its gate, even if they were seen only while that was off.
+			return slices.Contains(p.Load.gate(gate.Name).Routes, r.Name) || gate.Name == frame.SaleGate && r.Name == frame.SaleSubmitRoute
+		})
 		p.gates = append(p.gates, g)
 	}
 	atHand := p.gateWithoutRoutes()

@@ -101,3 +101,14 @@ func TestARouteThatSlowsBesideAnothersLockGetsNoGate(t *testing.T) {
 		}
 	}
 }
+
+func TestASaleThatRanUngatedGetsNoSecondGate(t *testing.T) {
+	s := shop(200)
+	s.Load.Routes[1].Name = frame.SaleSubmitRoute
+	s.Load.Routes = append(s.Load.Routes, route("seckill writer", 40, 1, 4*ms))
+	s.gated(frame.SaleGate, 160, "seckill writer")
+	advice := Advise([]Subject{s})[0]
+	if r := onlyGate(t, advice); r.NewGate || r.Recommended.Or(160) > 10 {
+		t.Error(Text(advice))
+	}
+}

@@ -23,7 +23,7 @@ func (p *plan) adviseQueueCapacity() report.Recommendation {
 	case !queued:
 		return a.withhold("Only a sale in queue mode has a queue.")
 	case q.Drain == 0:
-		return a.withhold("The queue has had no backlog, so its drain rate is not known.")
+		return a.withhold("No backlog has lasted a second, so how fast the queue drains is not known.")
 	}
 	delay := cmp.Or(p.Given.QueueDelay, report.DefaultQueueDelay)
 	capacity := q.Drain * delay.Seconds()

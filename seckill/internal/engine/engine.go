@@ -134,7 +134,7 @@ func (e *Engine) prepare(ctx context.Context) error {
 	}
 	err := e.Watcher.AddSale(e)
 	if err == nil && !e.NoGate {
-		e.Gate, err = e.Watcher.NewGate("seckill", poolwatch.GateOptions{Pool: e.PoolName, Permits: e.Permits, Adaptive: e.Adaptive})
+		e.Gate, err = e.Watcher.NewGate(frame.SaleGate, poolwatch.GateOptions{Pool: e.PoolName, Permits: e.Permits, Adaptive: e.Adaptive})
 	}
 	return err
 }

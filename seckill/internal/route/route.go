@@ -4,12 +4,13 @@ package route
 import (
 	"context"
 
+	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/poolwatch"
 )
 
 // The sale's routes. The docs list them.
 var (
-	Submit  = named("seckill submit")
+	Submit  = named(frame.SaleSubmitRoute)
 	Status  = named("seckill status")
 	Writer  = named("seckill writer")
 	Results = named("seckill results")
