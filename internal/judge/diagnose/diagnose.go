@@ -25,6 +25,8 @@ type detection struct {
 	harm string
 	// alone is set when the other instances differ from this one by more than chance.
 	alone bool
+	// idler is the call site that it blames for connections held idle, if it blames one.
+	idler string
 }
 
 // detect returns what troubles one instance, root cause first.

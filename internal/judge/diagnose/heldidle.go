@@ -33,5 +33,7 @@ func heldIdle(e *evidence) *detection {
 		f.Evidence = []string{"No transaction is open. Its last statement was: " + x.statement(c.top.RowKey)}
 	}
 	f.Evidence = append(f.Evidence, e.sayPath(c.top)...)
-	return e.found(f)
+	found := e.found(f)
+	found.idler = f.Blame
+	return found
 }

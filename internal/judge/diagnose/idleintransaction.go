@@ -29,8 +29,10 @@ func idleInTransaction(e *evidence) *detection {
 		Evidence: append([]string{"Its last statement was: " + x.statement(c.top.RowKey)}, e.sayPath(c.top)...),
 		Blame:    blameOf(e.titles(), holder),
 	}
+	found := e.found(f)
+	found.idler = f.Blame
 	if f.Blame == "" {
-		f.Blame = x.statement(c.top.RowKey)
+		found.Blame = x.statement(c.top.RowKey)
 	}
-	return e.found(f)
+	return found
 }

@@ -61,7 +61,7 @@ func nestedAcquire(e *evidence) *detection {
 		},
 		Blame: fmt.Sprintf("%s, inside %s", inner, blameOf(titles, n.outer)),
 	})
-	found.certain = stalled
+	found.certain, found.idler = stalled, blameOf(titles, n.outer)
 	return found
 }
 

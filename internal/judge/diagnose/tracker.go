@@ -133,6 +133,11 @@ func (t *Tracker) see(s *detection, now time.Time) {
 	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
 	named := slices.IndexFunc(open, isCause)
 	vague := s.Cause == report.CauseUnexplained || s.weak
+	// Holders who wait for a second connection are idle too, and at times that is all that can be seen of them.
+	nested := slices.IndexFunc(open, func(tr *tracked) bool { return tr.confirmed && tr.Cause == NestedAcquire && tr.idler == s.idler })
+	if nested >= 0 && s.idler != "" && s.Cause != NestedAcquire {
+		named, vague = nested, true
+	}
 	switch {
 	case vague && named >= 0 && (i < 0 || !isCause(open[i])):
 		// The evidence for a cause ages out of the window while its harm goes on.
