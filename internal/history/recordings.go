@@ -121,7 +121,7 @@ func (s *Store) Keep(ctx context.Context, name string, rep *report.Report, pool 
 	w := kept.Pools[0]
 	r = extent(w)
 	incident := report.Incident{ID: newID(r.From), PoolKey: pool, Name: name, Since: r.From, Until: frame.Known(r.To)}
-	incident.Impact.Add(w.Timeline(r, r.Step()))
+	incident.Impact = report.ImpactOf(w.Timeline(r, r.Step()))
 	return incident.ID, s.change(ctx, func(db *transaction) {
 		recordings := slices.DeleteFunc(slices.Clone(s.Incidents()), func(i report.Incident) bool { return i.Name == "" })
 		if len(recordings) >= maxRecordings {

@@ -268,6 +268,23 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 	}
 }
 
+func TestARecordingThatEndsInAStallCountsThoseStillWaitingAsHarmed(t *testing.T) {
+	s, r := open(t, Options{}), between(0, 10*time.Second)
+	rep := calm.Report(r)
+	var waits frame.Histogram
+	waits.AddN(time.Second, 300)
+	frames := rep.Pools[0].Instances[0].Frames
+	for i := range frames {
+		f := &frames[i]
+		f.Acquired, f.Wait, f.Waiters, f.Waiting = 0, frame.Sketch{}, frame.Steady(300), waits.Sketch()
+		f.Assess(frame.DefaultWaitBudget)
+	}
+	must[string](t)(s.Keep(t.Context(), "stall", rep, orders, r))
+	if impact := s.Incidents()[0].Impact; impact.Harmed != 300 || impact.Callers != 300 {
+		t.Errorf("got %+v", impact)
+	}
+}
+
 func TestARecordingHasEachNamedCauseOnce(t *testing.T) {
 	s, r := open(t, Options{}), between(140*time.Second, 155*time.Second)
 	rep := rushed.Report(r)

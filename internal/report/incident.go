@@ -52,6 +52,16 @@ func (t Impact) Seen() Impact {
 	return t
 }
 
+// ImpactOf counts a whole range. Those still in the queue at its end count too, or a stall would read as few harmed among many waiting.
+func ImpactOf(timeline Timeline) (t Impact) {
+	t.Add(timeline)
+	if n := len(timeline.Pool); n > 0 && timeline.Facts.Has(frame.FactWaiterAges) {
+		t.Callers += timeline.Pool[n-1].Harm.Waiting
+		t.Harmed += timeline.Pool[n-1].Harm.Overdue
+	}
+	return t
+}
+
 // Add counts the timeline's frames. Waits count once they have ended, so that none counts twice.
 func (t *Impact) Add(timeline Timeline) {
 	for _, f := range timeline.Pool {

@@ -36,16 +36,10 @@ func outcomeOf(t report.Timeline, q *pool) outcome {
 	}
 	t.Pool = frame.Assessed(t.Pool, budget)
 	o := outcome{
-		facts: t.Facts, budget: words.Duration(budget), state: report.StateOK,
+		facts: t.Facts, budget: words.Duration(budget), state: report.StateOK, impact: report.ImpactOf(t),
 		pool: frame.MergePoolFrames(frame.OverTime, t.Pool), gate: frame.MergeGateFrames(frame.OverTime, t.Gate),
 	}
 	o.slowWait = o.pool.WaitQuantile(0.99) > budget
-	o.impact.Add(t)
-	// Those still in the queue at the end count too, or a stall would read as few harmed among many waiting.
-	if t.Facts.Has(frame.FactWaiterAges) {
-		o.impact.Callers += o.pool.Harm.Waiting
-		o.impact.Harmed += o.pool.Harm.Overdue
-	}
 	for i := range t.Pool {
 		o.pool.Limit = max(o.pool.Limit, t.Pool[i].Limit)
 		if state := report.StateOf(t.Pool[i:i+1], t.Facts); state.Rank() > o.state.Rank() {
