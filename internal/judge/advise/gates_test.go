@@ -112,3 +112,14 @@ func TestASaleThatRanUngatedGetsNoSecondGate(t *testing.T) {
 		t.Error(Text(advice))
 	}
 }
+
+func TestAFewSlowSecondsInAFullPoolAreNoKnee(t *testing.T) {
+	s := newStory(1)
+	s.run(40*time.Second, ordinaryDay)
+	s.run(10*time.Second, overloadedDay)
+	s.run(2*time.Second, []traffic{{cataloguePath, 1900, 50 * ms, 0}, {checkoutPath, 10, 12 * ms, 0}})
+	s.run(10*time.Second, overloadedDay)
+	if text := Text(s.advice); strings.Contains(text, "no more done") {
+		t.Error(text)
+	}
+}

@@ -69,6 +69,9 @@ func estimateKnee(points []point, hold time.Duration) *Knee {
 	if usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) }); !knee.Locked && knee.Throughput < 1.5*usual {
 		return nil
 	}
+	if !knee.Locked && quickWhenAsCrowded(points, sum, hold) {
+		return nil
+	}
 	curve := curveOf(points)
 	if concurrency, found := KneeOf(curve); found && isReliable(curve, concurrency, hold) {
 		knee.Knee = report.Knee{Concurrency: concurrency, Curve: curve}
@@ -83,6 +86,15 @@ func estimateKnee(points []point, hold time.Duration) *Knee {
 	estimate = max(estimate, 2*unlocked(contended))
 	knee.Concurrency = max(2, min(roundUp(estimate), roundDown(most)))
 	return knee
+}
+
+// quickWhenAsCrowded reports whether holds were near their usual length, with as many connections in use, for longer
+// than they were slow. Something else slowed them then, such as a busy machine.
+func quickWhenAsCrowded(points []point, slow point, hold time.Duration) bool {
+	const asMany, nearUsual = 0.9, 1.5
+	level := asMany * slow.active / slow.Span.Seconds()
+	quick := where(points, func(p point) bool { return p.active >= level && p.done > 0 && p.hold() < scaled(hold, nearUsual) })
+	return sumOf(quick).Span > slow.Span
 }
 
 func withChance(connections float64) float64 { return connections + 3*math.Sqrt(connections) + 1 }
