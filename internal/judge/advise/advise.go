@@ -133,10 +133,11 @@ func (p *plan) first(advice report.Advice) string {
 		}
 	}
 	for _, name := range order {
-		// More permits wait for the pool that they need.
+		// More permits wait for the pool that they need, and so does a minimum above today's maximum.
 		due := func(r report.Recommendation) bool {
 			raised := r.Name == report.SettingPermits && r.Recommended.Or(0) > r.Current.Or(math.Inf(1))
-			return r.Name == name && r.IsChange() && (!raised || !p.max.IsChange())
+			aboveMax := r.Name == report.SettingMinIdle && r.Recommended.Or(0) > p.max.Current.Or(math.Inf(1))
+			return r.Name == name && r.IsChange() && (!raised && !aboveMax || !p.max.IsChange())
 		}
 		if r, found := find(advice.Settings, due); found {
 			return p.sayChange(r)

@@ -264,6 +264,17 @@ func TestEachGateIsAdvisedFromItsOwnRoutes(t *testing.T) {
 	}
 }
 
+func TestAMinimumAboveTodaysMaximumComesAfterIt(t *testing.T) {
+	s := busy(4, 1)
+	s.Driver, s.Settings.MinIdle, s.Load.Whole = driver.Of(frame.DriverSQL), frame.Known(1), route("", 90, 15, 90*ms)
+	s.Load.Routes = []Route{route("GET /posts", 45, 8, 90*ms), route("GET /search", 45, 7, 90*ms)}
+	s.suffered(diagnose.IdleChurn)
+	s.suffered(diagnose.Overload)
+	if advice := Advise([]Subject{s})[0]; !strings.HasPrefix(advice.First, "Raise max") {
+		t.Error(Text(advice))
+	}
+}
+
 func TestMorePermitsComeAfterThePoolThatTheyNeed(t *testing.T) {
 	s := shop(8)
 	s.Load.Routes = append(s.Load.Routes, route("GET /search", 80, 40, 250*ms))
