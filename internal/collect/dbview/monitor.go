@@ -161,13 +161,19 @@ func (m *Monitor) addBlockers(ctx context.Context, sessions []report.Session, vi
 	return err
 }
 
+// longestWaiting takes the first of each statement before any second, so that one queue does not hide another's blocker.
 func longestWaiting(locked []*report.Session) []uint32 {
 	slices.SortFunc(locked, func(a, b *report.Session) int { return int(b.StateAge - a.StateAge) })
-	var pids []uint32
-	for _, s := range locked[:min(len(locked), blockerLookups)] {
-		pids = append(pids, s.PID)
+	var firsts, rest []uint32
+	seen := map[string]bool{}
+	for _, s := range locked {
+		if seen[s.Statement] {
+			rest = append(rest, s.PID)
+		} else {
+			firsts, seen[s.Statement] = append(firsts, s.PID), true
+		}
 	}
-	return pids
+	return append(firsts, rest...)[:min(len(locked), blockerLookups)]
 }
 
 func lastBlockers(view *report.Database) map[uint32][]uint32 {

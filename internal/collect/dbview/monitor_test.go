@@ -158,3 +158,13 @@ func TestAnUnreadableConnectionStringIsNotQuoted(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLongQueueDoesNotHideAnothersBlocker(t *testing.T) {
+	var locked []*report.Session
+	for pid, statement := range []string{"a", "a", "a", "a", "b", "b"} {
+		locked = append(locked, &report.Session{PID: uint32(pid), Statement: statement, StateAge: time.Duration(10-pid) * time.Second})
+	}
+	if asked := longestWaiting(locked); !slices.Equal(asked, []uint32{0, 4, 1}) {
+		t.Errorf("it asks about %v", asked)
+	}
+}

@@ -79,16 +79,44 @@ func (e *evidence) whose(session report.Session) string {
 	return "of " + session.Client()
 }
 
-// rootBlocker returns the session that others wait for, that waits for nobody,
-// and whose statement is not one of the waiters' own, served in its turn.
-func (s sessions) rootBlocker() (root report.Session, found bool) {
-	// Blockers are looked up only now and then, so the earlier samples count too.
-	blocking := map[uint32]bool{}
-	for _, session := range slices.Concat(s.ours, s.latest) {
-		for _, pid := range session.BlockedBy {
-			blocking[pid] = true
+// blocking returns the sessions that ours wait for, directly or behind others. Few are looked up, and only now and then,
+// so earlier samples count too, and so does any session that waits in one of our statements.
+func (s sessions) blocking() map[uint32]bool {
+	ourStatements := map[string]bool{}
+	for _, session := range s.ours {
+		if session.State == report.SessionLocked {
+			ourStatements[session.Statement] = true
 		}
 	}
+	var next []uint32
+	blockersOf := map[uint32][]uint32{}
+	for _, session := range slices.Concat(s.ours, s.latest) {
+		if len(session.BlockedBy) > 0 {
+			blockersOf[session.PID] = append(blockersOf[session.PID], session.BlockedBy...)
+		}
+		if ourStatements[session.Statement] {
+			next = append(next, session.BlockedBy...)
+		}
+	}
+	// If none of those was looked up, a blocker is taken for ours only if it is everybody's.
+	if len(next) == 0 {
+		if heads := (report.DatabaseSample{Sessions: s.latest}).Blockers(); len(heads) == 1 {
+			next = append(next, heads[0].PID)
+		}
+	}
+	blocking := map[uint32]bool{}
+	for ; len(next) > 0; next = next[1:] {
+		if pid := next[0]; !blocking[pid] {
+			blocking[pid], next = true, append(next, blockersOf[pid]...)
+		}
+	}
+	return blocking
+}
+
+// rootBlocker returns the session that ours wait for, that waits for nobody,
+// and whose statement is not one of the waiters' own, served in its turn.
+func (s sessions) rootBlocker() (root report.Session, found bool) {
+	blocking := s.blocking()
 	queued := s.commonest(frame.DoingLock, func(s report.Session) string { return s.Statement })
 	for _, session := range s.latest {
 		// A transaction's age includes its own wait for the lock, so the owner of a hot row may be old too.
