@@ -35,9 +35,9 @@ var (
 
 // story is one instance whose frames follow from its traffic, as if callers were a fluid.
 type story struct {
-	random   *rand.Rand
-	window   report.PoolWindow
-	gate     *frame.GateStatus
+	random *rand.Rand
+	window report.PoolWindow
+	gate   *frame.GateStatus
 	// blind is set while the database's view does not answer.
 	blind    bool
 	findings []report.Finding
