@@ -65,7 +65,12 @@ func (e *evidence) sayPath(row excessRow) []string {
 	if title == "" {
 		return []string{e.sayLoad()}
 	}
-	load := fmt.Sprintf("%s takes a connection %s times a second, and holds it for %s", title, words.Number(p.arrivals), say(p.hold(u.sum.Span)))
+	kept := "holds it for " + say(p.hold(u.sum.Span))
+	// Little's law gives a hold far too long while none ends.
+	if p.releases == 0 {
+		kept = "gives none back"
+	}
+	load := fmt.Sprintf("%s takes a connection %s times a second, and %s", title, words.Number(p.arrivals), kept)
 	if p.usual.hold > 0 {
 		load += fmt.Sprintf("; usually %s times, for %s", words.Number(p.usual.arrivals), say(p.usual.hold))
 	}
