@@ -78,6 +78,12 @@ func lockDirectory(dir string) (*os.File, error) {
 	return lock, err
 }
 
+// unlockDirectory does more than close the file, since a child that is being started has a copy, which would keep the lock.
+func unlockDirectory(lock *os.File) {
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN) // It fails only for a closed file.
+	_ = lock.Close()                                   // Nothing was written to it.
+}
+
 // prepare looks at the version before it writes anything, and brings a new or an older file up to date.
 func (s *Store) prepare() error {
 	ctx := context.Background()

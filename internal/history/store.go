@@ -94,7 +94,7 @@ func Open(options Options) (*Store, error) {
 func (s *Store) Close() {
 	s.closeDatabase()
 	if s.lock != nil {
-		_ = s.lock.Close() // Nothing was written to it.
+		unlockDirectory(s.lock)
 	}
 }
 
