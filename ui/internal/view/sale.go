@@ -34,8 +34,10 @@ func (p *Page) saleService() string {
 
 // saleOf returns the service's sale, or else the first.
 func (p *Page) saleOf(service string) sale {
-	sales := p.Report.Sales
-	w := sales[max(0, slices.IndexFunc(sales, func(w report.SaleWindow) bool { return w.Service == service }))]
+	w, reports := p.Report.Sale(service)
+	if !reports {
+		w = p.Report.Sales[0]
+	}
 	now, end := p.Report.Now, w.CompleteUntil()
 	// Its figures end where the charts do.
 	w.Instances = slices.Clone(w.Instances)
