@@ -66,11 +66,11 @@ func estimateKnee(points []point, hold time.Duration) *Knee {
 		knee.Throughput = whole.Rate(whole.done)
 	}
 	// Unless locks explain it, getting less done than usual is a fault, and not a knee.
-	if usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) }); !knee.Locked && knee.Throughput < 1.5*usual {
-		return nil
-	}
-	if !knee.Locked && quickWhenAsCrowded(points, sum, hold) {
-		return nil
+	if !knee.Locked {
+		usual := quantile(points, 0.25, func(p point) float64 { return p.Rate(p.done) })
+		if knee.Throughput < 1.5*usual || quickWhenAsCrowded(points, sum, hold) {
+			return nil
+		}
 	}
 	curve := curveOf(points)
 	if concurrency, found := KneeOf(curve); found && isReliable(curve, concurrency, hold) {
