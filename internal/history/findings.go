@@ -117,8 +117,10 @@ func (l *findingLog) follow(db *transaction, f report.Finding, w *report.PoolWin
 		f.Since = o.Since
 		o.Finding, o.harmed = f, harmed
 	}
-	if w.Database != nil && len(w.Database.Blockers) > 0 && (worse || len(o.Blockers) == 0) {
-		o.Blockers = w.Database.NameHolders(w.Database.Blockers, w.HolderOf)
+	if worse || len(o.Blockers) == 0 {
+		if blockers := w.Blockers(); len(blockers) > 0 {
+			o.Blockers = blockers
+		}
 	}
 }
 

@@ -23,6 +23,8 @@ type Blocker struct {
 	Seen   time.Time `json:"seen"`
 	// Holder names the pool and the route that held the session, where that is known.
 	Holder string `json:"holder,omitempty"`
+	// behind are the sessions that Blocks counts. A blocker that was stored no longer has them.
+	behind []Session
 }
 
 // Blockers returns the heads of the sample's chains of waits, those that block the most first.
@@ -35,17 +37,19 @@ func (s DatabaseSample) Blockers() []Blocker {
 		byPID[session.PID] = session
 	}
 	heads := map[uint32]Blocker{}
-	for _, head := range s.Sessions {
-		if len(head.BlockedBy) == 0 {
+	for _, waiter := range s.Sessions {
+		if len(waiter.BlockedBy) == 0 {
 			continue
 		}
+		head := waiter
 		// The bound ends the walk round a deadlock.
 		for hops := 0; len(head.BlockedBy) > 0 && hops < len(byPID); hops++ {
 			pid := head.BlockedBy[0]
 			head = byPID[pid]
 			head.PID = pid
 		}
-		heads[head.PID] = Blocker{Session: head, Blocks: heads[head.PID].Blocks + 1, Seen: s.End}
+		behind := append(heads[head.PID].behind, waiter)
+		heads[head.PID] = Blocker{Session: head, Blocks: len(behind), Seen: s.End, behind: behind}
 	}
 	return slices.SortedFunc(maps.Values(heads), func(a, b Blocker) int { return cmp.Or(b.Blocks-a.Blocks, cmp.Compare(a.PID, b.PID)) })
 }
@@ -62,6 +66,28 @@ func (d Database) RecentBlockers() []Blocker {
 		}
 	}
 	return blockers[:min(len(blockers), maxBlockers)]
+}
+
+// Blockers returns those of its database's recent ones that hold up the pool's own sessions.
+func (w PoolWindow) Blockers() []Blocker {
+	if w.Database == nil {
+		return nil
+	}
+	blockers := w.Database.RecentBlockers()
+	if len(blockers) == 0 {
+		return nil
+	}
+	latest, _ := w.Database.Latest()
+	isOurs, waitingIn := w.Sessions().On(w.Instances...), map[string]bool{}
+	for i := range latest.Sessions {
+		if s := &latest.Sessions[i]; s.State == SessionLocked && isOurs(s) {
+			waitingIn[s.Statement] = true
+		}
+	}
+	// Few waiters are looked up, so another pool's stands for ours in the same statement.
+	likeOurs := func(s Session) bool { return isOurs(&s) || waitingIn[s.Statement] }
+	blockers = slices.DeleteFunc(blockers, func(b Blocker) bool { return !slices.ContainsFunc(b.behind, likeOurs) })
+	return w.Database.NameHolders(blockers, w.HolderOf)
 }
 
 // HolderOf names the pool and the route that hold a session now. It is empty if the pool does not.

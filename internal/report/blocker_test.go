@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,5 +47,27 @@ func TestABlockersHolderIsNamedOnlyWhileItsTransactionLasts(t *testing.T) {
 	seen := []report.Blocker{{Session: report.Session{PID: 1}, Seen: time.Unix(7, 0)}, {Session: report.Session{PID: 2}, Seen: time.Unix(7, 0)}}
 	if named := d.NameHolders(seen, func(uint32) string { return "stock import" }); named[0].Holder == "" || named[1].Holder != "" {
 		t.Errorf("the holders are %+v", named)
+	}
+}
+
+func TestAPoolsBlockersAreThoseThatItsOwnSessionsWaitFor(t *testing.T) {
+	waiting := func(pid uint32, role, statement string, blockers ...uint32) report.Session {
+		return report.Session{PID: pid, Role: role, State: report.SessionLocked, Statement: statement, BlockedBy: blockers}
+	}
+	d := report.Database{Samples: []report.DatabaseSample{{Sessions: []report.Session{
+		{PID: 1}, waiting(11, "shop", "UPDATE stock", 1),
+		{PID: 2}, waiting(12, "billing", "UPDATE invoices", 2),
+		{PID: 3}, waiting(13, "billing", "UPDATE accounts", 3), waiting(14, "shop", "UPDATE accounts"),
+	}}}}
+	for role, want := range map[string][]uint32{"shop": {1, 3}, "billing": {2, 3}, "search": nil} {
+		var in report.InstanceWindow
+		in.Endpoint.Role = role
+		var got []uint32
+		for _, b := range (report.PoolWindow{Database: &d, Instances: []report.InstanceWindow{in}}).Blockers() {
+			got = append(got, b.PID)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s waits for %v, want %v", role, got, want)
+		}
 	}
 }

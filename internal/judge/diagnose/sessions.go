@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/judge/profile"
 	"github.com/poolwatch/poolwatch/internal/report"
 )
 
@@ -81,7 +80,7 @@ func (e *evidence) joinSessions() sessions {
 	if len(samples) == 0 {
 		return sessions{}
 	}
-	ours := profile.SessionsOf(e.pool)
+	ours := e.pool.Sessions()
 	s := summarise(samples, ours.On(*e.InstanceWindow))
 	s.countForeign(samples, ours.On(e.pool.Instances...))
 	s.joined, s.held = ours.ByPID, float64(e.trouble.Active.Mean)

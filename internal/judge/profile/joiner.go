@@ -55,7 +55,7 @@ func (j *Joiner) Join(snapshot *report.Snapshot) {
 
 func (p *pool) join(w *report.PoolWindow) {
 	w.Instances = slices.Clone(w.Instances)
-	ours := SessionsOf(w)
+	ours := w.Sessions()
 	if !ours.ByPID {
 		p.shared.catchUp(w.Database, w.Fresh(), ours)
 	}
@@ -123,7 +123,7 @@ func (s *instance) addSplit(in *report.InstanceWindow, seen looks) {
 }
 
 // addFromView makes a profile of each new sample, by role and application. Held connections that the server sees as idle are not in it.
-func (s *instance) addFromView(w *report.PoolWindow, in *report.InstanceWindow, ours Sessions) {
+func (s *instance) addFromView(w *report.PoolWindow, in *report.InstanceWindow, ours report.PoolSessions) {
 	for _, sample := range frame.After(w.Database.Samples, s.end()) {
 		if in.Stale || !usable(sample) {
 			continue

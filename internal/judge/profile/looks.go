@@ -58,7 +58,7 @@ type look struct {
 type looks []look
 
 // catchUp adds the samples that the instances' profiles have reached.
-func (l *looks) catchUp(db *report.Database, instances []report.InstanceWindow, ours Sessions) {
+func (l *looks) catchUp(db *report.Database, instances []report.InstanceWindow, ours report.PoolSessions) {
 	var from, to time.Time
 	if len(*l) > 0 {
 		from = (*l)[len(*l)-1].at

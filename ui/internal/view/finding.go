@@ -170,11 +170,7 @@ func (p *Page) findingsOfIncident(ctx context.Context, cause report.Cause, r rep
 	for _, f := range recording.Report.Findings {
 		if f.Cause == cause {
 			f.Until = cmp.Or(f.Until, recording.Incident.Until, frame.Known(recording.Range.To))
-			kept := report.KeptFinding{Finding: f}
-			if databases := recording.AtWorst().Databases; len(databases) > 0 {
-				kept.Blockers = databases[0].RecentBlockers()
-			}
-			findings = append(findings, kept)
+			findings = append(findings, report.KeptFinding{Finding: f, Blockers: recording.AtWorst().Pools[0].Blockers()})
 		}
 	}
 	return findings
@@ -189,10 +185,7 @@ func (d *Dossier) gather(ctx context.Context, p *Page) {
 	p.anchor = report.Range{From: span.From.Add(-lead), To: span.To.Add(lead)}
 	if d.Active() {
 		p.anchor.To, d.advice = span.To, p.Report.AdviceOn(d.PoolKey)
-		d.blockersGone = d.pool == nil || d.pool.Database == nil || len(d.pool.Database.RecentBlockers()) == 0
-		if !d.blockersGone {
-			d.Blockers = d.pool.Database.NameHolders(d.pool.Database.RecentBlockers(), d.pool.HolderOf)
-		}
+		d.updateBlockers()
 	} else if d.incident = p.incidentDuring(ctx, span); d.incident != nil {
 		d.advice = d.incident.Report.AdviceOn(d.PoolKey)
 	}
@@ -207,6 +200,18 @@ func (d *Dossier) gather(ctx context.Context, p *Page) {
 	d.charts.axis.Incidents = []report.Range{span}
 	if !p.span.isFixed() {
 		d.charts.ranking, d.charts.ranked = d.during.ranking, span
+	}
+}
+
+// updateBlockers prefers the present ones to those that were kept.
+func (d *Dossier) updateBlockers() {
+	var present []report.Blocker
+	if d.pool != nil {
+		present = d.pool.Blockers()
+	}
+	d.blockersGone = len(present) == 0
+	if !d.blockersGone {
+		d.Blockers = present
 	}
 }
 

@@ -1,4 +1,4 @@
-package profile
+package report
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
-	"github.com/poolwatch/poolwatch/internal/report"
 )
 
 const (
@@ -17,16 +16,16 @@ const (
 	closedLately = 10 * time.Second
 )
 
-// Sessions says which of a server's sessions are a pool's.
-type Sessions struct {
+// PoolSessions says which of a server's sessions are a pool's.
+type PoolSessions struct {
 	// ByPID is set if they are known one by one. Otherwise they are all that the pool's role has.
 	ByPID bool
 	// role and database are empty where they are not to be gone by.
 	role, database string
 }
 
-// SessionsOf is for a pool that has a database.
-func SessionsOf(w *report.PoolWindow) Sessions {
+// Sessions is for a pool that has a database.
+func (w PoolWindow) Sessions() PoolSessions {
 	latest, _ := w.Database.Latest()
 	pids := pidsOf(w.Instances)
 	var open, known int32
@@ -40,31 +39,31 @@ func SessionsOf(w *report.PoolWindow) Sessions {
 		}
 	}
 	if float64(known) >= max(1, joinShare*float64(open)) {
-		return Sessions{ByPID: true}
+		return PoolSessions{ByPID: true}
 	}
 	at := w.Instances[0].Endpoint
-	byLogin := Sessions{role: at.Role, database: at.Database}
+	byLogin := PoolSessions{role: at.Role, database: at.Database}
 	// If the pool has connections and no session has its login, a pooler has changed it.
-	if open == 0 || slices.ContainsFunc(latest.Sessions, func(s report.Session) bool { return byLogin.hasLogin(&s) }) {
+	if open == 0 || slices.ContainsFunc(latest.Sessions, func(s Session) bool { return byLogin.hasLogin(&s) }) {
 		return byLogin
 	}
-	return Sessions{}
+	return PoolSessions{}
 }
 
 // On returns the test for the sessions of some instances. Without pids it passes those of all.
-func (s Sessions) On(instances ...report.InstanceWindow) func(*report.Session) bool {
+func (s PoolSessions) On(instances ...InstanceWindow) func(*Session) bool {
 	if !s.ByPID {
 		return s.hasLogin
 	}
 	pids := pidsOf(instances)
-	return func(session *report.Session) bool { return pids[session.PID] }
+	return func(session *Session) bool { return pids[session.PID] }
 }
 
-func (s Sessions) hasLogin(session *report.Session) bool {
+func (s PoolSessions) hasLogin(session *Session) bool {
 	return cmp.Or(s.role, session.Role) == session.Role && cmp.Or(s.database, session.Database) == session.Database
 }
 
-func pidsOf(instances []report.InstanceWindow) map[uint32]bool {
+func pidsOf(instances []InstanceWindow) map[uint32]bool {
 	pids := map[uint32]bool{}
 	for i := range instances {
 		in := &instances[i]
