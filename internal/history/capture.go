@@ -220,13 +220,14 @@ func (c *capture) count(w report.PoolWindow, hasFinding bool) {
 	timeline := w.Timeline(fresh, frame.FrameLength)
 	for _, f := range timeline.Pool {
 		rejected := c.Running.Rejected
-		c.Running.Add(report.Timeline{Facts: timeline.Facts, Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)})
+		step := report.Timeline{Facts: timeline.Facts, Pool: []frame.PoolFrame{f}, Gate: frame.Between(timeline.Gate, f.Start(), f.End)}
+		c.Running.Add(step)
 		hurts := f.Harm.Hurts() || hasFinding && c.Running.Rejected > rejected
 		if hurts {
 			c.Harmed = f.End
 		}
 		if hurts || c.Harmed.IsZero() {
-			c.Incident.Impact = c.Running
+			c.Incident.Impact = c.Running.WithQueue(step)
 		}
 	}
 }

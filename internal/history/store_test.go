@@ -103,8 +103,7 @@ func TestAnIncidentIsKeptWholeWithTwoMinutesAroundIt(t *testing.T) {
 		t.Fatalf("%d incidents", n)
 	}
 	r := must[*report.Recording](t)(s.Recording(t.Context(), s.Incidents()[0].ID))
-	var impact report.Impact
-	impact.Add(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
+	impact := report.ImpactOf(rushed.Window(rushed.Rush).Timeline(rushed.Rush, frame.FrameLength))
 	if i := r.Incident; !i.Since.Equal(rushed.Rush.From) || !i.Until.Or(start).Equal(rushed.Rush.To) || i.Cause != diagnose.LockContention || i.Impact != impact {
 		t.Errorf("the incident is %#v, want the rush and an impact of %+v", i, impact)
 	}
@@ -268,7 +267,7 @@ func TestSecondsExpireThenMinutesButRecordingsStay(t *testing.T) {
 	}
 }
 
-func TestARecordingThatEndsInAStallCountsThoseStillWaitingAsHarmed(t *testing.T) {
+func TestAStallCountsThoseStillWaitingAsHarmedInARecordingAndInItsIncident(t *testing.T) {
 	s, r := open(t, Options{}), between(0, 10*time.Second)
 	rep := calm.Report(r)
 	var waits frame.Histogram
@@ -277,11 +276,19 @@ func TestARecordingThatEndsInAStallCountsThoseStillWaitingAsHarmed(t *testing.T)
 	for i := range frames {
 		f := &frames[i]
 		f.Acquired, f.Wait, f.Waiters, f.Waiting = 0, frame.Sketch{}, frame.Steady(300), waits.Sketch()
-		f.Assess(frame.DefaultWaitBudget)
+		f.Full = f.Span
 	}
+	rep.Pools[0].Assess()
 	must[string](t)(s.Keep(t.Context(), "stall", rep, orders, r))
-	if impact := s.Incidents()[0].Impact; impact.Harmed != 300 || impact.Callers != 300 {
-		t.Errorf("got %+v", impact)
+	s.Record(t.Context(), rep)
+	both := s.Incidents()
+	if len(both) != 2 {
+		t.Fatalf("history has %+v", both)
+	}
+	for _, i := range both {
+		if i.Impact.Harmed != 300 || i.Impact.Callers != 300 {
+			t.Errorf("%q has %+v", i.Name, i.Impact)
+		}
 	}
 }
 

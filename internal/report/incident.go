@@ -52,9 +52,14 @@ func (t Impact) Seen() Impact {
 	return t
 }
 
-// ImpactOf counts a whole range. Those still in the queue at its end count too, or a stall would read as few harmed among many waiting.
+// ImpactOf counts a whole range.
 func ImpactOf(timeline Timeline) (t Impact) {
 	t.Add(timeline)
+	return t.WithQueue(timeline)
+}
+
+// WithQueue adds those who still wait at the timeline's end. Without them a stall would read as few harmed among many waiting.
+func (t Impact) WithQueue(timeline Timeline) Impact {
 	if n := len(timeline.Pool); n > 0 && timeline.Facts.Has(frame.FactWaiterAges) {
 		t.Callers += timeline.Pool[n-1].Harm.Waiting
 		t.Harmed += timeline.Pool[n-1].Harm.Overdue
