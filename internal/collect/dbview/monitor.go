@@ -110,13 +110,12 @@ func (m *Monitor) look(ctx context.Context, view *report.Database) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	failedLast := view.Problem != "" && !view.Restricted
-	if failedLast || time.Since(m.described) >= describeEvery {
-		if err := m.server.describe(ctx, view); err != nil {
+	if failedLast || m.described.IsZero() {
+		if err := m.describe(ctx, view); err != nil {
 			return err
 		}
-		m.described = time.Now()
-		m.named = view.Limits.Named
 	}
+	// The timed query goes first. On a starved server it would otherwise run in the turn that another had waited for.
 	began := time.Now()
 	sessions, err := m.server.sessions(ctx)
 	if err != nil {
@@ -125,15 +124,26 @@ func (m *Monitor) look(ctx context.Context, view *report.Database) error {
 	took := time.Since(began)
 	err = m.addBlockers(ctx, sessions, view)
 	record(view, sessions, began.Add(took), took)
+	if errors.Is(err, errNoPrivilege) {
+		err = nil
+	}
+	if err == nil && time.Since(m.described) >= describeEvery {
+		err = m.describe(ctx, view)
+	}
 	view.Limits.Named = countedLimits(view.Limits, m.named, sessions, view.Endpoint)
 	view.Problem = ""
 	if view.Restricted {
 		view.Problem = "the monitor may not see what other users' sessions do; " + m.server.grant()
 	}
-	if errors.Is(err, errNoPrivilege) {
-		return nil
-	}
 	return err
+}
+
+func (m *Monitor) describe(ctx context.Context, view *report.Database) error {
+	if err := m.server.describe(ctx, view); err != nil {
+		return err
+	}
+	m.described, m.named = time.Now(), view.Limits.Named
+	return nil
 }
 
 var errNoPrivilege = errors.New("the monitor lacks a privilege")

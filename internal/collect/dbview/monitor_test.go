@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -167,4 +168,37 @@ func TestOneLongQueueDoesNotHideAnothersBlocker(t *testing.T) {
 	if asked := longestWaiting(locked); !slices.Equal(asked, []uint32{0, 4, 1}) {
 		t.Errorf("it asks about %v", asked)
 	}
+}
+
+// starved is a server that gets the processor only at each whole second.
+type starved struct{ server }
+
+func awaitTurn() { time.Sleep(time.Until(time.Now().Add(time.Second - 1).Truncate(time.Second))) }
+
+func (starved) describe(context.Context, *report.Database) error {
+	awaitTurn()
+	return nil
+}
+
+func (starved) sessions(context.Context) ([]report.Session, error) {
+	awaitTurn()
+	return nil, nil
+}
+
+func TestEveryLookAtAStarvedServerShowsItsDelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &Monitor{server: starved{}}
+		var view report.Database
+		for range 4 {
+			if err := m.look(t.Context(), &view); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(describeEvery + 300*time.Millisecond)
+		}
+		for _, sample := range view.Samples[1:] {
+			if sample.Took != 700*time.Millisecond {
+				t.Errorf("a look that waited 700 ms for its turn took %s", sample.Took)
+			}
+		}
+	})
 }
