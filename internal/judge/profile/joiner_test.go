@@ -129,7 +129,7 @@ func TestALookAtAPoolThatIsRefillingShowsNoTimeOnTheWire(t *testing.T) {
 		f.Opened[frame.OpenDemand], f.Closed[frame.CloseCancelled] = c.opened, c.cancelled
 		in.Frames = []frame.PoolFrame{f}
 		var taken looks
-		taken.catchUp(db, []report.InstanceWindow{in}, Sessions{})
+		taken.catchUp(db, []report.InstanceWindow{in}, report.PoolSessions{})
 		if missed := taken[0].expected(); missed != c.missed {
 			t.Errorf("%d opened and %d cancelled: the look missed %v sessions, want %v", c.opened, c.cancelled, missed, c.missed)
 		}
