@@ -158,6 +158,27 @@ func TestCallersWhoComeAtRandomMakeNoPeaks(t *testing.T) {
 	}
 }
 
+func TestTheBacklogOfAStallIsNoPeakButARushThatKeepsTheProcessLateIs(t *testing.T) {
+	peakAfter := func(lateFrames int) (whole, route float64) {
+		s := newStory(1)
+		s.run(20*time.Second, ordinaryDay)
+		for range lateFrames {
+			s.run(frame.FrameLength, []traffic{{cataloguePath, 1250, 20 * ms, 0}})
+			frames := s.window.Instances[0].Frames
+			frames[len(frames)-1].Lag = time.Second
+		}
+		s.run(10*time.Second, ordinaryDay)
+		load := Measure(&s.window, s.findings)
+		return load.Whole.Peak.PerSecond, load.Routes[0].Peak.PerSecond
+	}
+	if whole, route := peakAfter(1); max(whole, route) > 300 {
+		t.Errorf("a stall made peaks of %.0f and %.0f a second", whole, route)
+	}
+	if whole, route := peakAfter(20); min(whole, route) < 1100 {
+		t.Errorf("a rush made peaks of %.0f and %.0f a second", whole, route)
+	}
+}
+
 func TestAnIncidentsFindingEndsWithTheIncident(t *testing.T) {
 	s := newStory(1)
 	s.run(20*time.Second, ordinaryDay)

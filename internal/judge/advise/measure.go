@@ -55,7 +55,7 @@ func measure(w *report.PoolWindow, findings []report.Finding, routesFrom time.Ti
 	return load
 }
 
-func showsDemand(p point) bool { return !p.offServer && !diagnose.Of(p.cause).HidesDemand }
+func showsDemand(p point) bool { return !p.distorted && !diagnose.Of(p.cause).HidesDemand }
 
 func calm(p point) bool {
 	return !p.harmed && !p.shed && !p.locked && !diagnose.Of(p.cause).QueuesAtServer

@@ -24,8 +24,9 @@ type point struct {
 	concurrent float64
 	// locked is set while its callers queued for locks.
 	harmed, shed, locked bool
-	// offServer is set if the view shows that an unexplained trouble's time went elsewhere than the server.
-	offServer bool
+	// distorted is set while an instance catches up after a stall, or if the view
+	// shows that an unexplained trouble's time went elsewhere than the server.
+	distorted bool
 	// cause is that of the finding that was active, if one was.
 	cause report.Cause
 }
@@ -55,7 +56,7 @@ func sumOf(points []point) (sum point) {
 func emptyLike(whole []point) []point {
 	points := make([]point, len(whole))
 	for i, p := range whole {
-		points[i] = point{Period: p.Period, harmed: p.harmed, cause: p.cause}
+		points[i] = point{Period: p.Period, harmed: p.harmed, distorted: p.distorted, cause: p.cause}
 	}
 	return points
 }
@@ -124,9 +125,14 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 	}
 	for i := range w.Instances {
 		in := &w.Instances[i]
+		var caughtUp time.Time
 		for j := range in.Frames {
 			f := &in.Frames[j]
 			p, share := at(f.Period)
+			if j > 0 && isStall(&in.Frames[j-1], f) {
+				caughtUp = f.End.Add(max(f.Lag, peakSpan))
+			}
+			p.distorted = p.distorted || f.Start().Before(caughtUp)
 			p.came += f.Attempts
 			p.done += f.Released - min(f.Released, f.Closed[frame.CloseCancelled])
 			p.holds += f.Hold.Count
@@ -153,7 +159,7 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 			p.takeSessions(frame.Between(w.Database.Samples, p.Start(), p.End))
 		}
 		if p.cause == report.CauseUnexplained && w.Database != nil {
-			p.offServer = mostlyIdle(frame.Between(w.Database.Samples, p.Start(), p.End), p.active)
+			p.distorted = p.distorted || mostlyIdle(frame.Between(w.Database.Samples, p.Start(), p.End), p.active)
 		}
 		if p.ungated < 0 {
 			p.ungated = max(0, p.ungated+p.active)
@@ -161,6 +167,12 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 	}
 	slices.SortFunc(points, func(a, b point) int { return a.End.Compare(b.End) })
 	return points, step
+}
+
+// isStall reports whether the process stood still, so that the callers of that time come all at once after it.
+// A flood of callers also makes it late, but does not leave it calm in between.
+func isStall(before, f *frame.PoolFrame) bool {
+	return f.Lag >= frame.FrameLength && before.Lag < frame.FrameLength && !before.Harm.Hurts()
 }
 
 // mostlyIdle reports whether the server worked, or waited on locks, for under half of the connections in use.
