@@ -29,6 +29,8 @@ type Cause struct {
 	secondCause func(*evidence) *detection
 	// possible reports whether unexplained harm may yet be this cause. It may be nil.
 	possible func(*evidence) bool
+	// looksIdle is set if its holders are idle too, and at times that is all that can be seen of them.
+	looksIdle bool
 
 	// do and avoid are a finding's, unless the check has better words.
 	do, avoid string

@@ -27,6 +27,7 @@ var NestedAcquire = register(Cause{
 	Name: "nested_acquire", rank: 50,
 	check: nestedAcquire, order: 80, needs: frame.FactHolders,
 	possible:    func(e *evidence) bool { return e.mayBeIn(applicationActivities...) && !e.Facts.Has(frame.FactHolders) },
+	looksIdle:   true,
 	do:          "Run the second query on the connection already held, or release the first before it.",
 	avoid:       "A bigger pool: it deadlocks just the same, at a higher load.",
 	HidesDemand: true,

@@ -133,10 +133,8 @@ func (t *Tracker) see(s *detection, now time.Time) {
 	i := slices.IndexFunc(open, func(tr *tracked) bool { return tr.Cause == s.Cause })
 	named := slices.IndexFunc(open, isCause)
 	vague := s.Cause == report.CauseUnexplained || s.weak
-	// Holders who wait for a second connection are idle too, and at times that is all that can be seen of them.
-	nested := slices.IndexFunc(open, func(tr *tracked) bool { return tr.confirmed && tr.Cause == NestedAcquire && tr.idler == s.idler })
-	if nested >= 0 && s.idler != "" && s.Cause != NestedAcquire {
-		named, vague = nested, true
+	if root := slices.IndexFunc(open, func(tr *tracked) bool { return tr.explainsIdleness(s) }); root >= 0 {
+		named, vague = root, true
 	}
 	switch {
 	case vague && named >= 0 && (i < 0 || !isCause(open[i])):
@@ -150,6 +148,11 @@ func (t *Tracker) see(s *detection, now time.Time) {
 		tr.take(s, now)
 		t.open[s.PoolKey] = append(open, tr)
 	}
+}
+
+// explainsIdleness reports whether s sees only the idleness of the holders that tr has the cause for.
+func (tr *tracked) explainsIdleness(s *detection) bool {
+	return tr.confirmed && Of(tr.Cause).looksIdle && s.Cause != tr.Cause && s.idler != "" && s.idler == tr.idler
 }
 
 // take gives the finding the words of a newer detection of its cause.
