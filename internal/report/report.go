@@ -20,11 +20,16 @@ type Report struct {
 	Warnings []string `json:"-"`
 }
 
-// ByPool groups findings, advice or alerts by their pool, in their order.
+// ByPool groups findings, advice or alerts by their pool, in their order. It may share the items' memory.
 func ByPool[T interface{ Key() frame.PoolKey }](items []T) map[frame.PoolKey][]T {
-	groups := map[frame.PoolKey][]T{}
-	for _, item := range items {
-		groups[item.Key()] = append(groups[item.Key()], item)
+	groups := make(map[frame.PoolKey][]T, len(items))
+	for i := range items {
+		key := items[i].Key()
+		if group := groups[key]; group != nil {
+			groups[key] = append(group, items[i])
+		} else {
+			groups[key] = items[i : i+1 : i+1]
+		}
 	}
 	return groups
 }

@@ -83,7 +83,7 @@ func Alerts(p *Page) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = alertGroup(p, "Firing", firing(p.Report), "Nothing is firing.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = alertGroup(p, "Firing", where(p.Report.Alerts, firing), "Nothing is firing.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -161,7 +161,7 @@ func (p *Page) tabs() []tab {
 		{name: "Sale", path: "/sale", hidden: len(rep.Sales) == 0},
 		{name: "Database", path: "/database"},
 		{name: "Advice", path: "/advice"},
-		{name: "Alerts", path: "/alerts", badge: len(firing(rep))},
+		{name: "Alerts", path: "/alerts", badge: countOf(rep.Alerts, firing)},
 		{name: "Incidents", path: "/incidents", also: []string{"/incidents/", "/compare"}, hidden: p.History == nil},
 		{name: "Targets", path: "/targets", badge: downTargets(rep), hidden: p.Replay != nil},
 		{name: "Wall", path: "/wall", also: []string{"/wall/"}, hidden: p.Replay != nil},

@@ -185,13 +185,13 @@ func (p *pool) lastFinding() (report.Finding, bool) {
 	return slices.MaxFunc(p.findings, func(a, b report.Finding) int { return a.Until.Or(p.Now).Compare(b.Until.Or(p.Now)) }), true
 }
 
-// firing returns the alerts that somebody should look at.
-func firing(rep *report.Report) []report.Alert {
-	return where(alertsIn(rep, report.AlertFiring), func(a report.Alert) bool { return a.Labels.Severity != report.SeverityNone })
+// firing reports whether somebody should look at an alert.
+func firing(a report.Alert) bool {
+	return a.State == report.AlertFiring && a.Labels.Severity != report.SeverityNone
 }
 
 func downTargets(rep *report.Report) int {
-	return len(where(rep.Sources(), func(t report.Target) bool { return t.Down }))
+	return countOf(rep.Sources(), func(t report.Target) bool { return t.Down })
 }
 
 // freshness says how old the newest frame is.
