@@ -48,7 +48,8 @@ func (s DatabaseSample) Blockers() []Blocker {
 			head = byPID[pid]
 			head.PID = pid
 		}
-		behind := append(heads[head.PID].behind, waiter)
+		behind := heads[head.PID].behind
+		behind = append(behind, waiter)
 		heads[head.PID] = Blocker{Session: head, Blocks: len(behind), Seen: s.End, behind: behind}
 	}
 	return slices.SortedFunc(maps.Values(heads), func(a, b Blocker) int { return cmp.Or(b.Blocks-a.Blocks, cmp.Compare(a.PID, b.PID)) })
