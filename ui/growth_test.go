@@ -37,16 +37,22 @@ func BenchmarkPageLeftOpen(b *testing.B) {
 		}
 	}
 	now := moment
+	publishNext := func() (mark string) {
+		now = now.Add(time.Second / 2)
+		report := shop.Report(upTo(now))
+		report.Warnings = []string{fmt.Sprint("update-", now.UnixMilli())}
+		s.publish(report)
+		return report.Warnings[0]
+	}
+	next := publishNext()
 	heapAfter := func(updates int) heap {
 		for range updates {
-			now = now.Add(time.Second / 2)
-			report := shop.Report(upTo(now))
-			report.Warnings = []string{fmt.Sprint("update-", now.UnixMilli())}
-			s.publish(report)
 			send()
+			sent := next
+			next = publishNext()
 			// The expression never changes, or each would be compiled and kept.
-			localtest.Eventually(b, report.Warnings[0], func() bool {
-				return page.eval(`document.querySelector("main").textContent.match(/update-\d+/)`) == report.Warnings[0]
+			localtest.Eventually(b, sent, func() bool {
+				return page.eval(`document.querySelector("main").textContent.match(/update-\d+/)`) == sent
 			})
 		}
 		return page.heap()
