@@ -51,14 +51,24 @@ func cancelChurn(e *evidence) *detection {
 			"The callers did not queue first: the deadline is shorter than the query.",
 		},
 	}
-	if x := e.excess(); x.slower && !x.seen() && x.greatest(byPath, frame.DoingServer).hasUsual() {
-		// They used to be in time, and may be waiting for a lock.
+	if doubt := e.excess().doubtsDeadline(); doubt != "" {
 		missing, do := e.missingEvidence()
-		return e.foundUnexplained(f.Summary+"; they have slowed down, and the data does not show why", missing, do)
+		return e.foundUnexplained(f.Summary+"; "+doubt, missing, do)
 	}
 	found := e.found(f)
 	found.weak = e.harmed() && e.trouble.IsFull()
 	return found
+}
+
+// doubtsDeadline says why the deadline may not be at fault, or is empty.
+func (x *excess) doubtsDeadline() string {
+	switch {
+	case x.slower && !x.seen() && x.greatest(byPath, frame.DoingServer).hasUsual():
+		return "they have slowed down, and the data does not show why"
+	case x.mayBeLocked():
+		return "they are writes, and the data does not show whether they wait for a lock"
+	}
+	return ""
 }
 
 func (e *evidence) cancelling() bool {

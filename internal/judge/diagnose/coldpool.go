@@ -41,7 +41,9 @@ func coldPool(e *evidence) *detection {
 	}
 	shrank := e.Totals.Closed[frame.CloseIdle]
 	longest := climb.LongestWait()
-	if longest <= e.budget && (shrank == 0 || longest < e.budget/2) {
+	// A lone late caller met one slow dial, which says nothing of the pool's size.
+	lone := e.Facts.Has(frame.FactWaitQuantiles) && climb.Harm.Harmed() == 1
+	if (longest <= e.budget || lone) && (shrank == 0 || longest < e.budget/2) {
 		return nil
 	}
 	// A pool also grows when holds lengthen, and that shows only once they end.

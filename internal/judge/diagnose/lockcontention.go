@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -60,6 +61,24 @@ func lockContention(e *evidence) *detection {
 		f.Summary = waiting + " on locks"
 	}
 	return e.found(f)
+}
+
+// locksRows also matches FOR UPDATE, and the upserts of both servers.
+var locksRows = regexp.MustCompile(`(?i)\b(update|delete|merge)\b`)
+
+// mayBeLocked reports whether most connections are in writes that take far longer than one should, and no view says why.
+// A row that was hot from the start has made that the path's usual hold.
+func (u *usage) mayBeLocked() bool {
+	var writing float64
+	for _, p := range u.paths {
+		for _, row := range p.rows {
+			long := seconds(float64(row.Connections)/max(p.releases, 1/u.sum.Span.Seconds())) >= veryLongStatement
+			if row.Doing == frame.DoingServer && long && locksRows.MatchString(u.names.Statements[row.Statement]) {
+				writing += float64(row.Connections)
+			}
+		}
+	}
+	return !u.seen() && writing > mostHeld*u.held.sum()
 }
 
 func waitsForRow(s report.Session) bool {

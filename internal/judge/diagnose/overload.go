@@ -62,7 +62,8 @@ func overload(e *evidence) *detection {
 		fits = x.seen() && !e.serverCrowded() && !x.significant() && needed >= fillingDemand*x.size
 	}
 	// A stall leaves a queue in which deadlines cut holds short, or that takes long to drain.
-	if !fits || e.beganWithStall() && (x.cutShort() || x.demand() < moreArrivals*x.size) {
+	leftByStall := e.beganWithStall() && (x.cutShort() || x.demand() < moreArrivals*x.size)
+	if !fits || leftByStall || x.mayBeLocked() {
 		return nil
 	}
 	arrivals := max(x.sum.Rate(x.sum.Attempts), x.whole.Rate(x.whole.Attempts))

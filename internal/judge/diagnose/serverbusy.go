@@ -23,6 +23,8 @@ const (
 	leastRest = 0.08
 	// A slow statement also slows the rest, by taking the processor, but is itself over slowestBy times as slow as they.
 	slowestBy = 3
+	// Beside a load that other clients have brought, it is enough that the rest take slightlySlower times as long.
+	slightlySlower = 1.2
 	// With swampingRise times the usual callers, which is more than retries bring, it is they who keep the server busy.
 	swampingRise = 6
 )
@@ -53,7 +55,8 @@ func serverBusy(e *evidence) *detection {
 		return nil
 	}
 	rest, top, measured := x.slowdowns()
-	allSlower := measured && rest >= flatHold && rest >= top/slowestBy
+	restSlower := rest >= flatHold || rest >= slightlySlower && s.foreignAbove(x.usual.foreignWhenQuick)
+	allSlower := measured && restSlower && rest >= top/slowestBy
 	if !crowded && !allSlower && (measured || !e.looksAreSlow()) {
 		return nil
 	}
@@ -99,11 +102,17 @@ func (e *evidence) serverCrowded() bool {
 	if !s.seen || s.foreignAtWork < crowd {
 		return false
 	}
-	if usually, known := e.usual().foreign.Get(); known {
-		return s.foreignAtWork >= clearRise*usually+crowd
+	if usually := e.usual().foreign; usually.IsKnown() {
+		return s.foreignAbove(usually)
 	}
 	// With no calm to compare with, they must be a match for ours, and on long statements.
 	return s.foreignAtWork >= s.running/4 && s.topForeign.StateAge >= longStatement
+}
+
+// foreignAbove reports whether other clients have far more sessions at work than they are known to have had.
+func (s sessions) foreignAbove(before frame.Maybe[float64]) bool {
+	had, known := before.Get()
+	return known && s.foreignAtWork >= clearRise*had+crowd
 }
 
 // looksAreSlow reports whether the monitor's own query is held up by as much as would explain the holds.

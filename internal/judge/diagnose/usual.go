@@ -29,8 +29,9 @@ type usual struct {
 	// statements has each one's share of the time at the server.
 	statements map[frame.ID]float64
 	roundTrip  time.Duration
-	// foreign is the mean running sessions of other clients.
-	foreign frame.Maybe[float64]
+	// foreign is the mean running sessions of other clients. foreignWhenQuick is that of the
+	// quarter of the time with the shortest holds, which a load that came and stayed does not raise.
+	foreign, foreignWhenQuick frame.Maybe[float64]
 }
 
 // habit is how a path, or the whole pool, usually behaves on all instances together.
@@ -78,20 +79,30 @@ func (b *baseline) summary() *usual {
 		b.usual.paths[key], _ = habitOf(buckets, func(b *bucket) tally { return b.paths[key] })
 	}
 	pool, undrifted := habitOf(buckets, func(b *bucket) tally { return b.pool })
-	sum := newBucket()
-	for _, next := range undrifted {
-		sum.add(next)
-	}
+	sum := sumOf(undrifted)
 	b.usual.pool, b.usual.roundTrip = pool, sum.roundTrips/time.Duration(max(sum.profiles, 1))
 	ours := pool.connections[frame.DoingRunning] + pool.connections[frame.DoingCommit]
-	b.usual.foreign = frame.KnownIf(sum.looks > 0, max(0, float64(sum.running)/float64(max(sum.looks, 1))-ours))
+	b.usual.foreign, b.usual.foreignWhenQuick = sum.runningBeside(ours), sumOf(undrifted[:(len(undrifted)+3)/4]).runningBeside(ours)
 	for id, seconds := range sum.statements {
 		b.usual.statements[id] = seconds / sum.pool.spent.atServer()
 	}
 	return b.usual
 }
 
-// habitOf leaves out the buckets in which holds had drifted far above those of the quicker times. It returns the rest.
+func sumOf(buckets []*bucket) *bucket {
+	sum := newBucket()
+	for _, next := range buckets {
+		sum.add(next)
+	}
+	return sum
+}
+
+// runningBeside is the mean sessions that ran a statement, less so many of ours.
+func (b *bucket) runningBeside(ours float64) frame.Maybe[float64] {
+	return frame.KnownIf(b.looks > 0, max(0, float64(b.running)/float64(max(b.looks, 1))-ours))
+}
+
+// habitOf leaves out the buckets in which holds had drifted far above those of the quicker times. It returns the rest, the quickest first.
 func habitOf(buckets []*bucket, pick func(*bucket) tally) (habit, []*bucket) {
 	stretches := stretchesOf(buckets, pick)
 	slices.SortStableFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.hold(), b.hold()) })
