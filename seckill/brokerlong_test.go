@@ -164,7 +164,8 @@ func TestEitherBrokerTakesTLSAndALoginAndNoPasswordShows(t *testing.T) {
 			identity := "&cert=" + cert + "&key=" + key
 			right := at(password, "&ca="+ca+identity)
 			r := queueRig(t)
-			shown := r.run("open --stock 9 --broker "+at("hunter2-wrong", "&ca="+ca+identity), 2, "reach ", server.Addr()) +
+			refusal := map[string]string{"kafka": "SASL", "rabbitmq": "the user or password is wrong"}[kind]
+			shown := r.run("open --stock 9 --broker "+at("hunter2-wrong", "&ca="+ca+identity), 2, "reach ", server.Addr(), refusal) +
 				r.run("open --stock 9 --broker "+at(password, identity), 2, "certificate") +
 				r.run("serve --listen 127.0.0.1:0 --broker "+at(password, "&ca="+ca), 2, "reach ")
 			t.Log(shown)

@@ -24,6 +24,9 @@ const (
 	closeTimeout   = time.Second
 )
 
+// errLoginCutOff replaces the client's error, which blames the password for any connection that ends during the login.
+var errLoginCutOff = errors.New("the connection ended during the login: the user or password is wrong, or RabbitMQ was too busy or stopping; its log says which")
+
 type cluster struct {
 	info broker.Info
 	// at is a function so that printing a Broker shows no password.
@@ -83,6 +86,9 @@ func dialHost(ctx context.Context, at address.Broker, host string) (*connection,
 			Vhost: cmp.Or(at.VirtualHost, "/"), Heartbeat: heartbeatEvery, TLSClientConfig: at.TLS.Clone(),
 			Dial: func(string, string) (net.Conn, error) { return socket, nil },
 		})
+		if errors.Is(err, amqp.ErrCredentials) {
+			return errLoginCutOff
+		}
 		if err == nil {
 			conn.channel, err = conn.amqp.Channel()
 		}
