@@ -32,6 +32,8 @@ var resources = [handlers]string{
 	"addresses", "wishlist", "returns", "invoices", "shipping", "brands", "offers", "sessions", "ratings", "gifts",
 }
 
+var verbs = [...]string{"SELECT * FROM %s WHERE id = $1", "SELECT count(*) FROM %s WHERE owner = $1", "INSERT INTO %s_log VALUES ($1, $2)"}
+
 func (s Shop) path(route int) frame.Path {
 	resource := resources[route%handlers]
 	p := frame.Path{Route: "GET /" + resource, Stack: frame.Stack{
@@ -58,10 +60,12 @@ type profiler struct {
 	Shop
 	names frame.Names
 	paths map[int]frame.ID
+	// statements are by resource and verb.
+	statements [handlers][len(verbs)]frame.ID
 }
 
 func (s Shop) profiler() *profiler {
-	return &profiler{s, frame.Names{Paths: map[frame.ID]frame.Path{}, Statements: map[frame.ID]string{}}, map[int]frame.ID{}}
+	return &profiler{Shop: s, names: frame.Names{Paths: map[frame.ID]frame.Path{}, Statements: map[frame.ID]string{}}, paths: map[int]frame.ID{}}
 }
 
 func (p *profiler) pathID(route int) frame.ID {
@@ -78,6 +82,14 @@ func (p *profiler) statementID(text string) frame.ID {
 	return frame.IDOf(text)
 }
 
+func (p *profiler) statementOn(resource, verb int) frame.ID {
+	id := &p.statements[resource][verb]
+	if *id == 0 {
+		*id = p.statementID(fmt.Sprintf(verbs[verb], resources[resource]))
+	}
+	return *id
+}
+
 // route draws one of the routes that are in use at a time. The first are the busiest.
 func (p *profiler) route(random *rand.Rand, at time.Time) int {
 	if p.Routes <= routesAtOnce {
@@ -89,7 +101,6 @@ func (p *profiler) route(random *rand.Rand, at time.Time) int {
 // profile samples the frame's holders at random, as noisily as a probe does.
 func (p *profiler) profile(f frame.PoolFrame, instance int) frame.Profile {
 	random := rand.New(rand.NewPCG(uint64(f.End.UnixNano()), ^uint64(instance)))
-	verbs := []string{"SELECT * FROM %s WHERE id = $1", "SELECT count(*) FROM %s WHERE owner = $1", "INSERT INTO %s_log VALUES ($1, $2)"}
 	doing := []frame.Activity{frame.DoingRunning, frame.DoingRunning, frame.DoingRunning, frame.DoingNetwork, frame.DoingIdleInTransaction}
 	var b frame.ProfileBuilder
 	held := f.Active.Mean
@@ -102,8 +113,8 @@ func (p *profiler) profile(f frame.PoolFrame, instance int) frame.Profile {
 	samples := int(held * samplesAFrame)
 	for range samples {
 		route := p.route(random, f.End)
-		statement := fmt.Sprintf(verbs[random.IntN(2+route%2)], resources[route%handlers])
-		b.AddRow(frame.RowKey{Path: p.pathID(route), Statement: p.statementID(statement), Doing: doing[random.IntN(len(doing))]}, held/float32(samples))
+		statement := p.statementOn(route%handlers, random.IntN(2+route%2))
+		b.AddRow(frame.RowKey{Path: p.pathID(route), Statement: statement, Doing: doing[random.IntN(len(doing))]}, held/float32(samples))
 		callers, hold := 1+random.Int64N(4), time.Duration(random.ExpFloat64()*float64(15*time.Millisecond))
 		b.AddPath(frame.PathUse{Path: p.pathID(route), Attempts: callers, Released: callers, Hold: time.Duration(callers) * hold, Longest: hold}, 1)
 	}
