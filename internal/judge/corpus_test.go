@@ -28,6 +28,8 @@ type replay struct {
 	// transcript has each finding and alert as it first appeared, each change of verdict, and the last advice.
 	transcript strings.Builder
 	seen       map[string]bool
+	// ended has the findings as they are left.
+	ended []report.Finding
 }
 
 func play(t *testing.T, path string, withView bool) *replay {
@@ -49,6 +51,7 @@ func play(t *testing.T, path string, withView bool) *replay {
 	// A case may end before its harm has counted as unexplained. That is then said as the trouble ends.
 	ended := j.Report(report.Snapshot{Now: last.Now.Add(time.Minute)})
 	r.note(last.Now.Sub(start), last, &report.Report{Findings: ended.Findings, Verdicts: last.Verdicts})
+	r.ended = ended.Findings
 	for _, advice := range last.Advice {
 		r.transcript.WriteString(advise.Text(advice) + advice.Paste)
 	}
@@ -124,6 +127,15 @@ func TestTheCorpusIsJudgedRightly(t *testing.T) {
 			}
 			requireTranscript(t, stem+".txt", fmt.Sprintf("%s\nWithout the database's view: %v\n", &seen.transcript, unseen.named))
 		})
+	}
+}
+
+func TestALockFindingStillNamesItsBlockerOnceThatHasCommitted(t *testing.T) {
+	for _, name := range []string{"stall-leaves-a-queue", "rows-of-a-job-that-commits"} {
+		ended := play(t, "testdata/corpus/lock_contention/"+name+corpustest.Suffix, true).ended
+		if len(ended) != 1 || !strings.Contains(ended[0].Summary, "behind session") {
+			t.Errorf("%s is left as %+v", name, ended)
+		}
 	}
 }
 

@@ -23,8 +23,29 @@ type Blocker struct {
 	Seen   time.Time `json:"seen"`
 	// Holder names the pool and the route that held the session, where that is known.
 	Holder string `json:"holder,omitempty"`
-	// behind are the sessions that Blocks counts. A blocker that was stored no longer has them.
-	behind []Session
+	// Behind are the sessions that Blocks counts.
+	Behind []Session `json:"behind,omitempty"`
+}
+
+// Queue is what the sessions that wait for one lock most likely share.
+type Queue struct{ Database, Statement string }
+
+// Queue returns the one that it is in while it waits.
+func (s Session) Queue() Queue { return Queue{s.Database, s.Statement} }
+
+// WaitsLike returns the test for waiters whose blockers are those of some sessions.
+// Few waiters are looked up, so in a queue where none of these was, another's stands for them.
+func WaitsLike(ours []Session) func(Session) bool {
+	waiting, lookedUp := map[uint32]bool{}, map[Queue]bool{}
+	for _, s := range ours {
+		if s.State == SessionLocked {
+			waiting[s.PID], lookedUp[s.Queue()] = true, lookedUp[s.Queue()] || len(s.BlockedBy) > 0
+		}
+	}
+	return func(s Session) bool {
+		known, queued := lookedUp[s.Queue()]
+		return waiting[s.PID] || queued && !known
+	}
 }
 
 // Blockers returns the heads of the sample's chains of waits, those that block the most first.
@@ -48,9 +69,9 @@ func (s DatabaseSample) Blockers() []Blocker {
 			head = byPID[pid]
 			head.PID = pid
 		}
-		behind := heads[head.PID].behind
+		behind := heads[head.PID].Behind
 		behind = append(behind, waiter)
-		heads[head.PID] = Blocker{Session: head, Blocks: len(behind), Seen: s.End, behind: behind}
+		heads[head.PID] = Blocker{Session: head, Blocks: len(behind), Seen: s.End, Behind: behind}
 	}
 	return slices.SortedFunc(maps.Values(heads), func(a, b Blocker) int { return cmp.Or(b.Blocks-a.Blocks, cmp.Compare(a.PID, b.PID)) })
 }
@@ -61,7 +82,7 @@ func (d Database) RecentBlockers() []Blocker {
 	latest, _ := d.Latest()
 	blockers := latest.Blockers()
 	for _, old := range d.Blockers {
-		replaced := slices.ContainsFunc(blockers, func(b Blocker) bool { return b.PID == old.PID || b.Statement == old.Statement })
+		replaced := slices.ContainsFunc(blockers, func(b Blocker) bool { return b.PID == old.PID || b.Queue() == old.Queue() })
 		if !replaced && latest.End.Sub(old.Seen) <= BlockersKept {
 			blockers = append(blockers, old)
 		}
@@ -79,15 +100,11 @@ func (w PoolWindow) Blockers() []Blocker {
 		return nil
 	}
 	latest, _ := w.Database.Latest()
-	isOurs, waitingIn := w.Sessions().On(w.Instances...), map[string]bool{}
-	for i := range latest.Sessions {
-		if s := &latest.Sessions[i]; s.State == SessionLocked && isOurs(s) {
-			waitingIn[s.Statement] = true
-		}
-	}
-	// Few waiters are looked up, so another pool's stands for ours in the same statement.
-	likeOurs := func(s Session) bool { return isOurs(&s) || waitingIn[s.Statement] }
-	blockers = slices.DeleteFunc(blockers, func(b Blocker) bool { return !slices.ContainsFunc(b.behind, likeOurs) })
+	isOurs := w.Sessions().On(w.Instances...)
+	likeOurs := WaitsLike(slices.DeleteFunc(slices.Clone(latest.Sessions), func(s Session) bool { return !isOurs(&s) }))
+	blockers = slices.DeleteFunc(blockers, func(b Blocker) bool {
+		return !slices.ContainsFunc(b.Behind, func(s Session) bool { return isOurs(&s) || likeOurs(s) })
+	})
 	return w.Database.NameHolders(blockers, w.HolderOf)
 }
 

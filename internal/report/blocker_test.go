@@ -57,9 +57,11 @@ func TestAPoolsBlockersAreThoseThatItsOwnSessionsWaitFor(t *testing.T) {
 	d := report.Database{Samples: []report.DatabaseSample{{Sessions: []report.Session{
 		{PID: 1}, waiting(11, "shop", "UPDATE stock", 1),
 		{PID: 2}, waiting(12, "billing", "UPDATE invoices", 2),
+		{PID: 4}, waiting(15, "tenant", "UPDATE stock", 4),
+		{PID: 5}, {PID: 16, Role: "archive", Database: "old", State: report.SessionLocked, Statement: "UPDATE accounts", BlockedBy: []uint32{5}},
 		{PID: 3}, waiting(13, "billing", "UPDATE accounts", 3), waiting(14, "shop", "UPDATE accounts"),
 	}}}}
-	for role, want := range map[string][]uint32{"shop": {1, 3}, "billing": {2, 3}, "search": nil} {
+	for role, want := range map[string][]uint32{"shop": {1, 3}, "billing": {2, 3}, "tenant": {4}, "archive": {5}, "search": nil} {
 		var in report.InstanceWindow
 		in.Endpoint.Role = role
 		var got []uint32

@@ -171,16 +171,20 @@ func (m *Monitor) addBlockers(ctx context.Context, sessions []report.Session, vi
 	return err
 }
 
-// longestWaiting takes the first of each statement before any second, so that one queue does not hide another's blocker.
+// longestWaiting takes each role's first in each queue before any second, so that one queue does not hide another's blocker.
 func longestWaiting(locked []*report.Session) []uint32 {
 	slices.SortFunc(locked, func(a, b *report.Session) int { return int(b.StateAge - a.StateAge) })
 	var firsts, rest []uint32
-	seen := map[string]bool{}
+	type place struct {
+		report.Queue
+		role string
+	}
+	seen := map[place]bool{}
 	for _, s := range locked {
-		if seen[s.Statement] {
+		if at := (place{s.Queue(), s.Role}); seen[at] {
 			rest = append(rest, s.PID)
 		} else {
-			firsts, seen[s.Statement] = append(firsts, s.PID), true
+			firsts, seen[at] = append(firsts, s.PID), true
 		}
 	}
 	return append(firsts, rest...)[:min(len(locked), blockerLookups)]

@@ -170,7 +170,7 @@ func seriesOf(w *report.PoolWindow, findings []report.Finding) (points []point, 
 }
 
 // isStall reports whether the process stood still, so that the callers of that time come all at once after it.
-// A flood of callers also makes it late, but does not leave it calm in between.
+// A flood of callers also makes it late, so only a stall that begins in calm counts.
 func isStall(before, f *frame.PoolFrame) bool {
 	return f.Lag >= frame.FrameLength && before.Lag < frame.FrameLength && !before.Harm.Hurts()
 }

@@ -56,15 +56,41 @@ func lockContention(e *evidence) *detection {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Session %d, of %s, waits for it ahead of them. Cancelling that one frees them too: %s",
 				queued.PID, queued.Client(), queued.Statement))
 		}
-		f.Do = fmt.Sprintf("End the transaction of session %d. Set lock_timeout, so that the next blocker cannot exhaust the pool.", blocker.PID)
+		f.Do = fmt.Sprintf("End the transaction of session %d. %s", blocker.PID, setLockTimeout)
+		return e.found(f)
+	}
+	gone, hadBlocker := e.lateBlocker()
+	if hadBlocker {
+		f.Summary = fmt.Sprintf("%s in the queue left by session %d, of %s, whose transaction lasted %s", waiting, gone.PID, gone.Client(), say(gone.TransactionAge))
+		f.Do = "Let the queue drain. " + setLockTimeout
 	} else if !slices.ContainsFunc(s.ours, waitsForRow) {
 		f.Summary = waiting + " on locks"
 	}
-	return e.found(f)
+	// The waits outlast their blocker, and must not pass for a hot row.
+	found := e.found(f)
+	found.weak = hadBlocker || s.seen && !s.lockedNow
+	return found
 }
 
-// locksRows also matches FOR UPDATE, and the upserts of both servers.
-var locksRows = regexp.MustCompile(`(?i)\b(update|delete|merge)\b`)
+const setLockTimeout = "Set lock_timeout, so that the next blocker cannot exhaust the pool."
+
+// lateBlocker returns a session that sat on a lock during this episode, and blocks nobody now.
+func (e *evidence) lateBlocker() (report.Blocker, bool) {
+	if e.server() == nil {
+		return report.Blocker{}, false
+	}
+	latest, _ := e.server().Latest()
+	for _, b := range e.pool.Blockers() {
+		sat := b.StateAge >= sittingOnLock && !e.sessions().takesItsTurn(b.Session)
+		if sat && b.Seen.Before(latest.End) && b.Seen.After(e.wholeTrouble()[0].Start()) {
+			return b, true
+		}
+	}
+	return report.Blocker{}, false
+}
+
+// locksRows also matches FOR UPDATE.
+var locksRows = regexp.MustCompile(`(?i)\b(insert|update|delete|merge|replace into|for share)\b`)
 
 // mayBeLocked reports whether most connections are in writes that take far longer than one should, and no view says why.
 // A row that was hot from the start has made that the path's usual hold.
@@ -99,27 +125,23 @@ func (e *evidence) whose(session report.Session) string {
 }
 
 // blocking returns the sessions that ours wait for, directly or behind others. Few are looked up, and only now and then,
-// so earlier samples count too, and so does any session that waits in one of our statements.
+// so earlier samples count too.
 func (s sessions) blocking() map[uint32]bool {
-	ourStatements := map[string]bool{}
-	for _, session := range s.ours {
-		if session.State == report.SessionLocked {
-			ourStatements[session.Statement] = true
-		}
-	}
+	likeOurs := report.WaitsLike(s.ours)
 	var next []uint32
 	blockersOf := map[uint32][]uint32{}
 	for _, session := range slices.Concat(s.ours, s.latest) {
 		if len(session.BlockedBy) > 0 {
 			blockersOf[session.PID] = append(blockersOf[session.PID], session.BlockedBy...)
 		}
-		if ourStatements[session.Statement] {
+		if likeOurs(session) {
 			next = append(next, session.BlockedBy...)
 		}
 	}
-	// If none of those was looked up, a blocker is taken for ours only if it is everybody's.
+	// If none of those was looked up, a blocker is taken for ours only if it is everybody's, and in our database.
 	if len(next) == 0 {
-		if heads := (report.DatabaseSample{Sessions: s.latest}).Blockers(); len(heads) == 1 {
+		heads := report.DatabaseSample{Sessions: s.latest}.Blockers()
+		if len(heads) == 1 && slices.ContainsFunc(s.ours, func(ours report.Session) bool { return ours.Database == heads[0].Behind[0].Database }) {
 			next = append(next, heads[0].PID)
 		}
 	}
@@ -136,16 +158,18 @@ func (s sessions) blocking() map[uint32]bool {
 // and whose statement is not one of the waiters' own, served in its turn.
 func (s sessions) rootBlocker() (root report.Session, found bool) {
 	blocking := s.blocking()
-	queued := s.commonest(frame.DoingLock, func(s report.Session) string { return s.Statement })
 	for _, session := range s.latest {
-		// A transaction's age includes its own wait for the lock, so the owner of a hot row may be old too.
-		takesItsTurn := session.Statement == queued && session.Doing() == frame.DoingRunning ||
-			s.wasLocked(session) && session.StateAge < sittingOnLock
-		if blocking[session.PID] && session.State != report.SessionLocked && !takesItsTurn && session.TransactionAge >= root.TransactionAge {
+		if blocking[session.PID] && session.State != report.SessionLocked && !s.takesItsTurn(session) && session.TransactionAge >= root.TransactionAge {
 			root, found = session, true
 		}
 	}
 	return root, found
+}
+
+// takesItsTurn tells the owner of a hot row from a blocker. Its ages include its own wait for the lock, so they may be high too.
+func (s sessions) takesItsTurn(session report.Session) bool {
+	queued := s.commonest(frame.DoingLock, func(s report.Session) string { return s.Statement })
+	return session.Statement == queued && session.Doing() == frame.DoingRunning || s.wasLocked(session) && session.StateAge < sittingOnLock
 }
 
 // queuedAhead returns another client's session that waits for a table's lock, and so holds up all who come after it, as ALTER TABLE does.

@@ -17,6 +17,8 @@ func TestAPoolIsToldOfItsOwnBlocker(t *testing.T) {
 		{PID: theirBlocker, State: report.SessionIdleInTransaction, Statement: "LOCK reports", TransactionAge: time.Minute},
 	}
 	theirs, unasked := waiter(20, "INSERT INTO reports", theirBlocker), waiter(10, "INSERT INTO orders")
+	elsewhere := waiter(21, unasked.Statement, theirBlocker)
+	elsewhere.Database = "archive"
 	for name, c := range map[string]struct {
 		ours   report.Session
 		others []report.Session
@@ -26,6 +28,8 @@ func TestAPoolIsToldOfItsOwnBlocker(t *testing.T) {
 		"behind a migration":         {waiter(10, unasked.Statement, migration), []report.Session{theirs, waiter(migration, "ALTER TABLE orders", ourBlocker)}, ourBlocker},
 		"seen from another instance": {unasked, []report.Session{theirs, waiter(11, unasked.Statement, ourBlocker)}, ourBlocker},
 		"the only one":               {unasked, []report.Session{waiter(11, "SELECT FROM orders", ourBlocker)}, ourBlocker},
+		"beside another tenant's":    {waiter(10, unasked.Statement, ourBlocker), []report.Session{waiter(21, unasked.Statement, theirBlocker)}, ourBlocker},
+		"only in another database":   {unasked, []report.Session{elsewhere}, 0},
 		"either of two":              {unasked, []report.Session{theirs, waiter(11, "SELECT FROM orders", ourBlocker)}, 0},
 	} {
 		s := sessions{ours: []report.Session{c.ours}, latest: append(append(c.others, c.ours), blockers...)}

@@ -26,6 +26,8 @@ type sessions struct {
 	// foreignAtWork those of them that do not sleep. topForeign is on the commonest statement.
 	foreign, foreignAtWork float64
 	topForeign             report.Session
+	// lockedNow is set if one of ours waits for a lock in the newest sample.
+	lockedNow bool
 	// took is the longest that a look at the server took.
 	took time.Duration
 	// ours is from every sample, oldest first; latest is the whole newest sample.
@@ -95,10 +97,10 @@ func summarise(samples []report.DatabaseSample, isOurs func(*report.Session) boo
 	sum := sessions{latest: samples[len(samples)-1].Sessions}
 	each := 1 / float64(len(samples))
 	for _, sample := range samples {
-		sum.took = max(sum.took, sample.Took)
+		sum.took, sum.lockedNow = max(sum.took, sample.Took), false
 		for i := range sample.Sessions {
 			if s := &sample.Sessions[i]; isOurs(s) {
-				sum.ours = append(sum.ours, *s)
+				sum.ours, sum.lockedNow = append(sum.ours, *s), sum.lockedNow || s.State == report.SessionLocked
 			}
 		}
 	}

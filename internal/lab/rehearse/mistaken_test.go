@@ -32,6 +32,24 @@ func TestAQueueThatAStallLeftIsNoOverload(t *testing.T) {
 	requireNamed(t, o, diagnose.LockContention)
 }
 
+func TestTheWaitsThatOutlastABlockerAreNoHotRow(t *testing.T) {
+	job := scenario("job", func(v Variation) workload {
+		buyers := []traffic{v.at(0.5, reserve(v, stockRows))}
+		return workload{tuning: v.warm(), setup: stockTable, calm: buyers, trouble: buyers,
+			inject: func(ctx context.Context, env *environment) error {
+				env.background(func(ctx context.Context) {
+					_ = execAsSuperuser(ctx, env.server, "BEGIN; UPDATE stock SET units = units; SELECT pg_sleep(4); COMMIT") // The findings show whether it ran.
+				})
+				return nil
+			}}
+	})
+	o := record(t, "lock_contention/rows-of-a-job-that-commits", Run{Drill: job, Variation: quick(1), Trouble: 9 * time.Second})
+	requireNamed(t, o, diagnose.LockContention)
+	if last := o.Report.Findings[0]; strings.Contains(last.Summary, "one row") {
+		t.Errorf("it is left as %+v", last)
+	}
+}
+
 func TestAQueueThatOutgrowsItsDeadlinesKeepsItsCause(t *testing.T) {
 	collapse := scenario("collapse", func(v Variation) workload {
 		w := slowQuery.workload(v)
