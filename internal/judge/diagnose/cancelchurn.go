@@ -65,8 +65,8 @@ func (x *excess) doubtsDeadline() string {
 	switch {
 	case x.slower && !x.seen() && x.greatest(byPath, frame.DoingServer).hasUsual():
 		return "they have slowed down, and the data does not show why"
-	case x.mayBeLocked():
-		return "they are writes, and the data does not show whether they wait for a lock"
+	case x.maybeLocked(longStatement) >= 1:
+		return "some writes are slow, and the data does not show whether they wait for a lock"
 	}
 	return ""
 }

@@ -92,19 +92,21 @@ func (e *evidence) lateBlocker() (report.Blocker, bool) {
 // locksRows also matches FOR UPDATE.
 var locksRows = regexp.MustCompile(`(?i)\b(insert|update|delete|merge|replace into|for share)\b`)
 
-// mayBeLocked reports whether most connections are in writes that take far longer than one should, and no view says why.
+// maybeLocked is the connections in writes that take at least so long, where no view says why.
 // A row that was hot from the start has made that the path's usual hold.
-func (u *usage) mayBeLocked() bool {
-	var writing float64
+func (u *usage) maybeLocked(atLeast time.Duration) (writing float64) {
+	if u.seen() {
+		return 0
+	}
 	for _, p := range u.paths {
 		for _, row := range p.rows {
-			long := seconds(float64(row.Connections)/max(p.releases, 1/u.sum.Span.Seconds())) >= veryLongStatement
+			long := seconds(float64(row.Connections)/max(p.releases, 1/u.sum.Span.Seconds())) >= atLeast
 			if row.Doing == frame.DoingServer && long && locksRows.MatchString(u.names.Statements[row.Statement]) {
 				writing += float64(row.Connections)
 			}
 		}
 	}
-	return !u.seen() && writing > mostHeld*u.held.sum()
+	return writing
 }
 
 func waitsForRow(s report.Session) bool {

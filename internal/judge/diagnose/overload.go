@@ -63,7 +63,7 @@ func overload(e *evidence) *detection {
 	}
 	// A stall leaves a queue in which deadlines cut holds short, or that takes long to drain.
 	leftByStall := e.beganWithStall() && (x.cutShort() || x.demand() < moreArrivals*x.size)
-	if !fits || leftByStall || x.mayBeLocked() {
+	if !fits || leftByStall || x.maybeLocked(veryLongStatement) > mostHeld*x.held.sum() {
 		return nil
 	}
 	arrivals := max(x.sum.Rate(x.sum.Attempts), x.whole.Rate(x.whole.Attempts))

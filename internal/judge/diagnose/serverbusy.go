@@ -56,7 +56,9 @@ func serverBusy(e *evidence) *detection {
 	}
 	rest, top, measured := x.slowdowns()
 	restSlower := rest >= flatHold || rest >= slightlySlower && s.foreignAbove(x.usual.foreignWhenQuick)
-	allSlower := measured && restSlower && rest >= top/slowestBy
+	// To a process that stands still every statement seems slower, though the server answers the monitor at once.
+	_, lost := e.lag()
+	allSlower := measured && restSlower && rest >= top/slowestBy && (lost < pausedShare || s.took >= slowLook)
 	if !crowded && !allSlower && (measured || !e.looksAreSlow()) {
 		return nil
 	}

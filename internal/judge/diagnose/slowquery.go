@@ -26,6 +26,10 @@ func slowQuery(e *evidence) *detection {
 	if !e.Facts.Has(frame.FactHold) || !x.mostly(x.by[frame.DoingRunning]) {
 		return nil
 	}
+	// Between two looks, the profile takes a statement that none has caught yet to be running.
+	if s := e.sessions(); s.seen && s.running <= s.locked {
+		return nil
+	}
 	c := x.greatest(byStatement, frame.DoingRunning)
 	if inOnePath := x.greatest(byPath, frame.DoingRunning); c.share < oneCulprit && x.profiled && inOnePath.share >= oneCulprit {
 		c.top = inOnePath.top
