@@ -5,6 +5,7 @@ package dbview
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -96,7 +97,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		rest := min(max(report.DatabaseInterval, restFactor*time.Since(began)), longestRest)
+		rest := restAfter(time.Since(began))
 		if err != nil {
 			view.Problem, view.Failed = err.Error(), time.Now()
 			rest = max(rest, time.Second)
@@ -104,6 +105,13 @@ func (m *Monitor) Run(ctx context.Context) {
 		m.view.Store(&view)
 		pause.For(ctx, rest)
 	}
+}
+
+// restAfter varies by chance. A server under a processor limit answers as its turn
+// begins, so after a fixed rest every look could fall in a turn, and find it quick.
+func restAfter(look time.Duration) time.Duration {
+	earned := restFactor * look
+	return min(max(report.DatabaseInterval, earned)+rand.N(min(earned, report.DatabaseInterval/2)+1), longestRest)
 }
 
 func (m *Monitor) look(ctx context.Context, view *report.Database) error {

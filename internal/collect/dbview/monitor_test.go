@@ -202,3 +202,16 @@ func TestEveryLookAtAStarvedServerShowsItsDelay(t *testing.T) {
 		}
 	})
 }
+
+func TestLooksDoNotKeepInStepWithAServersTurns(t *testing.T) {
+	const period, turn, rests = report.DatabaseInterval / 2, 10 * time.Millisecond, 1000
+	var inTurn int
+	for range rests {
+		if restAfter(16*time.Millisecond)%period < turn {
+			inTurn++
+		}
+	}
+	if inTurn > rests/4 {
+		t.Errorf("%d of %d looks after a slow one came in the server's next turns", inTurn, rests)
+	}
+}
