@@ -75,7 +75,7 @@ func (e *episode) over(now time.Time) bool {
 }
 
 // explain writes the harm, and the finding behind it, into the annotations.
-func (e *episode) explain(findings []report.Finding, firstAdvice string, l links) {
+func (e *episode) explain(findings []report.Finding, remedy string, l links) {
 	notes := &e.alert.Annotations
 	notes.Description, notes.Instances = e.trouble.description, words.List(e.trouble.instances, namedInstances)
 	if f, ok := e.cause(findings); ok {
@@ -87,8 +87,8 @@ func (e *episode) explain(findings []report.Finding, firstAdvice string, l links
 		if f.Avoid != "" {
 			notes.Advice += " Avoid: " + sentence(f.Avoid)
 		}
-		if firstAdvice != "" {
-			notes.Advice += " Settings: " + sentence(firstAdvice)
+		if remedy != "" {
+			notes.Advice += " Settings: " + sentence(remedy)
 		}
 	}
 	if e.because != "" {

@@ -60,10 +60,10 @@ type subject struct {
 // first, then the pending, then those resolved in the last hour.
 func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding, advice []report.Advice) []report.Alert {
 	e.now = snapshot.Now
-	findingsOf, firstAdvice := report.ByPool(findings), map[frame.PoolKey]string{}
+	findingsOf, remedies := report.ByPool(findings), map[frame.PoolKey]string{}
 	for i := range advice {
-		if advice[i].First != "" {
-			firstAdvice[advice[i].PoolKey] = advice[i].First
+		if remedy := advice[i].Remedy(); remedy != "" {
+			remedies[advice[i].PoolKey] = remedy
 		}
 	}
 
@@ -79,7 +79,7 @@ func (e *Evaluator) Evaluate(snapshot report.Snapshot, findings []report.Finding
 
 	list := make([]report.Alert, 0, len(e.episodes)+len(e.resolved))
 	for id, ep := range e.episodes {
-		ep.explain(findingsOf[ep.alert.Key()], firstAdvice[ep.alert.Key()], linksUnder(e.opts.ExternalURL))
+		ep.explain(findingsOf[ep.alert.Key()], remedies[ep.alert.Key()], linksUnder(e.opts.ExternalURL))
 		if ep.over(e.now) {
 			e.end(id, ep)
 			continue

@@ -44,6 +44,21 @@ func TestAnAlertGoesFromPendingThroughFiringToResolved(t *testing.T) {
 	}
 }
 
+func TestAnAlertNamesASettingOnlyIfItWouldHelp(t *testing.T) {
+	telling := threeSecondBurst.begin()
+	telling.advance(onset + 2*time.Second)
+	for want, advice := range map[string]report.Advice{
+		"Do: this. Avoid: that. Settings: Raise max to 20.": {PoolKey: orders, First: "Raise max to 20."},
+		"Do: this. Avoid: that.":                            {PoolKey: orders, First: "Lower max lifetime to 4 min.", Upkeep: true},
+	} {
+		r := telling.report()
+		r.Advice = []report.Advice{advice}
+		if got := evaluate(alerts.NewEvaluator(alerts.Options{}), r)[0].Annotations.Advice; got != want {
+			t.Errorf("advice = %q, want %q", got, want)
+		}
+	}
+}
+
 func TestRareRefusalsAreOneAlertThatEndsWithThem(t *testing.T) {
 	for name, refuse := range map[string]func(*frame.PoolFrame){
 		dialsFailing:  every(time.Minute+time.Second, failsDial("28P01")),

@@ -105,9 +105,19 @@ type Advice struct {
 	Routes []string `json:"routes,omitempty"`
 	// First says which change to make first; empty when there is none.
 	First string `json:"first,omitempty"`
+	// Upkeep is set if First is about a timer that had no part in the pool's trouble.
+	Upkeep bool `json:"upkeep,omitempty"`
 	// Paste is the changes in the driver's own terms.
 	Paste string `json:"paste,omitempty"`
 	Knee  *Knee  `json:"knee,omitempty"`
+}
+
+// Remedy is the change to name beside a trouble, or "" if there is none.
+func (a Advice) Remedy() string {
+	if a.Upkeep {
+		return ""
+	}
+	return a.First
 }
 
 // Setting finds the first recommendation for name.

@@ -110,14 +110,17 @@ func (p *plan) finish() report.Advice {
 	if len(p.gates) > 0 {
 		advice.Knee = p.gates[0].curve
 	}
-	advice.First = p.first(advice)
+	cures := diagnose.Of(p.Load.Cause()).Cures
+	if first, found := p.first(advice, cures); found {
+		advice.First, advice.Upkeep = p.sayChange(first), first.Name.IsDuration() && !slices.Contains(cures, first.Name)
+	}
 	advice.Nodes = p.Settings.Nodes
 	advice.Paste = paste(advice, p.Driver)
 	return advice
 }
 
 // first picks the change to make first: whatever frees the budget, then the cure, then the rest in order.
-func (p *plan) first(advice report.Advice) string {
+func (p *plan) first(advice report.Advice, cures []report.Setting) (report.Recommendation, bool) {
 	var order []report.Setting
 	if p.overBudget() {
 		order = append(order, report.SettingMax)
@@ -125,7 +128,7 @@ func (p *plan) first(advice report.Advice) string {
 	if p.hasKnee() {
 		order = append(order, report.SettingPermits)
 	}
-	order = append(order, diagnose.Of(p.Load.Cause()).Cures...)
+	order = append(order, cures...)
 	// While the code is at fault, no other setting comes before mending it.
 	if p.Distortion == "" {
 		for _, r := range advice.Settings {
@@ -140,10 +143,10 @@ func (p *plan) first(advice report.Advice) string {
 			return r.Name == name && r.IsChange() && (!raised && !aboveMax || !p.max.IsChange())
 		}
 		if r, found := find(advice.Settings, due); found {
-			return p.sayChange(r)
+			return r, true
 		}
 	}
-	return ""
+	return report.Recommendation{}, false
 }
 
 func (p *plan) sayChange(r report.Recommendation) string {

@@ -275,6 +275,17 @@ func TestAMinimumAboveTodaysMaximumComesAfterIt(t *testing.T) {
 	}
 }
 
+func TestATimerIsARemedyOnlyForItsOwnCause(t *testing.T) {
+	for cause, cures := range map[report.Cause]bool{diagnose.DeadConnections: true, diagnose.LockContention: false, report.CauseUnexplained: false} {
+		s := busy(30, 1)
+		s.Load.Whole, s.Given.IdleCutoff = route("", 100, 100, 10*ms), 5*time.Minute
+		s.suffered(cause)
+		if advice := Advise([]Subject{s})[0]; advice.First == "" || (advice.Remedy() != "") != cures {
+			t.Errorf("%s: the remedy is %q in\n%s", cause, advice.Remedy(), Text(advice))
+		}
+	}
+}
+
 func TestMorePermitsComeAfterThePoolThatTheyNeed(t *testing.T) {
 	s := shop(8)
 	s.Load.Routes = append(s.Load.Routes, route("GET /search", 80, 40, 250*ms))
