@@ -51,8 +51,18 @@ func applicationPaused(e *evidence) *detection {
 
 // lag is the longest that the process was late during the trouble and just before, and the share of the time that it lost.
 func (e *evidence) lag() (longest time.Duration, share float64) {
+	return lagOf(frame.Between(e.Frames, e.trouble.Start().Add(-frame.FrameLength), e.trouble.End))
+}
+
+// mayBePaused also looks further back: pauses that keep time with the frames go unseen for seconds.
+func (e *evidence) mayBePaused() bool {
+	_, now := e.lag()
+	_, lately := lagOf(e.Recent(lookSpan))
+	return max(now, lately) >= pausedShare
+}
+
+func lagOf(frames []frame.PoolFrame) (longest time.Duration, share float64) {
 	var lost, span time.Duration
-	frames := frame.Between(e.Frames, e.trouble.Start().Add(-frame.FrameLength), e.trouble.End)
 	for i := range frames {
 		lost += frames[i].Lag
 		span += frames[i].Span

@@ -55,10 +55,10 @@ func serverBusy(e *evidence) *detection {
 		return nil
 	}
 	rest, top, measured := x.slowdowns()
-	restSlower := rest >= flatHold || rest >= slightlySlower && s.foreignAbove(x.usual.foreignWhenQuick)
+	othersCame := s.foreignAbove(x.usual.foreignWhenQuick)
+	restSlower := rest >= flatHold || rest >= slightlySlower && othersCame
 	// To a process that stands still every statement seems slower, though the server answers the monitor at once.
-	_, lost := e.lag()
-	allSlower := measured && restSlower && rest >= top/slowestBy && (lost < pausedShare || s.took >= slowLook)
+	allSlower := measured && restSlower && rest >= top/slowestBy && (s.took >= slowLook || !e.mayBePaused())
 	if !crowded && !allSlower && (measured || !e.looksAreSlow()) {
 		return nil
 	}
@@ -79,7 +79,10 @@ func serverBusy(e *evidence) *detection {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The dashboard's own trivial query takes up to %s.", say(s.took)))
 	}
 	f.Evidence = append(f.Evidence, e.sayLoad())
-	return e.found(f)
+	found := e.found(f)
+	// With no other sign of a busy server, a second in which the rest are a little slower may be chance.
+	found.weak = measured && rest < longHold && !crowded && !othersCame && s.took < slowLook
+	return found
 }
 
 // slowdowns says how many times longer than usual the statement with the most excess takes, and all the others.

@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
 	"github.com/poolwatch/poolwatch/internal/report"
@@ -24,6 +26,10 @@ func slowNetwork(e *evidence) *detection {
 	if !x.mostly(x.by[frame.DoingNetwork]) || !noQueue || x.roundTrip < longRoundTrip/2 {
 		return nil
 	}
+	// When answers have stopped altogether, the round trip is from before the trouble.
+	if !e.answeredWithin(max(2*frame.FrameLength, 2*x.roundTrip, e.Resolution)) {
+		return nil
+	}
 	// A process that is short of processor is as late in reading an answer as it is for its own timer.
 	if _, share := e.lag(); scale(frame.FrameLength, share) > scale(x.roundTrip, explainShare/2) {
 		return nil
@@ -38,4 +44,8 @@ func slowNetwork(e *evidence) *detection {
 	}
 	f.Summary += fmt.Sprintf(", and %s wait on the network", x.sayConnections(x.held[frame.DoingNetwork]))
 	return e.found(f)
+}
+
+func (e *evidence) answeredWithin(span time.Duration) bool {
+	return slices.ContainsFunc(e.profilesIn(merge(e.Recent(span)).Period), func(p frame.Profile) bool { return p.RoundTrip > 0 })
 }
