@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolwatch/poolwatch/internal/frame"
@@ -12,6 +13,8 @@ import (
 const (
 	// hangSpan is how long a dial must take, at least, to be called hung.
 	hangSpan = time.Second
+	// A dial takes about dialTrips round trips. An answer that took longer than farthest was a slow statement's.
+	dialTrips, farthest = 4, 3 * time.Second
 	// The server answers a dial with this while it starts or shuts down.
 	codeCannotConnectNow frame.ErrorCode = "57P03"
 	// PgBouncer ends a connection with this, whatever its reason.
@@ -77,7 +80,17 @@ func (e *evidence) silence() frame.PoolFrame {
 	for i := range e.Frames {
 		slowest = max(slowest, e.Frames[i].Dial.Mean())
 	}
-	return merge(e.Recent(max(hangSpan, 3*slowest, 2*e.Resolution)))
+	return merge(e.Recent(max(hangSpan, 3*slowest, dialTrips*e.roundTripRise(), 2*e.Resolution)))
+}
+
+// roundTripRise is how much longer than usual the last answers took. Every step of a dial may take that much longer too.
+func (e *evidence) roundTripRise() time.Duration {
+	for _, p := range slices.Backward(e.Profiles) {
+		if p.RoundTrip > 0 {
+			return min(p.RoundTrip-e.usual().roundTrip, farthest)
+		}
+	}
+	return 0
 }
 
 func (e *evidence) dialsHang() bool {
